@@ -1,0 +1,1 @@
+"""The vocabulary that every task shares: labels, items, counts, rankings and outcomes."""

@@ -1,0 +1,134 @@
+"""Single passes over labels and scores, where NumPy would need several and an array for each."""
+
+from libc.float cimport DBL_EPSILON
+from libc.math cimport log
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+
+
+def number_from(const int64_t[::1] values, int64_t lowest, int32_t[::1] codes, uint8_t[::1] seen):
+    cdef Py_ssize_t i
+    cdef int32_t code
+    with nogil:
+        for i in range(values.shape[0]):
+            code = <int32_t>(values[i] - lowest)
+            codes[i] = code
+            if not seen[code]:  # a store each time would keep the threads fighting over `seen`
+                seen[code] = 1
+
+
+def count_pairs(const int32_t[::1] rows, const int32_t[::1] columns, int64_t[:, ::1] cells):
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(rows.shape[0]):
+            cells[rows[i], columns[i]] += 1
+
+
+def trace(
+    const double[::1] positives, const double[::1] negatives,
+    const double[::1] positive_weights, const double[::1] negative_weights,
+    double[::1] thresholds, double[::1] tp, double[::1] fp,
+):
+    """From two rising lists of scores, write TP and FP at each distinct score, from place 1 on. Returns the end."""
+    cdef Py_ssize_t p = positives.shape[0], n = negatives.shape[0], end = 1
+    cdef double score, hits = 0, alarms = 0
+    cdef bint weighted = positive_weights is not None
+    with nogil:
+        while p or n:
+            score = positives[p - 1] if p and (not n or positives[p - 1] > negatives[n - 1]) else negatives[n - 1]
+            while p and positives[p - 1] == score:
+                p -= 1
+                hits += positive_weights[p] if weighted else 1
+            while n and negatives[n - 1] == score:
+                n -= 1
+                alarms += negative_weights[n] if weighted else 1
+            thresholds[end], tp[end], fp[end] = score, hits, alarms
+            end += 1
+    return end
+
+
+def find_steps(const double[::1] positives, const double[::1] negatives, uint32_t[:, ::1] steps):
+    """For each distinct positive score, falling: the positives down to it, the negatives above it and down to it."""
+    cdef Py_ssize_t p = positives.shape[0], n = negatives.shape[0], end = 0
+    cdef double score
+    with nogil:
+        while p:
+            score = positives[p - 1]
+            while p and positives[p - 1] == score:
+                p -= 1
+            while n and negatives[n - 1] > score:
+                n -= 1
+            steps[end, 1] = negatives.shape[0] - n
+            while n and negatives[n - 1] == score:
+                n -= 1
+            steps[end, 0], steps[end, 2] = positives.shape[0] - p, negatives.shape[0] - n
+            end += 1
+    return end
+
+
+def area_sums(const uint32_t[:, ::1] steps, const double[::1] positive_totals, const double[::1] negative_totals):
+    """The numerators of 1 - AUC and of AP. Totals turn a number of rows into their weight."""
+    cdef Py_ssize_t i
+    cdef double tp, above, fp, before = 0, misordered = 0, precisions = 0
+    cdef bint weighted = positive_totals is not None
+    with nogil:
+        for i in range(steps.shape[0]):
+            if weighted:
+                tp, above, fp = positive_totals[steps[i, 0]], negative_totals[steps[i, 1]], negative_totals[steps[i, 2]]
+            else:
+                tp, above, fp = steps[i, 0], steps[i, 1], steps[i, 2]
+            misordered += (tp - before) * (above + fp) / 2
+            precisions += (tp - before) * tp / (tp + fp + (tp == 0))
+            before = tp
+    return misordered, precisions
+
+
+def running_totals(const int32_t[::1] units, const int32_t[::1] draws, const double[::1] weights, double[::1] totals):
+    """totals[i]: the weight of the last i rows in a resample, where each row counts as often as its unit was drawn."""
+    cdef Py_ssize_t i, n = units.shape[0]
+    cdef int64_t count = 0
+    cdef bint weighted = weights is not None
+    with nogil:
+        totals[0] = 0
+        if weighted:
+            for i in range(n):
+                totals[i + 1] = totals[i] + draws[units[n - 1 - i]] * weights[n - 1 - i]
+        else:
+            for i in range(n):
+                count += draws[units[n - 1 - i]]
+                totals[i + 1] = count
+
+
+def draw(uint64_t seed, int32_t[::1] draws):
+    """Draw len(draws) units with replacement, by the SplitMix64 generator, and count how often each came."""
+    cdef uint64_t i, bits, n = draws.shape[0]
+    with nogil:
+        for i in range(n):
+            seed += 0x9E3779B97F4A7C15ULL
+            bits = (seed ^ (seed >> 30)) * 0xBF58476D1CE4E5B9ULL
+            bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
+            draws[(((bits ^ (bits >> 31)) >> 32) * n) >> 32] += 1
+
+
+def calibrate(const double[::1] chances, const uint8_t[::1] true, const double[::1] weights, double[:, ::1] bins):
+    """Add each row's weight, chance and outcome to its bin. Returns the sums of squared error and of log loss."""
+    cdef Py_ssize_t i, place, count = bins.shape[0]
+    cdef double chance, outcome, given, weight = 1, squares = 0, loss = 0, product = 1
+    cdef bint weighted = weights is not None
+    with nogil:
+        for i in range(chances.shape[0]):
+            chance, outcome = chances[i], true[i] != 0
+            given = min(max(outcome * chance + (1 - outcome) * (1 - chance), DBL_EPSILON), 1 - DBL_EPSILON)
+            if weighted:
+                weight = weights[i]
+                loss -= weight * log(given)
+            else:  # one logarithm serves many rows
+                product *= given
+                if product < 1e-280:
+                    loss -= log(product)
+                    product = 1
+            squares += weight * (chance - outcome) * (chance - outcome)
+            place = max(0, min(<int>(chance * count), count - 1))
+            bins[place, 0] += weight
+            bins[place, 1] += weight * chance
+            bins[place, 2] += weight * outcome
+    return squares, loss - log(product)

@@ -1,0 +1,50 @@
+"""Small array operations that NumPy lacks."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hitmiss._core import _sorting
+
+Array: TypeAlias = NDArray[Any]
+
+
+def group(keys: Array, count: int, order: Array | None = None) -> tuple[Array, Array]:
+    """Row numbers by rising key, otherwise as in `order`; and where each key starts, with the end last."""
+    rows, starts = np.empty(len(keys), np.int32), np.zeros(count + 1, np.int64)
+    _sorting.group(np.ascontiguousarray(keys, np.int32), order, rows, starts)
+    return rows, starts
+
+
+def rows_by_key(keys: Array, count: int) -> list[Array]:
+    rows, starts = group(keys, count)
+    return np.split(rows, starts[1:-1]) if count else []
+
+
+def total_by_key(keys: Array, count: int, weights: Array | None = None) -> Array:
+    """`np.bincount`, except that whole weights give whole totals."""
+    totals = np.bincount(keys, weights, minlength=count)
+    return totals if weights is not None and weights.dtype.kind == "f" else totals.astype(np.int64, copy=False)
+
+
+def take(values: Any, rows: Array) -> Any:
+    """Rows of a column that may be absent."""
+    return None if values is None else values[rows]
+
+
+def ratio(part: Any, whole: Any) -> Any:
+    with np.errstate(invalid="ignore", divide="ignore"):  # 0/0 is NaN: undefined is not zero
+        return np.divide(part, whole)
+
+
+def mean_of_defined(values: Array, weights: Array | None = None) -> Any:
+    """The mean over the last axis, leaving out what is undefined."""
+    defined = ~np.isnan(values)
+    share = defined if weights is None else defined * weights
+    return ratio((np.where(defined, values, 0) * share).sum(-1), share.sum(-1))
+
+
+def spread(count: int, most: int) -> Array:
+    """At most `most` evenly spaced positions below `count`, the first and the last among them."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)

@@ -1,0 +1,64 @@
+"""How well probabilities match what happens."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hitmiss._core import _passes
+from hitmiss._core.arrays import Array, ratio
+from hitmiss._core.work import over_rows
+
+BINS = 15
+
+
+def within_unit_range(scores: Array) -> bool:
+    return not scores.size or all(over_rows(lambda rows: scores[rows].min() >= 0 and scores[rows].max() <= 1, len(scores)))
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Sums, so that parts add up. Each bin of equal width holds its weight, its chances and its hits."""
+
+    bins: Array
+    squared_error: float
+    loss: float
+
+    @classmethod
+    def of(cls, true: Array, chances: Array, weights: Array | None = None) -> "Calibration":
+        flags, chances = np.ascontiguousarray(true).view(np.uint8), np.ascontiguousarray(chances)
+
+        def block(rows: slice) -> Calibration:
+            bins = np.zeros((BINS, 3))
+            sums = _passes.calibrate(chances[rows], flags[rows], None if weights is None else weights[rows], bins)
+            return cls(bins, *sums)
+
+        return cls.summed(over_rows(block, len(chances)))
+
+    @classmethod
+    def summed(cls, parts: Sequence["Calibration"]) -> "Calibration":
+        bins = np.sum([part.bins for part in parts], axis=0)
+        return cls(bins, sum(part.squared_error for part in parts), sum(part.loss for part in parts))
+
+    def figures(self) -> dict[str, float]:
+        weight, chances, hits = self.bins.T
+        sums = {"brier": self.squared_error, "log_loss": self.loss, "ece": np.abs(chances - hits).sum()}
+        return {name: float(ratio(total, weight.sum())) for name, total in sums.items()}
+
+    def table(self) -> dict[str, Array]:
+        """The reliability table, without its empty bins."""
+        filled = np.flatnonzero(self.bins[:, 0])
+        weight, chances, hits = self.bins[filled].T
+        return {
+            "low": filled / BINS,
+            "high": (filled + 1) / BINS,
+            "n": weight,
+            "score": chances / weight,
+            "observed": hits / weight,
+        }
+
+    def overconfidence(self, two_sided: bool) -> float:
+        """Claimed less observed. A two-sided score claims the negative class where it is below a half."""
+        table = self.table()
+        direction = np.where(table["score"] < 0.5, -1, 1) if two_sided else 1
+        return float(ratio((direction * table["n"] * (table["score"] - table["observed"])).sum(), table["n"].sum()))

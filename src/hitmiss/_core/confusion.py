@@ -1,0 +1,76 @@
+"""A confusion matrix, held as its cells that are not zero."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hitmiss._core import _passes
+from hitmiss._core.arrays import Array, total_by_key
+from hitmiss._core.counts import Counts, with_tn
+from hitmiss._core.work import over_rows
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """Truth is in the rows. With `has_none`, a last row and column stand for no class: background, or no answer."""
+
+    class_count: int
+    has_none: bool
+    rows: Array
+    columns: Array
+    cells: Array
+
+    @classmethod
+    def tally(
+        cls, truth: Array, pred: Array, class_count: int, weights: Array | None = None, has_none: bool = False
+    ) -> "Confusion":
+        side = class_count + has_none
+        if weights is None and side**2 <= max(len(truth) // 16, 2**12):
+
+            def count(rows: slice) -> Array:
+                cells = np.zeros((side, side), np.int64)
+                _passes.count_pairs(*(np.ascontiguousarray(x[rows], np.int32) for x in (truth, pred)), cells)
+                return cells
+
+            places, totals = np.arange(side**2), np.sum(over_rows(count, len(truth)), axis=0).ravel()
+        else:
+            keys, places = truth.astype(np.int64) * side + pred, None
+            if side**2 > max(len(truth), 2**12):
+                places, keys = np.unique(keys, return_inverse=True)
+            places = np.arange(side**2) if places is None else places
+            totals = total_by_key(keys, len(places), weights)
+        filled = totals != 0
+        return cls(class_count, has_none, *np.divmod(places[filled], max(side, 1)), totals[filled])
+
+    @classmethod
+    def summed(cls, parts: Sequence["Confusion"]) -> "Confusion":
+        rows, columns, cells = (np.concatenate([getattr(p, x) for p in parts]) for x in ("rows", "columns", "cells"))
+        return cls.tally(rows, columns, parts[0].class_count, cells, parts[0].has_none)
+
+    def counts(self) -> Counts:
+        """Each class against the rest."""
+        hit = self.rows == self.columns
+
+        def by_class(keys: Array, cells: Array) -> Array:
+            return total_by_key(keys[cells], self.class_count + 1, self.cells[cells])[:-1]
+
+        tp, fp, fn = by_class(self.rows, hit), by_class(self.columns, ~hit), by_class(self.rows, ~hit)
+        return with_tn(self.cells.sum(), tp=tp, fp=fp, fn=fn)
+
+    def dense(self) -> Array:
+        cells = np.zeros((self.class_count + self.has_none,) * 2, self.cells.dtype)
+        cells[self.rows, self.columns] = self.cells
+        return cells
+
+    def mistakes(self, most: int) -> list[tuple[int, int, float]]:
+        """The commonest (true class, predicted class, count) among two different classes."""
+        wrong = np.flatnonzero((self.rows != self.columns) & (np.maximum(self.rows, self.columns) < self.class_count))
+        top = wrong[np.argsort(-self.cells[wrong], kind="stable")[:most]]
+        return list(zip(self.rows[top].tolist(), self.columns[top].tolist(), self.cells[top].tolist(), strict=True))
+
+    def most_confused(self, most: int) -> Array:
+        """The classes in the commonest mistakes, filled up with the commonest classes, in class order."""
+        involved = [label for row, column, _ in self.mistakes(most * most) for label in (row, column)]
+        commonest = np.argsort(-self.counts().support, kind="stable")[:most].tolist()
+        return np.array(sorted(list(dict.fromkeys(involved + commonest))[:most]), np.intp)

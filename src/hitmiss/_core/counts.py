@@ -1,0 +1,145 @@
+"""The four outcomes, and every ratio of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from hitmiss._core.arrays import Array, mean_of_defined, ratio
+from hitmiss._core.problems import InputError
+
+Count: TypeAlias = Any  # a number, or an array with one for each class, threshold or resample
+
+OUTCOMES = ("tp", "fp", "fn", "tn")
+AVERAGED = ("precision", "recall", "f1")
+
+# A ratio is part / (part + rest). Intervals, targets and tests read the two halves from here.
+RATIOS: dict[str, Callable[["Counts"], tuple[Count, Count]]] = {
+    "precision": lambda c: (c.tp, c.fp),
+    "recall": lambda c: (c.tp, c.fn),
+    "specificity": lambda c: (c.tn, c.fp),
+    "npv": lambda c: (c.tn, c.fn),
+    "f1": lambda c: (2 * c.tp, c.fp + c.fn),
+    "jaccard": lambda c: (c.tp, c.fp + c.fn),
+    "accuracy": lambda c: (c.tp + c.tn, c.fp + c.fn),
+    "fnr": lambda c: (c.fn, c.tp),
+    "fpr": lambda c: (c.fp, c.tn),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counts:
+    """True and false positives and negatives, as numbers or arrays. A ratio of 0/0 is NaN.
+
+    Leave `tn` out where it is unknown, as for boxes: whatever needs it comes out NaN.
+    """
+
+    tp: Count
+    fp: Count
+    fn: Count
+    tn: Count = np.nan
+
+    def __post_init__(self) -> None:
+        for name in OUTCOMES:
+            count = getattr(self, name)
+            if not isinstance(count, int | float | np.number | np.ndarray):
+                raise InputError(f"{name} must be a number or a NumPy array, but is {count!r}.")
+            if np.ndim(count) == 0 and not (0 <= count < 2**62 or count != count):
+                raise InputError(f"{name} is {count}, but a count cannot be negative, nor 2**62 or more.")
+
+    def __getitem__(self, index: Any) -> "Counts":
+        return apply(lambda count: count[index], self)
+
+    @property
+    def support(self) -> Count:
+        return self.tp + self.fn
+
+    @property
+    def predicted(self) -> Count:
+        return self.tp + self.fp
+
+    @property
+    def precision(self) -> Count:
+        return rate(self, "precision")
+
+    @property
+    def recall(self) -> Count:
+        return rate(self, "recall")
+
+    @property
+    def specificity(self) -> Count:
+        return rate(self, "specificity")
+
+    @property
+    def npv(self) -> Count:
+        return rate(self, "npv")
+
+    @property
+    def f1(self) -> Count:
+        return rate(self, "f1")
+
+    @property
+    def accuracy(self) -> Count:
+        return rate(self, "accuracy")
+
+    @property
+    def balanced_accuracy(self) -> Count:
+        return agreement(both_sides(self))["balanced_accuracy"]
+
+    @property
+    def mcc(self) -> Count:
+        return agreement(both_sides(self))["mcc"]
+
+    @property
+    def kappa(self) -> Count:
+        return agreement(both_sides(self))["kappa"]
+
+
+def apply(operation: Callable[[Array], Count], counts: Counts) -> Counts:
+    """Do the same to each of the counts that is an array."""
+    fields = {name: getattr(counts, name) for name in OUTCOMES}
+    return Counts(**{name: operation(count) if np.ndim(count) else count for name, count in fields.items()})
+
+
+def pooled(classes: Counts) -> Counts:
+    return apply(lambda count: count.sum(-1), classes)
+
+
+def both_sides(positive: Counts) -> Counts:
+    """The counts of a binary task as those of two classes, along a new last axis: negative, then positive."""
+
+    def pair(first: Count, second: Count) -> Array:
+        return np.stack(np.broadcast_arrays(first, second), axis=-1)
+
+    tp, fp, fn, tn = (getattr(positive, name) for name in OUTCOMES)
+    return Counts(tp=pair(tn, tp), fp=pair(fn, fp), fn=pair(fp, fn), tn=pair(tp, tn))
+
+
+def with_tn(total: Count, *, tp: Count, fp: Count, fn: Count) -> Counts:
+    """TN is whatever else there is in `total`."""
+    tn = total - (tp + fp + fn)
+    # Sums of weights leave rounding dust, which would make an undefined ratio look defined.
+    return Counts(tp=tp, fp=fp, fn=fn, tn=np.where(tn <= 1e-14 * total, 0, tn))
+
+
+def rate(counts: Counts, name: str, zero_division: float | None = None) -> Count:
+    part, rest = RATIOS[name](counts)
+    value = ratio(part, part + rest)
+    return value if zero_division is None else np.where(part + rest == 0, float(zero_division), value)[()]
+
+
+def agreement(classes: Counts) -> dict[str, Count]:
+    """The overall figures of a task that gives each item one class. The last axis is the class."""
+    c = apply(lambda count: count.astype(float), classes)  # products of large counts overflow integers
+    n = c.support.sum(-1)
+    abstained = np.maximum(n - c.predicted.sum(-1), 0)
+    covariance = (c.tp * c.tn - c.fp * c.fn).sum(-1)
+    truth_spread = (c.support * (c.tn + c.fp)).sum(-1)
+    pred_spread = (c.predicted * (c.tn + c.fn)).sum(-1) + np.where(abstained > 1e-14 * n, abstained, 0) * (n - abstained)
+    return {
+        "accuracy": ratio(c.tp.sum(-1), n),
+        "balanced_accuracy": np.where(np.isnan(n), np.nan, mean_of_defined(c.recall))[()],
+        "mcc": ratio(covariance, np.sqrt(truth_spread * pred_spread)),
+        "kappa": ratio(covariance, (c.support * (c.tn + c.fn)).sum(-1)),
+    }

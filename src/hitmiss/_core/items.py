@@ -1,0 +1,84 @@
+"""The things that were judged, rows of a table or images, and what is known of each."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+
+from hitmiss._core.arrays import Array, take
+from hitmiss._core.labels import Labels
+from hitmiss._core.problems import InputError
+
+Column: TypeAlias = Labels | Array  # text, where "" is missing; or floats, where NaN is
+
+
+def as_labels(column: Column) -> Labels:
+    if isinstance(column, Labels):
+        return column
+    distinct, codes = np.unique(column, return_inverse=True)
+    names = ("" if value != value else repr(value).removesuffix(".0") for value in distinct.tolist())
+    return Labels(codes.astype(np.int32), tuple(names))
+
+
+def joined_column(parts: Sequence[Column]) -> Column:
+    numbers = [part for part in parts if not isinstance(part, Labels)]
+    return np.concatenate(numbers) if len(numbers) == len(parts) else Labels.joined(list(map(as_labels, parts)))
+
+
+@dataclass(frozen=True)
+class Items:
+    count: int
+    ids: Labels | None = None
+    weights: Array | None = None
+    groups: Labels | None = None
+    columns: Mapping[str, Column] = field(default_factory=dict)
+
+    def __getitem__(self, rows: Array) -> "Items":
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return Items(len(rows), take(self.ids, rows), take(self.weights, rows), take(self.groups, rows), columns)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Items"]) -> "Items":
+        ids = all_or_none([part.ids for part in parts], "ids")
+        weights = all_or_none([part.weights for part in parts], "weights")
+        groups = all_or_none([part.groups for part in parts], "groups")
+        shared = [name for name in parts[0].columns if all(name in part.columns for part in parts)]
+        return cls(
+            sum(part.count for part in parts),
+            Labels.joined(ids) if ids else None,
+            np.concatenate(weights) if weights else None,
+            Labels.joined(groups) if groups else None,
+            {name: joined_column([part.columns[name] for part in parts]) for name in shared},
+        )
+
+    @property
+    def total(self) -> float:
+        return self.count if self.weights is None else float(self.weights.sum())
+
+    @property
+    def independent(self) -> bool:
+        """Whether every item is one trial, so that counts of items are binomial."""
+        return self.weights is None and self.groups is None
+
+    @property
+    def unit_count(self) -> int:
+        return self.count if self.groups is None else len(self.groups.names)
+
+    def units(self) -> Array:
+        """What each item is resampled with: its group, or only itself."""
+        return np.arange(self.count, dtype=np.int32) if self.groups is None else self.groups.codes
+
+    def names(self, rows: Array) -> list[str]:
+        """Ids; or, without them, places in the order of arrival, from 0."""
+        if self.ids is None:
+            return list(map(str, rows.tolist()))
+        return [self.ids.names[code] for code in self.ids.codes[rows].tolist()]
+
+
+def all_or_none(values: Sequence[object], what: str) -> list:  # type: ignore[type-arg]
+    """The parts' values of a field that either all of them have, or none."""
+    present = [value for value in values if value is not None]
+    if 0 < len(present) < len(values):
+        raise InputError(f"Only some of the parts have {what}. Evaluate every part with the same options.")
+    return present

@@ -1,0 +1,146 @@
+"""Text that repeats, held as whole-number codes; and the rules for naming and ordering classes."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hitmiss._core import _passes, limits
+from hitmiss._core.arrays import Array
+from hitmiss._core.problems import InputError, Note, some
+from hitmiss._core.work import over_rows
+
+WHOLE_NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,17})(\.0*|\.\d+[eE]\+?\d\d?)?", re.ASCII)
+DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+TRUTH_VALUES = {"true": "1", "false": "0"}
+
+
+def class_name(label: object) -> str:
+    """The one spelling of a label: 1, 1.0 and True are `1`, while `07` stays `07`."""
+    text = unicodedata.normalize("NFC", str(label).strip())
+    if WHOLE_NUMBER.fullmatch(text) and float(text).is_integer():
+        return str(int(float(text)) if "e" in text.lower() else int(text.partition(".")[0]))
+    return TRUTH_VALUES.get(text.lower(), text)
+
+
+def natural_key(name: str) -> tuple[object, ...]:
+    """Numbers by value, then words without regard to case, with `class_2` before `class_10`."""
+    if DECIMAL.fullmatch(name):
+        return (0, float(name), name)
+    pieces = re.split(r"([0-9]{1,18})", name.casefold())
+    return (1, [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], name)
+
+
+def natural_order(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(names), key=natural_key))
+
+
+def require_few_classes(count: int) -> None:
+    if count > limits.CLASSES:
+        raise InputError(
+            f"There are {count:,} different labels, and the limit is {limits.CLASSES:,} classes. "
+            "Check that the column holds classes rather than ids; name a column of scores with --score."
+        )
+
+
+def positions(names: Iterable[str], among: Sequence[str]) -> Array:
+    """The place of each name, or -1."""
+    places = {name: place for place, name in enumerate(among)}
+    return np.array([places.get(name, -1) for name in names], np.int32)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Row i is `names[codes[i]]`. The names differ from each other, and each is used."""
+
+    codes: Array
+    names: tuple[str, ...]
+
+    @classmethod
+    def of(cls, texts: Iterable[str]) -> "Labels":
+        places: dict[str, int] = {}
+        codes = np.array([places.setdefault(text, len(places)) for text in texts], np.int32)
+        return cls(codes, tuple(places))
+
+    @classmethod
+    def of_integers(cls, values: Array) -> "Labels":
+        values = np.ascontiguousarray(values, np.int64)
+        if not values.size:
+            return cls.of([])
+        ranges = over_rows(lambda rows: (int(values[rows].min()), int(values[rows].max())), len(values))
+        low, high = min(low for low, _ in ranges), max(high for _, high in ranges)
+        if high - low > max(4 * len(values), 2**20):
+            distinct, codes = np.unique(values, return_inverse=True)
+            return cls(codes.astype(np.int32), tuple(map(str, distinct.tolist())))
+        codes, seen = np.empty(len(values), np.int32), np.zeros(high - low + 1, np.uint8)
+        over_rows(lambda rows: _passes.number_from(values[rows], low, codes[rows], seen), len(values))
+        if not seen.all():
+            codes = (np.cumsum(seen, dtype=np.int32) - 1)[codes]
+        return cls(codes, tuple(map(str, (np.flatnonzero(seen) + low).tolist())))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Labels"]) -> "Labels":
+        names = tuple(dict.fromkeys(name for part in parts for name in part.names))
+        places = {name: place for place, name in enumerate(names)}
+        codes = [np.array([places[name] for name in part.names], np.int32)[part.codes] for part in parts]
+        return cls(np.concatenate(codes), names)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Array) -> "Labels":
+        codes = self.codes[rows]
+        used = np.bincount(codes, minlength=len(self.names)) > 0
+        names = tuple(name for name, kept in zip(self.names, used.tolist(), strict=True) if kept)
+        return Labels((np.cumsum(used, dtype=np.int32) - 1)[codes], names)
+
+    def renamed(self, rename: Callable[[str], str]) -> "Labels":
+        merged = Labels.of(map(rename, self.names))
+        return Labels(self.codes if len(merged.names) == len(self.names) else merged.codes[self.codes], merged.names)
+
+    def among(self, names: Sequence[str]) -> Array:
+        """Each row's place in `names`, or -1."""
+        return self.codes if tuple(names) == self.names else positions(self.names, names)[self.codes]
+
+    def texts(self) -> Array:
+        return np.array(self.names, object)[self.codes]
+
+    def first_row(self, name: str) -> int:
+        return int(np.argmax(self.codes == self.names.index(name)))
+
+
+@dataclass(frozen=True)
+class ClassFilter:
+    """Renames or merges classes, then keeps some of them."""
+
+    renames: Mapping[str, str] = field(default_factory=dict)
+    only: tuple[str, ...] | None = None
+    exclude: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.renames or self.exclude) or self.only is not None
+
+    def rename(self, name: str) -> str:
+        return self.renames.get(name, name)
+
+    def keeps(self, name: str) -> bool:
+        return name not in self.exclude and (self.only is None or name in self.only)
+
+    def unmatched(self, names: Iterable[str]) -> list[Note]:
+        """A note on what the filter names and the data lacks, which may be a typing slip."""
+        before = set(names)
+        after = set(map(self.rename, before))
+        absent = {
+            "--class-map": [name for name in self.renames if name not in before],
+            "--only": [name for name in self.only or () if name not in after],
+            "--exclude": [name for name in self.exclude if name not in after],
+        }
+        if after and not any(map(self.keeps, after)):
+            raise InputError(f"--only and --exclude leave no class. The classes are {some(natural_order(after), 12)}.")
+        return [
+            Note("unknown_class", f"{option} names {some(lacking)}, which the data does not hold.")
+            for option, lacking in absent.items()
+            if lacking
+        ]

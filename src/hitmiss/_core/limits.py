@@ -1,0 +1,11 @@
+"""The sizes past which input is refused. docs/formats.md lists them."""
+
+CLASSES = 100_000
+LABEL_CELLS = 1_000_000_000  # items times classes, in a multilabel task
+COLUMNS = 250_000
+LINE_BYTES = 16 * 2**20
+UNPACKED_BYTES = 768 * 2**20
+MATRIX_BYTES = 32 * 2**20
+LABEL_FILE_BYTES = 32 * 2**20
+NESTING = 200
+PICTURE_PIXELS = 150_000_000

@@ -1,0 +1,104 @@
+"""The one table that intervals, thresholds, slices and comparisons read, whatever the task."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hitmiss._core.arrays import Array, rows_by_key, take, total_by_key
+from hitmiss._core.counts import Counts, apply, with_tn
+from hitmiss._core.curve import Curve
+from hitmiss._core.items import Items
+from hitmiss._core.ranking import Ranking
+
+UNFOUND = -np.inf  # the score of a truth that no prediction names, at any threshold
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """A row for each prediction, and one for each truth that no prediction finds.
+
+    A row is a TP if it is true and counted, an FP if only counted, and an FN if only true. Where `has_tn`,
+    each item is one trial of each class, and every other trial is a TN, whether or not it has a row.
+    """
+
+    items: Items
+    class_count: int
+    has_tn: bool
+    item: Array
+    label: Array
+    score: Array
+    true: Array
+    counted: Array
+
+    def __getitem__(self, rows: Array) -> "Outcomes":
+        return replace(self, **{x: getattr(self, x)[rows] for x in ("item", "label", "score", "true", "counted")})
+
+    @property
+    def weights(self) -> Array | None:
+        return take(self.items.weights, self.item)
+
+    def at(self, threshold: float) -> "Outcomes":
+        return replace(self, counted=self.score >= threshold)
+
+    def by_class(self) -> list["Outcomes"]:
+        """Each class as a task of its own."""
+        parts = (self[rows] for rows in rows_by_key(self.label, self.class_count))
+        return [replace(part, class_count=1, label=np.zeros_like(part.label)) for part in parts]
+
+    def count_by(self, keys: Array, count: int) -> Counts:
+        """TP, FP and FN for each key of the rows."""
+        kinds = 4 * keys.astype(np.int64) + 2 * self.true + self.counted
+        _, fp, fn, tp = total_by_key(kinds, 4 * count, self.weights).reshape(count, 4).T
+        return Counts(tp=tp, fp=fp, fn=fn)
+
+    def curve(self) -> Curve:
+        """All classes together, under one threshold."""
+        found = self.score > UNFOUND
+        scored = self if found.all() else self[found]
+        weights = self.weights
+        unfound, positives = (int(x.sum()) if weights is None else weights[x].sum() for x in (~found, self.true))
+        negatives = self.items.total * self.class_count - positives if self.has_tn else np.nan
+        return Ranking.of(scored.true, scored.score, scored.weights).curve(unfound, negatives)
+
+    def tallies(self, pool: bool = False) -> "Tallies":
+        """The counts within each independent unit: by class, or with the classes pooled into one."""
+        rows = self[np.flatnonzero(self.true | self.counted)]
+        units, class_count = self.items.units(), 1 if pool else self.class_count
+        keys = units[rows.item].astype(np.int64) * class_count + (0 if pool else rows.label)
+        keys, places = np.unique(keys, return_inverse=True)
+        trials = total_by_key(units, self.items.unit_count, self.items.weights) * (self.class_count if pool else 1)
+        unit, label = np.divmod(keys, max(class_count, 1))
+        return Tallies(class_count, self.has_tn, trials, unit, label, rows.count_by(places, len(keys)))
+
+
+@dataclass(frozen=True)
+class Tallies:
+    """TP, FP and FN for each pair of a unit and a class that has any. The other pairs hold only TN."""
+
+    class_count: int
+    has_tn: bool
+    trials: Array  # of each class, by unit
+    unit: Array
+    label: Array
+    found: Counts
+
+    @classmethod
+    def of_labels(cls, truth: Array, pred: Array, class_count: int) -> "Tallies":
+        """Each item as a unit. A prediction of `class_count` is no answer."""
+        hit, alarm = truth == pred, np.flatnonzero((truth != pred) & (pred < class_count))
+        none = np.zeros(len(alarm), int)
+        found = Counts(tp=np.r_[hit, none], fp=np.r_[0 * hit, none + 1], fn=np.r_[~hit, none])
+        unit, label = np.r_[np.arange(len(truth)), alarm], np.r_[truth, pred[alarm]]
+        return cls(class_count, True, np.ones(len(truth), int), unit, label, found)
+
+    def completed(self, found: Counts, trials: Array) -> Counts:
+        return with_tn(trials, tp=found.tp, fp=found.fp, fn=found.fn) if self.has_tn else found
+
+    def cells(self) -> Counts:
+        return self.completed(self.found, self.trials[self.unit])
+
+    def resampled(self, draws: Array) -> Counts:
+        """The counts by class when each unit counts as often as it was drawn."""
+        times = draws[self.unit]
+        found = apply(lambda count: np.bincount(self.label, count * times, self.class_count), self.found)
+        return self.completed(found, (self.trials * draws).sum())

@@ -1,0 +1,53 @@
+"""What is said when input is refused, or accepted with a warning."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from typing import NamedTuple
+
+
+class InputError(ValueError):
+    """The input cannot be evaluated. The message gives the place, the cause and a remedy."""
+
+    __module__ = "hitmiss"
+
+
+class Note(NamedTuple):
+    """Something the reader should know before trusting the numbers."""
+
+    code: str
+    message: str
+
+
+def quoted(value: object) -> str:
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def some(values: Iterable[object], most: int = 3) -> str:
+    """A few examples: 'a', 'b', 'c' and 12 more."""
+    every = list(values)
+    shown = ", ".join(map(quoted, every[:most]))
+    return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
+
+
+def suggest(name: str, known: Sequence[str]) -> str:
+    if near := get_close_matches(name, known):
+        return f"Did you mean {' or '.join(map(quoted, near))}?"
+    return f"Known: {some(known, 12) or 'none'}."
+
+
+def amount(value: float) -> str:
+    """A count, or a sum of weights."""
+    if value == round(value) or abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.4g}"
+
+
+def counted(count: float, noun: str) -> str:
+    ending = "" if count == 1 else "es" if noun.endswith(("s", "x")) else "s"
+    return f"{amount(count)} {noun}{ending}"
+
+
+def require_fraction(value: float, option: str) -> None:
+    if not 0 < value < 1:
+        raise InputError(f"{option} must lie between 0 and 1, such as 0.95 for 95%, but is {value}.")

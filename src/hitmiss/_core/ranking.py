@@ -1,0 +1,102 @@
+"""Scores sorted once. Curves, areas and their resamples are passes over a ranking."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import pairwise
+
+import numpy as np
+
+from hitmiss._core import _passes, _sorting
+from hitmiss._core.arrays import Array, group, ratio, take
+from hitmiss._core.counts import Counts
+from hitmiss._core.curve import Curve
+from hitmiss._core.work import WORTH_A_THREAD, in_parallel, over_groups, thread_count
+
+AREAS = ("roc_auc", "ap")
+
+
+def rank_within(keys: Array, count: int, scores: Array, order: Array | None = None) -> tuple[Array, Array]:
+    """As `group`, with the rows of each key by falling score."""
+    rows, starts = group(keys, count, order)
+    over_groups(partial(_sorting.order_by_falling, np.ascontiguousarray(scores), rows, starts), starts)
+    return rows, starts
+
+
+def split_sorted(true: Array, scores: Array) -> tuple[Array, Array]:
+    """The positives' and the negatives' scores, rising. Sorting values is several times faster than sorting rows."""
+    if len(scores) < WORTH_A_THREAD:
+        return np.sort(scores[true]), np.sort(scores[~true])
+    scores, flags = np.ascontiguousarray(scores), np.ascontiguousarray(true).view(np.uint8)
+    blocks = [slice(*ends) for ends in pairwise(np.linspace(0, len(scores), thread_count() + 1).astype(int))]
+    ranges = np.array(in_parallel(lambda rows: (scores[rows].min(), scores[rows].max()), blocks))
+    buckets = _sorting.Buckets(ranges.min(), ranges.max(), bits=11)
+    sizes = np.zeros((len(blocks), 2 * buckets.per_side), np.int64)
+    in_parallel(lambda b: buckets.count(scores[blocks[b]], flags[blocks[b]], sizes[b]), range(len(blocks)))
+    starts = np.r_[0, sizes.sum(0).cumsum()]
+    places, keys = starts[:-1] + sizes.cumsum(0) - sizes, np.empty(len(scores), np.uint64)
+    in_parallel(lambda b: buckets.fill(scores[blocks[b]], flags[blocks[b]], places[b], keys), range(len(blocks)))
+    over_groups(partial(_sorting.sort_buckets, keys, starts), starts)
+    negatives, positives = np.split(keys.view(np.float64), [starts[buckets.per_side]])
+    return positives, negatives
+
+
+@dataclass(frozen=True)
+class Side:
+    """The positives or the negatives, by rising score."""
+
+    scores: Array
+    weights: Array | None = None
+    units: Array | None = None  # kept only for resampling
+
+    def totals(self, draws: Array | None = None) -> Array | None:
+        """The weight of the best 0, 1, 2, ... rows; None where that is just their number."""
+        if draws is None or self.units is None:
+            return None if self.weights is None else np.r_[0, np.cumsum(self.weights[::-1])]
+        totals = np.empty(len(self.scores) + 1)
+        _passes.running_totals(self.units, draws, self.weights, totals)
+        return totals
+
+
+@dataclass(frozen=True)
+class Ranking:
+    positives: Side
+    negatives: Side
+
+    @classmethod
+    def of(cls, true: Array, scores: Array, weights: Array | None = None, units: Array | None = None) -> "Ranking":
+        if weights is None and units is None:
+            return cls(*map(Side, split_sorted(true, scores)))
+        rows, starts = rank_within(true, 2, scores)
+        sides = (rows[starts[1] :][::-1], rows[: starts[1]][::-1])
+        return cls(*(Side(scores[side], take(weights, side), take(units, side)) for side in sides))
+
+    def mirrored(self) -> "Ranking":
+        """The ranking of the other class: the negatives, found by low scores."""
+
+        def mirror(side: Side) -> Side:
+            return Side(-side.scores[::-1], *(x if x is None else x[::-1].copy() for x in (side.weights, side.units)))
+
+        return Ranking(mirror(self.negatives), mirror(self.positives))
+
+    @cached_property
+    def _steps(self) -> Array:
+        steps = np.empty((len(self.positives.scores), 3), np.uint32)
+        return steps[: _passes.find_steps(self.positives.scores, self.negatives.scores, steps)]
+
+    def areas(self, draws: Array | None = None) -> tuple[float, float]:
+        """ROC AUC, where a tie counts half, and AP as the step sum; of a resample, if `draws` gives one."""
+        hits, alarms = self.positives.totals(draws), self.negatives.totals(draws)
+        misordered, precisions = _passes.area_sums(self._steps, hits, alarms)
+        positives = len(self.positives.scores) if hits is None else hits[-1]
+        negatives = len(self.negatives.scores) if alarms is None else alarms[-1]
+        return float(1 - ratio(misordered, float(positives) * negatives)), float(ratio(precisions, positives))
+
+    def curve(self, unfound: float = 0, negatives: float | None = None) -> Curve:
+        """`unfound` positives have no score. `negatives` counts them all, scored or not, and is NaN for boxes."""
+        hits, alarms = self.positives, self.negatives
+        thresholds, tp, fp = np.zeros((3, len(hits.scores) + len(alarms.scores) + 1))
+        end = _passes.trace(hits.scores, alarms.scores, hits.weights, alarms.weights, thresholds, tp, fp)
+        thresholds[0] = np.nextafter(thresholds[1], np.inf) if end > 1 else 1
+        tp, fp = (x[:end].astype(np.int64 if hits.weights is None else float) for x in (tp, fp))
+        tn = np.nan if negatives != negatives else np.maximum((fp[-1] if negatives is None else negatives) - fp, 0)
+        return Curve(thresholds[:end], Counts(tp=tp, fp=fp, fn=tp[-1] - tp + unfound, tn=tn))

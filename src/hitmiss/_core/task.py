@@ -1,0 +1,135 @@
+"""What every kind of evaluation must be able to answer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from typing import Any, NoReturn, TypeAlias, TypeVar
+
+import numpy as np
+
+from hitmiss._core.arrays import Array
+from hitmiss._core.calibration import Calibration
+from hitmiss._core.confusion import Confusion
+from hitmiss._core.counts import Counts
+from hitmiss._core.curve import Curve
+from hitmiss._core.items import Items
+from hitmiss._core.outcomes import Outcomes
+from hitmiss._core.problems import InputError, Note
+from hitmiss._core.ranking import Ranking
+
+# One for all classes, or one for each. None takes the model's own predictions; NaN leaves the counts undefined.
+Threshold: TypeAlias = float | tuple[float, ...] | None
+Figures: TypeAlias = dict[str, Any]
+
+Answer = TypeVar("Answer")
+Owner = TypeVar("Owner")
+
+
+def is_unknown(threshold: Threshold) -> bool:
+    return isinstance(threshold, float) and threshold != threshold
+
+
+def default_for(in_unit_range: bool) -> float:
+    return 0.5 if in_unit_range else np.nan
+
+
+def passes(scores: Array, labels: Array, threshold: float | tuple[float, ...]) -> Array:
+    return scores >= (np.array(threshold)[labels] if isinstance(threshold, tuple) else threshold)
+
+
+def remember_last(view: Callable[[Owner, Threshold], Answer]) -> Callable[[Owner, Threshold], Answer]:
+    """Several views in a row ask about one threshold, and a sweep should not hoard the rest."""
+
+    @wraps(view)
+    def remembered(task: Owner, threshold: Threshold) -> Answer:
+        last = task.__dict__.get(key := f"_last_{view.__name__}")
+        if last is None or last[0] != threshold:
+            last = task.__dict__[key] = (threshold, view(task, threshold))
+        return last[1]
+
+    return remembered
+
+
+class Task(ABC):
+    """Checked input that never changes. Anything that depends on the threshold takes it as an argument."""
+
+    name: str  # counts, binary, multiclass, multilabel or detection
+    classes: tuple[str, ...]
+    source: Any  # the data that is saved and merged, from which the task can be built again
+    positive: int | None = None
+    items: Items | None = None
+    has_tn = True
+    scored = False  # whether the threshold can move
+    default_threshold: Threshold = None
+    notes: Sequence[Note] = ()
+    settings: Mapping[str, Any] = {}
+
+    @abstractmethod
+    def counts(self, threshold: Threshold) -> Counts:
+        """By class."""
+
+    @abstractmethod
+    def summary(self, threshold: Threshold, zero_division: float | None = None) -> Figures: ...
+
+    def support(self, threshold: Threshold) -> Array:
+        """By class. Known even where the counts are not."""
+        return self.counts(0.0 if is_unknown(threshold) else threshold).support
+
+    def confusion(self, threshold: Threshold) -> Confusion | None:
+        return None
+
+    def sweep(self, thresholds: Sequence[float]) -> list[tuple[Counts, Confusion | None]]:
+        return [(self.counts(threshold), self.confusion(threshold)) for threshold in thresholds]
+
+    def class_figures(self, threshold: Threshold) -> dict[str, Array]:
+        """Figures by class that are not ratios of the counts, such as areas."""
+        return {}
+
+    def averaged_areas(self) -> dict[str, float]:
+        """The micro averages of the areas, where there is a score for each class."""
+        return {}
+
+    def presence(self, threshold: Threshold) -> Counts | None:
+        return None
+
+    def calibration(self) -> Calibration | None:
+        return None
+
+    def rankings(self, resampled: bool = False) -> list[Ranking]:
+        """Each class against the rest, where there is a score for each."""
+        return []
+
+    def outcomes(self, threshold: Threshold) -> Outcomes:
+        """Of the positive class alone, where there is one."""
+        self.lacks("This")
+
+    def curve(self, label: int | None = None) -> Curve:
+        """Of one class, or of all under one threshold."""
+        self.require_scores("A curve")
+        outcomes = self.outcomes(0.0)
+        return (outcomes if label is None else outcomes.by_class()[label]).curve()
+
+    def errors(self, threshold: Threshold) -> dict[str, Any]:
+        """Columns with a row for each FP and FN: `row` (of the items), `kind`, `truth`, `pred`, `score`, and more."""
+        self.lacks("A list of errors")
+
+    def truths_found(self, threshold: Threshold) -> tuple[Array, Array]:
+        """For each thing that the model can get right: its item, and whether it did."""
+        self.lacks("A comparison")
+
+    def summary_of(self, rows: Array, threshold: Threshold, zero_division: float | None = None) -> Figures:
+        """The summary of some of the items."""
+        self.lacks("Slicing")
+
+    def lacks(self, view: str) -> NoReturn:
+        raise InputError(f"{view} needs the items behind the counts. Evaluate the labels themselves, with classify.")
+
+    def require_items(self, view: str) -> Items:
+        if self.items is None:
+            self.lacks(view)
+        return self.items
+
+    def require_scores(self, view: str) -> None:
+        self.require_items(view)
+        if not self.scored:
+            raise InputError(f"{view} needs scores, and these predictions have none. Save the model's scores too.")
