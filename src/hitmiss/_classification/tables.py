@@ -1,0 +1,84 @@
+"""Evaluations that come as counts alone: a matrix, or the four outcomes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hitmiss._classification.figures import binary_figures
+from hitmiss._core.confusion import Confusion
+from hitmiss._core.counts import OUTCOMES, Counts, agreement
+from hitmiss._core.labels import positions
+from hitmiss._core.problems import Note
+from hitmiss._core.task import Figures, Task, Threshold
+
+
+@dataclass(frozen=True)
+class Matrix(Task):
+    classes: tuple[str, ...]
+    cells: Confusion
+    notes: tuple[Note, ...] = ()
+
+    name = "multiclass"
+
+    @property
+    def source(self) -> "Matrix":  # type: ignore[override]
+        return self
+
+    @classmethod
+    def joined(cls, parts: Sequence["Matrix"]) -> "Matrix":
+        classes = tuple(dict.fromkeys(name for part in parts for name in part.classes))
+        moved = []
+        for part in parts:
+            place, cells = positions(part.classes, classes), part.cells
+            moved.append(Confusion(len(classes), False, place[cells.rows], place[cells.columns], cells.cells))
+        return cls(classes, Confusion.summed(moved), tuple(dict.fromkeys(n for part in parts for n in part.notes)))
+
+    def counts(self, threshold: Threshold) -> Counts:
+        return self.cells.counts()
+
+    def confusion(self, threshold: Threshold) -> Confusion:
+        return self.cells
+
+    def summary(self, threshold: Threshold, zero_division: float | None = None) -> Figures:
+        return {"n": self.cells.cells.sum(), **agreement(self.counts(None))}
+
+
+@dataclass(frozen=True)
+class FourCounts(Task):
+    tp: float
+    fp: float
+    fn: float
+    tn: float | None = None
+
+    name = "counts"
+    classes = ("positive",)
+    positive = 0
+
+    @property
+    def source(self) -> "FourCounts":  # type: ignore[override]
+        return self
+
+    @property
+    def has_tn(self) -> bool:  # type: ignore[override]
+        return self.tn is not None
+
+    @property
+    def notes(self) -> Sequence[Note]:  # type: ignore[override]
+        message = "Accuracy, specificity, NPV, MCC and kappa need TN, the true negatives. Give them with --tn."
+        return [] if self.has_tn else [Note("no_tn", message)]
+
+    @classmethod
+    def joined(cls, parts: Sequence["FourCounts"]) -> "FourCounts":
+        known = [name for name in OUTCOMES if all(getattr(part, name) is not None for part in parts)]
+        return cls(**{name: sum(getattr(part, name) for part in parts) for name in known})
+
+    def positive_counts(self) -> Counts:
+        return Counts(tp=self.tp, fp=self.fp, fn=self.fn, tn=np.nan if self.tn is None else self.tn)
+
+    def counts(self, threshold: Threshold) -> Counts:
+        return Counts(**{name: np.array([getattr(self.positive_counts(), name)]) for name in OUTCOMES})
+
+    def summary(self, threshold: Threshold, zero_division: float | None = None) -> Figures:
+        counts = self.positive_counts()
+        return {"n": counts.support + counts.fp + counts.tn, **binary_figures(counts, zero_division)}
