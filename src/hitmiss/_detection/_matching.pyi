@@ -1,0 +1,28 @@
+from enum import IntEnum
+
+from hitmiss._core.arrays import Array
+
+class Relation(IntEnum):
+    SAME_CLASS = ...
+    OTHER_CLASS = ...
+    ANY_CLASS = ...
+
+class Kind(IntEnum):
+    REUSABLE = ...
+    CROWD = ...
+
+class Matcher:
+    def __init__(
+        self,
+        pred: tuple[Array, ...],
+        truth: tuple[Array, ...],
+        kinds: Array,
+        ignored: Array,
+        levels: Array,
+        lanes_reached: Array,
+        margin: float,
+        relation: Relation,
+        best_only: bool,
+        results: tuple[Array, ...],
+    ) -> None: ...
+    def run(self, first: int, last: int) -> None: ...

@@ -1,0 +1,193 @@
+"""The one matcher: greedy, by falling score, for up to 64 sets of rules at once.
+
+Each set of rules is a *lane*, one bit of a word: an overlap to reach, and the truths to ignore. A prediction takes
+the free truth that it overlaps most. A regular truth beats an ignored one, and of equal overlaps the later wins.
+With `best_only` (Pascal VOC) it tries only the truth that it overlaps most, the first of equals.
+"""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdlib cimport free, malloc, qsort
+
+cpdef enum Relation:
+    SAME_CLASS
+    OTHER_CLASS
+    ANY_CLASS
+
+cpdef enum Kind:
+    REUSABLE = 1  # any number of predictions may take it
+    CROWD = 2  # its overlap is the share of the prediction that lies inside it
+
+cdef enum:
+    FEW = 16  # more truths than this are sorted from left to right, so that a prediction tries only those near it
+
+cdef struct Box:
+    double left, top, right, bottom, area
+
+cdef struct Truth:
+    Box box
+    uint64_t ignored, taken
+    int32_t row, label
+    uint8_t kind
+
+cdef struct Candidate:
+    Truth* truth
+    double overlap
+    uint64_t lanes
+
+
+cdef inline Box box_at(const double* xywh, double margin) noexcept nogil:
+    cdef double width = xywh[2] + margin, height = xywh[3] + margin
+    return Box(xywh[0], xywh[1], xywh[0] + width, xywh[1] + height, width * height)
+
+
+cdef inline double overlap_of(const Box* pred, const Truth* truth) noexcept nogil:
+    """The only geometry in the matching. The order of operations is that of pycocotools, to the last bit."""
+    cdef double width = min(pred.right, truth.box.right) - max(pred.left, truth.box.left)
+    cdef double height = min(pred.bottom, truth.box.bottom) - max(pred.top, truth.box.top)
+    if min(width, height) <= 0:
+        return 0
+    cdef double shared = width * height
+    return shared / (pred.area if truth.kind & CROWD else pred.area + truth.box.area - shared)
+
+
+cdef int crowds_then_leftmost(const void* first, const void* second) noexcept nogil:
+    cdef const Truth* a = <const Truth*>first
+    cdef const Truth* b = <const Truth*>second
+    if (a.kind ^ b.kind) & CROWD:
+        return -1 if a.kind & CROWD else 1
+    return (a.box.left > b.box.left) - (a.box.left < b.box.left)
+
+
+cdef inline Py_ssize_t first_from(const Truth* truths, Py_ssize_t low, Py_ssize_t high, double left) noexcept nogil:
+    cdef Py_ssize_t half, n = high - low
+    while n > 1:
+        half = n >> 1
+        low += half if truths[low + half - 1].box.left < left else 0
+        n -= half
+    return low
+
+
+cdef inline bint beats(const Candidate* a, const Candidate* b, bint first_wins) noexcept nogil:
+    if b == NULL or a.overlap != b.overlap:
+        return b == NULL or a.overlap > b.overlap
+    return (a.truth.row < b.truth.row) == first_wins
+
+
+cdef class Matcher:
+    cdef:
+        const double[:, ::1] pred_boxes, truth_boxes
+        const int32_t[::1] pred_labels, truth_labels, pred_rows, truth_rows
+        const int64_t[::1] pred_starts, truth_starts
+        const uint8_t[::1] kinds
+        const uint64_t[::1] ignored, lanes_reached
+        const double[::1] levels
+        double margin
+        Relation relation
+        bint best_only
+        uint64_t[::1] hit, absorbed
+        int32_t[::1] partner, rank
+
+    def __init__(self, pred, truth, kinds, ignored, levels, lanes_reached, margin, relation, best_only, results):
+        """`pred` and `truth` are (xywh, labels, rows by image, starts). `levels` rise, and `lanes_reached[i]` are
+        the lanes that ask for no more than `levels[i]`. `partner` is the truth taken in lane 0."""
+        self.pred_boxes, self.pred_labels, self.pred_rows, self.pred_starts = pred
+        self.truth_boxes, self.truth_labels, self.truth_rows, self.truth_starts = truth
+        self.kinds, self.ignored, self.levels, self.lanes_reached = kinds, ignored, levels, lanes_reached
+        self.margin, self.relation, self.best_only = margin, relation, best_only
+        self.hit, self.absorbed, self.partner, self.rank = results
+
+    def run(self, int first, int last):
+        cdef Py_ssize_t image, most = 1
+        for image in range(first, last):
+            most = max(most, self.truth_starts[image + 1] - self.truth_starts[image])
+        cdef Truth* truths = <Truth*>malloc(most * (sizeof(Truth) + sizeof(Candidate)))
+        if not truths:
+            raise MemoryError
+        with nogil:
+            for image in range(first, last):
+                self.match_image(image, truths, <Candidate*>(truths + most))
+        free(truths)
+
+    cdef void match_image(self, Py_ssize_t image, Truth* truths, Candidate* candidates) noexcept nogil:
+        cdef Py_ssize_t i, t, row, found, crowds = 0, count = self.truth_starts[image + 1] - self.truth_starts[image]
+        cdef int32_t label, previous = -1, rank = 0
+        cdef uint64_t present = 0  # a bit for each class of the truths, modulo 64
+        cdef double reach, widest = 0
+        cdef Box box
+        for t in range(count):
+            row = self.truth_rows[self.truth_starts[image] + t]
+            box = box_at(&self.truth_boxes[row, 0], self.margin)
+            truths[t] = Truth(box, self.ignored[row], 0, row, self.truth_labels[row], self.kinds[row])
+            present |= <uint64_t>1 << (truths[t].label & 63)
+            if truths[t].kind & CROWD:
+                crowds += 1
+            else:
+                widest = max(widest, box.right - box.left)
+        if count > FEW:
+            qsort(truths, count, sizeof(Truth), crowds_then_leftmost)
+
+        for i in range(self.pred_starts[image], self.pred_starts[image + 1]):
+            row = self.pred_rows[i]
+            label = self.pred_labels[row]
+            rank = rank + 1 if label == previous else 0
+            self.rank[row], previous = rank, label
+            if self.relation == SAME_CLASS and not (present >> (label & 63)) & 1:
+                continue
+            box = box_at(&self.pred_boxes[row, 0], self.margin)
+            found = 0
+            for t in range(crowds if count > FEW else count):
+                found += self.consider(&box, label, truths + t, candidates + found)
+            if count > FEW:
+                # A truth that overlaps enough is at most 1 / level times as wide as the prediction.
+                reach = min(widest, (box.right - box.left) / self.levels[0]) * 1.001
+                t = first_from(truths, crowds, count, box.left - reach)
+                while t < count and truths[t].box.left < box.right:
+                    found += self.consider(&box, label, truths + t, candidates + found)
+                    t += 1
+            if found:
+                self.choose(row, candidates, found)
+
+    cdef inline bint consider(self, const Box* box, int32_t label, Truth* truth, Candidate* candidate) noexcept nogil:
+        if self.relation != ANY_CLASS and (truth.label == label) != (self.relation == SAME_CLASS):
+            return False
+        cdef double overlap = overlap_of(box, truth)
+        if not overlap >= self.levels[0]:
+            return False
+        cdef Py_ssize_t i, level = 0
+        for i in range(1, self.levels.shape[0]):
+            level += overlap >= self.levels[i]
+        candidate[0] = Candidate(truth, overlap, self.lanes_reached[level])
+        return True
+
+    cdef void choose(self, Py_ssize_t row, Candidate* candidates, Py_ssize_t count) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef Candidate* best = NULL
+        if self.best_only:
+            for i in range(count):
+                if beats(candidates + i, best, True):
+                    best = candidates + i
+            candidates, count = best, 1
+        self.hit[row] = self.take(row, candidates, count, ~<uint64_t>0, False)
+        self.absorbed[row] = self.take(row, candidates, count, ~self.hit[row], True)
+
+    cdef uint64_t take(self, Py_ssize_t row, Candidate* candidates, Py_ssize_t count, uint64_t open, bint ignored) noexcept nogil:
+        """Fill the open lanes from the regular or the ignored truths, best first. Returns the lanes filled."""
+        cdef Py_ssize_t i
+        cdef uint64_t lanes, won = 0, filled = 0
+        cdef Candidate* best
+        cdef Truth* truth
+        while True:
+            best = NULL
+            for i in range(count):
+                truth = candidates[i].truth
+                lanes = candidates[i].lanes & open & ~truth.taken & (truth.ignored if ignored else ~truth.ignored)
+                if lanes and beats(candidates + i, best, False):
+                    best, won = candidates + i, lanes
+            if best == NULL:
+                return filled
+            if not best.truth.kind & REUSABLE:
+                best.truth.taken |= won
+            if won & 1:
+                self.partner[row] = best.truth.row
+            open &= ~won
+            filled |= won

@@ -1,0 +1,137 @@
+"""Average precision from matches. It needs only each hit's place in its class's ranking."""
+
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdlib cimport free, malloc
+
+cpdef enum Flag:  # of a prediction. Bits 0 to 3 say whether it lies in each size range
+    MATCHED = 16  # in some lane
+    TIED = 32  # with the next of the ranking, in the same image
+
+cdef struct Event:  # a matched prediction
+    uint64_t hit
+    uint64_t excused  # the lanes in which it is in the size range but no FP
+    int64_t ahead  # predictions in the size range that rank before it
+
+
+def flag(
+    const double[:, ::1] xywh, const int32_t[::1] rank, const uint64_t[::1] hit, const uint64_t[::1] absorbed,
+    const double[:, ::1] size_ranges, int32_t cap, uint8_t[::1] flags,
+):
+    """A prediction past the cap gets no flag, and so plays no part."""
+    cdef Py_ssize_t row, size
+    cdef double area
+    cdef uint8_t bits
+    with nogil:
+        for row in range(flags.shape[0]):
+            area, bits = xywh[row, 2] * xywh[row, 3], MATCHED * ((hit[row] | absorbed[row]) != 0)
+            for size in range(size_ranges.shape[0]):
+                bits |= ((area >= size_ranges[size, 0]) & (area <= size_ranges[size, 1])) << size
+            flags[row] = bits * (rank[row] < cap)
+
+
+cdef double area_under(double* precisions, Py_ssize_t hits, double truths, const double[::1] recalls) noexcept nogil:
+    """`precisions[i]` comes as the number of FP before hit i + 1."""
+    cdef Py_ssize_t i, step
+    cdef double best = 0, total = 0
+    for i in range(hits):
+        precisions[i] = (i + 1.0) / (precisions[i] + (i + 1.0) + 2.0 ** -52)
+    for i in range(hits - 1, -1, -1):
+        best = max(best, precisions[i])
+        precisions[i] = best
+    if not recalls.shape[0]:
+        for i in range(hits):
+            total += precisions[i]
+        return total / truths
+    for step in range(recalls.shape[0]):
+        i = max(1, <Py_ssize_t>(recalls[step] * truths) - 1)
+        while i / truths < recalls[step]:
+            i += 1
+        if i <= hits:
+            total += precisions[i - 1]
+    return total / recalls.shape[0]
+
+
+cdef class Ranked:
+    """Predictions in ranking order. `hit` and `absorbed` hold only the MATCHED ones."""
+
+    cdef:
+        const uint8_t[::1] flags
+        const int64_t[::1] starts, event_starts
+        const uint64_t[::1] hit, absorbed
+        const double[::1] recalls
+
+    def __init__(self, flags, starts, hit, absorbed, event_starts, recalls):
+        self.flags, self.starts, self.event_starts = flags, starts, event_starts
+        self.hit, self.absorbed, self.recalls = hit, absorbed, recalls
+
+    def accumulate(
+        self, int size, const int32_t[::1] images, const int32_t[::1] draws, int most_draws,
+        const double[::1] truths, double[:, ::1] ap, double[:, ::1] recall, int first, int last,
+    ):
+        """Fill `ap` and `recall` by class and level. With `draws`, each image counts that many times."""
+        cdef Py_ssize_t label, level, e, count, hits, room = 1, levels = ap.shape[1]
+        cdef int64_t excused
+        cdef int lane
+        cdef bint resampled = draws is not None
+        for label in range(first, last):
+            room = max(room, (self.event_starts[label + 1] - self.event_starts[label]) * most_draws + 1)
+        cdef Event* events = <Event*>malloc(room * (sizeof(Event) + sizeof(double)))
+        if not events:
+            raise MemoryError
+        cdef double* precisions = <double*>(events + room)
+        with nogil:
+            for label in range(first, last):
+                count = self.repeat(label, size, images, draws, events) if resampled else self.list(label, size, events)
+                for level in range(levels):
+                    lane, hits, excused = 1 + size * levels + level, 0, 0
+                    for e in range(count):
+                        precisions[hits] = events[e].ahead - excused
+                        hits += (events[e].hit >> lane) & 1
+                        excused += (events[e].excused >> lane) & 1
+                    ap[label, level] = area_under(precisions, hits, truths[label], self.recalls) if truths[label] else NAN
+                    recall[label, level] = hits / truths[label] if truths[label] else NAN
+        free(events)
+
+    cdef inline Event event(self, Py_ssize_t e, int64_t in_range, int64_t ahead) noexcept nogil:
+        return Event(self.hit[e], (self.hit[e] | self.absorbed[e]) * in_range, ahead)
+
+    cdef Py_ssize_t list(self, Py_ssize_t label, int size, Event* events) noexcept nogil:
+        cdef Py_ssize_t place, count = 0, first = self.event_starts[label]
+        cdef int64_t in_range, ahead = 0
+        for place in range(self.starts[label], self.starts[label + 1]):
+            in_range = (self.flags[place] >> size) & 1
+            events[count].ahead, events[count].excused = ahead, in_range  # kept only if it is MATCHED: no branch
+            count += (self.flags[place] & MATCHED) != 0
+            ahead += in_range
+        for place in range(count):
+            events[place] = self.event(first + place, events[place].excused, events[place].ahead)
+        return count
+
+    cdef Py_ssize_t repeat(
+        self, Py_ssize_t label, int size, const int32_t[::1] images, const int32_t[::1] draws, Event* events,
+    ) noexcept nogil:
+        """As `list`, had each image been copied. Predictions that tie within an image repeat as one run."""
+        cdef Py_ssize_t i, e, end, count = 0, place = self.starts[label], first = self.event_starts[label]
+        cdef int64_t in_range, ahead = 0
+        cdef int32_t copy
+        while place < self.starts[label + 1]:
+            if not self.flags[place] & (MATCHED | TIED):
+                ahead += draws[images[place]] * ((self.flags[place] >> size) & 1)
+                place += 1
+                continue
+            end = place + 1
+            while self.flags[end - 1] & TIED:
+                end += 1
+            for copy in range(draws[images[place]]):
+                e = first
+                for i in range(place, end):
+                    in_range = (self.flags[i] >> size) & 1
+                    if self.flags[i] & MATCHED:
+                        events[count] = self.event(e, in_range, ahead)
+                        count, e = count + 1, e + 1
+                    ahead += in_range
+            for i in range(place, end):
+                first += (self.flags[i] & MATCHED) != 0
+            place = end
+        return count

@@ -1,0 +1,50 @@
+"""Things about a detector's input that are allowed, but that change what the numbers mean."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hitmiss._core.arrays import Array
+from hitmiss._core.problems import Note, counted, some
+from hitmiss._detection.scenes import Boxes, Scenes
+
+FILTERED_FROM = 0.2  # detectors keep boxes down to 0.001 or 0.05 for evaluation, and from 0.25 for use
+ENOUGH_TO_TELL = 20
+PARTIAL_COVER = 0.8
+
+
+def cautions(scenes: Scenes, rank: Array) -> Iterator[Note]:
+    truth, pred, protocol = scenes.truth, scenes.pred, scenes.protocol
+    if cut := np.count_nonzero(rank >= protocol.cap):
+        message = f"The cap of {protocol.cap} predictions per image and class cut {counted(cut, 'box')} from mAP and mAR."
+        yield Note("max_dets", f"{message} The counts use them all. Raise --max-dets to include them.")
+    if pred.score is None:
+        message = "The predictions have no scores, so every box counts and there is no AP."
+        yield Note("no_scores", f"{message} Save a score with each box; in Ultralytics, pass save_conf=True.")
+    elif len(pred) >= ENOUGH_TO_TELL and (lowest := pred.score.min()) >= FILTERED_FROM and pred.score.max() <= 1:
+        message = f"No score is below {np.floor(lowest * 100) / 100:g}. If weaker boxes were filtered out, mAP reads low."
+        yield Note("filtered_scores", f"{message} Save predictions down to a score of 0.001.")
+    if protocol.is_coco and (difficult := np.count_nonzero(truth.flags("difficult"))):
+        message = f"{counted(difficult, 'object')} marked difficult count as ordinary ones under the coco protocol."
+        yield Note("difficult_objects", f"{message} --protocol voc2010 leaves them out.")
+    if not scenes.in_pixels:
+        lost = "the figures by size are undefined" if protocol.is_coco else "VOC's extra pixel is not added"
+        yield Note("no_sizes", f"The boxes are fractions of pictures of unknown size, so {lost}. Add --images.")
+    if (repeats := repeated(truth)).size:
+        where = some(scenes.images.names(np.unique(truth.image[repeats])))
+        message = f"The truth repeats {counted(len(repeats), 'box')} exactly, in {where}."
+        yield Note("repeated_truth", f"{message} Each copy counts as an object, so recall reads low. Remove the copies.")
+    occupied, answered = (np.bincount(x.image, minlength=scenes.images.count) > 0 for x in (truth, pred))
+    covered, total = np.count_nonzero(occupied & answered), np.count_nonzero(occupied)
+    if len(pred) and covered < PARTIAL_COVER * total:
+        message = f"Only {covered:,} of the {total:,} images with objects have any prediction."
+        yield Note("partial_cover", f"{message} If the model ran on a split, name it with --only-images.")
+
+
+def repeated(boxes: Boxes) -> Array:
+    """The rows that are exact copies of earlier ones."""
+    digest = boxes.xywh[:, 0] * np.pi + boxes.xywh[:, 1] * np.e + boxes.xywh[:, 2] + boxes.image * 9973.0**0.5
+    ordered = np.sort(digest)  # a cheap sieve, so that only a few whole rows are compared
+    suspects = np.flatnonzero(np.isin(digest, ordered[1:][ordered[1:] == ordered[:-1]]))
+    rows = np.c_[boxes.image[suspects], boxes.label[suspects], boxes.xywh[suspects]]
+    return np.delete(suspects, np.unique(rows, axis=0, return_index=True)[1])
