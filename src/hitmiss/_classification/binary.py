@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hitmiss._classification.classifier import Classifier, undefined_counts
-from hitmiss._classification.figures import binary_figures
+from hitmiss._classification.figures import binary_figures, two_by_two
 from hitmiss._classification.predictions import Predictions
 from hitmiss._core.arrays import Array, take
 from hitmiss._core.calibration import Calibration
@@ -50,8 +50,8 @@ class Binary(Classifier):
             return self.pred[rows] == self.positive
         return self.score[rows] >= threshold
 
-    def predicted(self, threshold: Threshold) -> Array:
-        return np.where(self.flagged(threshold), self.positive, 1 - self.positive)
+    def labels(self, threshold: Threshold) -> tuple[Array, Array]:
+        return self.truth, np.where(self.flagged(threshold), self.positive, 1 - self.positive)
 
     def in_class_order(self, positive: Counts) -> Counts:
         return both_sides(positive)[:: 1 if self.positive else -1]
@@ -134,8 +134,3 @@ class Binary(Classifier):
         rows = np.flatnonzero(self.flagged(threshold) != self._true)
         truth, kind = self.truth[rows], np.where(self._true[rows], "FN", "FP")
         return {"row": rows, "kind": kind, "truth": truth, "pred": 1 - truth, "score": take(self.score, rows)}
-
-
-def two_by_two(classes: Counts) -> Confusion:
-    cells = np.array([classes.tp[0], classes.fn[0], classes.fn[1], classes.tp[1]])
-    return Confusion.tally(np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), 2, cells)

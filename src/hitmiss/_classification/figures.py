@@ -1,10 +1,11 @@
 """The summary that each kind of classifier derives from its counts."""
 
-from hitmiss._core.arrays import ratio
-from hitmiss._core.counts import OUTCOMES, Counts, agreement, both_sides, rate
-from hitmiss._core.task import Figures
+import numpy as np
 
-CLASS_RATIOS = ("precision", "recall", "specificity", "npv", "f1")
+from hitmiss._core.arrays import ratio
+from hitmiss._core.confusion import Confusion
+from hitmiss._core.counts import CLASS_RATIOS, OUTCOMES, Counts, agreement, both_sides, rate
+from hitmiss._core.task import Figures
 
 
 def binary_figures(positive: Counts, zero_division: float | None) -> Figures:
@@ -18,3 +19,8 @@ def binary_figures(positive: Counts, zero_division: float | None) -> Figures:
 def hamming_loss(classes: Counts) -> float:
     wrong = (classes.fp + classes.fn).sum(-1)
     return ratio(wrong, wrong + (classes.tp + classes.tn).sum(-1))
+
+
+def two_by_two(classes: Counts) -> Confusion:
+    cells = np.array([classes.tp[0], classes.fn[0], classes.fn[1], classes.tp[1]])
+    return Confusion.tally(np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), 2, cells)

@@ -38,6 +38,9 @@ class Multiclass(Classifier):
             return best
         return np.where(passes(score, best, threshold), best, np.int32(len(self.classes)))
 
+    def labels(self, threshold: Threshold) -> tuple[Array, Array]:
+        return self.truth, self.predicted(threshold)
+
     @remember_last
     def confusion(self, threshold: Threshold) -> Confusion:
         pred = self.predicted(threshold)

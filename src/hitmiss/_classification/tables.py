@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hitmiss._classification.figures import binary_figures
+from hitmiss._classification.figures import binary_figures, two_by_two
 from hitmiss._core.confusion import Confusion
-from hitmiss._core.counts import OUTCOMES, Counts, agreement
+from hitmiss._core.counts import OUTCOMES, Counts, agreement, both_sides
 from hitmiss._core.labels import positions
 from hitmiss._core.problems import Note
 from hitmiss._core.task import Figures, Task, Threshold
@@ -52,8 +52,8 @@ class FourCounts(Task):
     tn: float | None = None
 
     name = "counts"
-    classes = ("positive",)
-    positive = 0
+    classes = ("negative", "positive")
+    positive = 1
 
     @property
     def source(self) -> "FourCounts":  # type: ignore[override]
@@ -77,7 +77,10 @@ class FourCounts(Task):
         return Counts(tp=self.tp, fp=self.fp, fn=self.fn, tn=np.nan if self.tn is None else self.tn)
 
     def counts(self, threshold: Threshold) -> Counts:
-        return Counts(**{name: np.array([getattr(self.positive_counts(), name)]) for name in OUTCOMES})
+        return both_sides(self.positive_counts())
+
+    def confusion(self, threshold: Threshold) -> Confusion | None:
+        return two_by_two(both_sides(self.positive_counts())) if self.has_tn else None
 
     def summary(self, threshold: Threshold, zero_division: float | None = None) -> Figures:
         counts = self.positive_counts()

@@ -12,6 +12,7 @@ from hitmiss._core.problems import InputError
 Count: TypeAlias = Any  # a number, or an array with one for each class, threshold or resample
 
 OUTCOMES = ("tp", "fp", "fn", "tn")
+CLASS_RATIOS = ("precision", "recall", "specificity", "npv", "f1")
 AVERAGED = ("precision", "recall", "f1")
 
 # A ratio is part / (part + rest). Intervals, targets and tests read the two halves from here.

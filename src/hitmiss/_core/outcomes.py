@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hitmiss._core.arrays import Array, rows_by_key, take, total_by_key
-from hitmiss._core.counts import Counts, apply, with_tn
+from hitmiss._core.arrays import Array, ratio, rows_by_key, take, total_by_key
+from hitmiss._core.counts import Counts, apply, both_sides, with_tn
 from hitmiss._core.curve import Curve
 from hitmiss._core.items import Items
 from hitmiss._core.ranking import Ranking
@@ -40,6 +40,10 @@ class Outcomes:
     def at(self, threshold: float) -> "Outcomes":
         return replace(self, counted=self.score >= threshold)
 
+    def relabelled(self, by_item: Array, count: int) -> "Outcomes":
+        """With a property of the item, such as its slice, in place of the class."""
+        return replace(self, label=by_item[self.item], class_count=count, has_tn=False)
+
     def by_class(self) -> list["Outcomes"]:
         """Each class as a task of its own."""
         parts = (self[rows] for rows in rows_by_key(self.label, self.class_count))
@@ -68,7 +72,9 @@ class Outcomes:
         keys, places = np.unique(keys, return_inverse=True)
         trials = total_by_key(units, self.items.unit_count, self.items.weights) * (self.class_count if pool else 1)
         unit, label = np.divmod(keys, max(class_count, 1))
-        return Tallies(class_count, self.has_tn, trials, unit, label, rows.count_by(places, len(keys)))
+        weights = self.items.weights
+        scale = 1 if weights is None else float(ratio(weights.sum(), weights @ weights))
+        return Tallies(class_count, self.has_tn, trials, unit, label, rows.count_by(places, len(keys)), scale)
 
 
 @dataclass(frozen=True)
@@ -81,6 +87,7 @@ class Tallies:
     unit: Array
     label: Array
     found: Counts
+    rows_per_weight: float = 1  # how many equal rows a weight of 1 is worth
 
     @classmethod
     def of_labels(cls, truth: Array, pred: Array, class_count: int) -> "Tallies":
@@ -93,6 +100,14 @@ class Tallies:
 
     def completed(self, found: Counts, trials: Array) -> Counts:
         return with_tn(trials, tp=found.tp, fp=found.fp, fn=found.fn) if self.has_tn else found
+
+    def with_other_side(self, positive: int) -> "Tallies":
+        """From the positive class of a binary task, both classes."""
+        every = np.arange(len(self.trials))
+        found = apply(lambda count: total_by_key(self.unit, len(every), count), self.found)
+        both = apply(np.ravel, both_sides(self.completed(found, self.trials)))
+        label = np.tile([1 - positive, positive], len(every))
+        return replace(self, class_count=2, unit=np.repeat(every, 2), label=label, found=both)
 
     def cells(self) -> Counts:
         return self.completed(self.found, self.trials[self.unit])

@@ -13,7 +13,7 @@ from hitmiss._core.confusion import Confusion
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
 from hitmiss._core.items import Items
-from hitmiss._core.outcomes import Outcomes
+from hitmiss._core.outcomes import Outcomes, Tallies
 from hitmiss._core.problems import InputError, Note
 from hitmiss._core.ranking import Ranking
 
@@ -102,6 +102,18 @@ class Task(ABC):
     def outcomes(self, threshold: Threshold) -> Outcomes:
         """Of the positive class alone, where there is one."""
         self.lacks("This")
+
+    def tallies(self, threshold: Threshold) -> Tallies:
+        tallies = self.outcomes(threshold).tallies()
+        return tallies if self.positive is None else tallies.with_other_side(self.positive)
+
+    def labels(self, threshold: Threshold) -> tuple[Array, Array] | None:
+        """The true and the predicted class of each item, where an item has one of each."""
+        return None
+
+    def resampled_ap(self, draws: Array) -> dict[str, Array]:
+        """A detector's AP by class, when each unit counts as often as it was drawn."""
+        return {}
 
     def curve(self, label: int | None = None) -> Curve:
         """Of one class, or of all under one threshold."""

@@ -98,6 +98,9 @@ class Detector(Task):
     def class_figures(self, threshold: Threshold) -> dict[str, Array]:
         return {"tn_images": self.presence(threshold).tn, **self._if_scored(self.precision.by_class())}
 
+    def resampled_ap(self, draws: Array) -> dict[str, Array]:
+        return self.precision.by_class(draws[self.items.units()])
+
     @remember_last
     def presence(self, threshold: Threshold) -> Counts:
         """By class, over images: is there one in this picture, and does the model say so?"""

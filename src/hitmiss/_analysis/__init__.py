@@ -1,0 +1,1 @@
+"""Statistics over outcomes, the same for every task: intervals, thresholds, slices, comparisons."""
