@@ -1,0 +1,1 @@
+"""Files and users' objects in, checked arrays out; and the way back."""

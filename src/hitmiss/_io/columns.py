@@ -1,0 +1,202 @@
+"""Checks one column, whether it comes from a table or from a user's list, array, series or tensor."""
+
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hitmiss._core.arrays import Array
+from hitmiss._core.items import Column
+from hitmiss._core.labels import Labels, class_name, require_few_classes
+from hitmiss._core.problems import InputError, quoted, some
+from hitmiss._core.work import over_rows
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a column came from, for messages."""
+
+    name: str
+    locate: Callable[[int], str] | None = None
+
+    def refuse(self, bad: Array, cause: str, remedy: str) -> InputError:
+        rows = np.flatnonzero(bad.reshape(len(bad), -1).any(axis=1))
+        place = f"{self.locate(int(rows[0]))}, column {quoted(self.name)}" if self.locate else f"{self.name}[{rows[0]}]"
+        return InputError(f"{place}: {cause} (in {len(rows):,} of {len(bad):,} rows). {remedy}")
+
+
+def is_polars(values: object, kind: str) -> bool:
+    """Without importing Polars: an object of its kinds can exist only once it has been."""
+    return "polars" in sys.modules and isinstance(values, getattr(sys.modules["polars"], kind))
+
+
+def as_array(values: Any, name: str) -> Array:
+    if isinstance(values, np.ndarray):
+        if np.ma.is_masked(values):
+            raise InputError(f"{name} has masked entries. Remove those items from every argument.")
+        return np.asarray(values)
+    if hasattr(values, "detach"):  # a tensor; NumPy has no bfloat16
+        values = values.detach().cpu()
+        return (values.double() if values.is_floating_point() else values).numpy()
+    if hasattr(values, "toarray"):
+        return values.toarray()
+    if isinstance(values, str | bytes | dict | set) or not isinstance(values, Iterable):
+        raise InputError(f"{name} must be a list, array, series or tensor, but is {type(values).__name__}.")
+    values = values if hasattr(values, "__len__") else list(values)
+    try:
+        is_text = isinstance(values, list | tuple) and any(isinstance(value, str) for value in values[:1])
+        array = np.asarray(values, object if is_text else None)
+        return np.asarray(values, object) if array.dtype.kind == "U" else array  # or NaN would become "nan"
+    except (ValueError, TypeError, RuntimeError):
+        raise InputError(f"{name} is not a regular array: its rows differ in length or in kind.") from None
+
+
+def as_vector(values: Any, name: str) -> Array:
+    array = as_array(values, name)
+    if array.ndim != 1 and array.shape[1:] != (1,):
+        raise InputError(
+            f"{name} must hold one value an item, but has the shape {array.shape}. "
+            "Pass a score for each class as scores=, and several labels an item with multilabel=True."
+        )
+    return array.reshape(len(array))
+
+
+def text_of(value: Any) -> str:
+    """The empty text for every kind of missing value."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return ""
+    if isinstance(value, float | np.floating):
+        return "" if value != value else str(value).removesuffix(".0")
+    if isinstance(value, list | tuple | set | dict | np.ndarray):
+        raise InputError(f"{quoted(value)} is not one label. For several labels an item, use --multilabel.")
+    return str(value)
+
+
+def texts(values: Any, name: str) -> Labels:
+    """Any column as text without the spaces around it. A missing value is the empty text."""
+    if isinstance(values, Labels):
+        return values
+    if is_polars(values, "Series") and not values.dtype.is_numeric():
+        return series_texts(values).renamed(str.strip)
+    array = as_vector(values, name)
+    if array.dtype.kind in "iub" and array.dtype != np.uint64:
+        return Labels.of_integers(array)
+    if array.dtype.kind == "f":
+        if np.abs(array).max(initial=0) < 2**53 and (array == np.floor(array)).all():
+            return Labels.of_integers(array)
+        distinct, codes = np.unique(array, return_inverse=True)
+        return Labels(codes.astype(np.int32), tuple(map(text_of, distinct)))
+    cells = array.tolist()
+    return Labels.of(cells if set(map(type, cells)) <= {str} else map(text_of, cells)).renamed(str.strip)
+
+
+def series_texts(series: "pl.Series") -> Labels:
+    import polars as pl
+
+    if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object, pl.Duration):
+        return Labels.of(map(text_of, series.to_list()))
+    if series.dtype != pl.Categorical:
+        series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+    series = series.fill_null("") if series.has_nulls() else series
+    numbers = Labels.of_integers(series.to_physical().to_numpy())
+    names = pl.Series(list(map(int, numbers.names)), dtype=series.to_physical().dtype).cat.to(series.dtype)
+    return Labels(numbers.codes, tuple(names.cast(pl.String).to_list()))
+
+
+def filled(values: Any, origin: Origin, what: str) -> Labels:
+    found = texts(values, origin.name)
+    if "" in found.names:
+        raise origin.refuse(found.codes == found.names.index(""), f"the {what} is missing", "Fill in or remove those rows.")
+    return found
+
+
+def labels(values: Any, origin: Origin) -> Labels:
+    found = filled(values, origin, "label")
+    require_few_classes(len(found.names))
+    return found.renamed(class_name)
+
+
+def ids(values: Any, origin: Origin, repeats_allowed: bool = False) -> Labels:
+    found = filled(values, origin, "id")
+    if len(found.names) < len(found) and not repeats_allowed:
+        repeated = np.bincount(found.codes) > 1
+        examples = some(found.names[code] for code in np.flatnonzero(repeated))
+        raise origin.refuse(repeated[found.codes], f"repeated ids: {examples}", "Give each item one row and its own id.")
+    return found
+
+
+def numbers(values: Any, origin: Origin, what: str = "score") -> Array:
+    """A private copy as finite float64, of any shape."""
+    array = as_array(values, origin.name)
+    if array.ndim == 0 or array.dtype.kind in "cmMV":
+        raise InputError(f"{origin.name} must hold a number for each item.")
+    if array.dtype.kind not in "iufb":
+        array = np.array([number_or_nan(cell) for cell in array.ravel().tolist()], float).reshape(array.shape)
+    copy = np.empty(array.shape)
+
+    def copy_and_check(rows: slice) -> bool:
+        copy[rows] = array[rows]
+        return bool(np.isfinite(copy[rows]).all())
+
+    if not all(over_rows(copy_and_check, len(copy))):
+        cause = f"the {what} is missing or not a finite number"
+        raise origin.refuse(~np.isfinite(copy), cause, "Mend or remove those rows.")
+    return copy
+
+
+def number_or_nan(cell: Any) -> float:
+    try:
+        return float(cell)
+    except (TypeError, ValueError, OverflowError):
+        return np.nan
+
+
+def weights(values: Any, origin: Origin) -> Array:
+    found = numbers(as_vector(values, origin.name), origin, "weight")
+    if (found < 0).any():
+        raise origin.refuse(found < 0, "the weight is negative", "Weights must be 0 or more.")
+    if len(found) and not 0 < found.max() < 1e60:
+        raise InputError(f"The weights in {origin.name} are all 0, or too large to add up. Rescale them.")
+    return found
+
+
+def flags(values: Any, origin: Origin) -> Array:
+    found = labels(values, origin)
+    meanings = [{"1": 1, "yes": 1, "0": 0, "no": 0}.get(name.lower(), -1) for name in found.names]
+    flag = np.array(meanings, np.int8)[found.codes]
+    if -1 in meanings:
+        cause = f"{quoted(found.names[meanings.index(-1)])} is not 0 or 1"
+        raise origin.refuse(flag < 0, cause, "Give scores with --score-prefix (in Python, scores=).")
+    return flag == 1
+
+
+def attribute(values: Any, name: str) -> Column:
+    """A column to slice by."""
+    if not is_polars(values, "Series") or values.dtype.is_float():
+        values = as_vector(values, name)
+        if values.dtype.kind == "f":
+            return values.astype(float)
+    return texts(values, name)
+
+
+def groups(column: Any, origin: Origin) -> Labels:
+    return filled(column, origin, "group")
+
+
+def class_names(values: Any, option: str) -> tuple[str, ...]:
+    """A list of classes; as one text, they are split on commas."""
+    cells = values.split(",") if isinstance(values, str) else list(values) if isinstance(values, set) else values
+    cells = as_vector(cells if isinstance(cells, Iterable) else [cells], option).tolist()
+    names = tuple(class_name(text_of(cell)) for cell in cells)
+    if "" in names or len(set(names)) < len(names):
+        raise InputError(f"{option} lists an empty name, or one name twice: {some(names, 8)}.")
+    return names

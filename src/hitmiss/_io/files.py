@@ -1,0 +1,129 @@
+"""Files in, as UTF-8; and files out, whole or not at all."""
+
+import codecs
+import gzip
+import io
+import mmap
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from hitmiss._core import limits
+from hitmiss._core.problems import InputError, Note
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Content: TypeAlias = bytes | mmap.mmap  # a large file is mapped, not copied
+
+STANDARD_INPUT = "-"
+LARGE = 2**20
+LIKELY_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp932", "gb18030")
+
+
+def shown(path: PathLike) -> str:
+    return "standard input" if path == STANDARD_INPUT else os.fspath(path)
+
+
+def too_large(path: PathLike, limit: int, what: str = "is") -> InputError:
+    return InputError(f"{shown(path)} {what} larger than the limit of {limit // 2**20:,} MB. Split it, or unpack it first.")
+
+
+def read_bytes(path: PathLike, limit: int | None = None) -> Content:
+    """The content, unpacked if it is gzip."""
+    data: Content
+    try:
+        if path == STANDARD_INPUT:
+            data = sys.stdin.buffer.read()
+        else:
+            with open(path, "rb") as file:
+                large = os.fstat(file.fileno()).st_size > LARGE
+                data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if large else file.read()
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {shown(path)}: {getattr(error, 'strerror', error)}. Check the path.") from None
+    if data[:2] == b"\x1f\x8b":
+        data = unpack(data[:], path)
+    if limit is not None and len(data) > limit:
+        raise InputError(f"{shown(path)} is larger than the limit of {limit // 2**20} MB for a file of its kind.")
+    return data
+
+
+def unpack(packed: bytes, path: PathLike) -> bytes:
+    try:
+        with gzip.open(io.BytesIO(packed)) as file:
+            if file.seek(limits.UNPACKED_BYTES + 1) > limits.UNPACKED_BYTES:  # measures without keeping anything
+                raise too_large(path, limits.UNPACKED_BYTES, "unpacks to")
+        return gzip.decompress(packed)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{shown(path)} is a damaged gzip file ({error}). Copy or pack it again.") from None
+
+
+def is_ascii(data: Content) -> bool:
+    """Signed, a byte is positive only if it is ASCII and not NUL, of which UTF-16 is full."""
+    return bool(np.frombuffer(data, np.int8).min(initial=1) > 0)
+
+
+@dataclass
+class Reading:
+    """The user's word on the encoding, and the notes that reading gives rise to."""
+
+    encoding: str | None = None
+    notes: list[Note] = field(default_factory=list)
+
+    def note(self, code: str, message: str) -> None:
+        if Note(code, message) not in self.notes:
+            self.notes.append(Note(code, message))
+
+    def utf8(self, data: Content, path: PathLike) -> Content:
+        if self.encoding is None and is_ascii(data):  # nothing to convert, and chardet would double a large file's time
+            return data
+        import chardet
+
+        data = data[:]
+        encoding = self.encoding or chardet.detect(data, max_bytes=len(data), include_encodings=LIKELY_ENCODINGS)["encoding"] or "utf-8"
+        try:
+            text = data.decode(encoding).removeprefix("\ufeff").encode()
+        except LookupError:
+            raise InputError(f"There is no encoding {encoding!r}. Try utf-8, utf-16 or cp1252.") from None
+        except UnicodeError:
+            raise InputError(f"{shown(path)} is not text in {encoding}. Name its encoding with --encoding.") from None
+        if self.encoding is None and not codecs.lookup(encoding).name.startswith("utf"):
+            self.note("guessed_encoding", f"Text that is not Unicode was read as {encoding}. If labels look wrong, use --encoding.")
+        return text
+
+    def text(self, path: PathLike, limit: int = limits.LABEL_FILE_BYTES) -> str:
+        return self.utf8(read_bytes(path, limit), path)[:].decode()
+
+
+def lines_of(text: str) -> list[str]:
+    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yields a scratch file, which takes the place of `path` once it is whole and on disk."""
+    target = Path(os.path.realpath(path))
+    scratch = target.with_name(f".{target.name[:200]}.{os.urandom(4).hex()}.tmp")
+    try:
+        if target.exists() and not target.is_file():
+            raise InputError(f"Cannot write {shown(path)}: it is not an ordinary file. Name a file.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {shown(path)}: {error.strerror or error}. Choose another place.") from None
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
