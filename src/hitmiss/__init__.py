@@ -1,0 +1,57 @@
+"""Evaluate classifiers and object detectors: hits and misses, how sure, which threshold, and why."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hitmiss._analysis.decisions import Decision
+    from hitmiss._api.accumulator import Accumulator
+    from hitmiss._api.classification import classify, from_matrix
+    from hitmiss._api.comparison import Comparison, compare
+    from hitmiss._api.detection import detect
+    from hitmiss._api.evaluation import Evaluation, load
+    from hitmiss._api.merging import merge
+    from hitmiss._core.counts import Counts
+    from hitmiss._core.problems import InputError
+
+__version__ = "0.1.0"
+__all__ = [
+    "Accumulator",
+    "Comparison",
+    "Counts",
+    "Decision",
+    "Evaluation",
+    "InputError",
+    "classify",
+    "compare",
+    "detect",
+    "from_matrix",
+    "load",
+    "merge",
+]
+
+# Imported on first use, so that `hitmiss --help` does not wait for NumPy.
+_HOMES = {
+    "Accumulator": "_api.accumulator",
+    "Comparison": "_api.comparison",
+    "Counts": "_core.counts",
+    "Decision": "_analysis.decisions",
+    "Evaluation": "_api.evaluation",
+    "InputError": "_core.problems",
+    "classify": "_api.classification",
+    "compare": "_api.comparison",
+    "detect": "_api.detection",
+    "from_matrix": "_api.classification",
+    "load": "_api.evaluation",
+    "merge": "_api.merging",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'hitmiss' has no attribute {name!r}")
+        return globals().setdefault(name, getattr(import_module(f"hitmiss.{_HOMES[name]}"), name))
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

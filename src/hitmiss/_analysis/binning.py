@@ -36,7 +36,9 @@ class Bins:
 def as_numbers(column: Column) -> Array | None:
     if not isinstance(column, Labels):
         return column
-    if not all(not name or (DECIMAL.fullmatch(name) and not (name[0] == "0" and name[1:2].isdigit())) for name in column.names):
+    if not all(
+        not name or (DECIMAL.fullmatch(name) and not (name[0] == "0" and name[1:2].isdigit())) for name in column.names
+    ):
         return None
     return np.array([name or "nan" for name in column.names], float)[column.codes]
 

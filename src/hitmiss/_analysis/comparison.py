@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hitmiss._analysis.estimates import delong_variance, normal_quantile, placements
-from hitmiss._analysis.intervals import is_binomial, resampled_areas
+from hitmiss._analysis.intervals import resampled_areas
 from hitmiss._analysis.resampling import Units, shared_tallies
 from hitmiss._analysis.significance import holm, mcnemar, normal_p
 from hitmiss._analysis.slices import Slicing
@@ -45,7 +45,14 @@ class Pair:
             variance = mean_of_defined((samples - mean_of_defined(samples.T)).T ** 2)
             # One item that flips moves a figure by about 1/n, however alike the resamples are.
             p = normal_p(new[key] - old[key], variance * small_sample_factor(units) + units.independent_count**-2.0)
-            found[key] = {"old": old[key], "new": new[key], "change": new[key] - old[key], "low": low, "high": high, "p": p}
+            found[key] = {
+                "old": old[key],
+                "new": new[key],
+                "change": new[key] - old[key],
+                "low": low,
+                "high": high,
+                "p": p,
+            }
         return found
 
     def count_changes(self) -> dict[Key, Figures]:
@@ -53,7 +60,7 @@ class Pair:
         in_use = np.any([task.counts(t).predicted + task.counts(t).support > 0 for task, t in self.sides()], axis=0)
         statistics = [partial(figures_of, self.tasks[0], in_use, each) for each in tallies]
         found = self.changes(units, statistics, len(tallies[0].unit))
-        if is_binomial(self.tasks[0]) and ("summary", "accuracy") in found:
+        if self.tasks[0].binomial and ("summary", "accuracy") in found:
             found["summary", "accuracy"]["p"] = mcnemar(*self.flips())
         if self.tasks[0].name == "multilabel":
             found |= self.changes(units, [exact_matches(*side) for side in self.sides()], units.count)
@@ -77,7 +84,7 @@ class Pair:
             return {}
         statistics = [partial(classifier_areas, first.positive, each) for each in rankings]
         found = self.changes(Units.of(first), statistics, first.require_items("This").count * len(first.classes))
-        if first.positive is not None and is_binomial(first):
+        if first.positive is not None and first.binomial:
             old, new = (placements(rows.true, rows.score) for rows in (task.outcomes(0.0) for task in self.tasks))
             variance, auc = delong_variance(new[0] - old[0], new[1] - old[1]), found["summary", "roc_auc"]
             half = normal_quantile(self.level) * np.sqrt(variance)
@@ -88,7 +95,9 @@ class Pair:
         """The outcomes tallied by slice in place of class."""
         first, count = self.tasks[0], len(slicing.bins.names)
         items = first.require_items("Slicing")
-        tallies = [task.outcomes(threshold).relabelled(slicing.places, count).tallies() for task, threshold in self.sides()]
+        tallies = [
+            task.outcomes(threshold).relabelled(slicing.places, count).tallies() for task, threshold in self.sides()
+        ]
         weights, units = 1 if items.weights is None else items.weights, items.units()
 
         def figures(each: Tallies, draws: Array) -> dict[Key, Any]:
@@ -133,19 +142,25 @@ def exact_matches(task: Task, threshold: Threshold) -> Statistic:
     items = task.require_items("This")
     exact = task.truths_found(threshold)[1].reshape(items.count, -1).all(axis=1)
     units, weights = items.units(), 1 if items.weights is None else items.weights
-    return lambda draws: {("summary", "subset_accuracy"): ratio((draws[units] * weights) @ exact, (draws[units] * weights).sum())}
+    return lambda draws: {
+        ("summary", "subset_accuracy"): ratio((draws[units] * weights) @ exact, (draws[units] * weights).sum())
+    }
 
 
 def detector_areas(task: Task, draws: Array) -> dict[Key, Any]:
     areas = task.resampled_ap(draws)
-    return {("summary", f"m{x}"): mean_of_defined(y) for x, y in areas.items()} | {("classes", x): y for x, y in areas.items()}
+    return {("summary", f"m{x}"): mean_of_defined(y) for x, y in areas.items()} | {
+        ("classes", x): y for x, y in areas.items()
+    }
 
 
 def classifier_areas(positive: int | None, rankings: list[Any], draws: Array) -> dict[Key, Any]:
     figures: dict[Key, Any] = {}
     for name, areas in resampled_areas(rankings, draws).items():
         figures["classes", name] = areas
-        figures["macro" if positive is None else "summary", name] = mean_of_defined(areas) if positive is None else areas[positive]
+        figures["macro" if positive is None else "summary", name] = (
+            mean_of_defined(areas) if positive is None else areas[positive]
+        )
     return figures
 
 
@@ -163,7 +178,8 @@ def difference(pair: Pair, slicings: Sequence[Slicing]) -> dict[str, Any]:
     changes = pair.count_changes() if counted else {}
     changes |= pair.area_changes() if all(task.scored for task in pair.tasks) else {}
     found: dict[str, Any] = {
-        section: {key[1]: change for key, change in changes.items() if key[0] == section} for section in ("summary", "macro")
+        section: {key[1]: change for key, change in changes.items() if key[0] == section}
+        for section in ("summary", "macro")
     }
     found["classes"] = by_name(changes, "classes", pair.tasks[0].classes)
     parts = list(found["classes"].values())

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss._analysis.intervals import is_binomial
 from hitmiss._analysis.targets import Target
 from hitmiss._core.arrays import Array, ratio, spread
 from hitmiss._core.counts import Counts, pooled, rate
@@ -92,6 +91,9 @@ class Goal:
     def __bool__(self) -> bool:
         return bool(self.targets or self.costs or self.best_f1)
 
+    def is_met(self, metric: str, value: float) -> bool:
+        return value <= self.targets[metric] if metric == "fp_per_image" else value >= self.targets[metric]
+
     def require_fit(self, task: Task) -> None:
         if not self:
             raise InputError("Say what the threshold is for: a target, both costs, or best_f1=True.")
@@ -104,7 +106,9 @@ class Goal:
         if "specificity" in self.targets and not task.has_tn:
             raise InputError("Boxes have no TN, and so no specificity. Use --target-fp-per-image.")
         if "fp_per_image" in self.targets and (task.has_tn or not 0 <= self.targets["fp_per_image"] < np.inf):
-            raise InputError("--target-fp-per-image takes a number from 0 up, for a detector. Try --target-specificity.")
+            raise InputError(
+                "--target-fp-per-image takes a number from 0 up, for a detector. Try --target-specificity."
+            )
 
     def pick(self, curve: Curve, allowed: Array) -> int:
         """Of equally good points, the highest threshold."""
@@ -121,16 +125,20 @@ class Goal:
 def decide(task: Task, goal: Goal, current: Threshold, by_class: bool = True) -> Decision:
     """`current` is the threshold against which a saving is measured."""
     goal.require_fit(task)
-    outcomes, binomial, before = task.outcomes(0.0), is_binomial(task), task.counts(current)
+    binomial, before = task.binomial, task.counts(current)
     if task.positive is not None:
-        return decide_on(task.curve(), outcomes, goal, binomial, before[task.positive])
+        clustered = task.outcomes(0.0) if goal.targets and not binomial else None
+        return decide_on(task.curve(), clustered, goal, before[task.positive])
+    outcomes = task.outcomes(0.0)
     # An item with several labels, or several classes that it is not, is several trials.
     single_trials = task.name == "multiclass" and "specificity" not in goal.targets
-    whole = decide_on(outcomes.curve(), outcomes, goal, binomial and single_trials, pooled(before))
+    whole = decide_on(outcomes.curve(), None if binomial and single_trials else outcomes, goal, pooled(before))
     if not by_class or len(task.classes) < 2:
         return whole
     parts = tracked(outcomes.by_class(), "Choosing thresholds", len(task.classes))
-    each = [decide_on(part.curve(), part, goal, binomial, before[label]) for label, part in enumerate(parts)]
+    each = [
+        decide_on(part.curve(), None if binomial else part, goal, before[label]) for label, part in enumerate(parts)
+    ]
     return replace(whole, classes=dict(zip(task.classes, each, strict=True)))
 
 
@@ -139,10 +147,11 @@ def at_point(curve: Curve, point: int) -> dict[str, Any]:
     return {name: getattr(counts, name).item() for name in ("tp", "fp", "fn", "precision", "recall")}
 
 
-def decide_on(curve: Curve, outcomes: Outcomes, goal: Goal, binomial: bool, before: Counts) -> Decision:
+def decide_on(curve: Curve, clustered: Outcomes | None, goal: Goal, before: Counts) -> Decision:
+    """`clustered` are the outcomes behind the curve, where they are not independent trials."""
     allowed, found = np.ones(len(curve), bool), dict[str, Any]()
     if goal.targets:
-        targets = [Target.on(*target, outcomes, curve, binomial, goal.level) for target in goal.targets.items()]
+        targets = [Target.on(*target, curve, clustered, goal.level) for target in goal.targets.items()]
         allowed = np.all([target.observed() for target in targets], axis=0)
         if not allowed.any():
             best = {target.metric: target.best() for target in targets}
@@ -151,7 +160,7 @@ def decide_on(curve: Curve, outcomes: Outcomes, goal: Goal, binomial: bool, befo
         found = {"observed_threshold": float(curve.thresholds[naive]), "observed": at_point(curve, naive)}
         assured = np.all([allowed, *(target.assured(risk) for target in targets)], axis=0)
         if assured.any():
-            allowed, found["basis"] = assured, "exact" if binomial else "approximate"
+            allowed, found["basis"] = assured, "exact" if clustered is None else "approximate"
         else:
             points = np.flatnonzero(allowed)[spread(np.count_nonzero(allowed), 200)]
             found |= {"basis": "none", "more_needed": more_needed(targets, risk, points)}

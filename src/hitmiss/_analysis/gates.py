@@ -9,8 +9,17 @@ from typing import Any
 from hitmiss._core.labels import DECIMAL
 from hitmiss._core.problems import InputError, quoted, suggest
 
-COMPARISONS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, "!=": operator.ne, ">": operator.gt, "<": operator.lt}
-RULE = re.compile(rf"(?P<path>.*)(?<![<>=!])(?P<sign>[<>=!]=|[<>])\s*(?P<bound>{DECIMAL.pattern})\s*(?P<percent>%?)", re.S)
+COMPARISONS = {
+    ">=": operator.ge,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">": operator.gt,
+    "<": operator.lt,
+}
+RULE = re.compile(
+    rf"(?P<path>.*)(?<![<>=!])(?P<sign>[<>=!]=|[<>])\s*(?P<bound>{DECIMAL.pattern})\s*(?P<percent>%?)", re.S
+)
 AVERAGES = ("macro", "micro", "weighted")
 
 
@@ -25,14 +34,20 @@ class Rule:
     def parse(cls, text: str) -> "Rule":
         if not (found := RULE.fullmatch(text.strip())):
             raise InputError(f'--require {quoted(text)} is not a rule. Write one such as "recall >= 0.9", in quotes.')
-        bound = float(found["bound"] + "e-2") if found["percent"] and "e" not in found["bound"] else float(found["bound"])
+        bound = (
+            float(found["bound"] + "e-2") if found["percent"] and "e" not in found["bound"] else float(found["bound"])
+        )
         return cls(text, found["path"].strip(), found["sign"], bound)
 
     def check(self, figures: Mapping[str, Any]) -> dict[str, Any]:
         if self.path not in figures:
             raise InputError(f"--require: there is no figure {quoted(self.path)}. {suggest(self.path, list(figures))}")
         value = figures[self.path]
-        return {"rule": self.text, "value": value, "passed": value is not None and COMPARISONS[self.sign](value, self.bound)}
+        return {
+            "rule": self.text,
+            "value": value,
+            "passed": value is not None and COMPARISONS[self.sign](value, self.bound),
+        }
 
     def needs_resampling(self, figures: Mapping[str, Any]) -> bool:
         return self.path.endswith((".low", ".high")) and figures.get(self.path, 0) is None
@@ -45,7 +60,9 @@ def prefixed(sections: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, An
     yield from ((f"classes.{name}.", figures) for name, figures in classes.items())
     for column, values in sections.get("slices", {}).items():
         yield from ((f"slices.{column}.{value}.", figures) for value, figures in values.items())
-    yield from ((f"{name}.", sections[name]) for name in (*AVERAGES, "decision", "at_prevalence", "summary") if name in sections)
+    yield from (
+        (f"{name}.", sections[name]) for name in (*AVERAGES, "decision", "at_prevalence", "summary") if name in sections
+    )
     yield "", sections.get("summary", {})
 
 
@@ -57,7 +74,10 @@ def figures_of(result: Mapping[str, Any]) -> dict[str, Any]:
         for name, value in group.items():
             if value is None or isinstance(value, int | float):
                 interval = (group.get("intervals") or bounds.get(prefix, {})).get(name, {})
-                figures |= {prefix + name: value, **{f"{prefix}{name}.{end}": interval.get(end) for end in ("low", "high")}}
+                figures |= {
+                    prefix + name: value,
+                    **{f"{prefix}{name}.{end}": interval.get(end) for end in ("low", "high")},
+                }
     return figures
 
 

@@ -41,16 +41,12 @@ def examples_needed(level: float) -> int:
     return int(np.ceil(normal_quantile(level) ** 2 * (1 / (2 * WIDEST_USEFUL) ** 2 - 1)))
 
 
-def is_binomial(task: Task) -> bool:
-    return task.name != "detection" and (task.items is None or task.items.independent)
-
-
 def from_counts(task: Task, threshold: Threshold, level: float) -> Intervals:
     """The intervals that need no resampling and no pass over the scores."""
     found = Intervals(level)
-    if is_unknown(threshold):
+    if is_unknown(threshold) or (task.items is None and not task.binomial):
         return found
-    counts, tallies = task.counts(threshold), None if is_binomial(task) else task.tallies(threshold)
+    counts, tallies = task.counts(threshold), None if task.binomial else task.tallies(threshold)
     names = CLASS_RATIOS if task.has_tn else AVERAGED
     found.classes = {name: ratio_interval(counts, name, level, tallies) for name in names}
     if task.positive is not None:
@@ -91,7 +87,7 @@ def overall(task_name: str, outcomes: Outcomes, level: float) -> dict[str, Estim
 
 def with_resampling(task: Task, threshold: Threshold, level: float, seed: int) -> Intervals:
     found = from_counts(task, threshold, level)
-    if not is_unknown(threshold) and (task.items is not None or task.confusion(threshold) is not None):
+    if found.classes and (task.items is not None or task.confusion(threshold) is not None):
         add_averages(found, task, threshold, seed)
     if task.scored:
         (add_map if task.name == "detection" else add_areas)(found, task, seed)
@@ -104,7 +100,7 @@ def add_averages(found: Intervals, task: Task, threshold: Threshold, seed: int) 
         return
     counts: Counts = tallies.resampled(np.ones(units.count) if units.copies is None else units.copies)
     samples = units.bootstrap(lambda draws: figures_of_counts(task, tallies.resampled(draws)), seed, len(tallies.unit))
-    sizes = counts.support if is_binomial(task) else effective_size(tallies, "recall", found.level)
+    sizes = counts.support if task.binomial else effective_size(tallies, "recall", found.level)
     for (section, name), value in figures_of_counts(task, counts).items():
         if value == value:
             least = unseen_errors(value, harmonic_size(sizes), found.level, -1 if name in ("mcc", "kappa") else 0)
@@ -117,7 +113,7 @@ def stacked(estimates: list[Estimate]) -> Estimate:
 
 
 def add_areas(found: Intervals, task: Task, seed: int) -> None:
-    level, averaged, binomial = found.level, bool(task.averaged_areas()), is_binomial(task)
+    level, averaged, binomial = found.level, bool(task.averaged_areas()), task.binomial
     rankings = task.rankings(resampled=averaged or not binomial)
     if not rankings:
         return
@@ -131,7 +127,9 @@ def add_areas(found: Intervals, task: Task, seed: int) -> None:
         found.classes["roc_auc"] = stacked([newcombe(auc, hits, alarms, level) for auc, hits, alarms in sizes])
     if averaged or not binomial:
         units = Units.of(task)
-        samples = units.bootstrap(lambda draws: resampled_areas(rankings, draws), seed, positives.sum() + negatives.sum())
+        samples = units.bootstrap(
+            lambda draws: resampled_areas(rankings, draws), seed, positives.sum() + negatives.sum()
+        )
         for name in AREAS:
             if not binomial:
                 spread = units.percentiles(samples[name], level)
@@ -165,7 +163,9 @@ def add_map(found: Intervals, task: Task, seed: int) -> None:
         return shifted.including(unseen_errors(value, objects, level))
 
     for name, resampled in samples.items():
-        low, high, method = corrected(values[name], resampled, support).including(ap_interval(values[name], support, level))
+        low, high, method = corrected(values[name], resampled, support).including(
+            ap_interval(values[name], support, level)
+        )
         found.classes[name] = Estimate(np.where(enough, low, np.nan), np.where(enough, high, np.nan), method)
         if enough.any() and not rare:
             mean = mean_of_defined(values[name])

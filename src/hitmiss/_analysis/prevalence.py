@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from hitmiss._analysis.estimates import effective_size, logit_interval
-from hitmiss._analysis.intervals import is_binomial
 from hitmiss._core.arrays import ratio
 from hitmiss._core.counts import Counts, pooled
 from hitmiss._core.problems import InputError, require_fraction
@@ -19,7 +18,7 @@ def at_prevalence(task: Task, threshold: Threshold, prevalence: float, level: fl
     if not task.has_tn and task.name != "detection":
         raise InputError("--prevalence needs TN, to know how often a negative is flagged. Give it with --tn.")
     sizes = counts.support, counts.fp + counts.tn
-    if task.has_tn and not is_binomial(task):
+    if task.has_tn and not task.binomial:
         tallies = task.tallies(threshold)
         sizes = effective_size(tallies, "recall", level), effective_size(tallies, "specificity", level)
     each = [expect(counts[k], sizes[0][k], sizes[1][k], prevalence, level) for k in range(len(task.classes))]
@@ -33,7 +32,9 @@ def at_prevalence(task: Task, threshold: Threshold, prevalence: float, level: fl
 def expect(counts: Counts, positives: float, negatives: float, prevalence: float, level: float) -> dict[str, Any]:
     def shares(recall: float, specificity: float) -> Counts:
         present, absent = prevalence, 1 - prevalence
-        return Counts(tp=present * recall, fn=present * (1 - recall), tn=absent * specificity, fp=absent * (1 - specificity))
+        return Counts(
+            tp=present * recall, fn=present * (1 - recall), tn=absent * specificity, fp=absent * (1 - specificity)
+        )
 
     recall, specificity = counts.recall, counts.specificity
     expected = shares(recall, specificity)
@@ -46,6 +47,8 @@ def expect(counts: Counts, positives: float, negatives: float, prevalence: float
     values, intervals = {name: getattr(expected, name) for name in variances}, {}
     for name, variance in variances.items():
         found = logit_interval(getattr(shares(recall, specificity), name), variance, level, "mercaldo_logit")
-        intervals[name] = found._replace(low=np.minimum(found.low, values[name]), high=np.maximum(found.high, values[name]))
+        intervals[name] = found._replace(
+            low=np.minimum(found.low, values[name]), high=np.maximum(found.high, values[name])
+        )
     per_item = {name: getattr(expected, name) for name in ("tp", "fp", "fn", "tn")}
     return {"prevalence": prevalence, **values, "per_item": per_item, "intervals": intervals}

@@ -29,10 +29,16 @@ class Units:
 
     count: int
     copies: Array | None = None
+    ranks: Array | None = None  # by name, so that the order in which parts were merged changes no resample
 
     @classmethod
     def of(cls, task: Task) -> "Units":
-        return cls(task.require_items("Resampling").unit_count)
+        items = task.require_items("Resampling")
+        named = items.groups or items.ids
+        if named is None:
+            return cls(items.unit_count)
+        ranks = np.argsort(sorted(range(len(named.names)), key=named.names.__getitem__))
+        return cls(items.unit_count, ranks=ranks if items.groups else ranks[named.codes])
 
     @property
     def independent_count(self) -> float:
@@ -44,7 +50,7 @@ class Units:
             return np.random.default_rng(seed).multinomial(round(total), self.copies / total)
         draws = np.zeros(self.count, np.int32)
         _passes.draw(seed, draws)
-        return draws
+        return draws if self.ranks is None else draws[self.ranks]
 
     def bootstrap(self, statistic: Callable[[Array], Mapping[Any, Any]], seed: int, rows: int) -> dict[Any, Array]:
         """Each figure in every resample. `rows` is the size of one pass. Equal seeds give equal resamples."""

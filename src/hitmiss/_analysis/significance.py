@@ -46,7 +46,9 @@ def score_test(inside: Array, errors: Array, trials: Array, unit: Array, stratum
     from scipy.special import ndtr
 
     totals = np.bincount(stratum, trials)
-    error_rate, share = (np.nan_to_num(ratio(np.bincount(stratum, x), totals))[stratum] for x in (errors, trials * inside))
+    error_rate, share = (
+        np.nan_to_num(ratio(np.bincount(stratum, x), totals))[stratum] for x in (errors, trials * inside)
+    )
     by_unit = np.bincount(unit, (inside - share) * (errors - error_rate * trials))
     excess = float(by_unit.sum())
     return (float(ndtr(-excess / np.sqrt(by_unit @ by_unit))) if excess > 1e-9 else 1.0), excess

@@ -98,10 +98,20 @@ def trials_of(task: Task, threshold: Threshold, outcomes: Outcomes) -> list[Tria
     if task.name == "multiclass":
         return [misses]
     if task.name != "multilabel":
-        return [misses, of_rows("false alarms", ~outcomes.true if task.has_tn else outcomes.counted, outcomes.counted & ~outcomes.true)]
+        return [
+            misses,
+            of_rows(
+                "false alarms", ~outcomes.true if task.has_tn else outcomes.counted, outcomes.counted & ~outcomes.true
+            ),
+        ]
     every = np.arange(outcomes.items.count)
     found = outcomes.count_by(outcomes.item, len(every))
-    return [misses, Trials("false alarms", every * 0 - 1, every, every * 0, found.fp, weights * outcomes.class_count - found.support)]
+    return [
+        misses,
+        Trials(
+            "false alarms", every * 0 - 1, every, every * 0, found.fp, weights * outcomes.class_count - found.support
+        ),
+    ]
 
 
 def weaknesses(task: Task, outcomes: Outcomes, slicing: Slicing, trials: Trials) -> Iterator[Weakness]:
@@ -115,7 +125,9 @@ def weaknesses(task: Task, outcomes: Outcomes, slicing: Slicing, trials: Trials)
         if not tests and items.weights is None:  # with clusters too, as a floor that guards against few of them
             tests.append(fisher(*(round(x) for x in (errors[place], sizes[place], all_errors, all_trials))))
         if clustered and own > rest:
-            tests.append(score_test(places == place, trials.errors, trials.trials, items.units()[trials.item], 0 * places)[0])
+            tests.append(
+                score_test(places == place, trials.errors, trials.trials, items.units()[trials.item], 0 * places)[0]
+            )
         if own > rest and trials.kind == "false alarms" and not task.has_tn and not slicing.of_boxes:
             # Precision also falls where there is less to find, so ask for more false alarms per image as well.
             alarms, ones = np.bincount(trials.item, trials.errors, items.count), np.ones(items.count, int)
@@ -171,7 +183,9 @@ def slice_up(
     for slicing, place, rows in tracked(members, "Slicing", len(members)):
         part = outcomes[rows] if slicing.of_boxes else part_of(outcomes, rows)
         counts = part.tallies(pool=True).resampled(np.ones(part.items.unit_count, int))[0]
-        figures = box_figures(counts, zero_division) if slicing.of_boxes else task.summary_of(rows, threshold, zero_division)
+        figures = (
+            box_figures(counts, zero_division) if slicing.of_boxes else task.summary_of(rows, threshold, zero_division)
+        )
         figures |= {name: rate(counts, name) for name in (("fnr", "fpr") if task.has_tn else ("fnr",))}
         figures["intervals"] = {x: y for x, y in overall(task.name, part, level).items() if x in figures}
         own = [test for test in tests if test.slicing is slicing and test.place == place]

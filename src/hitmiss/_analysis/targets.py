@@ -19,14 +19,14 @@ class Target:
     metric: str  # recall, precision, specificity or fp_per_image
     goal: float
     curve: Curve
-    images: int
+    images: int = 1
     worth: float = 1  # of one count, in independent trials
 
     @classmethod
-    def on(cls, metric: str, goal: float, outcomes: Outcomes, curve: Curve, binomial: bool, level: float) -> "Target":
+    def on(cls, metric: str, goal: float, curve: Curve, outcomes: Outcomes | None, level: float) -> "Target":
+        if outcomes is None:
+            return cls(metric, goal, curve)
         plain = cls(metric, goal, curve, outcomes.items.count)
-        if binomial:
-            return plain
         # How much counts move together differs along the curve, so take the worst of the target and the middle.
         meeting, tp = np.flatnonzero(plain.observed()), curve.counts.tp
         near = meeting[0 if metric == "recall" else -1] if meeting.size else len(curve) - 1
@@ -40,7 +40,9 @@ class Target:
         if self.metric == "fp_per_image":
             alarms = total_by_key(tallies.unit, items.unit_count, tallies.found.fp)
             return 1 / dispersion(alarms, np.bincount(items.units()))
-        return float(ratio(effective_size(tallies, self.metric, level)[0], sum(RATIOS[self.metric](self.curve.counts[point]))))
+        return float(
+            ratio(effective_size(tallies, self.metric, level)[0], sum(RATIOS[self.metric](self.curve.counts[point])))
+        )
 
     def values(self) -> Array:
         counts = self.curve.counts

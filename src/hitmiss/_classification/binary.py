@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from hitmiss._classification.classifier import Classifier, undefined_counts
-from hitmiss._classification.figures import binary_figures, two_by_two
+from hitmiss._classification.figures import binary_figures, in_class_order, two_by_two
 from hitmiss._classification.predictions import Predictions
 from hitmiss._core.arrays import Array, take
 from hitmiss._core.calibration import Calibration
 from hitmiss._core.confusion import Confusion
-from hitmiss._core.counts import Counts, both_sides
+from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
 from hitmiss._core.outcomes import Outcomes
 from hitmiss._core.problems import Note
@@ -53,9 +53,6 @@ class Binary(Classifier):
     def labels(self, threshold: Threshold) -> tuple[Array, Array]:
         return self.truth, np.where(self.flagged(threshold), self.positive, 1 - self.positive)
 
-    def in_class_order(self, positive: Counts) -> Counts:
-        return both_sides(positive)[:: 1 if self.positive else -1]
-
     @remember_last
     def counts(self, threshold: Threshold) -> Counts:
         if is_unknown(threshold):
@@ -68,14 +65,14 @@ class Binary(Classifier):
             return np.array([np.count_nonzero(x) if weights is None else weights[rows][x].sum() for x in masks])
 
         tp, fp, fn, tn = np.sum(over_rows(cells, len(true)), axis=0)
-        return self.in_class_order(Counts(tp=tp, fp=fp, fn=fn, tn=tn))
+        return in_class_order(Counts(tp=tp, fp=fp, fn=fn, tn=tn), self.positive)
 
     def confusion(self, threshold: Threshold) -> Confusion | None:
         return None if is_unknown(threshold) else two_by_two(self.counts(threshold))
 
     def sweep(self, thresholds: Sequence[float]) -> list[tuple[Counts, Confusion | None]]:
         curve = self.curve()
-        counts = [self.in_class_order(curve.counts[point]) for point in curve.point(np.array(thresholds))]
+        counts = [in_class_order(curve.counts[point], self.positive) for point in curve.point(np.array(thresholds))]
         return [(classes, two_by_two(classes)) for classes in counts]
 
     @cached_property
@@ -89,7 +86,9 @@ class Binary(Classifier):
             if self.class_scores is not None:
                 return super().ranking(label, resampled)
             return self.ranking(self.positive, resampled).mirrored()
-        return Ranking.of(self._true, self.score, self.items.weights, self.items.units()) if resampled else self._ranking
+        return (
+            Ranking.of(self._true, self.score, self.items.weights, self.items.units()) if resampled else self._ranking
+        )
 
     def rankings(self, resampled: bool = False) -> list[Ranking]:
         return [self.ranking(label, resampled) for label in (0, 1)] if self.scored else []
@@ -120,7 +119,7 @@ class Binary(Classifier):
         figures = {"n": self.items.count, **binary_figures(self.counts(threshold)[self.positive], zero_division)}
         if self.scored:
             figures.update(zip(AREAS, self._ranking.areas(), strict=True))
-        return figures | (self._calibration.figures() if self._calibration else {}) | self.top_k_figure()
+        return figures | (self._calibration.figures() if self._calibration else {}) | self.item_means(threshold)
 
     def outcomes(self, threshold: Threshold) -> Outcomes:
         flagged, n = self.flagged(threshold), self.items.count

@@ -66,6 +66,9 @@ class Classifier(Task):
     def summary_of(self, rows: Array, threshold: Threshold, zero_division: float | None = None) -> Figures:
         return self[rows].summary(threshold, zero_division)
 
+    def examples(self) -> Array:
+        return np.bincount(self.truth, minlength=len(self.classes)) if self.truth.ndim == 1 else self.truth.sum(axis=0)
+
     def is_class(self, label: int) -> Array:
         return self.truth == label
 
@@ -112,7 +115,8 @@ class Classifier(Task):
         """Over the items, by their weights."""
         return float(np.average(values, weights=self.items.weights)) if self.items.total else np.nan
 
-    def top_k_figure(self) -> Figures:
+    def item_means(self, threshold: Threshold) -> Figures:
+        """The figures that are means over the items, and that no counts by class give."""
         if self.top_k is None or self.class_scores is None:
             return {}
         own = np.take_along_axis(self.class_scores, self.truth[:, None], axis=1)
@@ -127,7 +131,9 @@ class Classifier(Task):
         if scores is None:
             return notes
         if np.isin(scores[:100], (0, 1)).all() and np.isin(scores, (0, 1)).all():
-            message = "The scores are all 0 or 1, like hard labels, so each curve has one point and its area says little."
+            message = (
+                "The scores are all 0 or 1, like hard labels, so each curve has one point and its area says little."
+            )
             notes.append(Note("hard_scores", f"{message} Give the model's probabilities instead."))
         if self.class_scores is not None and not self.probabilities:
             message = "The scores are not probabilities, so Brier score, log loss and ECE are left out."

@@ -84,7 +84,7 @@ class Multiclass(Classifier):
         if calibration := self.calibration():
             found = calibration.figures()
             figures |= {"ece": found["ece"]} if self.class_scores is None else found
-        return figures | self.top_k_figure()
+        return figures | self.item_means(threshold)
 
     def outcomes(self, threshold: Threshold) -> Outcomes:
         (best, score), n = self._top, self.items.count

@@ -60,15 +60,24 @@ class Multilabel(Classifier):
     def calibration(self) -> Calibration | None:
         return self._calibration
 
-    def summary(self, threshold: Threshold, zero_division: float | None = None) -> Figures:
+    def item_means(self, threshold: Threshold) -> Figures:
         exact = np.nan if is_unknown(threshold) else self.mean((self.flagged(threshold) == self.truth).all(axis=1))
-        return {"n": self.items.count, "subset_accuracy": exact, "hamming_loss": hamming_loss(self.counts(threshold))}
+        return {"subset_accuracy": exact}
+
+    def summary(self, threshold: Threshold, zero_division: float | None = None) -> Figures:
+        return {
+            "n": self.items.count,
+            **self.item_means(threshold),
+            "hamming_loss": hamming_loss(self.counts(threshold)),
+        }
 
     def outcomes(self, threshold: Threshold) -> Outcomes:
         flagged = self.flagged(threshold)
         cells = np.nonzero(self.truth | flagged | self.scored)
         score = flagged[cells].astype(float) if self.class_scores is None else self.class_scores[cells]
-        return Outcomes(self.items, len(self.classes), True, cells[0], cells[1], score, self.truth[cells], flagged[cells])
+        return Outcomes(
+            self.items, len(self.classes), True, cells[0], cells[1], score, self.truth[cells], flagged[cells]
+        )
 
     def truths_found(self, threshold: Threshold) -> tuple[Array, Array]:
         items = np.repeat(np.arange(self.items.count), len(self.classes))

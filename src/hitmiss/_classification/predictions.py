@@ -103,6 +103,9 @@ class Predictions:
         notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
         return cls(Items.joined([part.items for part in parts]), rules=parts[0].rules, notes=notes, **fields)
 
+    def with_items(self, items: Items) -> "Predictions":
+        return replace(self, items=items)
+
     def class_names(self) -> list[str]:
         names = [x.names or () for x in self.fields().values() if isinstance(x, Labels | ByClass)]
         return list(dict.fromkeys(name for some_names in names for name in some_names))
@@ -119,10 +122,11 @@ class Predictions:
         return replace(self, rules=replace(self.rules, classes=classes, positive=positive), **fields)
 
     def filtered(self, wanted: ClassFilter) -> "Predictions":
+        return replace(self.kept(wanted), notes=(*self.notes, *wanted.unmatched(self.class_names())))
+
+    def kept(self, wanted: ClassFilter) -> "Predictions":
         """Drops the rows whose truth is not kept; in a multilabel task, the columns."""
-        if not wanted:
-            return self
-        kept = replace(self.renamed(wanted.rename), notes=(*self.notes, *wanted.unmatched(self.class_names())))
+        kept = self.renamed(wanted.rename)
         if isinstance(kept.truth, Labels):
             keep = np.array([wanted.keeps(name) for name in kept.truth.names], bool)
             return kept[np.flatnonzero(keep[kept.truth.codes])]

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from hitmiss._classification.figures import binary_figures, two_by_two
 from hitmiss._core.confusion import Confusion
 from hitmiss._core.counts import OUTCOMES, Counts, agreement, both_sides
-from hitmiss._core.labels import positions
+from hitmiss._core.labels import ClassFilter, Labels, positions
 from hitmiss._core.problems import Note
 from hitmiss._core.task import Figures, Task, Threshold
 
@@ -33,6 +34,17 @@ class Matrix(Task):
             place, cells = positions(part.classes, classes), part.cells
             moved.append(Confusion(len(classes), False, place[cells.rows], place[cells.columns], cells.cells))
         return cls(classes, Confusion.summed(moved), tuple(dict.fromkeys(n for part in parts for n in part.notes)))
+
+    def filtered(self, wanted: ClassFilter) -> "Matrix":
+        """Drops the rows that are not kept. Their classes stay only if other rows predict them."""
+        merged, cells = Labels.of(map(wanted.rename, self.classes)), self.cells
+        keep = np.array([wanted.keeps(name) for name in merged.names])
+        kept = keep[merged.codes[cells.rows]]
+        rows, columns = merged.codes[cells.rows[kept]], merged.codes[cells.columns[kept]]
+        keep[columns] = True
+        classes, place = tuple(compress(merged.names, keep)), np.cumsum(keep) - 1
+        confusion = Confusion.tally(place[rows], place[columns], len(classes), cells.cells[kept])
+        return Matrix(classes, confusion, (*self.notes, *wanted.unmatched(self.classes)))
 
     def counts(self, threshold: Threshold) -> Counts:
         return self.cells.counts()

@@ -13,7 +13,9 @@ BINS = 15
 
 
 def within_unit_range(scores: Array) -> bool:
-    return not scores.size or all(over_rows(lambda rows: scores[rows].min() >= 0 and scores[rows].max() <= 1, len(scores)))
+    return not scores.size or all(
+        over_rows(lambda rows: scores[rows].min() >= 0 and scores[rows].max() <= 1, len(scores))
+    )
 
 
 @dataclass(frozen=True)

@@ -137,7 +137,9 @@ def agreement(classes: Counts) -> dict[str, Count]:
     abstained = np.maximum(n - c.predicted.sum(-1), 0)
     covariance = (c.tp * c.tn - c.fp * c.fn).sum(-1)
     truth_spread = (c.support * (c.tn + c.fp)).sum(-1)
-    pred_spread = (c.predicted * (c.tn + c.fn)).sum(-1) + np.where(abstained > 1e-14 * n, abstained, 0) * (n - abstained)
+    pred_spread = (c.predicted * (c.tn + c.fn)).sum(-1) + np.where(abstained > 1e-14 * n, abstained, 0) * (
+        n - abstained
+    )
     return {
         "accuracy": ratio(c.tp.sum(-1), n),
         "balanced_accuracy": np.where(np.isnan(n), np.nan, mean_of_defined(c.recall))[()],

@@ -71,9 +71,18 @@ class Task(ABC):
     @abstractmethod
     def summary(self, threshold: Threshold, zero_division: float | None = None) -> Figures: ...
 
+    @property
+    def binomial(self) -> bool:
+        """Whether each count is a sum of independent trials."""
+        return self.items is None or self.items.independent
+
     def support(self, threshold: Threshold) -> Array:
         """By class. Known even where the counts are not."""
         return self.counts(0.0 if is_unknown(threshold) else threshold).support
+
+    def examples(self) -> Array:
+        """By class: the number of true examples, whatever their weights."""
+        return self.support(self.default_threshold)
 
     def confusion(self, threshold: Threshold) -> Confusion | None:
         return None
@@ -87,6 +96,10 @@ class Task(ABC):
 
     def averaged_areas(self) -> dict[str, float]:
         """The micro averages of the areas, where there is a score for each class."""
+        return {}
+
+    def bounds(self) -> Figures:
+        """Hard limits on the figures that are not exact, laid out as the intervals are."""
         return {}
 
     def presence(self, threshold: Threshold) -> Counts | None:
@@ -145,3 +158,11 @@ class Task(ABC):
         self.require_items(view)
         if not self.scored:
             raise InputError(f"{view} needs scores, and these predictions have none. Save the model's scores too.")
+
+    def require_movable(self, threshold: Any) -> None:
+        self.require_scores("A threshold")
+
+    def require_calibration(self) -> Calibration:
+        if calibration := self.calibration():
+            return calibration
+        raise InputError("Calibration needs scores that are probabilities. If they are logits, add --logits.")

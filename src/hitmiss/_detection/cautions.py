@@ -16,13 +16,17 @@ PARTIAL_COVER = 0.8
 def cautions(scenes: Scenes, rank: Array) -> Iterator[Note]:
     truth, pred, protocol = scenes.truth, scenes.pred, scenes.protocol
     if cut := np.count_nonzero(rank >= protocol.cap):
-        message = f"The cap of {protocol.cap} predictions per image and class cut {counted(cut, 'box')} from mAP and mAR."
+        message = (
+            f"The cap of {protocol.cap} predictions per image and class cut {counted(cut, 'box')} from mAP and mAR."
+        )
         yield Note("max_dets", f"{message} The counts use them all. Raise --max-dets to include them.")
     if pred.score is None:
         message = "The predictions have no scores, so every box counts and there is no AP."
         yield Note("no_scores", f"{message} Save a score with each box; in Ultralytics, pass save_conf=True.")
     elif len(pred) >= ENOUGH_TO_TELL and (lowest := pred.score.min()) >= FILTERED_FROM and pred.score.max() <= 1:
-        message = f"No score is below {np.floor(lowest * 100) / 100:g}. If weaker boxes were filtered out, mAP reads low."
+        message = (
+            f"No score is below {np.floor(lowest * 100) / 100:g}. If weaker boxes were filtered out, mAP reads low."
+        )
         yield Note("filtered_scores", f"{message} Save predictions down to a score of 0.001.")
     if protocol.is_coco and (difficult := np.count_nonzero(truth.flags("difficult"))):
         message = f"{counted(difficult, 'object')} marked difficult count as ordinary ones under the coco protocol."
@@ -33,7 +37,9 @@ def cautions(scenes: Scenes, rank: Array) -> Iterator[Note]:
     if (repeats := repeated(truth)).size:
         where = some(scenes.images.names(np.unique(truth.image[repeats])))
         message = f"The truth repeats {counted(len(repeats), 'box')} exactly, in {where}."
-        yield Note("repeated_truth", f"{message} Each copy counts as an object, so recall reads low. Remove the copies.")
+        yield Note(
+            "repeated_truth", f"{message} Each copy counts as an object, so recall reads low. Remove the copies."
+        )
     occupied, answered = (np.bincount(x.image, minlength=scenes.images.count) > 0 for x in (truth, pred))
     covered, total = np.count_nonzero(occupied & answered), np.count_nonzero(occupied)
     if len(pred) and covered < PARTIAL_COVER * total:

@@ -1,5 +1,6 @@
 """A detector as a task: boxes matched once, then read at any threshold."""
 
+import copy
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -25,6 +26,7 @@ from hitmiss._detection.scenes import Scenes
 class Detector(Task):
     name = "detection"
     has_tn = False
+    binomial = False
     items: Items
     source: Scenes
 
@@ -42,6 +44,13 @@ class Detector(Task):
         self.matches = match(scenes, self.ranking)
         self.is_hit, self.is_absorbed = ((x.astype(np.uint8) & 1).view(bool) for x in self.matches[:2])
         self.objects = np.flatnonzero(~exempt(scenes))
+
+    def described_by(self, scenes: Scenes) -> "Detector":
+        """The same matches, for scenes that differ only in their notes, columns or groups."""
+        other = copy.copy(self)
+        other.source = other.scenes = scenes
+        other.items = scenes.images
+        return other
 
     @cached_property
     def notes(self) -> Sequence[Note]:  # type: ignore[override]
@@ -65,7 +74,9 @@ class Detector(Task):
 
     def _count(self, predictions: Array, objects: Array) -> Counts:
         pred, classes = self.scenes.pred, len(self.classes)
-        fp, tp = np.bincount(2 * pred.label[predictions] + self.is_hit[predictions], minlength=2 * classes).reshape(-1, 2).T
+        fp, tp = (
+            np.bincount(2 * pred.label[predictions] + self.is_hit[predictions], minlength=2 * classes).reshape(-1, 2).T
+        )
         return Counts(tp=tp, fp=fp, fn=np.bincount(self.scenes.truth.label[objects], minlength=classes) - tp)
 
     @remember_last
@@ -113,7 +124,11 @@ class Detector(Task):
         def by_class(keys: Array) -> Array:
             return np.bincount(keys % classes, minlength=len(self.classes))
 
-        present, labelled, flagged = pairs(truth, self.objects), pairs(truth, slice(None)), pairs(pred, self.counted(threshold))
+        present, labelled, flagged = (
+            pairs(truth, self.objects),
+            pairs(truth, slice(None)),
+            pairs(pred, self.counted(threshold)),
+        )
         tp = by_class(np.intersect1d(present, flagged, assume_unique=True))
         fp = by_class(np.setdiff1d(flagged, labelled, assume_unique=True))
         counts = Counts(tp=tp, fp=fp, fn=by_class(present) - tp, tn=self.items.count - by_class(labelled) - fp)
@@ -134,11 +149,18 @@ class Detector(Task):
 
     def _confusion(self, counts: Counts, errors: Errors) -> Confusion:
         none, paired = len(self.classes), errors.mistaken_for >= 0
-        truth, pred = self.scenes.truth.label[errors.fn[errors.mistaken_for[paired]]], self.scenes.pred.label[errors.fp[paired]]
-        unseen, unfounded = (total - np.bincount(x, minlength=none) for total, x in ((counts.fn, truth), (counts.fp, pred)))
+        truth, pred = (
+            self.scenes.truth.label[errors.fn[errors.mistaken_for[paired]]],
+            self.scenes.pred.label[errors.fp[paired]],
+        )
+        unseen, unfounded = (
+            total - np.bincount(x, minlength=none) for total, x in ((counts.fn, truth), (counts.fp, pred))
+        )
         each, background = np.arange(none), np.full(none, none)
         cells = np.r_[counts.tp, unseen, unfounded, np.ones(len(truth), int)]
-        return Confusion.tally(np.r_[each, each, background, truth], np.r_[each, background, each, pred], none, cells, True)
+        return Confusion.tally(
+            np.r_[each, each, background, truth], np.r_[each, background, each, pred], none, cells, True
+        )
 
     def confusion(self, threshold: Threshold) -> Confusion | None:
         return None if is_unknown(threshold) else self._confusion(self.counts(threshold), self.mistakes(threshold))

@@ -94,3 +94,10 @@ class Errors:
 
 def corners(xywh: Array) -> Array:
     return np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:]])
+
+
+def unshared_alarms(old: Errors, new: Errors) -> tuple[Array, Array]:
+    """The FPs of each that no FP of the other, of the same class, overlaps enough to be the same alarm."""
+    before, after = old.scenes.pred[old.fp], new.scenes.pred[new.fp]
+    same = partners(new.scenes, after, before, new.scenes.protocol.iou, Relation.SAME_CLASS, exclusive=True)
+    return old.fp[inverse(same, len(before)) < 0], new.fp[same < 0]

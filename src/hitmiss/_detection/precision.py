@@ -23,11 +23,16 @@ class AveragePrecision:
         self.scenes, self.protocol, self.ranking, self.starts = scenes, scenes.protocol, ranking, starts
         flags, ranges = np.empty(len(ranking), np.uint8), np.array(self.protocol.size_ranges, float)
         columns = (scenes.pred.xywh, matches.rank, matches.hit, matches.absorbed)
-        over_rows(lambda rows: _precision.flag(*(x[rows] for x in columns), ranges, self.protocol.cap, flags[rows]), len(flags))  # type: ignore[call-arg]
+        over_rows(
+            lambda rows: _precision.flag(*(x[rows] for x in columns), ranges, self.protocol.cap, flags[rows]),
+            len(flags),
+        )  # type: ignore[call-arg]
         self.flags = flags.take(ranking)
         places = np.flatnonzero((self.flags & np.uint8(Flag.MATCHED)).astype(bool))
         self.events = ranking[places]
-        self.hit, self.absorbed, self.rank = (x.take(self.events) for x in (matches.hit, matches.absorbed, matches.rank))
+        self.hit, self.absorbed, self.rank = (
+            x.take(self.events) for x in (matches.hit, matches.absorbed, matches.rank)
+        )
         self.event_starts = np.searchsorted(places, starts)
         sizes, regular = scenes.truth.sizes(), ~exempt(scenes)
         self.truths = [np.flatnonzero(regular & (sizes >= low) & (sizes <= high)) for low, high in ranges]

@@ -8,8 +8,8 @@ import numpy as np
 
 from hitmiss._core.arrays import Array, rows_by_key, take
 from hitmiss._core.items import Items
-from hitmiss._core.labels import ClassFilter, Labels, natural_order, positions
-from hitmiss._core.problems import InputError, Note, quoted, some
+from hitmiss._core.labels import ClassFilter, natural_order, positions
+from hitmiss._core.problems import InputError, Note, quoted
 from hitmiss._detection.protocols import Protocol
 
 
@@ -69,12 +69,20 @@ class Scenes:
     classes: tuple[str, ...]
     truth: Boxes
     pred: Boxes
-    protocol: Protocol = Protocol()
+    arrival: Array  # each image's place as the truth listed them
+    protocol: Protocol
     notes: tuple[Note, ...] = ()
 
     @property
     def in_pixels(self) -> bool:
         return not (self.sizes == 1).all(axis=1).any()
+
+    @property
+    def items(self) -> Items:
+        return self.images
+
+    def with_items(self, images: Items) -> "Scenes":
+        return replace(self, images=images)
 
     def image_ids(self) -> list[str]:
         return self.images.names(np.arange(self.images.count))
@@ -88,6 +96,7 @@ class Scenes:
             images=self.images[images],
             file_names=tuple(self.file_names[image] for image in images.tolist()),
             sizes=self.sizes[images],
+            arrival=np.argsort(np.argsort(self.arrival[images])),
             truth=self.truth.moved(images=places),
             pred=self.pred.moved(images=places),
         )
@@ -106,7 +115,9 @@ class Scenes:
     def with_classes(self, classes: tuple[str, ...], names: Sequence[str] | None = None) -> "Scenes":
         """Number the boxes by another list of classes, calling the present ones by `names`."""
         places = positions(self.classes if names is None else names, classes)
-        return replace(self, classes=classes, truth=self.truth.moved(labels=places), pred=self.pred.moved(labels=places))
+        return replace(
+            self, classes=classes, truth=self.truth.moved(labels=places), pred=self.pred.moved(labels=places)
+        )
 
     def filtered(self, wanted: ClassFilter) -> "Scenes":
         if not wanted:
@@ -137,6 +148,7 @@ class Scenes:
             classes,
             side("truth"),
             side("pred"),
+            np.concatenate([part.arrival + first for part, first in zip(parts, firsts, strict=False)]),
             parts[0].protocol,
             tuple(dict.fromkeys(note for part in parts for note in part.notes)),
         )

@@ -115,7 +115,9 @@ def series_texts(series: "pl.Series") -> Labels:
 def filled(values: Any, origin: Origin, what: str) -> Labels:
     found = texts(values, origin.name)
     if "" in found.names:
-        raise origin.refuse(found.codes == found.names.index(""), f"the {what} is missing", "Fill in or remove those rows.")
+        raise origin.refuse(
+            found.codes == found.names.index(""), f"the {what} is missing", "Fill in or remove those rows."
+        )
     return found
 
 
@@ -130,7 +132,9 @@ def ids(values: Any, origin: Origin, repeats_allowed: bool = False) -> Labels:
     if len(found.names) < len(found) and not repeats_allowed:
         repeated = np.bincount(found.codes) > 1
         examples = some(found.names[code] for code in np.flatnonzero(repeated))
-        raise origin.refuse(repeated[found.codes], f"repeated ids: {examples}", "Give each item one row and its own id.")
+        raise origin.refuse(
+            repeated[found.codes], f"repeated ids: {examples}", "Give each item one row and its own id."
+        )
     return found
 
 

@@ -47,12 +47,16 @@ def separator_of(text: str, name: str) -> str:
         return declared[1]
 
     def fit(separator: str) -> tuple[int, bool]:
-        widths = Counter(len(cells) for _, cells in islice(records(text, separator, name), SAMPLE_ROWS) if len(cells) > 1)
+        widths = Counter(
+            len(cells) for _, cells in islice(records(text, separator, name), SAMPLE_ROWS) if len(cells) > 1
+        )
         return max(widths.values(), default=0), separator != ","
 
     best = max(SEPARATORS, key=fit)
     filled = [line for line in lines_of(text)[:SAMPLE_ROWS] if line.strip()]
-    one_column = not fit(best)[0] or (best == "," and all(re.fullmatch(r"\s*-?\d+(,\d+)?\s*", x) for x in filled[1:]) and "," not in filled[0])
+    one_column = not fit(best)[0] or (
+        best == "," and all(re.fullmatch(r"\s*-?\d+(,\d+)?\s*", x) for x in filled[1:]) and "," not in filled[0]
+    )
     return ";" if one_column else best
 
 
@@ -61,7 +65,9 @@ def layout_of(data: Content, name: str, find_header: HeaderRule) -> Layout:
     for line in range(SAMPLE_ROWS):
         stop = data.find(b"\n", end, end + limits.LINE_BYTES) + 1
         if not stop and len(data) > end + limits.LINE_BYTES:
-            raise InputError(f"{name}, row {line + 1} is longer than the limit of {limits.LINE_BYTES // 2**20} MB. Is it a table?")
+            raise InputError(
+                f"{name}, row {line + 1} is longer than the limit of {limits.LINE_BYTES // 2**20} MB. Is it a table?"
+            )
         end = stop or len(data)
         if end > SAMPLE_BYTES and line > 3:
             break

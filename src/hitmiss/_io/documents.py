@@ -14,7 +14,20 @@ from hitmiss._core.problems import InputError, quoted
 from hitmiss._io.columns import class_names, text_of
 from hitmiss._io.files import PathLike, Reading, lines_of, shown
 
-MAP_HEADINGS = {"from", "to", "old", "new", "source", "target", "class", "label", "name", "original", "mapped", "merged"}
+MAP_HEADINGS = {
+    "from",
+    "to",
+    "old",
+    "new",
+    "source",
+    "target",
+    "class",
+    "label",
+    "name",
+    "original",
+    "mapped",
+    "merged",
+}
 
 
 def require_shallow(data: bytes, name: str) -> None:
@@ -50,12 +63,22 @@ def read_thresholds(path: PathLike) -> Mapping[str, Any]:
     return found
 
 
-def class_filter(class_map: PathLike | Mapping[Any, Any] | None, only: Any, exclude: Any, reading: Reading) -> ClassFilter:
-    pairs = class_map.items() if isinstance(class_map, Mapping) else () if class_map is None else read_pairs(class_map, reading)
+def class_filter(
+    class_map: PathLike | Mapping[Any, Any] | None, only: Any, exclude: Any, reading: Reading
+) -> ClassFilter:
+    pairs = (
+        class_map.items()
+        if isinstance(class_map, Mapping)
+        else ()
+        if class_map is None
+        else read_pairs(class_map, reading)
+    )
     renames: dict[str, str] = {}
     for old, new in ((class_name(text_of(old)), class_name(text_of(new))) for old, new in pairs):
         if renames.setdefault(old, new) != new or not (old and new):
-            raise InputError(f"The class map must give {quoted(old)} exactly one new name. Drop classes with --exclude.")
+            raise InputError(
+                f"The class map must give {quoted(old)} exactly one new name. Drop classes with --exclude."
+            )
     kept = None if only is None else class_names(only, "--only")
     return ClassFilter(renames, kept, () if exclude is None else class_names(exclude, "--exclude"))
 
@@ -67,7 +90,9 @@ def read_pairs(path: PathLike, reading: Reading) -> Iterable[tuple[Any, Any]]:
     table = read_table(path, reading)
     rows = [[cell for cell in row if cell and str(cell).strip()] for row in (table.header, *table.frame.rows())]
     if wrong := [row for row in rows if len(row) != 2]:
-        raise InputError(f"{table.name} must have two columns, the old name and the new, but has the row {quoted(wrong[0])}.")
+        raise InputError(
+            f"{table.name} must have two columns, the old name and the new, but has the row {quoted(wrong[0])}."
+        )
     has_header = all(set(header_key(cell).split("_")) <= MAP_HEADINGS for cell in rows[0])
     return [(old, new) for old, new in rows[has_header:]]
 
@@ -77,7 +102,11 @@ def read_names(source: PathLike | Mapping[Any, Any] | Iterable[Any], reading: Re
     names: Any = source
     if isinstance(source, str | os.PathLike):
         text = reading.text(source)
-        names = yaml_names(text, shown(source)) if Path(source).suffix.lower() in (".yaml", ".yml") else lines_of(text.rstrip())
+        names = (
+            yaml_names(text, shown(source))
+            if Path(source).suffix.lower() in (".yaml", ".yml")
+            else lines_of(text.rstrip())
+        )
     pairs = names.items() if isinstance(names, Mapping) else enumerate(names)
     return {class_name(number): class_name(name) for number, name in pairs if str(name).strip()}
 
@@ -91,7 +120,9 @@ def yaml_names(text: str, name: str) -> Any:
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{name} is not valid YAML: {' '.join(str(error).split())}") from None
     names = document.get("names") if isinstance(document, dict) else None
-    if not isinstance(names, list | dict) or not all(isinstance(x, str) for x in (names.values() if isinstance(names, dict) else names)):
+    if not isinstance(names, list | dict) or not all(
+        isinstance(x, str) for x in (names.values() if isinstance(names, dict) else names)
+    ):
         raise InputError(f"{name} has no list of class names. Add one, as in `names: [cat, dog]`.")
     return names
 

@@ -30,8 +30,16 @@ def shown(path: PathLike) -> str:
     return "standard input" if path == STANDARD_INPUT else os.fspath(path)
 
 
+def is_glob(source: object) -> bool:
+    if not isinstance(source, str | os.PathLike):
+        return False
+    return any(mark in os.fspath(source) for mark in "*?[") and not os.path.exists(source)
+
+
 def too_large(path: PathLike, limit: int, what: str = "is") -> InputError:
-    return InputError(f"{shown(path)} {what} larger than the limit of {limit // 2**20:,} MB. Split it, or unpack it first.")
+    return InputError(
+        f"{shown(path)} {what} larger than the limit of {limit // 2**20:,} MB. Split it, or unpack it first."
+    )
 
 
 def read_bytes(path: PathLike, limit: int | None = None) -> Content:
@@ -85,7 +93,11 @@ class Reading:
         import chardet
 
         data = data[:]
-        encoding = self.encoding or chardet.detect(data, max_bytes=len(data), include_encodings=LIKELY_ENCODINGS)["encoding"] or "utf-8"
+        encoding = (
+            self.encoding
+            or chardet.detect(data, max_bytes=len(data), include_encodings=LIKELY_ENCODINGS)["encoding"]
+            or "utf-8"
+        )
         try:
             text = data.decode(encoding).removeprefix("\ufeff").encode()
         except LookupError:
@@ -93,7 +105,10 @@ class Reading:
         except UnicodeError:
             raise InputError(f"{shown(path)} is not text in {encoding}. Name its encoding with --encoding.") from None
         if self.encoding is None and not codecs.lookup(encoding).name.startswith("utf"):
-            self.note("guessed_encoding", f"Text that is not Unicode was read as {encoding}. If labels look wrong, use --encoding.")
+            self.note(
+                "guessed_encoding",
+                f"Text that is not Unicode was read as {encoding}. If labels look wrong, use --encoding.",
+            )
         return text
 
     def text(self, path: PathLike, limit: int = limits.LABEL_FILE_BYTES) -> str:

@@ -28,7 +28,9 @@ def from_arrays(
         "truth": read(truth, Origin("truth")),
         "pred": None if pred is None else read(pred, Origin("pred")),
         "scores": None if scores is None else score_columns(scores, multilabel),
-        "confidences": None if confidences is None else columns.numbers(columns.as_vector(confidences, "confidences"), Origin("confidences")),
+        "confidences": None
+        if confidences is None
+        else columns.numbers(columns.as_vector(confidences, "confidences"), Origin("confidences")),
     }
     known: dict[str, Any] = {
         "ids": None if ids is None else columns.ids(ids, Origin("ids"), repeats_allowed),
@@ -38,7 +40,9 @@ def from_arrays(
     count = len(given["truth"])
     for name, values in (given | known).items():
         if values is not None and len(values) != count:
-            raise InputError(f"truth has {count:,} items, but {name} has {len(values):,}. They must be of equal length.")
+            raise InputError(
+                f"truth has {count:,} items, but {name} has {len(values):,}. They must be of equal length."
+            )
     return finished(Predictions(Items(count, **known), rules=rules, **given))
 
 
@@ -54,7 +58,9 @@ def finished(data: Predictions) -> Predictions:
     if data.scores is None:
         raise InputError("--logits says that the scores are logits, but there are no scores.")
     if isinstance(data.scores, ByClass):
-        return replace(data, scores=replace(data.scores, values=from_logits(data.scores.values, isinstance(data.truth, Labels))))
+        return replace(
+            data, scores=replace(data.scores, values=from_logits(data.scores.values, isinstance(data.truth, Labels)))
+        )
     return replace(data, scores=from_logits(data.scores, exclusive=False))
 
 
@@ -78,11 +84,15 @@ def label_sets(values: Any, origin: Origin) -> ByClass:
     rows = values.to_list() if hasattr(values, "to_list") else values
     if isinstance(rows, list | tuple) and not is_flag_matrix(rows):
         if not all(isinstance(row, list | tuple | set | frozenset | np.ndarray) for row in rows):
-            raise InputError(f"With multilabel=True, each item of {origin.name} must be a set of labels or a row of 0 and 1.")
+            raise InputError(
+                f"With multilabel=True, each item of {origin.name} must be a set of labels or a row of 0 and 1."
+            )
         return from_sets([[columns.text_of(label) for label in row] for row in rows])
     array = columns.as_array(rows, origin.name)
     if array.ndim != 2 or not array.shape[1]:
-        raise InputError(f"{origin.name} has the shape {array.shape}. Give a row for each item and a column for each class.")
+        raise InputError(
+            f"{origin.name} has the shape {array.shape}. Give a row for each item and a column for each class."
+        )
     return ByClass(np.stack([columns.flags(column, origin) for column in array.T], axis=1), column_names(values))
 
 
@@ -98,7 +108,9 @@ def from_sets(rows: list[list[str]]) -> ByClass:
     rows = [[label for label in row if label.strip()] for row in rows]
     found = Labels.of(label for row in rows for label in row).renamed(class_name)
     if len(rows) * len(found.names) > limits.LABEL_CELLS:
-        raise InputError(f"{len(rows):,} items of {len(found.names):,} classes pass the limit of {limits.LABEL_CELLS:,} pairs.")
+        raise InputError(
+            f"{len(rows):,} items of {len(found.names):,} classes pass the limit of {limits.LABEL_CELLS:,} pairs."
+        )
     flags = np.zeros((len(rows), len(found.names)), bool)
     flags[np.repeat(np.arange(len(rows)), [len(row) for row in rows]), found.codes] = True
     return ByClass(flags, found.names)

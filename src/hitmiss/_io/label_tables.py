@@ -46,7 +46,10 @@ class Choices:
         def keys(*names: str | None) -> set[str]:
             return {header_key(name) for name in names if name}
 
-        words, numbers = keys(self.truth, self.pred, self.id, self.group), keys(self.score, self.confidence, self.weight)
+        words, numbers = (
+            keys(self.truth, self.pred, self.id, self.group),
+            keys(self.score, self.confidence, self.weight),
+        )
         labels = (keys(*TRUTH, *PRED, self.truth, self.pred) - numbers) - keys(self.id)
         prefix = (self.score_prefix or SCORE_PREFIX).casefold()
 
@@ -54,17 +57,30 @@ class Choices:
             key = header_key(name)
             return key not in words and (key in numbers or key in SCORE or name.casefold().startswith(prefix))
 
-        return Expected(frozenset(keys(*TRUTH, *PRED, *SCORE, *self.taken)), is_number, lambda x: header_key(x) in labels)
+        return Expected(
+            frozenset(keys(*TRUTH, *PRED, *SCORE, *self.taken)), is_number, lambda x: header_key(x) in labels
+        )
 
 
-def from_tables(first: Any, second: Any, choices: Choices, rules: Rules, multilabel: bool, reading: Reading, rename: Callable[[str], str]) -> Predictions:
+def from_tables(
+    first: Any,
+    second: Any,
+    choices: Choices,
+    rules: Rules,
+    multilabel: bool,
+    reading: Reading,
+    rename: Callable[[str], str],
+    repeats_allowed: bool = False,
+) -> Predictions:
     truths = read_table(first, reading, choices.expected())
     answers = truths if second is None else read_table(second, reading, choices.expected())
     for table in (truths, answers):
         if not len(table):
             raise InputError(f"{table.name} has a header ({some(table.header, 6)}) but no rows.")
-    ids = truths.ids(choices.id) if choices.id else None
-    sides = Sides(truths, answers if second is None else joined(truths, answers, choices.id, ids), choices, reading, rename)
+    ids = truths.ids(choices.id, repeats_allowed) if choices.id else None
+    sides = Sides(
+        truths, answers if second is None else joined(truths, answers, choices.id, ids), choices, reading, rename
+    )
     given = sides.several_labels() if multilabel else sides.one_label(rules)
     weights = groups = None
     if choices.weight:
@@ -87,7 +103,9 @@ def joined(truths: Table, answers: Table, column: str | None, ids: Labels | None
             )
         for name in ("id", "image", "file", "filename"):
             if name in truths and name in answers and (truths.texts(name).texts() != answers.texts(name).texts()).any():
-                raise InputError(f"The {quoted(name)} columns of the two files differ, row by row. Join them with --id {name}.")
+                raise InputError(
+                    f"The {quoted(name)} columns of the two files differ, row by row. Join them with --id {name}."
+                )
         return answers
     others = answers.ids(column)
     for own, table, other, lacking in ((ids, truths, others, answers), (others, answers, ids, truths)):
@@ -123,7 +141,9 @@ class Sides:
             return name
         if self.answers is not self.truths and len(rest := self.unused(self.truths)) == 1:
             return rest[0]
-        raise InputError(f"{self.truths.name} has no column of true labels. Name one of {some(self.truths.names, 12)} with --truth.")
+        raise InputError(
+            f"{self.truths.name} has no column of true labels. Name one of {some(self.truths.names, 12)} with --truth."
+        )
 
     def pred_column(self, truth: str) -> str | None:
         """In a second file, the predictions may be headed as the truth is."""
@@ -134,7 +154,11 @@ class Sides:
 
     def has_scores(self) -> bool:
         choices, keys = self.choices, list(map(header_key, self.answers.names))
-        return bool(choices.score) or choices.score_prefix is not None or any(k in SCORE or k.startswith(SCORE_PREFIX) for k in keys)
+        return (
+            bool(choices.score)
+            or choices.score_prefix is not None
+            or any(k in SCORE or k.startswith(SCORE_PREFIX) for k in keys)
+        )
 
     def unused(self, table: Table) -> list[str]:
         used = set(map(header_key, [*self.used, *self.choices.taken]))
@@ -146,7 +170,9 @@ class Sides:
         for name in self.unused(table):
             if name.casefold().startswith(prefix.casefold()) and name[len(prefix) :].strip():
                 if found.setdefault(class_name(name[len(prefix) :]), name) != name:
-                    raise InputError(f"{table.name}: {quoted(name)} is a second column for one class. Rename or remove it.")
+                    raise InputError(
+                        f"{table.name}: {quoted(name)} is a second column for one class. Rename or remove it."
+                    )
         return found
 
     def by_class(self, found: dict[str, str], read: Callable[[str], Array]) -> ByClass:
@@ -167,7 +193,9 @@ class Sides:
         if choices.confidence:
             confidences = self.holder(choices.confidence, answers_first=True).numbers(choices.confidence)
             return {"truth": truth, "pred": pred, "confidences": confidences}
-        scores = self.scores([*truth.names, *(pred.names if pred else ()), *(rules.classes or ())], pred is not None, rules)
+        scores = self.scores(
+            [*truth.names, *(pred.names if pred else ()), *(rules.classes or ())], pred is not None, rules
+        )
         if pred is None and scores is None:
             raise InputError(
                 f"{self.answers.name} has no column of predictions or scores. Name one of "
@@ -183,7 +211,12 @@ class Sides:
         found = self.required(self.answers, prefix) if choices.score_prefix else self.prefixed(self.answers, prefix)
         spellings = {name.casefold(): name for name in classes}  # a header's case is as loose here as anywhere
         if len(spellings) == len(classes):
-            found = {name if name in classes or spellings.get(name.casefold()) in found else spellings.get(name.casefold(), name): x for name, x in found.items()}
+            found = {
+                name
+                if name in classes or spellings.get(name.casefold()) in found
+                else spellings.get(name.casefold(), name): x
+                for name, x in found.items()
+            }
         if prefix == "":
             found = {name: column for name, column in found.items() if name in classes}
             if not found:
@@ -194,7 +227,10 @@ class Sides:
             return self.by_class(found, self.answers.numbers)
         name = self.find(self.answers, SCORE)
         if name and has_pred and len(set(map(self.rename, classes))) > 2 and not rules.positive:
-            self.reading.note("score_unused", f"The column {quoted(name)} was not used. If it is the predicted class's score, name it with --confidence.")
+            self.reading.note(
+                "score_unused",
+                f"The column {quoted(name)} was not used. If it is the predicted class's score, name it with --confidence.",
+            )
             return None
         return self.answers.numbers(name) if name else None
 
@@ -213,16 +249,26 @@ class Sides:
         if choices.pred_prefix is not None:
             pred = self.by_class(self.required(answers, choices.pred_prefix), answers.flags)
             if choices.truth_prefix is not None and (odd := set(truth.named) ^ set(pred.named)):
-                raise InputError(f"Only the truth or only the predictions have a column for {some(sorted(odd))}. Add the other.")
-        found = self.required(answers, choices.score_prefix) if choices.score_prefix is not None else self.prefixed(answers, SCORE_PREFIX)
+                raise InputError(
+                    f"Only the truth or only the predictions have a column for {some(sorted(odd))}. Add the other."
+                )
+        found = (
+            self.required(answers, choices.score_prefix)
+            if choices.score_prefix is not None
+            else self.prefixed(answers, SCORE_PREFIX)
+        )
         if choices.score_prefix == "":
             found = {name: column for name, column in found.items() if name in truth.named}
         if found:
             scores = self.by_class(found, answers.numbers)
             if choices.truth_prefix is not None and (odd := set(scores.named) - set(truth.named)):
-                raise InputError(f"There are scores for {some(sorted(odd))}, but no truth column. Add one, or remove the scores.")
+                raise InputError(
+                    f"There are scores for {some(sorted(odd))}, but no truth column. Add one, or remove the scores."
+                )
         if pred is None and scores is None:
-            raise InputError(f"{answers.name} has no predictions. Name them with --pred, --pred-prefix or --score-prefix.")
+            raise InputError(
+                f"{answers.name} has no predictions. Name them with --pred, --pred-prefix or --score-prefix."
+            )
         return {"truth": truth, "pred": pred, "scores": scores}
 
     @staticmethod
@@ -234,7 +280,9 @@ class Sides:
         if isinstance(series.dtype, pl.List):
             return from_sets([[columns.text_of(label) for label in row or ()] for row in series.to_list()])
         if not separator:
-            raise InputError(f"Say what parts the labels in column {quoted(name)} with --label-separator, or use --truth-prefix.")
+            raise InputError(
+                f"Say what parts the labels in column {quoted(name)} with --label-separator, or use --truth-prefix."
+            )
         cells = columns.texts(series, name)
         return from_sets([cell.split(separator) for cell in cells.names])[cells.codes]
 
@@ -249,7 +297,9 @@ class Sides:
             raise InputError(f"Both files have a column {quoted(ids[0])}. Join them on it with --id {ids[0]}.")
         truth, given = self.by_class(true, self.truths.flags), {name: offered[name.casefold()] for name in true}
         if left_out := self.unused(self.truths):
-            self.reading.note("unshared_columns", f"Only {self.truths.name} has {some(left_out)}, so these are not classes.")
+            self.reading.note(
+                "unshared_columns", f"Only {self.truths.name} has {some(left_out)}, so these are not classes."
+            )
         values = [self.answers.floats(column) for column in given.values()]
         if any(((x != 0) & (x != 1) & ~np.isnan(x)).any() for x in values) or self.choices.score_prefix is not None:
             return {"truth": truth, "scores": self.by_class(given, self.answers.numbers)}

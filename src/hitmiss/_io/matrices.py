@@ -17,7 +17,7 @@ from hitmiss._io.files import PathLike, Reading, lines_of, read_bytes, shown
 
 Row = tuple[int, list[str]]  # the line in the file, and its cells
 
-TOTALS = re.compile(r"(grand |row |col(umn)? )?(totals?|sum|all|support|__all__|σ)", re.I)
+TOTALS = re.compile(r"(grand |row |col(umn)? )?(totals?|sum|all|support|__all__|\u03c3)", re.I)
 THOUSANDS = re.compile(r"[1-9]\d{0,2}([, '\u00a0\u202f]\d{3})+")
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?%?", re.ASCII)
 
@@ -26,8 +26,17 @@ def matrix_of(cells: Any, classes: Sequence[str] | None, rows: str, reading: Rea
     if rows not in ("truth", "pred"):
         raise InputError(f"--rows must be truth or pred, but is {rows!r}.")
     values = columns.numbers(cells, columns.Origin(name), "count")
+    if classes is None and hasattr(cells, "iloc") and values.ndim == 2:  # such as pandas' crosstab
+        down, across = (list(columns.class_names(list(x), name)) for x in (cells.index, cells.columns))
+        if down == list(map(str, range(len(across)))) and not set(down) & set(across):
+            down = across
+        values, down_only = without_total(values, down, across, name)
+        values, across_only = without_total(values.T, across, down, name)
+        values, classes = aligned(values.T, down_only or [], across_only or [], name)
     if values.ndim != 2 or values.shape[0] != values.shape[1] or not values.size:
-        raise InputError(f"{name} must be a square matrix, but has the shape {values.shape}. Give each class a row and a column.")
+        raise InputError(
+            f"{name} must be a square matrix, but has the shape {values.shape}. Give each class a row and a column."
+        )
     if classes is not None and len(classes) != len(values):
         raise InputError(f"There are {len(classes)} class names for a matrix of {len(values)} rows.")
     if values.min() < 0 or values.sum() >= 2**62:
@@ -52,15 +61,21 @@ def read_cells(path: PathLike, reading: Reading) -> list[Row]:
 
     data, name = read_bytes(path, limits.MATRIX_BYTES), shown(path)
     if data[:4] in tables.EXCEL_MARKS:
-        return list(enumerate(([cell or "" for cell in row] for row in tables.read_sheet(data[:], path, reading).rows()), 1))
+        return list(
+            enumerate(([cell or "" for cell in row] for row in tables.read_sheet(data[:], path, reading).rows()), 1)
+        )
     text = reading.utf8(data, path)[:].decode()
     lines = list(enumerate(lines_of(text), 1))
     if re.search(r"\[\s*\[", text):
         if "..." in text:
             raise InputError(f"{name}: NumPy left rows out of this printout (...). Save the matrix with np.savetxt.")
-        return [(number, re.findall(r"[^\s,]+", row)) for number, row in enumerate(re.findall(r"\[([^\[\]]*)\]", text), 1)]
+        return [
+            (number, re.findall(r"[^\s,]+", row)) for number, row in enumerate(re.findall(r"\[([^\[\]]*)\]", text), 1)
+        ]
     if sum("|" in line for _, line in lines) > 1:
-        table = [(number, line.strip()) for number, line in lines if "|" in line and not re.fullmatch(r"[\s|:+=-]*", line)]
+        table = [
+            (number, line.strip()) for number, line in lines if "|" in line and not re.fullmatch(r"[\s|:+=-]*", line)
+        ]
         return [(number, [cell.strip(" *`") for cell in line.removeprefix("|").split("|")]) for number, line in table]
     separator = delimited.separator_of(text, name)
     if text.count(separator) > 1:
@@ -91,7 +106,9 @@ def labelled_matrix(lines: list[Row], rows: str, reading: Reading, name: str) ->
     if not lines:
         raise InputError(f"{name} holds no matrix.")
     width = len(lines[-1][1])
-    while len(lines) > 2 and count_in(lines[0][1][-1]) is None and any(count_in(cell) is None for cell in lines[1][1][1:]):
+    while (
+        len(lines) > 2 and count_in(lines[0][1][-1]) is None and any(count_in(cell) is None for cell in lines[1][1][1:])
+    ):
         lines = lines[1:]  # a title of several words, or "Predicted" above the classes
     top, sides = lines[0][1], [cells[0] for _, cells in lines[1:]]
     numbered = [str(place) for place in range(width)]
@@ -109,7 +126,9 @@ def labelled_matrix(lines: list[Row], rows: str, reading: Reading, name: str) ->
     values, column_names = without_total(values.T, column_names, row_names, name)
     values, names = values.T, row_names or column_names
     if not has_header and not has_sides and len(values) > 2 and is_total(values) and is_total(values.T):
-        raise InputError(f"{name}: the last row and column are the sums of the others. If they are totals, remove or label them.")
+        raise InputError(
+            f"{name}: the last row and column are the sums of the others. If they are totals, remove or label them."
+        )
     for given in (row_names, column_names):
         columns.class_names(given or [], name)
     if row_names and column_names:
@@ -120,11 +139,15 @@ def labelled_matrix(lines: list[Row], rows: str, reading: Reading, name: str) ->
 def counts_of(line: Row, width: int, has_sides: bool, name: str) -> list[float]:
     number, cells = line
     if len(cells) != width:
-        raise InputError(f"{name}, row {number}: {len(cells)} cells, where the last row has {width}. Make the rows alike.")
+        raise InputError(
+            f"{name}, row {number}: {len(cells)} cells, where the last row has {width}. Make the rows alike."
+        )
     counts = [count_in(cell) for cell in cells[has_sides:]]
     for cell, count in zip(cells[has_sides:], counts, strict=True):
         if count is None or count < 0:
-            raise InputError(f"{name}, row {number}: {quoted(cell)} is not a count. Cells must be numbers, and not negative.")
+            raise InputError(
+                f"{name}, row {number}: {quoted(cell)} is not a count. Cells must be numbers, and not negative."
+            )
     return [count or 0 for count in counts]
 
 
@@ -132,7 +155,9 @@ def is_total(values: Array) -> bool:
     return bool(np.allclose(values[-1], values[:-1].sum(axis=0), rtol=1e-6, atol=0))
 
 
-def without_total(values: Array, names: list[str] | None, across: list[str] | None, file: str) -> tuple[Array, list[str] | None]:
+def without_total(
+    values: Array, names: list[str] | None, across: list[str] | None, file: str
+) -> tuple[Array, list[str] | None]:
     """Drop a last row that holds the sums. A class may be called "all", so the name alone does not decide."""
     label = (names or across or [""])[-1]
     if len(values) < 2 or not (TOTALS.fullmatch(label) or (names and label == "")):
@@ -140,7 +165,9 @@ def without_total(values: Array, names: list[str] | None, across: list[str] | No
     if is_total(values):
         return values[:-1], names and names[:-1]
     if names and "total" in label.lower():
-        raise InputError(f"{file}: {quoted(label)} does not hold the sums of the cells. Mend the cells, or remove the totals.")
+        raise InputError(
+            f"{file}: {quoted(label)} does not hold the sums of the cells. Mend the cells, or remove the totals."
+        )
     return values, names
 
 
@@ -148,9 +175,17 @@ def aligned(values: Array, row_names: list[str], column_names: list[str], file: 
     """Match the columns to the rows by name. A class that one side lacks was never true, or never predicted."""
     if not set(row_names) & set(column_names):
         row_names, column_names = ([re.sub(r"^\w+[\s_:]+", "", name) for name in x] for x in (row_names, column_names))
-    only_rows, only_columns = ([x for x in a if x not in set(b)] for a, b in ((row_names, column_names), (column_names, row_names)))
-    if (only_rows and only_columns) or len(set(row_names)) < len(row_names) or len(set(column_names)) < len(column_names):
-        raise InputError(f"{file}: the rows have {some(only_rows)} where the columns have {some(only_columns)}. Spell them alike.")
+    only_rows, only_columns = (
+        [x for x in a if x not in set(b)] for a, b in ((row_names, column_names), (column_names, row_names))
+    )
+    if (
+        (only_rows and only_columns)
+        or len(set(row_names)) < len(row_names)
+        or len(set(column_names)) < len(column_names)
+    ):
+        raise InputError(
+            f"{file}: the rows have {some(only_rows)} where the columns have {some(only_columns)}. Spell them alike."
+        )
     names = row_names + only_columns
     square = np.zeros((len(names), len(names)))
     square[: len(row_names), positions(column_names, names)] = values

@@ -31,5 +31,7 @@ class NameIndex:
             tries.append((numbers, number[0]))
         place = next((level[key] for level, key in tries if key in level), -1)
         if place == AMBIGUOUS and strict:
-            raise InputError(f"Several images answer to the name {quoted(name)}. Give each its own file name, or join them by id.")
+            raise InputError(
+                f"Several images answer to the name {quoted(name)}. Give each its own file name, or join them by id."
+            )
         return max(place, -1)

@@ -44,10 +44,15 @@ class Expected:
         """The first row that is about as full as the rows usually are, preferring one with an expected name."""
         filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
         usual = Counter(count for count in reversed(filled) if count).most_common(1)
-        full = [place for place, count in enumerate(filled) if usual and count >= max(usual[0][0] - 1, min(usual[0][0], 2))]
+        full = [
+            place for place, count in enumerate(filled) if usual and count >= max(usual[0][0] - 1, min(usual[0][0], 2))
+        ]
         named = {place: len(self.names & set(map(header_key, rows[place]))) for place in range(min(len(rows), 15))}
         most = max((count for place, count in named.items() if place in full or count > 1), default=0)
-        return next((place for place, count in named.items() if count == most > 0 and (place in full or count > 1)), full[0] if full else 0)
+        return next(
+            (place for place, count in named.items() if count == most > 0 and (place in full or count > 1)),
+            full[0] if full else 0,
+        )
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,9 @@ class Table:
     spans_lines: bool = False  # whether a line break in a cell is one in the file
 
     @classmethod
-    def of(cls, name: str, header: Sequence[object], frame: pl.DataFrame, first_line: int, spans_lines: bool = False) -> "Table":
+    def of(
+        cls, name: str, header: Sequence[object], frame: pl.DataFrame, first_line: int, spans_lines: bool = False
+    ) -> "Table":
         frame = frame.rename(dict(zip(frame.columns, map(str, range(frame.width)), strict=True)))
         table = cls(name, [str(cell).strip() for cell in header], frame, first_line, None, spans_lines)
         empty = None
@@ -110,7 +117,9 @@ class Table:
             raise InputError(f"{self.name} has no column {quoted(name)}. {suggest(name, self.names)}")
         first, *others = (self.frame.to_series(place) for place in places)
         if not all(first.equals(other) for other in others):
-            raise InputError(f"{self.name} has {len(places)} different columns named {quoted(name)}. Rename all but one.")
+            raise InputError(
+                f"{self.name} has {len(places)} different columns named {quoted(name)}. Rename all but one."
+            )
         return first
 
     def find(self, synonyms: Sequence[str], option: str, taken: Sequence[str] = ()) -> str | None:
@@ -126,7 +135,9 @@ class Table:
     def texts(self, name: str) -> Labels:
         found = columns.texts(self.series(name), name)
         numbers = [text for text in found.names[:1000] if text]
-        if any("," in text for text in numbers) and all(COMMA_NUMBER.fullmatch(x) or DECIMAL.fullmatch(x) for x in numbers):
+        if any("," in text for text in numbers) and all(
+            COMMA_NUMBER.fullmatch(x) or DECIMAL.fullmatch(x) for x in numbers
+        ):
             return found.renamed(lambda text: text.replace(",", "."))
         return found
 
@@ -136,8 +147,8 @@ class Table:
     def flags(self, name: str) -> Array:
         return columns.flags(self.texts(name), self.origin(name))
 
-    def ids(self, name: str) -> Labels:
-        return columns.ids(self.series(name), self.origin(name))
+    def ids(self, name: str, repeats_allowed: bool = False) -> Labels:
+        return columns.ids(self.series(name), self.origin(name), repeats_allowed)
 
     def floats(self, name: str) -> Array:
         """NaN where a cell is not a number."""
@@ -156,7 +167,9 @@ class Table:
         commas, grouped = text.str.contains(",", literal=True), text.str.contains(r"^-?[1-9]\d{0,2},\d{3}$")
         if commas.any() and ((commas == grouped).all() or text.str.contains(".", literal=True).any()):
             cause = f"the comma in {quoted(text.filter(commas)[0])} may mark decimals or thousands"
-            raise self.origin(name).refuse(commas.fill_null(False).to_numpy(), cause, "Save plain numbers with a decimal point.")
+            raise self.origin(name).refuse(
+                commas.fill_null(False).to_numpy(), cause, "Save plain numbers with a decimal point."
+            )
 
     def numbers(self, name: str, what: str = "score") -> Array:
         return columns.numbers(self.floats(name), self.origin(name), what)
@@ -201,10 +214,10 @@ def blanks(series: pl.Series) -> Array:
     return blank.arg_true().to_numpy()
 
 
-def read_table(source: Any, reading: Reading, expected: Expected = Expected()) -> Table:  # noqa: B008 (it is frozen)
+def read_table(source: Any, reading: Reading, expected: Expected = Expected()) -> Table:
     """From a file, told by its content, or from a pandas or Polars frame."""
     if not isinstance(source, str | os.PathLike):
-        return of_frame(source)
+        return source if isinstance(source, Table) else of_frame(source)
     name, raw = shown(source), read_bytes(source)
     try:
         if raw[:4] == b"PAR1":
@@ -212,7 +225,9 @@ def read_table(source: Any, reading: Reading, expected: Expected = Expected()) -
             return Table.of(name, frame.columns, frame, first_line=1)
         if raw[:4] in EXCEL_MARKS:
             cells = read_sheet(raw[:], source, reading)
-            place = expected.header_among([[cell or "" for cell in row] for row in cells.head(delimited.SAMPLE_ROWS).rows()])
+            place = expected.header_among(
+                [[cell or "" for cell in row] for row in cells.head(delimited.SAMPLE_ROWS).rows()]
+            )
             return Table.of(name, [cell or "" for cell in cells.row(place)], cells[place + 1 :], first_line=place + 2)
         data = reading.utf8(raw, source)
         if not re.search(rb"\S", data):
@@ -233,7 +248,11 @@ def of_delimited(data: Content, path: PathLike, expected: Expected) -> Table:
         data = data[:].replace(b"\r", b"\n")  # Excel's "CSV (Macintosh)"
     layout = delimited.layout_of(data, shown(path), expected.header_among)
     types = [
-        pl.Float64() if expected.is_number(name) else pl.Categorical(pl.Categories.random()) if expected.is_label(name) else pl.String()
+        pl.Float64()
+        if expected.is_number(name)
+        else pl.Categorical(pl.Categories.random())
+        if expected.is_label(name)
+        else pl.String()
         for name in map(str.strip, layout.header)
     ]
     frame = delimited.parse(polars_source(path, data), data, layout, types, shown(path))
@@ -248,7 +267,9 @@ def of_json(data: bytes, name: str) -> Table:
     is_list, rows = data.lstrip().startswith(b"["), []
     for number, line in enumerate([data] if is_list else data.split(b"\n"), 1):
         try:
-            found = json.loads(line, parse_int=str, parse_float=str, parse_constant=lambda _: None) if line.strip() else {}
+            found = (
+                json.loads(line, parse_int=str, parse_float=str, parse_constant=lambda _: None) if line.strip() else {}
+            )
         except ValueError as error:
             raise InputError(f"{name}, row {number}: broken JSON ({error}). Write one object a line.") from None
         rows += found if is_list else [found]
@@ -265,9 +286,14 @@ def frame_of(cells: Sequence[Any]) -> pl.DataFrame:
         if isinstance(values, np.ndarray) and values.dtype.kind in "iufb":
             return pl.Series(values, nan_to_null=True)
         if any(isinstance(cell, list | tuple | set | np.ndarray) for cell in values):
-            lists = [[str(x) for x in cell] if isinstance(cell, list | tuple | set | np.ndarray) else None for cell in values]
+            lists = [
+                [str(x) for x in cell] if isinstance(cell, list | tuple | set | np.ndarray) else None for cell in values
+            ]
             return pl.Series(lists, dtype=pl.List(pl.String))
-        return pl.Series([(str(cell) if isinstance(cell, dict) else columns.text_of(cell)) or None for cell in values], dtype=pl.String)
+        return pl.Series(
+            [(str(cell) if isinstance(cell, dict) else columns.text_of(cell)) or None for cell in values],
+            dtype=pl.String,
+        )
 
     return pl.DataFrame({str(place): series(values) for place, values in enumerate(cells)})
 
@@ -294,7 +320,10 @@ def read_sheet(data: bytes, path: PathLike, reading: Reading) -> pl.DataFrame:
     import fastexcel
 
     try:
-        if data.startswith(b"PK") and sum(x.file_size for x in zipfile.ZipFile(io.BytesIO(data)).infolist()) > limits.UNPACKED_BYTES:
+        if (
+            data.startswith(b"PK")
+            and sum(x.file_size for x in zipfile.ZipFile(io.BytesIO(data)).infolist()) > limits.UNPACKED_BYTES
+        ):
             raise too_large(path, limits.UNPACKED_BYTES, "unpacks to")
         book = fastexcel.read_excel(data)
         for sheet in book.sheet_names:
@@ -304,5 +333,7 @@ def read_sheet(data: bytes, path: PathLike, reading: Reading) -> pl.DataFrame:
                     reading.note("first_sheet", f"{shown(path)} has several sheets; only {quoted(sheet)} was read.")
                 return cells
     except (fastexcel.FastExcelError, zipfile.BadZipFile, NotImplementedError) as error:
-        raise InputError(f"{shown(path)} cannot be read as a workbook: {str(error).splitlines()[0]}. Save it again.") from None
+        raise InputError(
+            f"{shown(path)} cannot be read as a workbook: {str(error).splitlines()[0]}. Save it again."
+        ) from None
     raise InputError(f"{shown(path)} is empty.")

@@ -14,7 +14,7 @@ from hitmiss._detection.scenes import Boxes, Scenes
 from hitmiss._io.boxes.class_join import join_classes
 from hitmiss._io.boxes.image_join import JoinedImages, find_images
 from hitmiss._io.boxes.lines import LARGEST_FRACTION
-from hitmiss._io.boxes.listing import Listing
+from hitmiss._io.boxes.listing import Image, Listing
 
 SWAPPED = "The two look swapped: the truth comes first, then the predictions."
 
@@ -32,6 +32,7 @@ class Interpretation:
     wanted: ClassFilter = field(default_factory=ClassFilter)
     only_images: Sequence[str] | None = None
     only_predicted: bool = False
+    filter_later: bool = False  # for a shard: `wanted` guides the joining of classes, but drops none yet
 
 
 def refuse_swapped(truth: Listing, pred: Listing) -> None:
@@ -45,7 +46,10 @@ def assemble(truth: Listing, pred: Listing, joined: JoinedImages, how: Interpret
     true_names, predicted_names = join_classes(truth, pred, how.names, how.class_offset, how.wanted)
     classes = natural_order([*true_names, *predicted_names])
     require_few_classes(len(classes))
-    true_boxes, boxes = truth.xywh(how.truth_box_format, "--truth-box-format"), pred.xywh(how.pred_box_format, "--pred-box-format")
+    true_boxes, boxes = (
+        truth.xywh(how.truth_box_format, "--truth-box-format"),
+        pred.xywh(how.pred_box_format, "--pred-box-format"),
+    )
     relative = truth.relative, pred.relative or how.pred_relative
     sizes = np.array([image.size or (np.nan, np.nan) for image in joined.images], float).reshape(-1, 2)
     if not relative[1] and is_fractions(boxes) and (relative[0] or not is_fractions(true_boxes)) and len(truth):
@@ -53,7 +57,10 @@ def assemble(truth: Listing, pred: Listing, joined: JoinedImages, how: Interpret
             f"Every number in the boxes of {pred.name} lies between 0 and 1, like fractions of the picture's size. "
             "If they are, add --pred-relative."
         )
-    relative = relative[0] or (is_fractions(true_boxes) and (relative[1] or not is_fractions(boxes)) and len(pred) > 0), relative[1]
+    relative = (
+        relative[0] or (is_fractions(true_boxes) and (relative[1] or not is_fractions(boxes)) and len(pred) > 0),
+        relative[1],
+    )
     if any(relative):
         sizes = extents(sizes, joined, relative, truth, pred)
         true_boxes, boxes = (
@@ -64,24 +71,40 @@ def assemble(truth: Listing, pred: Listing, joined: JoinedImages, how: Interpret
         return assemble(replace(truth, relative=True), replace(pred, relative=True), joined, how)
     scores = np.empty(0) if not len(pred) else pred.score
     scenes = Scenes(
-        Items(len(joined.images), Labels(np.arange(len(joined.images), dtype=np.int32), tuple(x.id for x in joined.images))),
+        Items(
+            len(joined.images),
+            Labels(np.arange(len(joined.images), dtype=np.int32), tuple(x.id for x in joined.images)),
+        ),
         tuple(image.file_name for image in joined.images),
         sizes,
         classes,
-        Boxes(joined.truth, positions(true_names, classes)[truth.label.codes], true_boxes, None, None if relative[0] else truth.area, truth.crowd, truth.difficult),
+        Boxes(
+            joined.truth,
+            positions(true_names, classes)[truth.label.codes],
+            true_boxes,
+            None,
+            None if relative[0] else truth.area,
+            truth.crowd,
+            truth.difficult,
+        ),
         Boxes(joined.pred, positions(predicted_names, classes)[pred.label.codes], boxes, scores),
+        np.arange(len(joined.images)),
         how.protocol,
     )
     if how.only_predicted:
         scenes = scenes[np.unique(joined.pred)]
     elif how.only_images is not None:
-        scenes = scenes[split_of(how.only_images, joined, truth)]
-    kept = scenes.filtered(how.wanted)
-    return (kept.without_unused_classes() if kept is not scenes or len(scenes.sizes) < len(sizes) else kept).in_tie_order()
+        scenes = scenes[split_of(how.only_images, joined.images, truth.name)]
+    kept = scenes if how.filter_later else scenes.filtered(how.wanted)
+    return (
+        kept.without_unused_classes() if kept is not scenes or len(scenes.sizes) < len(sizes) else kept
+    ).in_tie_order()
 
 
 def is_fractions(xywh: Array) -> bool:
-    return bool(len(xywh) and xywh[:100].max() <= LARGEST_FRACTION and xywh.max() <= LARGEST_FRACTION and (xywh % 1).any())
+    return bool(
+        len(xywh) and xywh[:100].max() <= LARGEST_FRACTION and xywh.max() <= LARGEST_FRACTION and (xywh % 1).any()
+    )
 
 
 def extents(sizes: Array, joined: JoinedImages, relative: tuple[bool, bool], truth: Listing, pred: Listing) -> Array:
@@ -98,10 +121,12 @@ def extents(sizes: Array, joined: JoinedImages, relative: tuple[bool, bool], tru
     return np.where((unknown & ((has[0] & relative[0]) | (has[1] & relative[1])))[:, None], 1.0, sizes)
 
 
-def split_of(names: Sequence[str], joined: JoinedImages, truth: Listing) -> Array:
-    places = find_images(names, joined.images)
+def split_of(names: Sequence[str], images: Sequence[Image], truth: str) -> Array:
+    places = find_images(names, images)
     if (places < 0).any():
         unknown = [name for name, place in zip(names, places, strict=True) if place < 0]
-        remedy = "If they have no label file, give --images." if truth.per_image else "List one id or file name a line."
-        raise InputError(f"--only-images lists {some(unknown)}, which {truth.name} lacks. {remedy}")
+        raise InputError(
+            f"--only-images lists {some(unknown)}, which {truth} lacks. List one id or file name a line; "
+            "for pictures that have no label file, give --images."
+        )
     return np.unique(places)

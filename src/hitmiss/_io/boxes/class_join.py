@@ -41,7 +41,9 @@ def join_classes(
     return true, predicted
 
 
-def looked_up(listing: Listing, labels: list[str], known: Mapping[str, str], wanted: ClassFilter, advice: str) -> list[str]:
+def looked_up(
+    listing: Listing, labels: list[str], known: Mapping[str, str], wanted: ClassFilter, advice: str
+) -> list[str]:
     for own, label in zip(listing.label.names, labels, strict=True):
         if known and label not in known and label not in wanted.renames and label not in wanted.exclude:
             raise InputError(
@@ -55,4 +57,6 @@ def remedy(numbers: Collection[str], known: Collection[str], truth: Listing, cur
     for offset in (0, 1, -1):
         if offset != current and set(shifted(numbers, offset)) <= set(known):
             return f"Every predicted class would fit with --class-offset {offset}."
-    return "If the model has a list of classes of its own, give it with --names, and keep those that matter with --only."
+    return (
+        "If the model has a list of classes of its own, give it with --names, and keep those that matter with --only."
+    )

@@ -59,7 +59,9 @@ def decode(data: bytes, name: str) -> Dataset | list[Annotation]:
         except msgspec.DecodeError:  # Python's own json writes NaN, which only it reads back
             return msgspec.convert(parse_json(data, name), kind, strict=False)
     except (msgspec.ValidationError, UnicodeError, OverflowError) as error:
-        raise InputError(f"{name} is not COCO JSON: {error}. Each box needs image_id, category_id and a bbox of four numbers.") from None
+        raise InputError(
+            f"{name} is not COCO JSON: {error}. Each box needs image_id, category_id and a bbox of four numbers."
+        ) from None
 
 
 def columns_of(records: list[Annotation]) -> Columns:
@@ -96,8 +98,15 @@ def listing(document: Dataset | list[Annotation], name: str, found: Columns | No
     found = found or columns_of(dataset.annotations)
     images = None
     if dataset.images is not None:
-        sized = [(x, (x.width, x.height) if x.width and x.height and min(x.width, x.height) > 1 else None) for x in dataset.images]
-        images = list(by_id(name, "image", [Image(id_text(x.id), x.file_name or "", size) for x, size in sized], lambda x: x.id).values())
+        sized = [
+            (x, (x.width, x.height) if x.width and x.height and min(x.width, x.height) > 1 else None)
+            for x in dataset.images
+        ]
+        images = list(
+            by_id(
+                name, "image", [Image(id_text(x.id), x.file_name or "", size) for x, size in sized], lambda x: x.id
+            ).values()
+        )
     categories = by_id(name, "category", dataset.categories, lambda category: class_name(id_text(category.id)))
     return Listing(
         name,
@@ -119,5 +128,7 @@ def by_id(name: str, what: str, entries: list[Parsed], key: Callable[[Parsed], s
     found: dict[str, Parsed] = {}
     for entry in entries:
         if found.setdefault(key(entry), entry) != entry:
-            raise InputError(f"{name}: two different entries have the {what} id {quoted(key(entry))}. Give each its own.")
+            raise InputError(
+                f"{name}: two different entries have the {what} id {quoted(key(entry))}. Give each its own."
+            )
     return found

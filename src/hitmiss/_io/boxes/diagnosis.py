@@ -26,12 +26,27 @@ def trials(truth: Listing, pred: Listing, how: Interpretation) -> Iterator[Trial
     true_format, pred_format = how.truth_box_format or truth.box_format, how.pred_box_format or pred.box_format
     for other in BOX_FORMATS:
         if other != pred_format:
-            yield f"the predicted boxes are {other}", f"--pred-box-format {other}", pred, replace(how, pred_box_format=other)
+            yield (
+                f"the predicted boxes are {other}",
+                f"--pred-box-format {other}",
+                pred,
+                replace(how, pred_box_format=other),
+            )
         if other != true_format:
-            yield f"the true boxes are {other}", f"--truth-box-format {other}", pred, replace(how, truth_box_format=other)
+            yield (
+                f"the true boxes are {other}",
+                f"--truth-box-format {other}",
+                pred,
+                replace(how, truth_box_format=other),
+            )
     if is_numbered(pred):
         for offset in {how.class_offset - 1, how.class_offset + 1}:
-            yield "the class numbers are off by one", f"--class-offset {offset}", pred, replace(how, class_offset=offset)
+            yield (
+                "the class numbers are off by one",
+                f"--class-offset {offset}",
+                pred,
+                replace(how, class_offset=offset),
+            )
     if how.pred_relative:
         yield "the predicted boxes are in pixels", "no --pred-relative", pred, replace(how, pred_relative=False)
     if pred.format in ("yolo", "text") and pred.score is not None:
@@ -42,7 +57,9 @@ def trials(truth: Listing, pred: Listing, how: Interpretation) -> Iterator[Trial
         yield "the score comes after the box", "--pred-score-column last", last, how
 
 
-def diagnose(truth: Listing, pred: Listing, joined: JoinedImages, how: Interpretation, detector: Detector | None) -> Note | None:
+def diagnose(
+    truth: Listing, pred: Listing, joined: JoinedImages, how: Interpretation, detector: Detector | None
+) -> Note | None:
     """`detector` is None where the input as it stands was refused."""
     share = matched_share(detector) if detector else 0
     if share >= HEALTHY or not len(truth) or not len(pred):

@@ -24,7 +24,9 @@ def is_by_image(source: Any) -> bool:
     return isinstance(source, list | tuple) and not any(isinstance(x, Mapping) and "bbox" in x for x in source[:1])
 
 
-def read_boxes(source: Any, side: str, format: str | None, reading: Reading, score_column: str | None = None) -> Listing:
+def read_boxes(
+    source: Any, side: str, format: str | None, reading: Reading, score_column: str | None = None
+) -> Listing:
     if format is not None and format not in FORMATS:
         raise InputError(f"There is no format {format!r}. {suggest(str(format), FORMATS)}")
     if is_by_image(source):
@@ -57,7 +59,9 @@ def read_folder(folder: Path, format: str | None, score_column: str | None, read
     if xml and text and format is None:
         raise InputError(f"{folder} holds both .xml and .txt files. Choose with --truth-format or --pred-format.")
     if entries and not (xml if format == "voc" else text if format else xml or text):
-        raise InputError(f"{folder} holds no label files, only {some(x.name for x in entries)}. Name the folder that has them.")
+        raise InputError(
+            f"{folder} holds no label files, only {some(x.name for x in entries)}. Name the folder that has them."
+        )
     if format == "voc" or (xml and format is None):
         return voc.read(str(folder), xml, reading)
     return lines.read(str(folder), text, format, score_column, reading)
@@ -68,7 +72,10 @@ def without_name_lists(paths: Iterable[Path], reading: Reading) -> list[Path]:
     kept = []
     for path in paths:
         if path.name.lower() in NAME_LISTS and not re.search(r"(\s[-\d.e]+){4}", reading.text(path)):
-            reading.note("name_list_skipped", f"{path.name} holds no boxes and was skipped. If it names the classes, give it as --names.")
+            reading.note(
+                "name_list_skipped",
+                f"{path.name} holds no boxes and was skipped. If it names the classes, give it as --names.",
+            )
         else:
             kept.append(path)
     return kept

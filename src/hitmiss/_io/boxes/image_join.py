@@ -55,18 +55,25 @@ def join_images(truth: Listing, pred: Listing, pictures: PathLike | None, readin
     refuse_unknown(pred, pred.image.names, places[:with_boxes], unknown_image_remedy(truth, images))
     if len(set(found := places[places >= 0].tolist())) < len(found) and pred.format != "results":
         twice = images[max(found, key=found.count)]
-        raise InputError(f"Several images of {pred.name} match {quoted(twice.file_name or twice.id)}. Give each its own name.")
+        raise InputError(
+            f"Several images of {pred.name} match {quoted(twice.file_name or twice.id)}. Give each its own name."
+        )
     for image, place in zip(seen, places.tolist(), strict=True):
         if image.size and place >= 0:
             if images[place].size not in (None, image.size):
-                reading.note("sizes_differ", "The predictions give other picture sizes than the truth, so their boxes may be on another scale.")
+                reading.note(
+                    "sizes_differ",
+                    "The predictions give other picture sizes than the truth, so their boxes may be on another scale.",
+                )
             images[place] = replace(images[place], size=images[place].size or image.size)
     return JoinedImages(images, truth_places[truth.image.codes], places[pred.image.codes])
 
 
 def place_predictions(seen: list[Image], images: list[Image], truth: Listing, pred: Listing, reading: Reading) -> Array:
     ids = [image.id for image in images]
-    has_names = pred.format != "csv" and all(image.file_name for image in seen) and any(image.file_name for image in images)
+    has_names = (
+        pred.format != "csv" and all(image.file_name for image in seen) and any(image.file_name for image in images)
+    )
     if has_names:  # their ids are their own
         index = index_of(images)
         places = np.array([index.find(stem(x.file_name) if pred.per_image else x.file_name) for x in seen], np.int32)
@@ -93,13 +100,19 @@ def with_unlabelled(places: Array, seen: list[Image], images: list[Image], truth
 
 def note_unlabelled(names: Sequence[str], truth: Listing, reading: Reading) -> None:
     if names:
-        message = f"{truth.name} has no labels for {counted(len(names), 'image')} ({some(names)}), taken to hold no objects."
+        message = (
+            f"{truth.name} has no labels for {counted(len(names), 'image')} ({some(names)}), taken to hold no objects."
+        )
         reading.note("missing_label_files", message)
 
 
 def unknown_image_remedy(truth: Listing, images: Sequence[Image]) -> str:
     known = some(image.file_name or image.id for image in images) or "none"
-    empty = " For an image with no objects, add a row that holds only its name, or give --images." if truth.format == "csv" else ""
+    empty = (
+        " For an image with no objects, add a row that holds only its name, or give --images."
+        if truth.format == "csv"
+        else ""
+    )
     return f"is not in {truth.name}, whose images are {known}. Check that both are of the same split.{empty}"
 
 
@@ -114,7 +127,9 @@ def with_pictures(images: list[Image], folder: Path, truth: Listing, need_sizes:
     """Give each image its picture's name and size, and add the pictures that have no labels."""
     names = list_pictures(folder)
     index = NameIndex(names)
-    places = [index.find(image.id if truth.per_image else image.file_name or image.id, strict=need_sizes) for image in images]
+    places = [
+        index.find(image.id if truth.per_image else image.file_name or image.id, strict=need_sizes) for image in images
+    ]
     images = [x if place < 0 else replace(x, file_name=names[place]) for x, place in zip(images, places, strict=True)]
     if (truth.per_image or truth.format == "csv") and (max(places, default=0) >= 0):
         unlabelled = sorted(set(range(len(names))).difference(places))
@@ -123,7 +138,9 @@ def with_pictures(images: list[Image], folder: Path, truth: Listing, need_sizes:
         note_unlabelled([image.id for image in extra], truth, reading)
         images, places = images + extra, places + unlabelled
     if lacking := [image.file_name or image.id for image, place in zip(images, places, strict=True) if place < 0]:
-        reading.note("missing_pictures", f"{folder} has no picture for {counted(len(lacking), 'image')} ({some(lacking)}).")
+        reading.note(
+            "missing_pictures", f"{folder} has no picture for {counted(len(lacking), 'image')} ({some(lacking)})."
+        )
 
     def measured(number: int) -> Image:
         image = images[number]

@@ -43,7 +43,9 @@ def read(name: str, paths: Sequence[Path], format: str | None, score_column: str
     files = [list(parse(path, reading)) for path in tracked(paths, "Reading labels", len(paths))]
     if format is None:
         lines = [line for file in files for line in file]
-        fractions = sum(is_class_number(words) and max(numbers[:4]) <= LARGEST_FRACTION for _, words, numbers, _ in lines)
+        fractions = sum(
+            is_class_number(words) and max(numbers[:4]) <= LARGEST_FRACTION for _, words, numbers, _ in lines
+        )
         format = "yolo" if 2 * fractions >= len(lines) else "text"
     is_yolo, rows = format == "yolo", Rows()
     score_last = score_column == "last" or (is_yolo and score_column is None)
@@ -52,9 +54,13 @@ def read(name: str, paths: Sequence[Path], format: str | None, score_column: str
         for place, words, numbers, difficult in file:
             is_polygon = is_yolo and len(numbers) >= 6
             if len(numbers) > 5 and not is_polygon:
-                raise InputError(f"{', '.join(place)}: {len(numbers)} numbers follow the class. Write four, with or without a score.")
+                raise InputError(
+                    f"{', '.join(place)}: {len(numbers)} numbers follow the class. Write four, with or without a score."
+                )
             if is_yolo and not is_class_number(words):
-                raise InputError(f"{', '.join(place)}: {quoted(' '.join(words))} is not a YOLO class number. For names, use the text format.")
+                raise InputError(
+                    f"{', '.join(place)}: {quoted(' '.join(words))} is not a YOLO class number. For names, use the text format."
+                )
             score = numbers.pop(-1 if score_last else 0) if len(numbers) % 2 else None
             rows.add(place, " ".join(words), bounds(numbers) if is_polygon else numbers, score, difficult)
     found = rows.listing(name, format, "cxcywh" if is_yolo else "xyxy", relative=is_yolo and bool(rows.places))

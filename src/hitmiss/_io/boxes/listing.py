@@ -45,7 +45,9 @@ class Listing:
         for what, values in (("box", self.numbers), ("score", self.score)):
             if values is not None and values.size and not (values.min() > -LARGEST and values.max() < LARGEST):
                 bad = ~(np.abs(values) < LARGEST).reshape(len(values), -1).all(axis=1)
-                raise self.refuse(bad, f"the {what} is missing, NaN or not a finite number", "Mend or remove those records.")
+                raise self.refuse(
+                    bad, f"the {what} is missing, NaN or not a finite number", "Mend or remove those records."
+                )
         if self.area is not None and (self.area < 0).any():
             raise self.refuse(self.area < 0, "the area is negative", "Mend it, or leave it out.")
 
@@ -54,7 +56,9 @@ class Listing:
         return self.format in ("yolo", "voc", "text")
 
     def refuse(self, bad: Array, cause: str, remedy: str) -> InputError:
-        return InputError(f"{self.locate(int(bad.argmax()))}: {cause} (in {bad.sum():,} of {len(bad):,} boxes). {remedy}")
+        return InputError(
+            f"{self.locate(int(bad.argmax()))}: {cause} (in {bad.sum():,} of {len(bad):,} boxes). {remedy}"
+        )
 
     def xywh(self, box_format: str | None, option: str) -> Array:
         box_format, boxes = box_format or self.box_format, self.numbers
@@ -86,9 +90,13 @@ class Rows:
     scores: list[float] = field(default_factory=list)
     difficult: list[bool] = field(default_factory=list)
 
-    def add(self, place: tuple[str, str], label: str, box: Iterable[float], score: float | None, difficult: bool = False) -> None:
+    def add(
+        self, place: tuple[str, str], label: str, box: Iterable[float], score: float | None, difficult: bool = False
+    ) -> None:
         if self.places and (score is None) == bool(self.scores):
-            raise InputError(f"{', '.join(place)}: only some of the boxes have a score. Give one to all of them or to none.")
+            raise InputError(
+                f"{', '.join(place)}: only some of the boxes have a score. Give one to all of them or to none."
+            )
         self.places.append(place)
         self.owners.append(self.images[-1].id)
         self.labels.append(label)

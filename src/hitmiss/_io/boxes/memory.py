@@ -11,10 +11,14 @@ from hitmiss._core.problems import InputError, quoted
 from hitmiss._io import columns
 from hitmiss._io.boxes.listing import Image, Listing
 
+KEYS = ("boxes", "labels", "scores", "area", "iscrowd", "difficult")
+
 
 def image_ids(entries: Sequence[Any], name: str) -> list[str] | None:
     if not all(isinstance(entry, Mapping) and "boxes" in entry and "labels" in entry for entry in entries):
-        raise InputError(f'{name} must be a file, a folder, or a list with a dict of "boxes" and "labels" for each image.')
+        raise InputError(
+            f'{name} must be a file, a folder, or a list with a dict of "boxes" and "labels" for each image.'
+        )
     given = [entry["image_id"] for entry in entries if entry.get("image_id") is not None]
     if 0 < len(given) < len(entries):
         raise InputError(f'Only some entries of {name} have an "image_id". Give one to all of them or to none.')
@@ -26,7 +30,9 @@ def image_ids(entries: Sequence[Any], name: str) -> list[str] | None:
 
 def read(entries: Sequence[Mapping[str, Any]], ids: Sequence[str], name: str) -> Listing:
     if len(set(ids)) < len(ids):
-        raise InputError(f"{name} has several entries for the image {quoted(max(ids, key=ids.count))}. Give each image one.")
+        raise InputError(
+            f"{name} has several entries for the image {quoted(max(ids, key=ids.count))}. Give each image one."
+        )
 
     def arrays(key: str) -> list[Any]:
         values = [entry.get(key) for entry in entries]
@@ -49,7 +55,11 @@ def read(entries: Sequence[Mapping[str, Any]], ids: Sequence[str], name: str) ->
             elif key != "boxes" and (part is None or part.shape != (count,)):
                 raise InputError(f'{name}[{place}] has {count} boxes, so "{key}" must be of that length.')
         try:
-            return np.concatenate([parts[place] for place in filled], dtype=dtype, casting="unsafe") if filled else np.empty(0)
+            return (
+                np.concatenate([parts[place] for place in filled], dtype=dtype, casting="unsafe")
+                if filled
+                else np.empty(0)
+            )
         except (ValueError, TypeError):
             raise InputError(f'"{key}" of {name} must hold numbers.') from None
 

@@ -38,7 +38,9 @@ def scan(data: Content) -> tuple[Columns | None, Content]:
     if first < 0:
         return None, data
     # Guess where records start. A guess is right if the piece before it ends exactly there.
-    guesses = (BETWEEN_RECORDS.search(data, place, place + PIECE // 2) for place in range(first + PIECE, len(data), PIECE))
+    guesses = (
+        BETWEEN_RECORDS.search(data, place, place + PIECE // 2) for place in range(first + PIECE, len(data), PIECE)
+    )
     starts = [first, *(guess.end() for guess in guesses if guess)]
     release(data, 0, len(data))
     spans = list(zip(starts, [*starts[1:], len(data)], strict=True))
@@ -52,7 +54,9 @@ def scan(data: Content) -> tuple[Columns | None, Content]:
     if not pieces or data[place : place + 1] != b"]" or rest.count(b'"annotations"') > 1:
         return None, data
     present = [True] * 3 + np.any([piece.optional for piece in pieces], axis=0).tolist()
-    columns = in_parallel(lambda c: np.concatenate([x.columns[c] for x in pieces]) if present[c] else None, range(6), rows=len(data))
+    columns = in_parallel(
+        lambda c: np.concatenate([x.columns[c] for x in pieces]) if present[c] else None, range(6), rows=len(data)
+    )
     image, label, boxes, score, area, crowd = columns
     assert image is not None and label is not None and boxes is not None
     crowd = crowd.view(bool) if crowd is not None and crowd.any() else None
@@ -61,7 +65,14 @@ def scan(data: Content) -> tuple[Columns | None, Content]:
 
 def read_piece(data: Content, start: int, pause: int) -> Piece:
     room = (pause - start) // SHORTEST_RECORD + 1  # pages that are never written cost nothing
-    columns = [np.empty(room, np.int64), np.empty(room, np.int64), np.empty((room, 4)), np.empty(room), np.empty(room), np.empty(room, np.uint8)]
+    columns = [
+        np.empty(room, np.int64),
+        np.empty(room, np.int64),
+        np.empty((room, 4)),
+        np.empty(room),
+        np.empty(room),
+        np.empty(room, np.uint8),
+    ]
     count, stop, optional = _scanning.read_records(data, start, pause, *columns)
     release(data, start, pause)
     return Piece([column[:count] for column in columns], stop, optional)

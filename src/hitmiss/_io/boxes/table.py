@@ -10,7 +10,19 @@ from hitmiss._io.boxes.listing import Image, Listing
 from hitmiss._io.files import Reading
 from hitmiss._io.tables import Expected, Table, read_table
 
-IMAGE = ("image", "image_id", "filename", "file_name", "file", "image_name", "image_path", "path", "img", "imageid", "frame")
+IMAGE = (
+    "image",
+    "image_id",
+    "filename",
+    "file_name",
+    "file",
+    "image_name",
+    "image_path",
+    "path",
+    "img",
+    "imageid",
+    "frame",
+)
 LABEL = ("label", "class", "class_name", "category", "name", "labelname", "class_id", "category_id", "cls")
 SCORE = ("score", "confidence", "conf", "prob", "probability")
 BOXES = (
@@ -41,14 +53,22 @@ def read(source: Any, reading: Reading) -> Listing:
     image, label, score = (first_of(table, synonyms) for synonyms in (IMAGE, LABEL, SCORE))
     box_format, box = next((form for form in BOXES if all(name in table for name in form[1])), (None, ()))
     if not (image and label and box_format):
-        raise InputError(f"{table.name} needs the columns image,label,x1,y1,x2,y2, but has {some(table.names, 12)}. Rename them.")
+        raise InputError(
+            f"{table.name} needs the columns image,label,x1,y1,x2,y2, but has {some(table.names, 12)}. Rename them."
+        )
     ids = columns.filled(table.series(image), table.origin(image), "image")
     sizes: dict[int, Any] = {}
     for width, height in (("image_width", "image_height"), ("width", "height")):
         if width in table and height in table and width not in box and not sizes:
             pairs = np.c_[table.floats(width), table.floats(height)]
-            if box_format != "xyxy" or not np.allclose(pairs[:, 0], table.floats(box[2]) - table.floats(box[0]), atol=1):
-                sizes = {code: tuple(pair) for code, pair in zip(ids.codes.tolist(), pairs.tolist(), strict=True) if min(pair) > 1}
+            if box_format != "xyxy" or not np.allclose(
+                pairs[:, 0], table.floats(box[2]) - table.floats(box[0]), atol=1
+            ):
+                sizes = {
+                    code: tuple(pair)
+                    for code, pair in zip(ids.codes.tolist(), pairs.tolist(), strict=True)
+                    if min(pair) > 1
+                }
     images = [Image(name, name, sizes.get(code)) for code, name in enumerate(ids.names)]
 
     numbers, classes = np.stack([table.floats(name) for name in box], axis=1), table.texts(label)

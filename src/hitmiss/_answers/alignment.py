@@ -1,0 +1,95 @@
+"""Puts two runs on the same items, in the same order, under the same classes; or refuses to."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hitmiss._classification.predictions import Predictions
+from hitmiss._classification.telling import classifier, named_columns
+from hitmiss._core.arrays import Array
+from hitmiss._core.items import Items
+from hitmiss._core.labels import natural_order
+from hitmiss._core.problems import InputError, counted, some
+from hitmiss._core.run import Run
+from hitmiss._core.task import Task
+from hitmiss._detection.detector import Detector
+from hitmiss._detection.scenes import Boxes, Scenes
+
+SAME_PLACE = 0.01  # pixels: one truth may have been saved in two formats
+
+
+def different(how: str) -> InputError:
+    return InputError(f"The two were evaluated on different test sets: {how}. Evaluate both models on the same items.")
+
+
+def aligned(old: Run, new: Run) -> tuple[Run, Run]:
+    before, after = (run.task.require_items("A comparison") for run in (old, new))
+    if any((old.task.name == kind) != (new.task.name == kind) for kind in ("detection", "multilabel")):
+        raise different(f"one task is {old.task.name} and the other {new.task.name}")
+    order = same_order(before, after)
+    first, second = old.task.source, new.task.source if order is None else new.task.source[order]
+    items = shared_items(before, second.items)
+    classes = (
+        old.task.classes
+        if old.task.classes == new.task.classes
+        else natural_order([*old.task.classes, *new.task.classes])
+    )
+    tasks = (detectors if isinstance(first, Scenes) else classifiers)(
+        first.with_items(items), second.with_items(items), classes
+    )
+    old, new = (
+        replace(run, task=task, given_threshold=None).at(run.named_threshold)
+        for run, task in zip((old, new), tasks, strict=True)
+    )
+    return old, new
+
+
+def same_order(old: Items, new: Items) -> Array | None:
+    """The new items' rows in the old order, where both have ids. Without ids, the order must be the same."""
+    if old.ids is None or new.ids is None:
+        if old.count != new.count:
+            raise different(f"the old has {counted(old.count, 'item')} and the new {new.count:,}")
+        return None
+    if odd := sorted(set(old.ids.names) ^ set(new.ids.names)):
+        raise different(f"only one of them has {counted(len(odd), 'id')} ({some(odd)})")
+    return np.argsort(new.ids.among(old.ids.names))[old.ids.codes]
+
+
+def shared_items(old: Items, new: Items) -> Items:
+    if not np.array_equal(np.asarray(old.weights), np.asarray(new.weights)):
+        raise different("their weights differ")
+    if old.groups and new.groups and (old.groups.codes != new.groups.among(old.groups.names)).any():
+        raise different("their groups differ")
+    return Items(old.count, old.ids or new.ids, old.weights, old.groups or new.groups, {**old.columns, **new.columns})
+
+
+def classifiers(old: Predictions, new: Predictions, classes: tuple[str, ...]) -> list[Task]:
+    tasks = [classifier(side) for side in (old, new)]
+    if any(task.classes != classes for task in tasks):
+        tasks = [classifier(replace(named_columns(x), rules=replace(x.rules, classes=classes))) for x in (old, new)]
+    if (differ := (tasks[0].truth != tasks[1].truth).reshape(old.items.count, -1).any(axis=1)).any():
+        rows = np.flatnonzero(differ)
+        raise different(f"the truth differs for {counted(len(rows), 'item')} ({some(old.items.names(rows))})")
+    if tasks[0].positive != tasks[1].positive:
+        raise InputError("The two were evaluated with different positive classes. Give both the same --positive.")
+    return list(tasks)
+
+
+def detectors(old: Scenes, new: Scenes, classes: tuple[str, ...]) -> list[Task]:
+    if old.protocol != new.protocol:
+        raise InputError(
+            "The two were evaluated under different settings. Give both the same --protocol, --iou and --max-dets."
+        )
+    old, new = old.with_classes(classes), new.with_classes(classes)
+    if len(old.truth) != len(new.truth):
+        raise different(f"the old has {counted(len(old.truth), 'true box')} and the new {len(new.truth):,}")
+    first, second = content(old.truth), content(new.truth)
+    if (differ := (np.abs(first - second) > (SAME_PLACE if old.in_pixels else 1e-5)).any(axis=1)).any():
+        raise different(f"the true boxes differ in {some(old.images.names(np.unique(first[differ, 0]).astype(int)))}")
+    return [Detector(old), Detector(replace(new, truth=old.truth))]
+
+
+def content(truth: Boxes) -> Any:
+    rows = np.c_[truth.image, truth.label, truth.xywh, truth.flags("crowd")]
+    return rows[np.lexsort(rows.round(1).T[::-1])]

@@ -1,0 +1,99 @@
+"""What the reader should know about the figures themselves. Notes on the input come with the task."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hitmiss._analysis.decisions import Decision, Goal
+from hitmiss._analysis.intervals import examples_needed
+from hitmiss._core.arrays import Array
+from hitmiss._core.problems import Note, some
+from hitmiss._core.task import is_unknown
+
+if TYPE_CHECKING:
+    from hitmiss._answers.answers import Answers
+
+WHY_UNDEFINED = {
+    "precision": "never predicted",
+    "recall": "no true examples",
+    "f1": "neither true nor predicted",
+    "specificity": "no negatives",
+    "npv": "always predicted",
+    "roc_auc": "it needs both positives and negatives",
+    "ap": "no true examples",
+}
+NAMES = {"f1": "F1", "npv": "NPV", "roc_auc": "ROC AUC", "ap": "AP", "mcc": "MCC"}
+
+
+def notes_on(answers: "Answers") -> list[Note]:
+    notes = [*answers.task.notes, *answers.run.notes, *undefined(answers), *too_few(answers), *answers.intervals.notes]
+    if answers.decision:
+        notes += on_decision(answers.decision, answers.questions.goal)
+    if answers.explanation:
+        notes += answers.explanation.notes
+    return list(dict.fromkeys(notes))
+
+
+def undefined(answers: "Answers") -> Iterator[Note]:
+    task, classes, unknown = answers.task, answers.classes, is_unknown(answers.run.threshold)
+    if unknown:
+        message = "The scores leave [0, 1], so 0.5 is no natural threshold, and the counts are undefined."
+        yield Note("no_threshold", f"{message} Give one with --threshold, or choose one with a target or costs.")
+    for name, why in WHY_UNDEFINED.items():
+        if name not in classes or (unknown and name not in ("roc_auc", "ap")) or (name == "ap" and not task.scored):
+            continue
+        if (lacking := np.flatnonzero(np.isnan(classes[name]))).size:
+            title, total = NAMES.get(name, name.capitalize()), len(task.classes)
+            if task.name == "counts":
+                yield from [Note("undefined", f"{title} is undefined (0/0): {why}.")] * (task.positive in lacking)
+                continue
+            message = f"{title} is undefined for {some(task.classes[label] for label in lacking)} (0/0: {why})."
+            if len(lacking) < total and name not in ("specificity", "npv"):
+                message += f" Its average is the mean of {total - len(lacking):,} of {total:,} classes."
+            yield Note("undefined", message)
+    if task.has_tn and not unknown:
+        for name in ("mcc", "kappa"):
+            if np.isnan(answers.summary.get(name, 0)):
+                message = "is undefined (0/0): the truth or the predictions hold only one class."
+                yield Note("undefined", f"{NAMES.get(name, name.capitalize())} {message}")
+
+
+def scarce_classes(answers: "Answers") -> Array:
+    """Whether each class has too few examples to judge. Weights are not counts, so rows are counted."""
+    task, support = answers.task, answers.classes["support"]
+    if task.items is not None and task.items.weights is not None:
+        support = task.examples()
+    return (support > 0) & (support < examples_needed(answers.questions.level))
+
+
+def too_few(answers: "Answers") -> Iterator[Note]:
+    task, scarce = answers.task, np.flatnonzero(scarce_classes(answers))
+    if task.name == "counts":
+        scarce = scarce[scarce == task.positive]
+    if scarce.size:
+        names = "positives" if task.name == "counts" else f"examples of {some(task.classes[k] for k in scarce)}"
+        needed = f"it takes {examples_needed(answers.questions.level)} to know a recall within 20 points"
+        yield Note("too_few_examples", f"There are too few {names} to judge: {needed}.")
+
+
+def on_decision(decision: Decision, goal: Goal) -> Iterator[Note]:
+    if goal.costs or goal.best_f1:
+        yield Note(
+            "tuned_on_same_data", "The threshold was tuned on this same data, so its figures read a little high."
+        )
+    if decision.best is not None:
+        reachable = all(goal.is_met(metric, best) for metric, best in decision.best.items())
+        if reachable:
+            yield Note("targets_conflict", "The targets conflict: each can be met, but no one threshold meets all.")
+        else:
+            best = ", ".join(f"{metric} {value:.4g}" for metric, value in decision.best.items())
+            yield Note(
+                "target_out_of_reach", f"The target is out of reach at any threshold. The best there is: {best}."
+            )
+    elif decision.basis == "none":
+        more = f"about {decision.more_needed:,} more positives" if decision.more_needed else "more, or ease the target"
+        message = "There is too little data to promise the target on new data, so the threshold only meets it here."
+        yield Note("too_little_data", f"{message} Label {more}.")
+    if lacking := [name for name, each in decision.classes.items() if each.threshold is None]:
+        yield Note("target_out_of_reach", f"No threshold of their own meets the target for {some(lacking)}.")

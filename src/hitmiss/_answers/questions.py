@@ -1,0 +1,61 @@
+"""What may be asked of an evaluation, beyond its counts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hitmiss._analysis.decisions import Costs, Goal
+from hitmiss._analysis.gates import Rule
+from hitmiss._core.problems import InputError, require_fraction
+
+TARGETS = ("recall", "precision", "specificity", "fp_per_image")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Questions:
+    """Each field is an option of the command, and a keyword of `to_dict`, `report` and `charts`."""
+
+    intervals: bool = False
+    level: float = 0.95
+    seed: int = 0
+    target_recall: float | None = None
+    target_precision: float | None = None
+    target_specificity: float | None = None
+    target_fp_per_image: float | None = None
+    cost_fp: float | None = None
+    cost_fn: float | None = None
+    best_f1: bool = False
+    prevalence: float | None = None
+    calibration: bool = False
+    by: Any = None
+    explain: bool = False
+    images: Any = None
+    train: Any = None
+    train_images: Any = None
+    embed: Any = None
+    require: str | Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        require_fraction(self.level, "--level")
+        if self.prevalence is not None:
+            require_fraction(self.prevalence, "--prevalence")
+        if (self.cost_fp is None) != (self.cost_fn is None):
+            raise InputError("Costs are weighed against each other: give both --cost-fp and --cost-fn.")
+
+    @property
+    def targets(self) -> Mapping[str, float]:
+        return {metric: goal for metric in TARGETS if (goal := getattr(self, f"target_{metric}")) is not None}
+
+    @property
+    def costs(self) -> Costs | None:
+        if self.cost_fp is None or self.cost_fn is None:
+            return None
+        return Costs(self.cost_fp, self.cost_fn, self.prevalence)
+
+    @property
+    def goal(self) -> Goal:
+        return Goal(self.targets, self.costs, self.best_f1, self.level)
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [Rule.parse(text) for text in ([self.require] if isinstance(self.require, str) else self.require)]

@@ -1,0 +1,111 @@
+"""Parts of one evaluation, as a whole. Inputs are joined and told afresh; results are never averaged."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hitmiss._api.evaluation import Evaluation, load
+from hitmiss._classification.predictions import Predictions
+from hitmiss._core.problems import InputError, Note, counted, some
+from hitmiss._core.run import Run
+from hitmiss._core.task import Task
+from hitmiss._detection.scenes import Scenes
+from hitmiss._io.files import PathLike
+from hitmiss._io.saved_layout import task_of
+
+if TYPE_CHECKING:
+    from hitmiss._api.accumulator import Accumulator
+
+
+def merge(parts: "Iterable[Evaluation | Accumulator | PathLike]") -> Evaluation:
+    """Exactly the result of one run over all the parts: evaluations, accumulators or saved files.
+
+    An item whose id occurs again, with the same content, counts once.
+    """
+    from hitmiss._api.accumulator import Accumulator, together
+
+    every = [parts] if isinstance(parts, str | os.PathLike | Evaluation) else list(parts)
+    accumulators = [part for part in every if isinstance(part, Accumulator)]
+    if every and len(accumulators) == len(every):
+        return together(accumulators).compute()
+    return Evaluation(merged([run_of(x.compute() if isinstance(x, Accumulator) else x) for x in every]))
+
+
+def run_of(part: Any) -> Run:
+    if isinstance(part, str | os.PathLike):
+        return load(part)._run
+    if not isinstance(part, Evaluation):
+        raise InputError(f"Expected an evaluation or a saved file, but got {type(part).__name__}.")
+    return part._run
+
+
+def settings_of(run: Run) -> dict[str, Any]:
+    source = run.task.source
+    settings = {"kind of input": type(source).__name__.lower(), "--zero-division": run.zero_division}
+    settings |= {"--class-map": dict(run.wanted.renames), "--exclude": sorted(run.wanted.exclude)}
+    settings |= {"--only": run.wanted.only and sorted(run.wanted.only)}
+    if isinstance(source, Predictions):
+        settings |= {f"--{name.replace('_', '-')}": value for name, value in vars(source.rules).items()}
+    elif isinstance(source, Scenes):
+        settings |= {f"--{name.replace('_', '-')}": value for name, value in run.task.settings.items()}
+    return settings
+
+
+def shared_threshold(runs: Sequence[Run]) -> float | dict[str, float] | None:
+    given = [run.named_threshold for run in runs if run.named_threshold is not None]
+    by_class = [each for each in given if isinstance(each, dict)]
+    if len(by_class) == len(runs):
+        whole = {name: threshold for each in by_class for name, threshold in each.items()}
+        if all(each.items() <= whole.items() for each in by_class):
+            return whole
+    elif not given or all(run.threshold == given[0] for run in runs):
+        return given[0] if given else None
+    used = dict.fromkeys(str(run.named_threshold or run.threshold) for run in runs)
+    raise InputError(f"The parts differ in their threshold: {some(used)}. Give one for all with --threshold.")
+
+
+def merged(runs: Sequence[Run]) -> Run:
+    if not runs:
+        raise InputError("There are no parts to merge.")
+    first, *others = map(settings_of, runs)
+    for place, settings in enumerate(others, 2):
+        for name, value in first.items():
+            if settings[name] != value:
+                raise InputError(
+                    f"The parts differ in their settings: {name} is {value} in the first and {settings[name]} in "
+                    f"part {place}. Evaluate every part with the same options."
+                )
+    threshold, pictures = shared_threshold(runs), {run.pictures for run in runs}
+    whole = replace(
+        runs[0],
+        task=whole_task(joined([run.task.source for run in runs])),
+        given_threshold=None,
+        pictures=pictures.pop() if len(pictures) == 1 else None,
+        inputs={name: ", ".join(dict.fromkeys(run.inputs.get(name, "") for run in runs)) for name in runs[0].inputs},
+        notes=tuple(dict.fromkeys(note for run in runs for note in run.notes)),
+    )
+    return whole.at(threshold)
+
+
+def joined(sources: Sequence[Any]) -> Any:
+    return type(sources[0]).joined(sources)
+
+
+def without_repeats(source: Any) -> Any:
+    ids = source.items.ids if source.items else None
+    if ids is None or len(ids.names) == len(ids):
+        return source
+    first = np.unique(ids.codes, return_index=True)[1]
+    repeats = np.delete(np.arange(len(ids)), first)
+    source.require_same(repeats, first[ids.codes[repeats]])
+    examples = some(dict.fromkeys(source.items.names(repeats)))
+    message = f"{counted(len(repeats), 'repeated item')} ({examples}), such as a sampler's padding, counted once."
+    return replace(source[np.sort(first)], notes=(*source.notes, Note("repeated_items", message)))
+
+
+def whole_task(source: Any) -> Task:
+    source = without_repeats(source)
+    return task_of(source.in_tie_order() if isinstance(source, Scenes) else source)

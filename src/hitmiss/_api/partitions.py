@@ -1,0 +1,139 @@
+"""A classifier's table in parts, and a detector's images in shards."""
+
+import os
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hitmiss._api.classification import Settings
+from hitmiss._api.cluster import cluster, files_of, reduced
+from hitmiss._api.evaluation import Evaluation, moved
+from hitmiss._api.merging import without_repeats
+from hitmiss._classification.digest import Digest, witness
+from hitmiss._classification.predictions import Predictions
+from hitmiss._classification.telling import classifier
+from hitmiss._core.items import Items
+from hitmiss._core.problems import InputError, counted
+from hitmiss._core.task import Threshold
+from hitmiss._detection.detector import Detector
+from hitmiss._detection.scenes import Scenes
+from hitmiss._io.boxes.assembly import Interpretation, split_of
+from hitmiss._io.boxes.formats import is_path
+from hitmiss._io.boxes.listing import Image
+from hitmiss._io.boxes.loading import Sources, load_detector
+from hitmiss._io.files import Reading
+from hitmiss._io.label_tables import Choices, from_tables
+from hitmiss._io.parquet import Rows, parts_of
+from hitmiss._io.tables import of_frame
+
+KEEP_ROWS = 10_000_000
+
+
+def classify_parts(
+    source: Any, choices: Choices, settings: Settings, scheduler: Any, keep_rows: int | None
+) -> Evaluation:
+    with cluster(scheduler) as workers:
+        if hasattr(source, "to_delayed"):
+            jobs = source.to_delayed()
+            rows = reduced(len, jobs, workers, sum)
+        elif is_path(source):
+            jobs = [part for path in files_of(source) for part in parts_of(path)]
+            rows = sum(part.count for part in jobs)
+        else:
+            raise InputError("scheduler= is for a Dask frame or Parquet files.")
+        if not rows:
+            raise InputError("There are no items to evaluate.")
+        read = partial(read_part, choices, settings)
+        if rows <= (KEEP_ROWS if keep_rows is None else keep_rows):
+            return settings.evaluation(without_repeats(reduced(partial(whole_part, read), jobs, workers)))
+        # Workers must agree on the classes and the task before they count, so a first pass finds those.
+        sample = reduced(partial(witness_part, read, settings), jobs, workers, joined_witnesses)
+        told = moved(settings.run(classifier(sample)), settings.threshold)
+        binomial = choices.weight is None and choices.group is None
+        digest = reduced(partial(digest_part, read, settings, sample, told.threshold, binomial), jobs, workers)
+    return Evaluation(replace(told, task=digest))
+
+
+def read_part(choices: Choices, settings: Settings, part: Any) -> Predictions | None:
+    table = part.read() if isinstance(part, Rows) else of_frame(part)
+    if not len(table):
+        return None
+    return from_tables(
+        table,
+        None,
+        choices,
+        settings.rules,
+        settings.multilabel,
+        Reading(),
+        settings.wanted.rename,
+        repeats_allowed=True,
+    )
+
+
+def whole_part(read: Any, part: Any) -> Predictions | None:
+    data = read(part)
+    return data and data.with_items(replace(data.items, columns=dict(data.items.columns)))
+
+
+def bare_part(read: Any, settings: Settings, part: Any) -> Predictions | None:
+    """Filtered, and without what a summary has no use for. A class that this part lacks is no cause for a note."""
+    if (data := read(part)) is None:
+        return None
+    data = data.with_items(Items(data.items.count, weights=data.items.weights))
+    kept = data.kept(settings.wanted) if settings.wanted else data
+    return kept if kept.items.count else None
+
+
+def witness_part(read: Any, settings: Settings, part: Any) -> Predictions | None:
+    data = bare_part(read, settings, part)
+    return data and witness(data)
+
+
+def joined_witnesses(parts: list[Predictions]) -> Predictions:
+    return witness(Predictions.joined(parts))
+
+
+def digest_part(
+    read: Any, settings: Settings, sample: Predictions, threshold: Threshold, binomial: bool, part: Any
+) -> Digest | None:
+    if (data := bare_part(read, settings, part)) is None:
+        return None
+    task = classifier(Predictions.joined([sample, data]))[sample.items.count + np.arange(data.items.count)]
+    task.classes = classifier(sample).classes  # under --ignore-case, each part would pick its own spelling
+    return Digest.of(task, threshold, binomial)
+
+
+def detect_shards(sources: Sources, how: Interpretation, reading: Reading, scheduler: Any) -> Detector:
+    if not all(is_path(x) or all(map(is_path, x)) for x in (sources.truth, sources.pred)):
+        raise InputError("Shards are files or folders: give two globs, or two lists of paths.")
+    truths, preds = files_of(sources.truth), files_of(sources.pred)
+    if len(truths) != len(preds):
+        raise InputError(
+            f"There are {counted(len(truths), 'shard')} of truth and {len(preds):,} of predictions. "
+            "They pair up in the order of their names, so give as many of each."
+        )
+    pictures = sources.pictures and os.path.abspath(sources.pictures)
+    # A shard may lack the images and the classes that are asked for, so those are picked from the whole.
+    wanted, each = how.wanted, replace(how, only_images=None, filter_later=True)
+    work = partial(read_shard, replace(sources, pictures=pictures), each, reading)
+    with cluster(scheduler) as workers:
+        scenes = reduced(work, [Shard(*pair) for pair in zip(truths, preds, strict=True)], workers)
+    scenes = without_repeats(scenes).filtered(wanted)
+    if how.only_images is not None:
+        images = list(map(Image, scenes.image_ids(), scenes.file_names))
+        scenes = scenes[split_of(how.only_images, images, "the truth")]
+    return Detector(scenes.without_unused_classes().in_tie_order())
+
+
+class Shard:
+    """Not a tuple or a dataclass, which Dask would take apart."""
+
+    def __init__(self, truth: str, pred: str):
+        self.truth, self.pred = truth, pred
+
+
+def read_shard(sources: Sources, how: Interpretation, reading: Reading, shard: Shard) -> Scenes:
+    own = Reading(reading.encoding, list(reading.notes))
+    return load_detector(replace(sources, truth=shard.truth, pred=shard.pred), how, own).scenes

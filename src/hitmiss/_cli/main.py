@@ -1,0 +1,31 @@
+"""The `hitmiss` command: parse, run, and turn what goes wrong into an exit status."""
+
+import os
+import sys
+
+from hitmiss._cli.console import prepare_streams, progress_shown, say
+from hitmiss._cli.options import parse
+from hitmiss._core.problems import InputError
+
+BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
+
+
+def main(arguments: list[str] | None = None) -> int:
+    prepare_streams()
+    try:
+        options = parse(sys.argv[1:] if arguments is None else arguments)
+        from hitmiss._cli.commands import run
+
+        with progress_shown():
+            outcome = run(options)
+        return outcome.deliver()
+    except InputError as refusal:
+        say("error: ", str(refusal))
+    except MemoryError:
+        say("error: ", "This needs more memory than there is. Evaluate it in parts, and merge those.")
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        return BROKEN_PIPE
+    return BAD_INPUT

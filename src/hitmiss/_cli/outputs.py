@@ -1,0 +1,123 @@
+"""What a command prints and writes."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from hitmiss._answers.answers import Answers
+from hitmiss._answers.questions import Questions
+from hitmiss._cli.console import say, width
+from hitmiss._core.problems import InputError
+from hitmiss._io.exports import write_table, write_thresholds
+from hitmiss._io.files import write_text
+from hitmiss._report import markup, outline, terminal
+from hitmiss._report.blocks import Block
+
+if TYPE_CHECKING:
+    from hitmiss._answers.changes import Changes
+
+FILES = ("save", "errors", "save_thresholds", "review", "report", "plots")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Held back until the work is done, so that a refusal leaves standard output empty."""
+
+    text: str
+    document: Mapping[str, Any]
+    written: list[str] = field(default_factory=list)
+
+    def deliver(self) -> int:
+        print(self.text, flush=True)
+        for note in self.document["notes"]:
+            say("note: ", note["message"])
+        for path in self.written:
+            print(f"Wrote {terminal.printable(path)}", file=sys.stderr)
+        failed = [each for each in self.document.get("requirements", ()) if not each["passed"]]
+        for verdict in outline.verdicts(failed):
+            say("", verdict)
+        return 1 if failed else 0
+
+
+@dataclass(frozen=True)
+class Outputs:
+    json: bool = False
+    markdown: bool = False
+    save: str | None = None
+    errors: str | None = None
+    save_thresholds: str | None = None
+    review: str | None = None
+    report: str | None = None
+    plots: str | None = None
+
+    @property
+    def files(self) -> dict[str, str]:
+        return {f"--{name.replace('_', '-')}": getattr(self, name) for name in FILES if getattr(self, name) is not None}
+
+    def require_fit(self, questions: Questions, inputs: Iterable[str]) -> None:
+        """Refuse before the work starts, and before anything is overwritten."""
+        if self.json and self.markdown:
+            raise InputError("--json and --markdown both say what to print. Give one.")
+        if self.save_thresholds and not questions.goal:
+            raise InputError("--save-thresholds writes a choice. Give a target, both costs, or --best-f1.")
+        questions.rules  # noqa: B018 (parses them)
+        taken = {os.path.realpath(path): "an input" for path in inputs if os.path.isfile(path)}
+        for option, path in self.files.items():
+            if not path:
+                raise InputError(f"{option} needs a name, but was given an empty one.")
+            if (owner := taken.setdefault(os.path.realpath(path), option)) != option:
+                raise InputError(f"{option} would overwrite {path}, which is also {owner}. Choose another name.")
+
+    def text(self, document: Mapping[str, Any], blocks: Callable[[bool], Iterable[Block]]) -> str:
+        """`blocks` is told whether to include the notes, which otherwise go only to standard error."""
+        if self.json:
+            return json.dumps(document, allow_nan=False, indent=2 if sys.stdout.isatty() else None)
+        if self.markdown:
+            return markup.markdown(blocks(True))
+        return terminal.render(blocks(False), width(), bold=sys.stdout.isatty() and "NO_COLOR" not in os.environ)
+
+    def of_evaluation(self, answers: Answers) -> Outcome:
+        text = self.text(answers.document, lambda with_notes: outline.of_evaluation(answers, with_notes))
+        self.write(answers)
+        return Outcome(text, answers.document, list(self.files.values()))
+
+    def write(self, answers: Answers) -> None:
+        if self.errors:
+            from hitmiss._answers.frames import errors_frame
+
+            write_table(errors_frame(answers.run), self.errors)
+        if self.save:
+            from hitmiss._io.saved import save
+
+            save(answers.run, self.save)
+        if self.save_thresholds:
+            if not (thresholds := answers.chosen_thresholds()):
+                raise InputError("No threshold meets the target, so there is none to save. Ease the target.")
+            write_thresholds(thresholds, self.save_thresholds)
+        if self.review and answers.explanation:
+            answers.explanation.write_review(self.review)
+        if self.report:
+            from hitmiss._report.page import evaluation_page
+
+            write_text(self.report, evaluation_page(answers))
+        if self.plots:
+            from hitmiss._report.charts import charts_of, write_plots
+
+            write_plots(charts_of(answers), self.plots)
+
+    def of_comparison(self, changes: "Changes") -> Outcome:
+        from hitmiss._report.changes import of_comparison
+
+        if unfit := [option for option in self.files if option not in ("--report", "--errors")]:
+            raise InputError(f"{unfit[0]} is for one evaluation. Use it with hitmiss show.")
+        text = self.text(changes.document, lambda with_notes: of_comparison(changes, with_notes))
+        if self.errors:
+            write_table(changes.flips(), self.errors)
+        if self.report:
+            from hitmiss._report.page import comparison_page
+
+            write_text(self.report, comparison_page(changes))
+        return Outcome(text, changes.document, list(self.files.values()))

@@ -1,0 +1,82 @@
+"""A task and the settings under which it is read. An evaluation is a run, and a saved file holds one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from hitmiss._core.labels import ClassFilter, class_name
+from hitmiss._core.problems import InputError, Note, quoted, some
+from hitmiss._core.task import Task, Threshold, is_unknown
+
+
+@dataclass(frozen=True)
+class Run:
+    task: Task
+    given_threshold: Threshold = None
+    zero_division: float | None = None
+    wanted: ClassFilter = field(default_factory=ClassFilter)  # already applied; parts must agree on it
+    pictures: str | None = None
+    inputs: Mapping[str, str] = field(default_factory=dict)  # the files and options, to reproduce it
+    notes: tuple[Note, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.zero_division not in (None, 0, 1):
+            raise InputError(f"--zero-division must be 0 or 1, but is {self.zero_division!r}.")
+
+    @property
+    def threshold(self) -> Threshold:
+        return self.task.default_threshold if self.given_threshold is None else self.given_threshold
+
+    @property
+    def named_threshold(self) -> float | dict[str, float] | None:
+        """As it was given, in a form that fits a task with other classes."""
+        given = self.given_threshold
+        return dict(zip(self.task.classes, given, strict=True)) if isinstance(given, tuple) else given
+
+    def at(self, threshold: float | Mapping[Any, float] | None) -> "Run":
+        notes = tuple(note for note in self.notes if note.code != "threshold_classes")
+        if threshold is None:
+            return replace(self, given_threshold=None, notes=notes)
+        if not isinstance(threshold, Mapping):
+            self.task.require_movable(finite(threshold))
+            return replace(self, given_threshold=finite(threshold), notes=notes)
+        classes, positive = self.task.classes, self.task.positive
+        given = {class_name(name): finite(value) for name, value in threshold.items()}
+        judged = classes if positive is None else (classes[positive],)
+        lacking = [name for name in judged if name not in given]
+        if len(lacking) == len(judged):
+            raise InputError(f"The thresholds are for {some(given) or 'nothing'}, not for {some(judged)}.")
+        if positive is not None:
+            return self.at(given[classes[positive]])
+        if strangers := sorted(set(given).difference(classes)):
+            notes += (Note("threshold_classes", f"There are thresholds for {some(strangers)}, which the data lacks."),)
+        self.task.require_movable(tuple(map(given.get, classes)))
+        if lacking:
+            given = self._present_thresholds(lacking) | given
+            notes += (
+                Note("threshold_classes", f"No threshold was given for {some(lacking)}, so theirs is unchanged."),
+            )
+        return replace(self, given_threshold=tuple(given[name] for name in classes), notes=notes)
+
+    def _present_thresholds(self, lacking: list[str]) -> dict[str, float]:
+        present = self.threshold
+        if is_unknown(present):
+            raise InputError(f"No threshold is given for {some(lacking)}. Give one for every class.")
+        if present is None:  # one that lets every answer stand
+            present = min(0.0, float(self.task.curve().thresholds[-1]))
+        return dict(zip(self.task.classes, np.broadcast_to(present, len(self.task.classes)).tolist(), strict=True))
+
+    def require_counts(self, view: str) -> None:
+        if is_unknown(self.threshold):
+            raise InputError(f"{view} needs a threshold, since the scores leave [0, 1]. Give one with --threshold.")
+
+
+def finite(threshold: Any) -> float:
+    try:
+        if np.isfinite(value := float(threshold)):
+            return value
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f"A threshold must be a finite number, such as 0.5, but is {quoted(threshold)}.")

@@ -1,0 +1,76 @@
+"""From what the user named to a matched detector, with a word on any mix-up."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from hitmiss._core.problems import InputError
+from hitmiss._detection.detector import Detector
+from hitmiss._io.boxes import memory
+from hitmiss._io.boxes.assembly import Interpretation, assemble, refuse_swapped
+from hitmiss._io.boxes.diagnosis import diagnose
+from hitmiss._io.boxes.formats import is_by_image, is_path, read_boxes
+from hitmiss._io.boxes.image_join import join_images
+from hitmiss._io.boxes.listing import Listing
+from hitmiss._io.files import PathLike, Reading, is_glob
+
+
+@dataclass(frozen=True)
+class Sources:
+    truth: Any
+    pred: Any
+    truth_format: str | None = None
+    pred_format: str | None = None
+    pred_score_column: str | None = None
+    pictures: PathLike | None = None
+
+
+def is_sharded(source: Any) -> bool:
+    return is_glob(source) or (isinstance(source, list | tuple) and bool(source) and all(map(is_path, source)))
+
+
+def listings(sources: Sources, reading: Reading) -> tuple[Listing, Listing, bool]:
+    """The truth, the predictions, and whether the images have ids, as opposed to places in a list."""
+    truth, pred = sources.truth, sources.pred
+    if sources.pred_score_column not in (None, "first", "last"):
+        raise InputError(f"--pred-score-column must be first or last, but is {sources.pred_score_column!r}.")
+    if not (is_by_image(truth) and is_by_image(pred)):
+        true = read_boxes(truth, "truth", sources.truth_format, reading)
+        if is_by_image(pred) and pred and memory.image_ids(pred, "pred") is None:
+            raise InputError('The truth names its images, so each entry of pred needs an "image_id".')
+        return true, read_boxes(pred, "pred", sources.pred_format, reading, sources.pred_score_column), True
+    true_ids, pred_ids = paired_ids(truth, pred)
+    places = list(map(str, range(len(truth))))
+    return (
+        memory.read(truth, true_ids or places, "truth"),
+        memory.read(pred, pred_ids or places[: len(pred)], "pred"),
+        bool(true_ids),
+    )
+
+
+def paired_ids(truth: Any, pred: Any) -> tuple[list[str] | None, list[str] | None]:
+    """Of two lists by image. A side without ids is in the order of the other, and takes its ids."""
+    true_ids, pred_ids = memory.image_ids(truth, "truth"), memory.image_ids(pred, "pred")
+    if true_ids and (pred_ids or not pred):
+        return true_ids, pred_ids
+    if len(truth) != len(pred):
+        raise InputError(
+            f"truth has {len(truth):,} images, but pred has {len(pred):,}. They must be of equal length, "
+            'unless every entry of both has an "image_id".'
+        )
+    return true_ids or pred_ids, true_ids or pred_ids
+
+
+def load_detector(sources: Sources, how: Interpretation, reading: Reading) -> Detector:
+    truth, pred, has_ids = listings(sources, reading)
+    refuse_swapped(truth, pred)
+    joined = join_images(truth, pred, sources.pictures, reading)
+    try:
+        scenes = assemble(truth, pred, joined, how)
+    except InputError as refusal:
+        hint = diagnose(truth, pred, joined, how, None)
+        raise InputError(f"{refusal} {hint.message}" if hint else str(refusal)) from None
+    if not has_ids and scenes.images.count == len(joined.images):
+        scenes = replace(scenes, images=replace(scenes.images, ids=None))
+    detector = Detector(scenes)
+    hint = diagnose(truth, pred, joined, how, detector)
+    return detector.described_by(replace(scenes, notes=(*filter(None, [hint]), *reading.notes, *scenes.notes)))

@@ -1,0 +1,42 @@
+"""Tables and small files for people to open, or for other programs to read."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hitmiss._core.labels import DECIMAL
+from hitmiss._core.problems import InputError
+from hitmiss._io.files import PathLike, replacing, shown, write_text
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def write_table(frame: "pl.DataFrame", path: PathLike) -> None:
+    """In the format that the file's name asks for; CSV if it asks for none."""
+    suffix = Path(path).suffix.lower()
+    if suffix in (".xlsx", ".xls", ".gz"):
+        raise InputError(f"Cannot write {shown(path)}: tables are written as .csv, .tsv, .parquet, .json or .jsonl.")
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        if suffix == ".parquet":
+            frame.write_parquet(file)
+        elif suffix == ".json":
+            frame.write_json(file)
+        elif suffix in (".jsonl", ".ndjson"):
+            frame.write_ndjson(file)
+        else:
+            without_formulas(frame).write_csv(file, separator="\t" if suffix == ".tsv" else ",")
+
+
+def without_formulas(frame: "pl.DataFrame") -> "pl.DataFrame":
+    """An apostrophe keeps a spreadsheet from running a cell. A plain negative number needs none."""
+    import polars as pl
+
+    text = pl.col(pl.String)
+    runs = text.str.contains(r"^(\s*[=+\-@]|[\t\r])") & ~text.str.contains(f"^(?:{DECIMAL.pattern})$")
+    return frame.with_columns(pl.when(runs).then(text.str.replace("^", "'")).otherwise(text))
+
+
+def write_thresholds(thresholds: Mapping[str, float], path: PathLike) -> None:
+    write_text(path, json.dumps(thresholds, indent=2, ensure_ascii=False) + "\n")

@@ -1,0 +1,1 @@
+"""Words, tables, charts and pages. Nothing below this layer prints or draws."""

@@ -1,0 +1,58 @@
+"""Blocks as Markdown for a pull request, and as HTML for a notebook."""
+
+import re
+from collections.abc import Iterable, Sequence
+from html import escape
+
+from hitmiss._report.blocks import Block, Heading, Lines
+from hitmiss._report.terminal import printable
+
+# Besides markup: what a code host would turn into a mention, a reference, a link, an emoji or a formula.
+MARKUP = re.compile(r"[\\`*\[\]<>|~$&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )")
+
+
+def literal(text: str) -> str:
+    return MARKUP.sub(lambda found: "\\" + found[0] + "\u200b" * (found[0] in "@#"), printable(text))
+
+
+def markdown(blocks: Iterable[Block]) -> str:
+    def row(cells: Iterable[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    pieces = []
+    for block in blocks:
+        if isinstance(block, Heading):
+            pieces.append(f"### {literal(block.text)}")
+        elif isinstance(block, Lines):
+            lead = "1. " if block.numbered else "- " * (len(block.lines) > 1)
+            pieces.append("\n".join(lead + literal(line) for line in block.lines))
+        else:
+            header, *rows = (row(map(literal, cells)) for cells in (block.header, *block.rows))
+            rule = row(":--" if column < block.text_columns else "--:" for column in range(len(block.header)))
+            pieces.append("\n".join([header, rule, *rows]))
+    return "\n\n".join(pieces)
+
+
+def html(blocks: Iterable[Block]) -> str:
+    def text(value: str) -> str:
+        return escape(printable(value))
+
+    def row(tag: str, cells: Sequence[str], names: int) -> str:
+        sides = ("left" if column < names else "right" for column in range(len(cells)))
+        tags = (f'<{tag} style="text-align:{side}">{text(x)}</{tag}>' for x, side in zip(cells, sides, strict=True))
+        return f"<tr>{''.join(tags)}</tr>"
+
+    pieces = []
+    for block in blocks:
+        if isinstance(block, Heading):
+            pieces.append(f"<h4>{text(block.text)}</h4>")
+        elif isinstance(block, Lines) and block.numbered:
+            pieces.append(f"<ol>{''.join(f'<li>{text(line)}</li>' for line in block.lines)}</ol>")
+        elif isinstance(block, Lines):
+            pieces.append(f"<p>{'<br>'.join(map(text, block.lines))}</p>")
+        else:
+            body = "".join(row("td", cells, block.text_columns) for cells in block.rows)
+            head = row("th", block.header, block.text_columns)
+            pieces.append(f"<table><thead>{head}</thead><tbody>{body}</tbody></table>")
+    # The classes keep a notebook from typesetting a label that holds dollar signs.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(pieces)}</div>'

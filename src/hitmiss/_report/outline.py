@@ -1,0 +1,29 @@
+"""The order in which a summary tells things."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from hitmiss._answers.answers import Answers
+from hitmiss._report.blocks import Block, Heading, Lines
+from hitmiss._report.choices import calibration_blocks, decision_blocks, prevalence_blocks
+from hitmiss._report.findings import findings
+from hitmiss._report.overview import overview
+
+
+def of_evaluation(answers: Answers, with_notes: bool = False) -> list[Block]:
+    sections = (overview, calibration_blocks, decision_blocks, prevalence_blocks, findings)
+    return [*(block for section in sections for block in section(answers)), *closing(answers.document, with_notes)]
+
+
+def verdicts(requirements: Sequence[Mapping[str, Any]]) -> list[str]:
+    def verdict(rule: str, value: float | None, passed: bool) -> str:
+        return f"{'passed' if passed else 'FAILED'}: {rule} (it is {'undefined' if value is None else f'{value:.6g}'})"
+
+    return [verdict(**each) for each in requirements]
+
+
+def closing(document: Mapping[str, Any], with_notes: bool) -> Iterator[Block]:
+    if requirements := document.get("requirements"):
+        yield from (Heading("Requirements"), Lines(verdicts(requirements)))
+    if with_notes and document["notes"]:
+        yield from (Heading("Notes"), Lines([note["message"] for note in document["notes"]]))

@@ -1,0 +1,157 @@
+"""Hits and misses in words and tables: the headline, the classes and the matrix."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from hitmiss._analysis.intervals import examples_needed
+from hitmiss._answers.answers import Answers
+from hitmiss._answers.notes import scarce_classes
+from hitmiss._core.confusion import Confusion
+from hitmiss._core.counts import pooled
+from hitmiss._core.problems import counted
+from hitmiss._core.task import Task, is_unknown
+from hitmiss._report.blocks import Block, Heading, Lines, Table
+from hitmiss._report.phrases import COUNTS, count, estimated, percent, sought, things, threshold_text, title
+
+MOST_CLASSES, WORST_SHOWN = 25, 15
+MOST_IN_MATRIX, MATRIX_WIDTH = 12, 56
+CONFUSIONS_SHOWN = 8
+AVERAGES = ("macro", "micro", "weighted")
+
+
+def subject(answers: Answers) -> str:
+    """What was evaluated, and at which threshold."""
+    task, summary, threshold = answers.task, answers.summary, answers.run.threshold
+    if task.name == "counts":
+        return "Hits and misses"
+    size = counted(summary["images"], "image") if task.name == "detection" else counted(summary["n"], "item")
+    parts = [size] if task.name == "binary" else [size, counted(len(task.classes), "class")]
+    if task.name == "detection":
+        parts.append(f"IoU {task.settings['iou']:g}")
+    if isinstance(threshold, tuple):
+        parts.append("a threshold for each class")
+    elif threshold is not None and not is_unknown(threshold):
+        parts.append(f"threshold {threshold_text(task, threshold)}")
+    return f"{'Detector' if task.name == 'detection' else task.name.capitalize() + ' classifier'}: {', '.join(parts)}"
+
+
+def headline(answers: Answers) -> list[str]:
+    task, document = answers.task, answers.document
+    if is_unknown(answers.run.threshold):
+        return ["Without a threshold there are no hits or misses to count, only the areas under the curves."]
+    counts = task.counts(answers.run.threshold)
+    total = pooled(counts) if task.positive is None else counts[task.positive]
+    figures = document.get("micro", {}) | document["summary"]
+
+    def stated(name: str) -> str:
+        return f"{title(name)} {estimated(name, figures[name], document['intervals']['summary'].get(name))}."
+
+    if task.name == "multiclass":
+        lines = [f"Got {count(total.tp)} of {count(total.support)} right: {stated('accuracy')}"]
+        silent = total.support - total.predicted
+        if silent > 1e-9 * total.support:
+            lines.append(f"Gave no answer for {count(silent)}; of its answers, {percent(total.precision)} were right.")
+        return lines
+    flagged = {"detection": "boxes drawn", "multilabel": "labels given"}.get(task.name, "flagged")
+    return [
+        f"Found {count(total.tp)} of {count(total.support)} {sought(task)}: {stated('recall')}",
+        f"{count(total.tp)} of {count(total.predicted)} {flagged} were right: {stated('precision')}",
+        f"Missed {count(total.fn)}, and raised {counted(total.fp, 'false alarm')}.",
+    ]
+
+
+def other_figures(document: Mapping[str, Any]) -> Table:
+    """What the headline leaves, side by side."""
+    said = ("n", "images", "tp", "fp", "fn", "tn", "precision", "recall")
+    intervals = document["intervals"]["summary"] | document.get("bounds", {}).get("summary", {})
+    pairs = [
+        [title(name), estimated(name, value, intervals.get(name))]
+        for name, value in document["summary"].items()
+        if name not in said and (name, document["task"]) != ("accuracy", "multiclass")
+    ]
+    if document["task"] != "detection" or len(pairs) < 6:
+        return Table(["figure", "value"], pairs)
+    recalls = [pair for pair in pairs if pair[0].startswith("mAR")]
+    rest = pairs[: -len(recalls)]
+    padded = [["", ""]] * (len(rest) - len(recalls)) + recalls
+    return Table(["figure", "value", "", ""], [left + right for left, right in zip(rest, padded, strict=False)])
+
+
+def class_tables(answers: Answers) -> Iterator[Block]:
+    document, names = answers.document, answers.task.classes
+    scarce, shown = scarce_classes(answers), list(range(len(names)))
+    if len(names) > MOST_CLASSES:
+        figures = answers.classes
+        worst_first = np.lexsort((-(figures["fp"] + figures["fn"]), figures["f1"], scarce | (figures["support"] == 0)))
+        shown = worst_first[:WORST_SHOWN].tolist()
+    yield Heading(
+        "By class" if len(shown) == len(names) else f"The {len(shown)} worst of {len(names):,} classes, by F1"
+    )
+    labels = {names[label]: names[label] + " *" * bool(scarce[label]) for label in shown}
+    counts = [name for name in answers.classes if name in COUNTS]
+    ratios = [name for name in ("precision", "recall", "f1", "roc_auc", "ap") if name in answers.classes]
+    if not answers.task.scored:
+        ratios = ratios[:3]
+
+    def row(label: str, values: Mapping[str, Any], intervals: Mapping[str, Any]) -> list[str]:
+        wide = ratios if answers.questions.intervals else ratios[:2]
+        cells = (
+            estimated(x, values[x], intervals.get(x) if x in wide else None) if x in values else "" for x in ratios
+        )
+        return [label, *cells]
+
+    if not is_unknown(answers.run.threshold):
+        rows = [[label, *(count(document["classes"][name][x]) for x in counts)] for name, label in labels.items()]
+        yield Table(["class", *map(title, counts)], rows)
+    intervals = document["intervals"]
+    rows = [row(label, document["classes"][name], intervals["classes"].get(name, {})) for name, label in labels.items()]
+    if len(names) > 1:
+        rows += [row(f"({name})", document[name], intervals.get(name, {})) for name in AVERAGES]
+    yield Table(["class", *map(title, ratios)], rows)
+    remarks = [f"* Too few examples to judge: {examples_needed(answers.questions.level)} are needed."] * bool(
+        scarce[shown].any()
+    )
+    remarks += ["For every class, use --json or --report."] * (len(shown) < len(names))
+    yield from [Lines(remarks)] * bool(remarks)
+
+
+def matrix(task: Task, confusion: Confusion) -> Iterator[Block]:
+    if len(task.classes) > MOST_IN_MATRIX:
+        if lines := confusions(task, confusion):
+            yield from (Heading("The commonest confusions"), Lines(lines))
+        return
+    cells = confusion.dense()
+    names = [*task.classes, *["(background)" if task.name == "detection" else "(no answer)"] * confusion.has_none]
+    rows = [[name, *map(count, row), count(row.sum())] for name, row in zip(names, cells, strict=True)]
+    if confusion.has_none and task.name == "detection":
+        rows[-1][-2] = "-"  # boxes have no TN
+    elif confusion.has_none:
+        rows.pop()
+    if sum(len(name) + 2 for name in names) > MATRIX_WIDTH:
+        rows = [[f"{place} {name}", *rest] for place, (name, *rest) in enumerate(rows, 1)]
+        names = [str(place) if place <= len(rows) else "none" for place in range(1, len(names) + 1)]
+    yield Heading("Confusion matrix: the truth in rows, the predictions in columns")
+    yield Table(["truth \\ predicted", *names, "total"], [*rows, ["total", *map(count, cells.sum(axis=0)), ""]])
+
+
+def confusions(task: Task, confusion: Confusion) -> list[str]:
+    support, names = confusion.counts().support, task.classes
+    kind = "objects" if task.name == "detection" else "items"
+    return [
+        f"{count(cell)} of {count(support[row])} {things(names[row], kind)} {'was' if cell == 1 else 'were'} called {names[column]}."
+        for row, column, cell in confusion.mistakes(CONFUSIONS_SHOWN)
+    ]
+
+
+def overview(answers: Answers) -> Iterator[Block]:
+    task = answers.task
+    lines = headline(answers)
+    if not is_unknown(answers.run.threshold):
+        lines.append(f"The ranges in brackets are {answers.questions.level * 100:g}% confidence intervals.")
+    yield from (Heading(subject(answers)), Lines(lines), other_figures(answers.document))
+    if task.name != "counts" and task.classes:
+        yield from class_tables(answers)
+    if task.classes and (confusion := task.confusion(answers.run.threshold)):
+        yield from matrix(task, confusion)
