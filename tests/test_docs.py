@@ -1,0 +1,53 @@
+"""Every example in the README and the docs runs. The blocks of a page share one folder and one namespace.
+
+python           is run
+console          each `$ hitmiss ...` is run, and every line shown under it must be in its output
+csv NAME, ...    a block with a file name after its language is written to that file
+sh, text         are only shown
+
+A python block that imports torch runs only where torch is installed.
+"""
+
+import importlib.util
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w+)(?: (\S+))?\n(.*?)^```$", re.M | re.S)
+
+
+def words(text):
+    return " ".join(text.split())
+
+
+def run_console(text, cli):
+    for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text.replace("\\\n", ""), re.M):
+        program, *arguments = shlex.split(command)
+        assert program == "hitmiss"
+        result = cli(*arguments)
+        assert result.status == (2 if "error:" in shown else 1 if "FAILED" in shown else 0), (command, result.err)
+        for line in shown.splitlines():
+            assert line.strip() == "..." or words(line) in words(result.out + result.err), command
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run(page, cli):
+    namespace = {"__name__": "example"}
+    for language, name, text in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if name:
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_text(text, encoding="utf-8")
+        elif language == "console":
+            run_console(text, cli)
+        elif language == "python" and ("import torch" not in text or importlib.util.find_spec("torch")):
+            exec(compile(text, page.name, "exec"), namespace)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists(), target
