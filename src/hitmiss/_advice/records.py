@@ -1,0 +1,81 @@
+"""What an explanation is made of.
+
+Wherever a record has `rows`, they are places in the columns of `task.errors(threshold)`, the most telling first.
+They are empty where the task has no items. A class is its name. With weights, `errors` is a sum of weights.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from hitmiss._core.arrays import Array
+
+NO_ROWS = np.empty(0, np.intp)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Advice:
+    """One thing to do. `errors` are those at stake, and `cost` their cost where costs are given."""
+
+    action: str
+    todo: str  # one sentence, in the imperative
+    evidence: str
+    errors: float
+    cost: float | None = None
+    examples: tuple[str, ...] = ()  # ids
+    rows: Array = field(default_factory=lambda: NO_ROWS, repr=False, compare=False)
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.todo} {self.evidence}"
+
+
+class Gain(NamedTuple):
+    """A detector's precision and recall, were every error of one cause mended and nothing else changed."""
+
+    kind: str  # fp or fn
+    cause: str
+    errors: int
+    precision: float
+    recall: float
+
+
+class Pair(NamedTuple):
+    """`errors` of the `support` examples of `truth` were called `pred`."""
+
+    truth: str
+    pred: str
+    errors: float
+    support: float
+
+
+@dataclass(frozen=True)
+class Group:
+    """False alarms of one class that look like each other.
+
+    With `like_truth` they are confident and look like the class's true examples, so the labels are probably at
+    fault. Otherwise they are a look-alike: something else, which the model takes for the class.
+    """
+
+    label: str
+    like_truth: bool
+    rows: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class WeakSpot:
+    """A flagged slice, or a class that is missed more than the others."""
+
+    column: str | None  # None for a class
+    value: str
+    subject: str  # in words, such as "dark scenes"
+    kind: str  # misses, false alarms or errors
+    errors: float
+    rate: float
+    rest_rate: float
+    excess: float  # the errors beyond what the rest's rate would give
+    error_share: float  # of all errors of its kind
+    rows: Array
+    test_share: float = np.nan  # of the true objects or items
+    train_share: float = np.nan  # the same in the training data, where that is known
