@@ -95,4 +95,7 @@ def flat(value, path=""):
 def assert_same(got, want, tolerance=1e-12, but=()):
     """Nested dicts and lists, with numbers equal to a tolerance, leaving out the keys in `but`."""
     got, want = ({key: value for key, value in side.items() if key not in but} for side in (got, want))
-    assert flat(got) == pytest.approx(flat(want), abs=tolerance, rel=tolerance, nan_ok=True)
+    near = {"abs": tolerance, "rel": tolerance, "nan_ok": True}
+    assert flat(got) == {
+        path: pytest.approx(x, **near) if isinstance(x, float) else x for path, x in flat(want).items()
+    }

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss._classification.predictions import Predictions
+from hitmiss._classification.classifier import Classifier
+from hitmiss._classification.predictions import ByClass, Predictions
 from hitmiss._classification.telling import classifier, named_columns
 from hitmiss._core.arrays import Array
 from hitmiss._core.items import Items
-from hitmiss._core.labels import natural_order
+from hitmiss._core.labels import Labels, natural_order
 from hitmiss._core.problems import InputError, counted, some
 from hitmiss._core.run import Run
 from hitmiss._core.task import Task
@@ -66,14 +67,18 @@ def shared_items(old: Items, new: Items) -> Items:
 
 def classifiers(old: Predictions, new: Predictions, classes: tuple[str, ...]) -> list[Task]:
     tasks = [classifier(side) for side in (old, new)]
+    if (differ := true_classes(tasks[0], classes) != true_classes(tasks[1], classes)).any():
+        rows = np.flatnonzero(differ.reshape(len(differ), -1).any(axis=1))
+        raise different(f"the truth differs for {counted(len(rows), 'item')} ({some(old.items.names(rows))})")
     if any(task.classes != classes for task in tasks):
         tasks = [classifier(replace(named_columns(x), rules=replace(x.rules, classes=classes))) for x in (old, new)]
-    if (differ := (tasks[0].truth != tasks[1].truth).reshape(old.items.count, -1).any(axis=1)).any():
-        rows = np.flatnonzero(differ)
-        raise different(f"the truth differs for {counted(len(rows), 'item')} ({some(old.items.names(rows))})")
     if tasks[0].positive != tasks[1].positive:
         raise InputError("The two were evaluated with different positive classes. Give both the same --positive.")
     return list(tasks)
+
+
+def true_classes(task: Classifier, classes: tuple[str, ...]) -> Array:
+    return (Labels if task.truth.ndim == 1 else ByClass)(task.truth, task.classes).among(classes)
 
 
 def detectors(old: Scenes, new: Scenes, classes: tuple[str, ...]) -> list[Task]:

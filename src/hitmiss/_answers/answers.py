@@ -29,7 +29,7 @@ class Answers:
     def __init__(self, run: Run, questions: Questions, follow_choice: bool | None = None):
         self.before, self.task, self.questions = run, run.task, questions
         self.decision: Decision | None = decide(run.task, questions.goal, run.threshold) if questions.goal else None
-        chosen = self.decision and self.decision.threshold
+        chosen = self.decision.threshold if self.decision else None
         follows = run.given_threshold is None if follow_choice is None else follow_choice
         self.run = run.at(chosen) if follows and chosen is not None else run
 

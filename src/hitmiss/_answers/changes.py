@@ -19,6 +19,7 @@ from hitmiss._core.run import Run
 from hitmiss._core.task import is_unknown
 from hitmiss._detection.detector import Detector
 from hitmiss._detection.errors import CORNERS, corners, unshared_alarms
+from hitmiss._detection.scenes import Boxes
 
 if TYPE_CHECKING:
     import polars as pl
@@ -76,7 +77,7 @@ class Changes:
 
         change = np.where(after[rows], "fixed", "broken")
         if isinstance(task, Detector):
-            parts = [(change, task.scenes.truth[task.objects[rows]])]
+            parts: list[tuple[Any, Boxes]] = [(change, task.scenes.truth[task.objects[rows]])]
             parts += [(name, owner.scenes.pred[alarms]) for name, (owner, alarms) in self.alarms.items()]
             return pl.concat(
                 [

@@ -13,7 +13,7 @@ RECORDED_ELSEWHERE = ("threshold", "zero_division", "protocol", "iou", "max_dets
 
 def described(arguments: Mapping[str, Any]) -> dict[str, str]:
     """The files and options of a call, for a report to say what reproduces it. Data in memory is left out."""
-    found = {}
+    found: dict[str, str] = {}
     for name, value in arguments.items():
         if name == "columns" and value:
             found |= {f"{key}_column" if key in ("truth", "pred") else key: str(x) for key, x in value.items()}

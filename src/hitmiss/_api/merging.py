@@ -44,7 +44,7 @@ def run_of(part: Any) -> Run:
 
 def settings_of(run: Run) -> dict[str, Any]:
     source = run.task.source
-    settings = {"kind of input": type(source).__name__.lower(), "--zero-division": run.zero_division}
+    settings: dict[str, Any] = {"kind of input": type(source).__name__.lower(), "--zero-division": run.zero_division}
     settings |= {"--class-map": dict(run.wanted.renames), "--exclude": sorted(run.wanted.exclude)}
     settings |= {"--only": run.wanted.only and sorted(run.wanted.only)}
     if isinstance(source, Predictions):

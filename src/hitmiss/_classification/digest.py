@@ -88,7 +88,9 @@ class Digest(Task):
         by_place = zip(zip(*(part.histograms for part in parts), strict=True), limits, strict=False)
         return replace(
             first,
-            **{name: sum(getattr(part, name) for part in parts) for name in ("n", "weight", "truths")},
+            n=sum(part.n for part in parts),
+            weight=sum(part.weight for part in parts),
+            truths=np.sum([part.truths for part in parts], axis=0),
             totals=Counts(**{name: sum(getattr(part.totals, name) for part in parts) for name in OUTCOMES}),
             cells=first.cells and Confusion.summed([part.cells for part in parts if part.cells]),
             sums={name: sum(part.sums[name] for part in parts) for name in first.sums},

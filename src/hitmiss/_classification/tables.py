@@ -23,7 +23,7 @@ class Matrix(Task):
     name = "multiclass"
 
     @property
-    def source(self) -> "Matrix":  # type: ignore[override]
+    def source(self) -> "Matrix":
         return self
 
     @classmethod
@@ -68,7 +68,7 @@ class FourCounts(Task):
     positive = 1
 
     @property
-    def source(self) -> "FourCounts":  # type: ignore[override]
+    def source(self) -> "FourCounts":
         return self
 
     @property

@@ -74,8 +74,9 @@ def run(options: dict[str, Any]) -> Outcome:
     asked = taken(options, (entry.name for entry in fields(Questions) if entry.name != "images"))
     if "by" in asked:
         asked["by"] = {name: name for name in asked["by"]}
-    explain = bool(outputs.review) or not {"explain", "train", "embed"}.isdisjoint(asked)
-    questions = Questions(**asked | {"explain": explain})
+    if outputs.review or "train" in asked or "embed" in asked:
+        asked["explain"] = True
+    questions = Questions(**asked)
     outputs.require_fit(
         questions, [value for value in options.values() if isinstance(value, str) and command != "show"]
     )

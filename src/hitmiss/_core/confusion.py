@@ -10,6 +10,19 @@ from hitmiss._core.arrays import Array, total_by_key
 from hitmiss._core.counts import Counts, with_tn
 from hitmiss._core.work import over_rows
 
+SMALL = 2**12  # cells
+
+
+def count_pairs(truth: Array, pred: Array, side: int) -> Array:
+    def count(rows: slice) -> Array:
+        cells = np.zeros((side, side), np.int64)
+        _passes.count_pairs(
+            np.ascontiguousarray(truth[rows], np.int32), np.ascontiguousarray(pred[rows], np.int32), cells
+        )
+        return cells
+
+    return sum(over_rows(count, len(truth)), start=np.zeros((side, side), np.int64))
+
 
 @dataclass(frozen=True)
 class Confusion:
@@ -26,20 +39,13 @@ class Confusion:
         cls, truth: Array, pred: Array, class_count: int, weights: Array | None = None, has_none: bool = False
     ) -> "Confusion":
         side = class_count + has_none
-        if weights is None and side**2 <= max(len(truth) // 16, 2**12):
-
-            def count(rows: slice) -> Array:
-                cells = np.zeros((side, side), np.int64)
-                _passes.count_pairs(*(np.ascontiguousarray(x[rows], np.int32) for x in (truth, pred)), cells)
-                return cells
-
-            places, totals = np.arange(side**2), np.sum(over_rows(count, len(truth)), axis=0).ravel()
-        else:
-            keys, places = truth.astype(np.int64) * side + pred, None
-            if side**2 > max(len(truth), 2**12):
-                places, keys = np.unique(keys, return_inverse=True)
-            places = np.arange(side**2) if places is None else places
+        if side**2 > max(len(truth), SMALL):
+            places, keys = np.unique(truth.astype(np.int64) * side + pred, return_inverse=True)
             totals = total_by_key(keys, len(places), weights)
+        elif weights is None and side**2 <= max(len(truth) // 16, SMALL):
+            places, totals = np.arange(side**2), count_pairs(truth, pred, side).ravel()
+        else:
+            places, totals = np.arange(side**2), total_by_key(truth.astype(np.int64) * side + pred, side**2, weights)
         filled = totals != 0
         return cls(class_count, has_none, *np.divmod(places[filled], max(side, 1)), totals[filled])
 

@@ -22,11 +22,10 @@ class AveragePrecision:
     def __init__(self, scenes: Scenes, ranking: Array, starts: Array, matches: Matches):
         self.scenes, self.protocol, self.ranking, self.starts = scenes, scenes.protocol, ranking, starts
         flags, ranges = np.empty(len(ranking), np.uint8), np.array(self.protocol.size_ranges, float)
-        columns = (scenes.pred.xywh, matches.rank, matches.hit, matches.absorbed)
+        xywh, (hit, absorbed, _, rank), cap = scenes.pred.xywh, matches, self.protocol.cap
         over_rows(
-            lambda rows: _precision.flag(*(x[rows] for x in columns), ranges, self.protocol.cap, flags[rows]),
-            len(flags),
-        )  # type: ignore[call-arg]
+            lambda at: _precision.flag(xywh[at], rank[at], hit[at], absorbed[at], ranges, cap, flags[at]), len(flags)
+        )
         self.flags = flags.take(ranking)
         places = np.flatnonzero((self.flags & np.uint8(Flag.MATCHED)).astype(bool))
         self.events = ranking[places]

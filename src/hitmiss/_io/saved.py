@@ -3,6 +3,7 @@
 import os
 import zipfile
 import zlib
+from dataclasses import replace
 from typing import IO, Any
 
 import msgspec
@@ -116,4 +117,4 @@ def run_in(archive: zipfile.ZipFile, name: str) -> Run:
     found = msgspec.json.decode(text, type=Manifest)
     task = task_of(Reader(fetch).source(found.data))
     run = Run(task, None, found.zero_division, found.class_filter, found.pictures, found.inputs).at(found.threshold)
-    return Run(**vars(run) | {"notes": found.notes})
+    return replace(run, notes=found.notes)

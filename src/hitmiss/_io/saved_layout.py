@@ -5,6 +5,7 @@ shape and the range of each one.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -307,7 +308,7 @@ class Reader:
             bins, squared_error, loss = saved.reliability
             reliability = Calibration(self.array(bins, "f", BINS, 3), number(squared_error), number(loss))
         return Digest(
-            Kind(**vars(saved.kind) | ({"threshold": np.nan} if saved.threshold_unknown else {})),
+            replace(saved.kind, threshold=np.nan) if saved.threshold_unknown else saved.kind,
             saved.n,
             saved.weight,
             Counts(**dict(zip(OUTCOMES, self.array(saved.totals, "if", 4, classes, finite=False), strict=True))),

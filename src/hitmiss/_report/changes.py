@@ -50,17 +50,16 @@ def headline(changes: Changes) -> list[str]:
         change = found["summary"][name]
         judged = verdict(name, change, changes.questions.level)
         ending = "" if not change["change"] else f": {judged}" if judged else ", which may be chance"
-        lines.append(
-            f"{title(name).capitalize()} went from {figure(name, change['old'])} to {figure(name, change['new'])}{ending}."
-        )
+        old, new = (figure(name, change[side]) for side in ("old", "new"))
+        lines.append(f"{title(name).capitalize()} went from {old} to {new}{ending}.")
     truths = sought(task) if task.name in ("detection", "multilabel") else "items"
     lines.append(f"Of the {truths}, the new model fixed {found['fixed']:,} and broke {found['broken']:,}.")
     if "new_fp" in found:
         lines.append(
             f"It raises {counted(found['new_fp'], 'new false alarm')}, and no longer raises {found['removed_fp']:,}."
         )
-    if changes.thresholds[0] != changes.thresholds[1] and isinstance(old := changes.thresholds[0], float):
-        lines.append(f"The old model is taken at its own threshold, {threshold_text(changes.old.task, old)}.")
+    if changes.thresholds[0] != changes.thresholds[1] and isinstance(own := changes.thresholds[0], float):
+        lines.append(f"The old model is taken at its own threshold, {threshold_text(changes.old.task, own)}.")
     return lines
 
 

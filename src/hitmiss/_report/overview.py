@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from hitmiss._analysis.gates import AVERAGES
 from hitmiss._analysis.intervals import examples_needed
 from hitmiss._answers.answers import Answers
 from hitmiss._answers.notes import scarce_classes
 from hitmiss._core.confusion import Confusion
-from hitmiss._core.counts import pooled
+from hitmiss._core.counts import AVERAGED, pooled
 from hitmiss._core.problems import counted
+from hitmiss._core.ranking import AREAS
 from hitmiss._core.task import Task, is_unknown
 from hitmiss._report.blocks import Block, Heading, Lines, Table
 from hitmiss._report.phrases import COUNTS, count, estimated, percent, sought, things, threshold_text, title
@@ -18,7 +20,6 @@ from hitmiss._report.phrases import COUNTS, count, estimated, percent, sought, t
 MOST_CLASSES, WORST_SHOWN = 25, 15
 MOST_IN_MATRIX, MATRIX_WIDTH = 12, 56
 CONFUSIONS_SHOWN = 8
-AVERAGES = ("macro", "micro", "weighted")
 
 
 def subject(answers: Answers) -> str:
@@ -62,46 +63,45 @@ def headline(answers: Answers) -> list[str]:
     ]
 
 
-def other_figures(document: Mapping[str, Any]) -> Table:
-    """What the headline leaves, side by side."""
+def other_figures(answers: Answers) -> Iterator[Table]:
+    """What the headline leaves. COCO's figures stand side by side, unless they have intervals."""
+    document = answers.document
     said = ("n", "images", "tp", "fp", "fn", "tn", "precision", "recall")
+    said += ("accuracy",) if answers.task.name == "multiclass" else ()
     intervals = document["intervals"]["summary"] | document.get("bounds", {}).get("summary", {})
-    pairs = [
-        [title(name), estimated(name, value, intervals.get(name))]
-        for name, value in document["summary"].items()
-        if name not in said and (name, document["task"]) != ("accuracy", "multiclass")
+    cells = {
+        name: estimated(name, x, intervals.get(name)) for name, x in document["summary"].items() if name not in said
+    }
+    is_coco = "mar_1" in cells
+    grids = [
+        [name for name in cells if name.startswith(x) and name not in intervals] for x in ("map", "mar") if is_coco
     ]
-    if document["task"] != "detection" or len(pairs) < 6:
-        return Table(["figure", "value"], pairs)
-    recalls = [pair for pair in pairs if pair[0].startswith("mAR")]
-    rest = pairs[: -len(recalls)]
-    padded = [["", ""]] * (len(rest) - len(recalls)) + recalls
-    return Table(["figure", "value", "", ""], [left + right for left, right in zip(rest, padded, strict=False)])
+    across = [Table(list(map(title, names)), [[cells.pop(name) for name in names]], 0) for names in grids]
+    yield from (Table(["figure", "value"], [[title(name), cell] for name, cell in cells.items()]), *across)
+
+
+def worst_classes(answers: Answers) -> list[int]:
+    """Those whose F1 is most surely low, so that one miss of one example does not lead the list."""
+    f1, bound = answers.classes["f1"], answers.intervals.classes.get("f1")
+    if is_unknown(answers.run.threshold):
+        f1 = answers.classes.get("ap", f1)
+    worst = np.argsort(f1 if bound is None else bound.high, kind="stable")[:WORST_SHOWN]
+    return worst[np.argsort(f1[worst], kind="stable")].tolist()
 
 
 def class_tables(answers: Answers) -> Iterator[Block]:
-    document, names = answers.document, answers.task.classes
-    scarce, shown = scarce_classes(answers), list(range(len(names)))
-    if len(names) > MOST_CLASSES:
-        figures = answers.classes
-        worst_first = np.lexsort((-(figures["fp"] + figures["fn"]), figures["f1"], scarce | (figures["support"] == 0)))
-        shown = worst_first[:WORST_SHOWN].tolist()
-    yield Heading(
-        "By class" if len(shown) == len(names) else f"The {len(shown)} worst of {len(names):,} classes, by F1"
-    )
-    labels = {names[label]: names[label] + " *" * bool(scarce[label]) for label in shown}
+    document, names, scarce = answers.document, answers.task.classes, scarce_classes(answers)
+    shown = worst_classes(answers) if len(names) > MOST_CLASSES else list(range(len(names)))
+    labels = {names[label]: names[label] + (" *" if scarce[label] else "") for label in shown}
     counts = [name for name in answers.classes if name in COUNTS]
-    ratios = [name for name in ("precision", "recall", "f1", "roc_auc", "ap") if name in answers.classes]
-    if not answers.task.scored:
-        ratios = ratios[:3]
+    ratios = [*AVERAGED, *(name for name in AREAS if name in answers.classes and answers.task.scored)]
+    with_intervals = ratios if answers.questions.intervals else ("precision", "recall")
 
     def row(label: str, values: Mapping[str, Any], intervals: Mapping[str, Any]) -> list[str]:
-        wide = ratios if answers.questions.intervals else ratios[:2]
-        cells = (
-            estimated(x, values[x], intervals.get(x) if x in wide else None) if x in values else "" for x in ratios
-        )
-        return [label, *cells]
+        spans = {name: intervals.get(name) for name in with_intervals}
+        return [label, *(estimated(name, values[name], spans.get(name)) if name in values else "" for name in ratios)]
 
+    yield Heading("By class" if len(shown) == len(names) else f"The {len(shown)} worst of {len(names):,} classes")
     if not is_unknown(answers.run.threshold):
         rows = [[label, *(count(document["classes"][name][x]) for x in counts)] for name, label in labels.items()]
         yield Table(["class", *map(title, counts)], rows)
@@ -110,11 +110,13 @@ def class_tables(answers: Answers) -> Iterator[Block]:
     if len(names) > 1:
         rows += [row(f"({name})", document[name], intervals.get(name, {})) for name in AVERAGES]
     yield Table(["class", *map(title, ratios)], rows)
-    remarks = [f"* Too few examples to judge: {examples_needed(answers.questions.level)} are needed."] * bool(
-        scarce[shown].any()
-    )
-    remarks += ["For every class, use --json or --report."] * (len(shown) < len(names))
-    yield from [Lines(remarks)] * bool(remarks)
+    remarks = []
+    if scarce[shown].any():
+        remarks.append(f"* Too few examples to judge: {examples_needed(answers.questions.level)} are needed.")
+    if len(shown) < len(names):
+        remarks.append("For every class, use --json or --report.")
+    if remarks:
+        yield Lines(remarks)
 
 
 def matrix(task: Task, confusion: Confusion) -> Iterator[Block]:
@@ -133,14 +135,15 @@ def matrix(task: Task, confusion: Confusion) -> Iterator[Block]:
         rows = [[f"{place} {name}", *rest] for place, (name, *rest) in enumerate(rows, 1)]
         names = [str(place) if place <= len(rows) else "none" for place in range(1, len(names) + 1)]
     yield Heading("Confusion matrix: the truth in rows, the predictions in columns")
-    yield Table(["truth \\ predicted", *names, "total"], [*rows, ["total", *map(count, cells.sum(axis=0)), ""]])
+    yield Table(["truth \\ pred", *names, "total"], [*rows, ["total", *map(count, cells.sum(axis=0)), ""]])
 
 
 def confusions(task: Task, confusion: Confusion) -> list[str]:
     support, names = confusion.counts().support, task.classes
     kind = "objects" if task.name == "detection" else "items"
     return [
-        f"{count(cell)} of {count(support[row])} {things(names[row], kind)} {'was' if cell == 1 else 'were'} called {names[column]}."
+        f"{count(cell)} of {count(support[row])} {things(names[row], kind)} "
+        f"{'was' if cell == 1 else 'were'} called {names[column]}."
         for row, column, cell in confusion.mistakes(CONFUSIONS_SHOWN)
     ]
 
@@ -148,9 +151,9 @@ def confusions(task: Task, confusion: Confusion) -> list[str]:
 def overview(answers: Answers) -> Iterator[Block]:
     task = answers.task
     lines = headline(answers)
-    if not is_unknown(answers.run.threshold):
+    if answers.intervals.summary:
         lines.append(f"The ranges in brackets are {answers.questions.level * 100:g}% confidence intervals.")
-    yield from (Heading(subject(answers)), Lines(lines), other_figures(answers.document))
+    yield from (Heading(subject(answers)), Lines(lines), *other_figures(answers))
     if task.name != "counts" and task.classes:
         yield from class_tables(answers)
     if task.classes and (confusion := task.confusion(answers.run.threshold)):

@@ -70,13 +70,19 @@ def span(name: str, interval: Mapping[str, Any] | None) -> str:
     low, high = interval["low"], interval["high"]
     if not is_share(name):
         return f"{low:.3f} to {high:.3f}"
-    digits = 0 if high - low >= 0.05 else 1 if high - low >= 0.002 else 2
+    digits = digits_for(interval)
     return f"{percent(low, digits)[:-1]} to {percent(high, digits)}"
 
 
+def digits_for(interval: Mapping[str, Any]) -> int:
+    width = interval["high"] - interval["low"]
+    return 0 if width >= 0.05 else 1 if width >= 0.002 else 2
+
+
 def estimated(name: str, value: Any, interval: Mapping[str, Any] | None) -> str:
-    ends = "" if is_undefined(value) else span(name, interval)
-    return f"{figure(name, value)} ({ends})" if ends else figure(name, value)
+    if is_undefined(value) or not interval or not (ends := span(name, interval)):
+        return figure(name, value)
+    return f"{percent(value, max(digits_for(interval), 1)) if is_share(name) else figure(name, value)} ({ends})"
 
 
 def things(name: str, kind: str = "items") -> str:

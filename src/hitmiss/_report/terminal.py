@@ -56,7 +56,8 @@ def table_lines(table: Table, width: int) -> Iterator[str]:
         return text + padding if column in names else padding + text
 
     for part in parts:
-        header, *body = (GAP.join(cell(row[column], column) for column in part).rstrip() for row in rows)
+        filled = [row for row in rows if row is rows[0] or any(row[column] for column in part[len(names) :] or part)]
+        header, *body = (GAP.join(cell(row[column], column) for column in part).rstrip() for row in filled)
         yield from ([""] if part is not parts[0] else [])
         yield from (header, GAP.join("-" * widths[column] for column in part), *body)
 

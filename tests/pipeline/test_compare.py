@@ -1,0 +1,99 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hitmiss
+from samples import TASKS, boxes, evaluation, labels
+
+
+def flipped(truth, rows):
+    pred = truth.copy()
+    pred[rows] = (pred[rows] + 1) % (truth.max() + 1)
+    return pred
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_model_does_not_differ_from_itself(task):
+    comparison = hitmiss.compare(evaluation(task), evaluation(task))
+    found = comparison.difference
+    assert (found["fixed"], found["broken"], found.get("new_fp", 0), len(comparison.changed())) == (0, 0, 0, 0)
+    assert {(x["change"], x["low"], x["high"], x["p"]) for x in found["summary"].values()} == {(0, 0, 0, 1)}
+    assert "No class or slice got worse" in str(comparison)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_each_side_is_its_own_evaluation_at_its_own_threshold(task):
+    old, new = evaluation(task).at(0.3), evaluation(task).at(0.45)
+    comparison = hitmiss.compare(old, new)
+    for name, change in comparison.difference["summary"].items():
+        assert (change["old"], change["new"]) == pytest.approx((old.summary[name], new.summary[name]))
+        assert change["change"] == pytest.approx(change["new"] - change["old"])
+    changed = comparison.changed()["change"].to_list()
+    for kind in ("fixed", "broken", "new_fp", "removed_fp"):
+        assert changed.count(kind) == comparison.difference.get(kind, 0)
+
+
+def test_items_pair_by_id_and_what_got_worse_is_named():
+    truth, ids = np.arange(900) % 3, np.arange(900)
+    site = np.where(ids < 300, "north", "south")
+    broken, order = ids[(ids < 300) & (truth == 1)][:60], np.random.default_rng(0).permutation(900)
+    old = hitmiss.classify(truth, flipped(truth, [800, 801]), ids=ids)
+    new = hitmiss.classify(truth[order], flipped(truth, broken)[order], ids=ids[order])
+    comparison = hitmiss.compare(old, new, by={"site": site})
+    found = comparison.difference
+    assert (found["fixed"], found["broken"]) == (2, 60)
+    assert comparison.changed().filter(change="broken")["item"].to_list() == list(map(str, broken))
+    assert found["classes"]["1"]["recall"]["p"] < 0.001 < 0.5 < found["classes"]["0"]["recall"]["p"]
+    assert found["slices"]["site"]["north"]["accuracy"]["change"] == pytest.approx(-0.2)
+    assert "site = north" in str(comparison) and "site = south" not in str(comparison)
+
+
+def test_a_shift_in_scores_shows_at_the_threshold_though_not_in_map():
+    truth, pred = boxes(0, images=60)
+    weaker = [image | {"scores": image["scores"] * 0.7} for image in pred]
+    comparison = hitmiss.compare(hitmiss.detect(truth, pred), hitmiss.detect(truth, weaker))
+    found, text = comparison.difference, str(comparison)
+    assert found["summary"]["map"]["change"] == 0 > found["summary"]["recall"]["high"]
+    assert (found["fixed"], found["new_fp"], found["removed_fp"] > 0) == (0, 0, True)
+    assert text.index("Recall went from") < text.index("mAP")
+
+
+def test_a_false_alarm_that_only_moved_a_little_is_not_new():
+    truth = [{"boxes": [[0, 0, 10, 10]], "labels": ["a"]}]
+    old = [{"boxes": [[50, 50, 70, 70], [20, 80, 30, 90]], "labels": ["a", "a"], "scores": [0.9, 0.9]}]
+    new = [
+        {"boxes": [[51, 50, 71, 70], [90, 0, 99, 9], [0, 40, 9, 49]], "labels": ["a", "a", "b"], "scores": [0.9] * 3}
+    ]
+    found = hitmiss.compare(hitmiss.detect(truth, old), hitmiss.detect(truth, new)).difference
+    assert (found["new_fp"], found["removed_fp"]) == (2, 1)
+
+
+def test_going_silent_does_not_raise_the_macro_precision():
+    truth = list("aaaabbbbcc")
+    old, new = hitmiss.classify(truth, list("aaacbbbcca")), hitmiss.classify(truth, list("aaaabbbbaa"))
+    assert new.to_dict()["macro"]["precision"] > old.to_dict()["macro"]["precision"]
+    assert hitmiss.compare(old, new).difference["macro"]["precision"]["change"] < 0
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_different_test_sets_are_refused(task):
+    for other in (evaluation(task, seed=1), evaluation(TASKS[TASKS.index(task) - 1])):
+        with pytest.raises(hitmiss.InputError, match="different test sets"):
+            hitmiss.compare(evaluation(task), other)
+
+
+def test_other_ids_are_another_test_set():
+    old, new = (hitmiss.classify(**labels("binary", 0), ids=np.arange(120) + shift) for shift in (0, 1))
+    with pytest.raises(hitmiss.InputError, match="only one of them has 2 ids"):
+        hitmiss.compare(old, new)
+
+
+def test_a_gate_on_a_change(cli):
+    evaluation("binary").save("old")
+    evaluation("binary").at(0.7).save("new")
+    rules = ["--require", "recall.change >= -0.01", "--require", "precision.change >= 0"]
+    result = cli("compare", "old", "new", *rules, "--json", "--errors", "changed.csv")
+    assert (result.status, [rule["passed"] for rule in result.json["requirements"]]) == (1, [False, True])
+    assert "recall.change >= -0.01" in result.err and "precision.change" not in result.err
+    assert Path("changed.csv").read_text().count("broken") == result.json["difference"]["broken"]

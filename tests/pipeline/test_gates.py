@@ -1,0 +1,55 @@
+from pathlib import Path
+
+import pytest
+
+import hitmiss
+from samples import evaluation
+
+BALL = ["counts", "--tp", 500, "--fp", 300, "--fn", 200]
+
+
+@pytest.mark.parametrize(
+    ("rule", "status"),
+    [
+        ("recall >= 0.7", 0),
+        ("recall>70%", 0),
+        ("recall.low >= 0.7", 1),
+        ("recall.high < 0.75", 0),
+        ("precision >= 0.625", 0),
+        ("precision > 0.625", 1),
+        ("fn <= 199", 1),
+        ("accuracy >= 0", 1),
+        ("accuracy != 1", 1),
+    ],
+)
+def test_a_failed_rule_is_exit_1_and_is_named(cli, rule, status):
+    result = cli(*BALL, "--require", "tp > 0", "--require", rule)
+    assert (result.status, rule in result.err, "tp > 0" in result.err) == (status, bool(status), False)
+
+
+@pytest.mark.parametrize(("rule", "help"), [("recal >= 0.9", "'recall'"), ("recall => 0.9", "not a rule")])
+def test_a_misspelt_rule_is_exit_2(cli, rule, help):
+    result = cli(*BALL, "--require", rule, "--save", "run.hitmiss")
+    assert (result.status, help in result.err, Path("run.hitmiss").exists()) == (2, True, False)
+
+
+def test_a_class_name_may_hold_dots_or_clash():
+    found = hitmiss.classify(["a.b", "a.b", "macro", "c"], ["a.b", "c", "macro", "c"])
+    rules = ["a.b.recall > 0", "macro.recall > 0", "classes.macro.recall > 0"]
+    assert [rule["value"] for rule in found.to_dict(require=rules)["requirements"]] == pytest.approx([0.5, 5 / 6, 1])
+
+
+def test_a_bound_that_needs_resampling_gets_it():
+    found = evaluation("binary")
+    assert (
+        found.to_dict(require="mcc.low > 0")["requirements"][0]["value"] == found.intervals()["summary"]["mcc"]["low"]
+    )
+
+
+def test_markdown_keeps_labels_as_text(cli):
+    labels = ["a|b", "<img src=x>", "@team", "[x](y)"]
+    hitmiss.classify(labels, labels).save("run.hitmiss")
+    result = cli("show", "run.hitmiss", "--markdown", "--require", "accuracy < 1")
+    assert result.status == 1 and "FAILED" in result.out
+    assert r"a\|b" in result.out and r"\<img" in result.out
+    assert "@team" not in result.out and "[x](y)" not in result.out

@@ -1,0 +1,136 @@
+import pickle
+from functools import reduce
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import hitmiss
+from samples import TASKS, assert_same, boxes, evaluation
+from views import batch, evaluate, settings_for, views_of
+
+EVERY = np.arange(40)
+SEEDS, CUTS = st.integers(0, 10**6), st.sets(st.integers(1, 39), max_size=5).map(sorted)
+
+
+@pytest.mark.parametrize("task", TASKS)
+@settings(max_examples=6)
+@given(SEEDS, CUTS)
+def test_parts_in_order_equal_the_whole_in_every_view(task, seed, cuts):
+    parts = [evaluate(task, batch(task, seed, rows, with_ids=False)) for rows in np.split(EVERY, cuts)]
+    assert_same(views_of(hitmiss.merge(parts)), views_of(evaluate(task, batch(task, seed, EVERY, with_ids=False))))
+
+
+@pytest.mark.parametrize("task", TASKS)
+@settings(max_examples=12)
+@given(SEEDS, CUTS, st.permutations(EVERY))
+def test_parts_with_ids_equal_the_whole_in_any_order_and_grouping(task, seed, cuts, order):
+    parts = [evaluate(task, batch(task, seed, rows)) for rows in np.split(np.array(order), cuts)]
+    merged, whole = reduce(lambda a, b: hitmiss.merge([b, a]), parts), evaluate(task, batch(task, seed, EVERY))
+    assert_same(merged.to_dict(), whole.to_dict())
+    assert sorted(map(str, merged.errors().rows())) == sorted(map(str, whole.errors().rows()))
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_resamples_do_not_depend_on_the_order_of_the_parts(task):
+    parts = [evaluate(task, batch(task, 0, rows)) for rows in np.split(EVERY, [13])]
+    assert_same(hitmiss.merge(parts[::-1]).intervals(), evaluate(task, batch(task, 0, EVERY)).intervals())
+
+
+def test_the_task_is_told_from_all_the_parts():
+    parts = [hitmiss.classify([0, 1], [0, 0]), hitmiss.classify([2], [1])]
+    assert (parts[0].task, hitmiss.merge(parts).task) == ("binary", "multiclass")
+    parts = [hitmiss.classify([label], scores=[score], positive="spam") for label, score in (("spam", 0.9), ("ham", 7))]
+    assert (
+        hitmiss.merge(parts).to_dict() == hitmiss.classify(["spam", "ham"], scores=[0.9, 7], positive="spam").to_dict()
+    )
+
+
+def test_matrices_add_up():
+    parts = [hitmiss.from_matrix([[3, 1], [0, 2]], ["a", "b"]), hitmiss.from_matrix([[5, 0], [1, 1]], ["c", "a"])]
+    assert hitmiss.merge(parts).to_dict()["confusion"]["cells"] == [[4, 1, 1], [0, 2, 0], [0, 0, 5]]
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_samplers_padding_counts_once(task):
+    accumulators = [hitmiss.Accumulator(**settings_for(task)) for _ in range(3)]
+    for rank, accumulator in enumerate(accumulators):
+        accumulator.update(**batch(task, 0, np.r_[EVERY, 0, 1][rank::3]))
+    whole = evaluate(task, batch(task, 0, EVERY)).to_dict()
+    for parts in (accumulators, [each.compute() for each in accumulators]):
+        found = hitmiss.merge(pickle.loads(pickle.dumps(parts))).to_dict()
+        assert_same(found, whole, but=["notes"])
+        assert any(note["code"] == "repeated_items" and "2 repeated" in note["message"] for note in found["notes"])
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_different_content_under_one_id_is_refused(task):
+    with pytest.raises(hitmiss.InputError, match="different"):
+        hitmiss.merge([evaluate(task, batch(task, seed, EVERY)) for seed in (0, 1)])
+
+
+@pytest.mark.parametrize(
+    ("task", "other"),
+    [
+        ("binary", {"threshold": 0.3}),
+        ("binary", {"positive": 0}),
+        ("binary", {"logits": True}),
+        ("multiclass", {"zero_division": 0}),
+        ("multiclass", {"exclude": [3]}),
+        ("detection", {"iou": 0.75}),
+        ("detection", {"protocol": "voc2010"}),
+    ],
+)
+def test_parts_with_other_settings_are_refused(task, other):
+    with pytest.raises(hitmiss.InputError, match=next(iter(other)).replace("_", "-")):
+        hitmiss.merge([evaluation(task), evaluation(task, **other)])
+
+
+@pytest.mark.parametrize("other", TASKS[1:])
+def test_parts_of_another_task_are_refused(other):
+    with pytest.raises(hitmiss.InputError, match="parts"):
+        hitmiss.merge([evaluation("binary"), evaluation(other)])
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_an_accumulator_equals_one_call(task):
+    accumulator = hitmiss.Accumulator(**settings_for(task))
+    accumulator.update(**batch(task, 9, EVERY))
+    accumulator.reset()
+    for rows in np.split(EVERY, [1, 1, 17]):
+        accumulator.update(**batch(task, 0, rows, with_ids=False))
+        assert accumulator.compute().task == task
+    assert_same(views_of(accumulator.compute()), views_of(evaluate(task, batch(task, 0, EVERY, with_ids=False))))
+
+
+def test_an_accumulator_copies_each_batch_and_survives_a_bad_one():
+    (truth, pred), accumulator = boxes(0), hitmiss.Accumulator(threshold=0.3)
+    accumulator.update(truth, pred)
+    pred[0]["boxes"][:] = np.nan
+    with pytest.raises(hitmiss.InputError, match="NaN"):
+        accumulator.update(truth, pred)
+    assert accumulator.compute().to_dict() == evaluation("detection", threshold=0.3).to_dict()
+
+
+def test_score_columns_are_named_only_when_all_labels_are_known():
+    accumulator = hitmiss.Accumulator()
+    for label, scores in (("dog", [0.1, 0.8, 0.1]), ("cat", [0.7, 0.2, 0.1]), ("eel", [0.5, 0.1, 0.4])):
+        accumulator.update([label], scores=[scores])
+    assert accumulator.compute().summary["accuracy"] == 2 / 3
+
+
+def test_an_accumulator_refuses_what_it_cannot_use():
+    with pytest.raises(hitmiss.InputError, match="empty"):
+        hitmiss.Accumulator().compute()
+    with pytest.raises(hitmiss.InputError, match="'threshold'"):
+        hitmiss.Accumulator(treshold=0.5)
+    with pytest.raises(hitmiss.InputError, match="does not apply"):
+        hitmiss.Accumulator(iou=0.5).update([0], [1])
+
+
+def test_values_by_image_keep_the_order_in_which_the_images_came():
+    truth, pred = (side[::-1] for side in boxes(0))
+    halves = hitmiss.merge([hitmiss.detect(truth[s], pred[s]) for s in (slice(4), slice(4, None))])
+    first = halves.by(["first"] * 4 + ["rest"] * 8).row(0, named=True)
+    assert (first["tp"], first["fn"]) == tuple(hitmiss.detect(truth[:4], pred[:4]).summary[x] for x in ("tp", "fn"))
