@@ -1,15 +1,24 @@
 """Two models on the same items: each change, with its paired interval and p-value."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from hitmiss._analysis.estimates import delong_variance, normal_quantile, placements
-from hitmiss._analysis.intervals import resampled_areas
-from hitmiss._analysis.resampling import Units, shared_tallies
+from hitmiss._analysis.effective import effective_size, harmonic_size, normal_quantile, ratio_size
+from hitmiss._analysis.estimates import delong_variance, placements
+from hitmiss._analysis.intervals import exact_matches
+from hitmiss._analysis.resampling import (
+    Statistic,
+    Units,
+    counter,
+    detector_areas,
+    moments,
+    ranking_areas,
+    shared_tallies,
+)
 from hitmiss._analysis.significance import holm, mcnemar, normal_p
 from hitmiss._analysis.slices import Slicing
 from hitmiss._core.arrays import Array, mean_of_defined, ratio
@@ -18,7 +27,7 @@ from hitmiss._core.outcomes import Tallies
 from hitmiss._core.task import Figures, Task, Threshold, is_unknown
 
 Key = tuple[str, str]  # section and figure
-Statistic = Callable[[Array], dict[Key, Any]]
+LARGEST_CHANGE = {"mcc": 2, "kappa": 2, "fp_per_image": np.inf}  # of the others, 1
 
 
 @dataclass(frozen=True)
@@ -30,143 +39,161 @@ class Pair:
     level: float
     seed: int
 
-    def changes(self, units: Units, statistics: Sequence[Statistic], rows: int) -> dict[Key, Figures]:
-        """Both models see each resample, so that what they share cancels."""
-        once = np.ones(units.count, np.int32) if units.copies is None else units.copies
-        old, new = (statistic(once) for statistic in statistics)
-
-        def change(draws: Array) -> dict[Key, Any]:
-            before, after = (statistic(draws) for statistic in statistics)
-            return {key: after[key] - before[key] for key in before}
-
-        found = {}
-        for key, samples in units.bootstrap(change, self.seed, 2 * rows).items():
-            low, high, _ = units.percentiles(samples, self.level)
-            variance = mean_of_defined((samples - mean_of_defined(samples.T)).T ** 2)
-            # One item that flips moves a figure by about 1/n, however alike the resamples are.
-            p = normal_p(new[key] - old[key], variance * small_sample_factor(units) + units.independent_count**-2.0)
-            found[key] = {
-                "old": old[key],
-                "new": new[key],
-                "change": new[key] - old[key],
-                "low": low,
-                "high": high,
-                "p": p,
-            }
-        return found
-
-    def count_changes(self) -> dict[Key, Figures]:
-        units, tallies = shared_tallies(self.tasks, self.thresholds)
-        in_use = np.any([task.counts(t).predicted + task.counts(t).support > 0 for task, t in self.sides()], axis=0)
-        statistics = [partial(figures_of, self.tasks[0], in_use, each) for each in tallies]
-        found = self.changes(units, statistics, len(tallies[0].unit))
-        if self.tasks[0].binomial and ("summary", "accuracy") in found:
-            found["summary", "accuracy"]["p"] = mcnemar(*self.flips())
-        if self.tasks[0].name == "multilabel":
-            found |= self.changes(units, [exact_matches(*side) for side in self.sides()], units.count)
-        return found
-
+    @property
     def sides(self) -> list[tuple[Task, Threshold]]:
         return list(zip(self.tasks, self.thresholds, strict=True))
 
+    def tested(self, name: str, change: Any, variance: Any) -> Figures:
+        half, most = normal_quantile(self.level) * np.sqrt(variance), LARGEST_CHANGE.get(name, 1)
+        low, high = np.maximum(change - half, -most), np.minimum(change + half, most)
+        return {"change": change, "low": low, "high": high, "p": normal_p(change, variance)}
+
+    def changes(
+        self, units: Units, statistics: Sequence[Statistic], rows: int, trials: Mapping[Key, Any]
+    ) -> dict[Key, Figures]:
+        """Both models see each resample, so what they share cancels. A figure not in `trials` rests on all units."""
+        old, new = map(units.observed, statistics)
+
+        def change_in(draws: Array) -> dict[Key, Array]:
+            before, after = (statistic(draws) for statistic in statistics)
+            return {key: after[key] - before[key] for key in before}
+
+        found, count = {}, max(units.independent_count, 4)
+        for key, samples in units.bootstrap(change_in, self.seed, 2 * rows).items():
+            change, n = new[key] - old[key], trials.get(key, count)
+            # Resamples are alike where all of a few trials flipped, or none did. So add, as McNemar's test does,
+            # the variance that the change would have if it were chance; and that of one more flip.
+            variance = moments(samples)[1] * count / (count - 3) + ratio(change**2, n) + ratio(1, n * n)
+            found[key] = {"old": old[key], "new": new[key], **self.tested(key[1], change, variance)}
+        return found
+
+    def with_overall(self, by_class: Mapping[str, Array]) -> dict[Key, Any]:
+        """The trials behind each figure, from those of the classes."""
+        positive, trials = self.tasks[0].positive, dict[Key, Any]()
+        for name, sizes in by_class.items():
+            trials["classes", name] = sizes
+            trials["macro", name] = trials["summary", f"m{name}"] = harmonic_size(sizes)
+            trials["summary", name] = np.nansum(sizes) if positive is None else sizes[positive]
+        return trials
+
+    def count_changes(self) -> dict[Key, Figures]:
+        first, (units, tallies) = self.tasks[0], shared_tallies(self.tasks, self.thresholds)
+        counts = [task.counts(threshold) for task, threshold in self.sides]
+        in_use = sum(each.predicted + each.support for each in counts) > 0
+        clusters = [None if first.binomial else each for each in tallies]
+        sizes = {
+            name: np.fmax(*(ratio_size(*side, name, self.level) for side in zip(counts, clusters, strict=True)))
+            for name in (CLASS_RATIOS if first.has_tn else AVERAGED)
+        }
+        trials = self.with_overall(sizes)
+        trials |= {("summary", name): trials["macro", "recall"] for name in ("balanced_accuracy", "mcc", "kappa")}
+        statistics = [count_figures(first, in_use, each) for each in tallies]
+        found = self.changes(units, statistics, len(tallies[0].unit) + len(first.classes), trials)
+        if first.binomial and ("summary", "accuracy") in found:
+            found["summary", "accuracy"]["p"] = mcnemar(*self.flips())
+        if first.name == "multilabel":
+            found |= self.changes(units, [subset_accuracy(*side) for side in self.sides], units.count, {})
+        return found
+
     def flips(self) -> tuple[int, int]:
         """The truths that only the new model gets right, and those that only the old one does."""
-        old, new = (task.truths_found(threshold)[1] for task, threshold in self.sides())
-        return np.count_nonzero(new & ~old), np.count_nonzero(old & ~new)
+        old, new = (task.truths_found(threshold)[1] for task, threshold in self.sides)
+        return int(np.count_nonzero(new & ~old)), int(np.count_nonzero(old & ~new))
 
     def area_changes(self) -> dict[Key, Figures]:
-        first = self.tasks[0]
+        first, areas = self.tasks[0], list[Statistic]()
         if first.name == "detection":
-            statistics: list[Statistic] = [partial(detector_areas, task) for task in self.tasks]
-            return self.changes(Units.of(first), statistics, len(first.outcomes(0.0).item))
-        rankings = [task.rankings(resampled=True) for task in self.tasks]
-        if not all(rankings):
+            areas += [partial(detector_areas, task) for task in self.tasks]
+            rows, sizes = len(first.outcomes(0.0).item), first.support(0.0)
+        else:
+            areas += [partial(ranking_areas, each) for task in self.tasks if (each := task.rankings(resampled=True))]
+            rows, sizes = first.require_items("This").count * len(first.classes), first.examples()
+        if len(areas) < 2:
             return {}
-        statistics = [partial(classifier_areas, first.positive, each) for each in rankings]
-        found = self.changes(Units.of(first), statistics, first.require_items("This").count * len(first.classes))
-        if first.positive is not None and first.binomial:
-            old, new = (placements(rows.true, rows.score) for rows in (task.outcomes(0.0) for task in self.tasks))
-            variance, auc = delong_variance(new[0] - old[0], new[1] - old[1]), found["summary", "roc_auc"]
-            half = normal_quantile(self.level) * np.sqrt(variance)
-            auc |= {"low": auc["change"] - half, "high": auc["change"] + half, "p": normal_p(auc["change"], variance)}
+        trials = self.with_overall(dict.fromkeys(first.class_figures(0.0), sizes))
+        found = self.changes(Units.of(first), [partial(area_figures, first, each) for each in areas], rows, trials)
+        if first.positive is not None and first.binomial and (variance := self.delong_variance()) > 0:
+            auc = found["summary", "roc_auc"]
+            auc |= self.tested("roc_auc", auc["change"], variance)
         return found
+
+    def delong_variance(self) -> float:
+        old, new = (placements(rows.true, rows.score) for rows in (task.outcomes(0.0) for task in self.tasks))
+        return delong_variance(new[0] - old[0], new[1] - old[1])
 
     def slice_changes(self, slicing: Slicing) -> dict[Key, Figures]:
         """The outcomes tallied by slice in place of class."""
         first, count = self.tasks[0], len(slicing.bins.names)
-        items = first.require_items("Slicing")
-        tallies = [
-            task.outcomes(threshold).relabelled(slicing.places, count).tallies() for task, threshold in self.sides()
-        ]
-        weights, units = 1 if items.weights is None else items.weights, items.units()
+        sliced = [task.outcomes(threshold).relabelled(slicing.places, count) for task, threshold in self.sides]
+        ratios = {"accuracy": "recall"} if first.name == "multiclass" else {name: name for name in AVERAGED}
+        found = self.ratio_changes(slicing.name, ratios, [each.tallies() for each in sliced])
+        if first.name == "binary":
+            right = [exact_matches(each).relabelled(slicing.places, count).tallies() for each in sliced]
+            found |= self.ratio_changes(slicing.name, {"accuracy": "recall"}, right)
+        return found
 
-        def figures(each: Tallies, draws: Array) -> dict[Key, Any]:
-            counts = each.resampled(draws)
-            if first.name == "multiclass":
-                return {(slicing.name, "accuracy"): counts.recall}
-            found = {(slicing.name, name): rate(counts, name) for name in AVERAGED}
-            if first.name == "binary":
-                sizes = np.bincount(slicing.places, draws[units] * weights, count)
-                found[slicing.name, "accuracy"] = 1 - ratio(counts.fp + counts.fn, sizes)
-            return found
+    def ratio_changes(self, section: str, ratios: Mapping[str, str], tallies: Sequence[Tallies]) -> dict[Key, Figures]:
+        """`ratios` gives, for each figure, the ratio of the tallies that it is."""
 
-        return self.changes(Units.of(first), [partial(figures, each) for each in tallies], items.count)
+        def figures(count: Callable[[Array], Counts], draws: Array) -> dict[Key, Array]:
+            counts = count(draws)
+            return {(section, figure): rate(counts, name) for figure, name in ratios.items()}
 
-
-def small_sample_factor(units: Units) -> float:
-    n = max(units.independent_count, 4)
-    return n / (n - 3)
-
-
-def figures_of(task: Task, in_use: Array, tallies: Tallies, draws: Array) -> dict[Key, Any]:
-    classes: Counts = tallies.resampled(draws)
-    names, total = CLASS_RATIOS if task.has_tn else AVERAGED, pooled(classes)
-    figures = {("classes", name): rate(classes, name) for name in names}
-    figures |= {("macro", name): mean_of_defined(figures["classes", name]) for name in AVERAGED}
-    # A model must not look better by going silent.
-    figures["macro", "precision"] = mean_of_defined(np.where(in_use, np.nan_to_num(classes.precision), np.nan))
-    summary: Figures = {}
-    if task.positive is not None:
-        summary = {name: figures["classes", name][task.positive] for name in names}
-    if task.name == "detection":
-        summary = {name: rate(total, name) for name in names}
-        summary["fp_per_image"] = total.fp / (tallies.trials * draws).sum()
-    elif task.name == "multilabel":
-        summary = {"hamming_loss": 1 - total.accuracy}
-    else:
-        summary |= agreement(classes)
-    return {("summary", name): value for name, value in summary.items()} | figures
+        trials = {
+            (section, figure): np.fmax(*(effective_size(each, name, self.level) for each in tallies))
+            for figure, name in ratios.items()
+        }
+        statistics = [partial(figures, counter(each)) for each in tallies]
+        return self.changes(Units.of(self.tasks[0]), statistics, len(tallies[0].unit), trials)
 
 
-def exact_matches(task: Task, threshold: Threshold) -> Statistic:
-    items = task.require_items("This")
-    exact = task.truths_found(threshold)[1].reshape(items.count, -1).all(axis=1)
-    units, weights = items.units(), 1 if items.weights is None else items.weights
-    return lambda draws: {
-        ("summary", "subset_accuracy"): ratio((draws[units] * weights) @ exact, (draws[units] * weights).sum())
-    }
+def count_figures(task: Task, in_use: Array, tallies: Tallies) -> Statistic:
+    count, names = counter(tallies), CLASS_RATIOS if task.has_tn else AVERAGED
 
+    def figures(draws: Array) -> dict[Key, Array]:
+        counts = count(draws)
+        total, classes = pooled(counts), {name: rate(counts, name) for name in names}
+        macro = {name: mean_of_defined(classes[name]) for name in AVERAGED}
+        # A model must not look better by going silent.
+        macro["precision"] = mean_of_defined(np.where(in_use, np.nan_to_num(classes["precision"]), np.nan))
+        if task.name == "detection":
+            images = (draws * tallies.trials).sum(axis=1)
+            summary = {name: rate(total, name) for name in names} | {"fp_per_image": total.fp / images}
+        elif task.name == "multilabel":
+            summary = {"hamming_loss": 1 - total.accuracy}
+        else:
+            summary = {} if task.positive is None else {name: classes[name][:, task.positive] for name in names}
+            summary |= agreement(counts)
+        sections = {"summary": summary, "classes": classes, "macro": macro}
+        return {(section, name): value for section, part in sections.items() for name, value in part.items()}
 
-def detector_areas(task: Task, draws: Array) -> dict[Key, Any]:
-    areas = task.resampled_ap(draws)
-    return {("summary", f"m{x}"): mean_of_defined(y) for x, y in areas.items()} | {
-        ("classes", x): y for x, y in areas.items()
-    }
-
-
-def classifier_areas(positive: int | None, rankings: list[Any], draws: Array) -> dict[Key, Any]:
-    figures: dict[Key, Any] = {}
-    for name, areas in resampled_areas(rankings, draws).items():
-        figures["classes", name] = areas
-        figures["macro" if positive is None else "summary", name] = (
-            mean_of_defined(areas) if positive is None else areas[positive]
-        )
     return figures
 
 
-def by_name(changes: dict[Key, Figures], section: str, names: Sequence[str]) -> dict[str, dict[str, Figures]]:
+def subset_accuracy(task: Task, threshold: Threshold) -> Statistic:
+    count = counter(exact_matches(task.outcomes(threshold)).tallies())
+    return lambda draws: {("summary", "subset_accuracy"): count(draws).recall[:, 0]}
+
+
+def area_figures(task: Task, areas: Statistic, draws: Array) -> dict[Key, Array]:
+    figures = {}
+    for name, by_class in areas(draws).items():
+        figures["classes", name] = by_class
+        if task.positive is not None:
+            figures["summary", name] = by_class[:, task.positive]
+        else:
+            figures[("summary", f"m{name}") if task.name == "detection" else ("macro", name)] = mean_of_defined(
+                by_class
+            )
+    return figures
+
+
+def section_of(changes: Mapping[Key, Figures], section: str) -> dict[str, Figures]:
+    return {figure: change for (owner, figure), change in changes.items() if owner == section}
+
+
+def by_name(figures: Mapping[str, Figures], names: Sequence[str]) -> dict[str, dict[str, Figures]]:
     """From arrays for each figure to figures for each name."""
-    figures = {key[1]: change for key, change in changes.items() if key[0] == section}
     return {
         name: {figure: {x: values[place] for x, values in change.items()} for figure, change in figures.items()}
         for place, name in enumerate(names)
@@ -177,14 +204,11 @@ def difference(pair: Pair, slicings: Sequence[Slicing]) -> dict[str, Any]:
     counted = not any(map(is_unknown, pair.thresholds))
     changes = pair.count_changes() if counted else {}
     changes |= pair.area_changes() if all(task.scored for task in pair.tasks) else {}
-    found: dict[str, Any] = {
-        section: {key[1]: change for key, change in changes.items() if key[0] == section}
-        for section in ("summary", "macro")
-    }
-    found["classes"] = by_name(changes, "classes", pair.tasks[0].classes)
+    found: dict[str, Any] = {section: section_of(changes, section) for section in ("summary", "macro")}
+    found["classes"] = by_name(section_of(changes, "classes"), pair.tasks[0].classes)
     parts = list(found["classes"].values())
     if slicings and counted:
-        found["slices"] = {s.name: by_name(pair.slice_changes(s), s.name, s.bins.names) for s in slicings}
+        found["slices"] = {s.name: by_name(section_of(pair.slice_changes(s), s.name), s.bins.names) for s in slicings}
         parts += [part for column in found["slices"].values() for part in column.values()]
     for figure in {figure for part in parts for figure in part}:  # one family: a figure over the classes and slices
         family = [part[figure] for part in parts if figure in part]

@@ -1,12 +1,12 @@
 """Intervals that have a formula."""
 
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from hitmiss._analysis.effective import dispersion, normal_quantile, ratio_size
 from hitmiss._core.arrays import Array, ratio
-from hitmiss._core.counts import RATIOS, Counts
+from hitmiss._core.counts import Counts, rate
 from hitmiss._core.outcomes import Tallies
 from hitmiss._core.ranking import Ranking
 
@@ -18,26 +18,23 @@ class Estimate(NamedTuple):
     high: Any
     method: Any
 
+    @classmethod
+    def stacked(cls, each: list["Estimate"]) -> "Estimate":
+        lows, highs, methods = zip(*each, strict=True)
+        return cls(np.array(lows), np.array(highs), np.array(methods, object))
+
     def of_class(self, label: int) -> "Estimate":
         method = self.method if isinstance(self.method, str) else self.method[label]
         return Estimate(self.low[label], self.high[label], method)
 
-    def including(self, other: "Estimate") -> "Estimate":
-        return Estimate(np.fmin(self.low, other.low), np.fmax(self.high, other.high), self.method)
+    def including(self, value: Any) -> "Estimate":
+        return Estimate(np.minimum(self.low, value), np.maximum(self.high, value), self.method)
+
+    def where(self, shown: Array) -> "Estimate":
+        return Estimate(np.where(shown, self.low, np.nan), np.where(shown, self.high, np.nan), self.method)
 
     def mirrored(self) -> "Estimate":
         return Estimate(1 - self.high, 1 - self.low, self.method)
-
-
-def normal_quantile(level: float) -> float:
-    return NormalDist().inv_cdf((1 + level) / 2)
-
-
-def student_quantile(level: float, units: Any) -> Any:
-    """Fisher's series for Student's t with units - 1 degrees of freedom. It spares importing SciPy on every run."""
-    z, freedom = normal_quantile(level), np.maximum(units - 1, 1.0)
-    terms = ((z**3 + z) / 4, (5 * z**5 + 16 * z**3 + 3 * z) / 96, (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384)
-    return z + sum(term / freedom ** (power + 1) for power, term in enumerate(terms))
 
 
 def wilson(share: Any, n: Any, level: float, method: str = "wilson") -> Estimate:
@@ -54,57 +51,21 @@ def logit_interval(value: Any, variance: Any, level: float, method: str) -> Esti
         return Estimate(odds / (odds + factor), odds / (odds + 1 / factor), method)
 
 
-def effective_size(tallies: Tallies, name: str, level: float) -> Array:
-    """By class: the number of independent trials that would make a ratio as certain as the units make it."""
-    part, rest = RATIOS[name](tallies.cells())
-    whole, trials = part + rest, tallies.trials.astype(float)
-
-    def by_class(values: Array) -> Array:
-        return np.bincount(tallies.label, values, tallies.class_count)
-
-    # A unit with no tally for a class holds only TN, which some ratios count among their part.
-    counts_tn = RATIOS[name](Counts(tp=0, fp=0, fn=0, tn=1))[0]
-    blank, blank_squares, blank_units = (
-        counts_tn * np.maximum(x.sum() - by_class(x[tallies.unit]), 0) for x in (trials, trials**2, np.sign(trials))
-    )
-    total, units = by_class(whole) + blank, by_class(whole > 0) + blank_units
-    share = ratio(by_class(part) + blank, total)
-    scatter = by_class((part - share[tallies.label] * whole) ** 2) + (1 - share) ** 2 * blank_squares
-    measured = ratio(share * (1 - share) * total**2, scatter) * ratio(units - 1, units)
-    measured *= (normal_quantile(level) / student_quantile(level, units)) ** 2
-
-    # A few errors cannot show whether errors come together, so assume that they do until more are seen.
-    together = ratio(total**2, by_class(whole.astype(float) ** 2) + blank_squares)
-    trust = np.minimum(by_class(rest > 0), by_class(part > 0) + blank_units)
-    trust = trust / (trust + 2)
-    measured = np.fmin(measured, np.maximum(total * tallies.rows_per_weight, together))
-    return ratio(1, ratio(trust, np.maximum(measured, 1)) + ratio(1 - trust, together))
-
-
 def ratio_interval(counts: Counts, name: str, level: float, tallies: Tallies | None = None) -> Estimate:
     """Wilson's interval; with `tallies`, on the effective sample size."""
     if name == "f1":
         low, high, method = ratio_interval(counts, "jaccard", level, tallies)
         return Estimate(2 * low / (1 + low), 2 * high / (1 + high), method)
-    part, rest = RATIOS[name](counts)
-    if tallies is None:
-        return wilson(ratio(part, part + rest), part + rest, level)
-    size = effective_size(tallies, name, level).reshape(np.shape(part))
-    return wilson(ratio(part, part + rest), size, level, "wilson_effective")
+    method = "wilson" if tallies is None else "wilson_effective"
+    return wilson(rate(counts, name), ratio_size(counts, tallies, name, level), level, method)
 
 
-def mean_interval(values: Array, sizes: Array, level: float) -> Estimate:
-    """For a count per image: `values` and `sizes` are each unit's count and its number of images."""
-    mean, z2 = ratio(values.sum(), sizes.sum()), student_quantile(level, len(values)) ** 2
-    reach = z2 * dispersion(values, sizes) / sizes.sum()  # the score interval of a Poisson rate
+def per_image_interval(alarms: Array, images: Array, level: float) -> Estimate:
+    """The score interval of a Poisson rate, from each unit's count and its number of images."""
+    mean = ratio(alarms.sum(), images.sum())
+    reach = ratio(normal_quantile(level) ** 2 * dispersion(alarms, images, level), images.sum())
     half = np.sqrt(reach * mean + reach**2 / 4)
     return Estimate(max(mean + reach / 2 - half, 0), mean + reach / 2 + half, "poisson_effective")
-
-
-def dispersion(values: Array, sizes: Array) -> float:
-    """How many times more counts vary between units than chance alone would make them."""
-    scatter = ((values - sizes * ratio(values.sum(), sizes.sum())) ** 2).sum()
-    return float(np.fmax(ratio(scatter, values.sum()), 1))
 
 
 def placements(true: Array, scores: Array) -> tuple[Array, Array]:
@@ -128,12 +89,13 @@ def newcombe(auc: float, positives: float, negatives: float, level: float) -> Es
     """The areas that the observed one does not contradict, under Hanley and McNeil's variance made symmetric."""
     from scipy.optimize import brentq
 
-    if auc != auc:
+    if np.isnan(auc):
         return Estimate(np.nan, np.nan, "newcombe")
+    z2 = normal_quantile(level) ** 2
 
     def excess(area: float) -> float:
         shape = 1 + ((positives + negatives) / 2 - 1) * ((1 - area) / (2 - area) + area / (1 + area))
-        return (auc - area) ** 2 - normal_quantile(level) ** 2 * area * (1 - area) * shape / (positives * negatives)
+        return (auc - area) ** 2 - z2 * area * (1 - area) * shape / (positives * negatives)
 
     inside = min(max(auc, 1e-13), 1 - 1e-13)
     low, high = (brentq(excess, *sorted((end, inside))) if excess(end) > 0 else end for end in (0.0, 1.0))

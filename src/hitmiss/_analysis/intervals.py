@@ -1,30 +1,34 @@
 """Gives each figure of an evaluation its interval."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from hitmiss._analysis.estimates import (
-    Estimate,
-    ap_interval,
-    auc_interval,
-    effective_size,
-    mean_interval,
-    newcombe,
-    normal_quantile,
-    ratio_interval,
+from hitmiss._analysis.effective import UnitShares, harmonic_size, kish_size, normal_quantile
+from hitmiss._analysis.estimates import Estimate, ap_interval, auc_interval, per_image_interval, ratio_interval
+from hitmiss._analysis.resampling import (
+    Units,
+    bootstrap_interval,
+    counter,
+    detector_areas,
+    moments,
+    ranking_areas,
+    shared_tallies,
 )
-from hitmiss._analysis.resampling import Units, figures_of_counts, harmonic_size, shared_tallies, unseen_errors
 from hitmiss._core.arrays import Array, mean_of_defined, total_by_key
-from hitmiss._core.counts import AVERAGED, CLASS_RATIOS, Counts, pooled
-from hitmiss._core.outcomes import Outcomes
+from hitmiss._core.counts import AVERAGED, CLASS_RATIOS, RATIOS, agreement, pooled, rate
+from hitmiss._core.outcomes import Outcomes, Tallies
 from hitmiss._core.problems import Note, counted, some
-from hitmiss._core.ranking import AREAS
+from hitmiss._core.ranking import AREAS, Side
 from hitmiss._core.task import Task, Threshold, is_unknown
 
 WIDEST_USEFUL = 0.2  # a recall known to no better than this, either way, says little
 OBJECTS_FOR_AP = 10  # with fewer, AP reads high by more than resampling can see
+MOST_RARE = 0.1  # the share of such classes that an interval of mAP can make room for
+NOTABLE_BIAS = 0.005
+LOWEST = {"balanced_accuracy": 0, "mcc": -1, "kappa": -1}
+SIZES_DIFFER = "do not compare mAP between test sets or slices of different sizes"
 
 
 @dataclass
@@ -50,9 +54,8 @@ def from_counts(task: Task, threshold: Threshold, level: float) -> Intervals:
     names = CLASS_RATIOS if task.has_tn else AVERAGED
     found.classes = {name: ratio_interval(counts, name, level, tallies) for name in names}
     if task.positive is not None:
-        if task.has_tn:
-            names = (*names, "accuracy")
-        found.summary = {name: ratio_interval(counts, name, level, tallies).of_class(task.positive) for name in names}
+        accuracy = {"accuracy": ratio_interval(counts, "accuracy", level, tallies)} if task.has_tn else {}
+        found.summary = {name: each.of_class(task.positive) for name, each in (found.classes | accuracy).items()}
     elif task.name == "multiclass" and tallies is None:
         found.summary = {"accuracy": ratio_interval(pooled(counts), "recall", level)}
     elif task.items is not None:
@@ -63,117 +66,136 @@ def from_counts(task: Task, threshold: Threshold, level: float) -> Intervals:
 def overall(task_name: str, outcomes: Outcomes, level: float) -> dict[str, Estimate]:
     """The intervals of a summary that follow from the counts of all classes together."""
     tallies, items = outcomes.tallies(pool=True), outcomes.items
-    total = tallies.resampled(np.ones(items.unit_count))[0]
-    clusters = None if items.independent and task_name in ("binary", "multiclass") else tallies
+    total = tallies.completed(pooled(tallies.found), tallies.trials.sum())
+    clusters = None if items.independent else tallies
     if task_name == "multiclass":
         return {"accuracy": ratio_interval(total, "recall", level, clusters)}
     if task_name == "binary":
         return {name: ratio_interval(total, name, level, clusters) for name in (*CLASS_RATIOS, "accuracy")}
     if task_name == "multilabel":
-        flawed = np.zeros(items.count, bool)
-        flawed[outcomes.item[outcomes.true != outcomes.counted]] = True
-        every = np.arange(items.count)
-        exact = Outcomes(items, 1, False, every, 0 * every, np.ones(items.count), every >= 0, ~flawed)
         return {
-            "subset_accuracy": overall("multiclass", exact, level)["accuracy"],
+            "subset_accuracy": overall("multiclass", exact_matches(outcomes), level)["accuracy"],
             "hamming_loss": ratio_interval(total, "accuracy", level, tallies).mirrored(),
         }
     alarms = total_by_key(tallies.unit, items.unit_count, tallies.found.fp)
     return {
-        "fp_per_image": mean_interval(alarms, np.bincount(items.units()), level),
+        "fp_per_image": per_image_interval(alarms, np.bincount(items.units()), level),
         **{name: ratio_interval(total, name, level, tallies) for name in AVERAGED},
     }
+
+
+def exact_matches(outcomes: Outcomes) -> Outcomes:
+    """Each item as one truth, which is found if all its labels are right."""
+    count = outcomes.items.count
+    right, every = np.ones(count, bool), np.arange(count)
+    right[outcomes.item[outcomes.true != outcomes.counted]] = False
+    return Outcomes(outcomes.items, 1, False, every, np.zeros(count, int), np.ones(count), np.ones(count, bool), right)
 
 
 def with_resampling(task: Task, threshold: Threshold, level: float, seed: int) -> Intervals:
     found = from_counts(task, threshold, level)
     if found.classes and (task.items is not None or task.confusion(threshold) is not None):
         add_averages(found, task, threshold, seed)
-    if task.scored:
+    if task.scored and task.classes:
         (add_map if task.name == "detection" else add_areas)(found, task, seed)
     return found
 
 
+def averaged_size(sizes: Array, units: Units) -> float:
+    """Classes may share their units, so their mean is never worth more than there are units."""
+    return min(harmonic_size(sizes), units.independent_count)
+
+
 def add_averages(found: Intervals, task: Task, threshold: Threshold, seed: int) -> None:
     units, (tallies,) = shared_tallies([task], [threshold])
-    if not units.independent_count >= 1:
+    if not (units.independent_count >= 1 and task.classes):
         return
-    counts: Counts = tallies.resampled(np.ones(units.count) if units.copies is None else units.copies)
-    samples = units.bootstrap(lambda draws: figures_of_counts(task, tallies.resampled(draws)), seed, len(tallies.unit))
-    sizes = counts.support if task.binomial else effective_size(tallies, "recall", found.level)
-    for (section, name), value in figures_of_counts(task, counts).items():
-        if value == value:
-            least = unseen_errors(value, harmonic_size(sizes), found.level, -1 if name in ("mcc", "kappa") else 0)
-            getattr(found, section)[name] = units.percentiles(samples[section, name], found.level).including(least)
+    count = counter(tallies)
+
+    def figures(draws: Array) -> dict[str, Array]:
+        counts = count(draws)
+        macro = {name: mean_of_defined(rate(counts, name)) for name in AVERAGED}
+        one_class_each = task.name not in ("multilabel", "detection")
+        return macro | {name: x for name, x in agreement(counts).items() if name in LOWEST} if one_class_each else macro
+
+    samples = units.bootstrap(figures, seed, rows=len(tallies.unit) + len(task.classes))
+    for name, value in units.observed(figures).items():
+        if not np.isnan(value):
+            size = averaged_size(units_behind(task, threshold, tallies, name), units)
+            section = found.summary if name in LOWEST else found.macro
+            section[name] = bootstrap_interval(value, samples[name], size, found.level, LOWEST.get(name, 0))
 
 
-def stacked(estimates: list[Estimate]) -> Estimate:
-    lows, highs, methods = zip(*estimates, strict=True)
-    return Estimate(np.array(lows), np.array(highs), np.array(methods, object))
+def units_behind(task: Task, threshold: Threshold, tallies: Tallies, figure: str) -> Array:
+    """By class: the independent units that hold its predictions, for precision; or else its true examples."""
+    name = "precision" if figure == "precision" else "recall"
+    return sum(RATIOS[name](task.counts(threshold))) if task.binomial else UnitShares(tallies, name).units()
 
 
 def add_areas(found: Intervals, task: Task, seed: int) -> None:
-    level, averaged, binomial = found.level, bool(task.averaged_areas()), task.binomial
-    rankings = task.rankings(resampled=averaged or not binomial)
+    level, areas, averaged = found.level, task.class_figures(None), bool(task.averaged_areas())
+    resampled = averaged or not task.binomial
+    rankings = task.rankings(resampled)
     if not rankings:
         return
-    areas: dict[str, Any] = task.class_figures(None)
-    positives, negatives = np.array([(len(r.positives.scores), len(r.negatives.scores)) for r in rankings]).T
-    found.classes["ap"] = ap_interval(areas["ap"], positives, level)
-    if binomial:
-        found.classes["roc_auc"] = stacked([auc_interval(ranking, level) for ranking in rankings])
-    else:
-        sizes = zip(areas["roc_auc"], positives, negatives, strict=True)
-        found.classes["roc_auc"] = stacked([newcombe(auc, hits, alarms, level) for auc, hits, alarms in sizes])
-    if averaged or not binomial:
-        units = Units.of(task)
-        samples = units.bootstrap(
-            lambda draws: resampled_areas(rankings, draws), seed, positives.sum() + negatives.sum()
-        )
-        for name in AREAS:
-            if not binomial:
-                spread = units.percentiles(samples[name], level)
-                if name == "roc_auc":  # a miss within a group of positives is as hard to see as a single one
-                    groups = np.array([[len(np.unique(s.units)) for s in (r.positives, r.negatives)] for r in rankings])  # type: ignore[arg-type]
-                    spread = spread.including(unseen_errors(areas[name], groups.min(axis=1) * 2, level))
-                found.classes[name] = spread.including(found.classes[name])
+    positives, negatives = np.array([(units_in(x.positives), units_in(x.negatives)) for x in rankings]).T
+    if task.binomial:
+        found.classes["roc_auc"] = Estimate.stacked([auc_interval(ranking, level) for ranking in rankings])
+        found.classes["ap"] = ap_interval(areas["ap"], positives, level)
+    if resampled:
+        units, rows = Units.of(task), task.require_items("Resampling").count * len(rankings)
+        samples = units.bootstrap(partial(ranking_areas, rankings), seed, rows)
+        for name, sizes in (("roc_auc", np.minimum(positives, negatives)), ("ap", positives)):
+            if not task.binomial:
+                found.classes[name] = bootstrap_interval(areas[name], samples[name], sizes, level)
             if averaged:
-                least = unseen_errors(mean_of_defined(areas[name]), harmonic_size(positives), level)
-                found.macro[name] = units.percentiles(mean_of_defined(samples[name]), level).including(least)
+                mean, means = mean_of_defined(areas[name]), mean_of_defined(samples[name])
+                found.macro[name] = bootstrap_interval(mean, means, averaged_size(sizes, units), level)
     if task.positive is not None:
         found.summary |= {name: found.classes[name].of_class(task.positive) for name in AREAS}
 
 
-def resampled_areas(rankings: list[Any], draws: Array) -> dict[str, Array]:
-    return dict(zip(AREAS, np.array([ranking.areas(draws) for ranking in rankings]).T, strict=True))
+def units_in(side: Side) -> float:
+    return len(side.scores) if side.units is None else kish_size(np.bincount(side.units, side.weights))
 
 
 def add_map(found: Intervals, task: Task, seed: int) -> None:
-    """AP reads high on few objects. Resamples read higher again by about as much, which measures the bias."""
-    level, units, support = found.level, Units.of(task), task.support(0.0)
-    samples = units.bootstrap(task.resampled_ap, seed, rows=len(task.outcomes(0.0).item))
-    values, enough = task.class_figures(0.0), support >= OBJECTS_FOR_AP
-    rare = [task.classes[label] for label in np.flatnonzero((support > 0) & ~enough)]
-
-    def corrected(value: Any, resampled: Array, objects: Any) -> Estimate:
-        low, high, _ = units.percentiles(resampled, level)
-        bias = np.maximum(mean_of_defined(resampled.T) - value, 0)
-        # Resamples sit one bias above the value, and the truth one to two below it.
-        shifted = Estimate(np.maximum(low - 3 * bias, 0), high - bias, "bootstrap_corrected")
-        return shifted.including(unseen_errors(value, objects, level))
-
+    """The bootstrap sees the bias of the common classes only. Each rare one brings its own whole interval along."""
+    level, units, support, values = found.level, Units.of(task), task.support(0.0), task.class_figures(0.0)
+    common = support >= OBJECTS_FOR_AP
+    rare = (support > 0) & ~common
+    rare_share = rare.sum() / max(np.count_nonzero(support), 1)
+    if rare_share > MOST_RARE:
+        found.notes.append(withheld([task.classes[label] for label in np.flatnonzero(rare)]))
+    if not common.any():
+        return
+    sizes = UnitShares(task.tallies(0.0), "recall").units()
+    samples = units.bootstrap(partial(detector_areas, task), seed, rows=len(task.outcomes(0.0).item))
     for name, resampled in samples.items():
-        low, high, method = corrected(values[name], resampled, support).including(
-            ap_interval(values[name], support, level)
-        )
-        found.classes[name] = Estimate(np.where(enough, low, np.nan), np.where(enough, high, np.nan), method)
-        if enough.any() and not rare:
-            mean = mean_of_defined(values[name])
-            found.summary[f"m{name}"] = corrected(mean, mean_of_defined(resampled), harmonic_size(support))
-    if rare:
-        message = (
-            f"mAP has no interval: {counted(len(rare), 'class')} ({some(rare)}) with fewer than {OBJECTS_FOR_AP} "
-            "objects make it read high. Label more of them, or leave them out with --exclude. For the same reason, "
-            "do not compare mAP between test sets or slices of different sizes."
-        )
-        found.notes.append(Note("map_interval_withheld", message))
+        each = bootstrap_interval(values[name], resampled, sizes, level)
+        found.classes[name] = each.where(common)
+        if rare_share > MOST_RARE:
+            continue
+        mean, means = values[name][common].mean(), mean_of_defined(resampled[:, common])
+        whole = bootstrap_interval(mean, means, averaged_size(sizes[common], units), level)
+        low, high = ((whole[end] * common.sum() + each[end][rare].sum()) / (common | rare).sum() for end in (0, 1))
+        found.summary[f"m{name}"] = Estimate(low, high, whole.method)
+        if name == "ap" and (drift := moments(means)[0] - mean) >= NOTABLE_BIAS / 2:
+            found.notes.append(reads_high(drift))
+
+
+def withheld(rare: list[str]) -> Note:
+    return Note(
+        "map_interval_withheld",
+        f"mAP has no interval: it reads high with fewer than {OBJECTS_FOR_AP} objects of a class, as of "
+        f"{counted(len(rare), 'class')} here ({some(rare)}). Label more, or leave such classes out with --exclude. "
+        f"For the same reason, {SIZES_DIFFER}.",
+    )
+
+
+def reads_high(drift: float) -> Note:
+    return Note(
+        "map_reads_high",
+        f"On a test set of this size mAP reads about {drift:.3f} to {2 * drift:.3f} too high, so its interval "
+        f"lies mostly below it. For the same reason, {SIZES_DIFFER}.",
+    )

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss._analysis.estimates import effective_size, logit_interval
+from hitmiss._analysis.effective import effective_size
+from hitmiss._analysis.estimates import logit_interval
 from hitmiss._core.arrays import ratio
 from hitmiss._core.counts import Counts, pooled
 from hitmiss._core.problems import InputError, require_fraction

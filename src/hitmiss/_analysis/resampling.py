@@ -1,26 +1,28 @@
 """The seeded bootstrap. A resample is one whole number for each unit: how often it was drawn."""
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from hitmiss._analysis.estimates import Estimate, normal_quantile, student_quantile
+from hitmiss._analysis.effective import hedged_size
+from hitmiss._analysis.estimates import Estimate, wilson
 from hitmiss._core import _passes
 from hitmiss._core.arrays import Array, mean_of_defined, ratio
-from hitmiss._core.counts import AVERAGED, Counts, agreement, rate
+from hitmiss._core.counts import Counts
 from hitmiss._core.outcomes import Tallies
-from hitmiss._core.problems import InputError
+from hitmiss._core.ranking import AREAS, Ranking
 from hitmiss._core.task import Task, Threshold
 from hitmiss._core.work import in_parallel
 
 RESAMPLES = 1000
 FEWEST_RESAMPLES = 200
 ROW_BUDGET = 2e9  # rows times resamples; past it, fewer resamples are drawn
-BATCH = 20
+BATCH_ROWS = 1_000_000  # rows times resamples in one batch
+
+# Takes resamples as rows, and gives figures by name, each with a row for each resample.
+Statistic: TypeAlias = Callable[[Array], Mapping[Any, Array]]
 
 
 @dataclass(frozen=True)
@@ -44,69 +46,92 @@ class Units:
     def independent_count(self) -> float:
         return self.count if self.copies is None else self.copies.sum()
 
-    def draw(self, seed: int) -> Array:
+    def draw(self, seeds: Array) -> Array:
+        """A resample for each seed."""
         if self.copies is not None:
             total = self.copies.sum()
-            return np.random.default_rng(seed).multinomial(round(total), self.copies / total)
-        draws = np.zeros(self.count, np.int32)
-        _passes.draw(seed, draws)
-        return draws if self.ranks is None else draws[self.ranks]
+            return np.random.default_rng(seeds).multinomial(round(total), self.copies / total, len(seeds))
+        draws = np.zeros((len(seeds), self.count), np.int32)
+        for seed, resample in zip(seeds.tolist(), draws, strict=True):
+            _passes.draw(seed, resample)
+        return draws if self.ranks is None else draws.take(self.ranks, axis=1)
 
-    def bootstrap(self, statistic: Callable[[Array], Mapping[Any, Any]], seed: int, rows: int) -> dict[Any, Array]:
+    def observed(self, statistic: Statistic) -> dict[Any, Any]:
+        """Each figure of the data as it is."""
+        once = np.ones(self.count, np.int32) if self.copies is None else self.copies
+        return {name: figure[0] for name, figure in statistic(once[None]).items()}
+
+    def bootstrap(self, statistic: Statistic, seed: int, rows: int) -> dict[Any, Array]:
         """Each figure in every resample. `rows` is the size of one pass. Equal seeds give equal resamples."""
-        if seed < 0:
-            raise InputError(f"--seed must be 0 or more, but is {seed}.")
-        count = int(np.clip(ROW_BUDGET / max(rows, 1), FEWEST_RESAMPLES, RESAMPLES))
-        seeds = np.random.SeedSequence(seed).generate_state(count, np.uint64).tolist()
-
-        def batch(start: int) -> list[Mapping[Any, Any]]:
-            return [statistic(self.draw(seed)) for seed in seeds[start : start + BATCH]]
-
-        batches = in_parallel(batch, range(0, count, BATCH), rows=rows, doing="Resampling")
-        return {key: np.array([sample[key] for some in batches for sample in some]) for key in batches[0][0]}
-
-    def percentiles(self, samples: Array, level: float) -> Estimate:
-        """Widened as Student's t widens the normal, since resamples of few units vary too little."""
-        n = max(self.independent_count, 2)
-        tail = NormalDist().cdf(-student_quantile(level, n) * np.sqrt(n / (n - 1)))
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a figure undefined in every resample
-            low, high = np.nanquantile(samples, [tail, 1 - tail], axis=0)
-        return Estimate(low, high, "bootstrap")
-
-
-def unseen_errors(value: Any, n: Any, level: float, lowest: float = 0) -> Estimate:
-    """The least that an interval must span: resampling cannot invent an error that the sample lacks."""
-    slack = normal_quantile(level) ** 2 / (n + normal_quantile(level) ** 2)
-    return Estimate(value - slack * (value - lowest), value + slack * (1 - value), "bootstrap")
+        rows = max(rows, self.count, 1)
+        count = int(np.clip(ROW_BUDGET / rows, FEWEST_RESAMPLES, RESAMPLES))
+        seeds = np.random.SeedSequence(seed).generate_state(count, np.uint64)
+        batches = np.array_split(seeds, min(-(-count * rows // BATCH_ROWS), count))
+        found = in_parallel(lambda some: statistic(self.draw(some)), batches, rows=rows, doing="Resampling")
+        return {name: np.concatenate([batch[name] for batch in found]) for name in found[0]}
 
 
 def shared_tallies(tasks: Sequence[Task], thresholds: Sequence[Threshold]) -> tuple[Units, list[Tallies]]:
     """The counts of each task by unit, where the tasks judge the same items."""
-    first = tasks[0]
+    first, sides = tasks[0], list(zip(tasks, thresholds, strict=True))
     if first.items is None:
         cells = first.confusion(thresholds[0])
         assert cells is not None
         return Units(len(cells.cells), cells.cells), [Tallies.of_labels(cells.rows, cells.columns, cells.class_count)]
-    labels = [task.labels(threshold) for task, threshold in zip(tasks, thresholds, strict=True)]
-    if not first.items.independent or labels[0] is None:
-        return Units.of(first), [task.tallies(threshold) for task, threshold in zip(tasks, thresholds, strict=True)]
-    columns = [labels[0][0], *(pair[1] for pair in labels if pair)]
+    labels = [pair for task, threshold in sides if (pair := task.labels(threshold))]
+    if not (first.items.independent and labels):
+        return Units.of(first), [task.tallies(threshold) for task, threshold in sides]
+    columns = [labels[0][0], *(pred for _, pred in labels)]
     shape = (len(first.classes) + 1,) * len(columns)
     kinds, copies = np.unique(np.ravel_multi_index(columns, shape), return_counts=True)
     truth, *predictions = np.unravel_index(kinds, shape)
     return Units(len(kinds), copies), [Tallies.of_labels(truth, pred, len(first.classes)) for pred in predictions]
 
 
-def figures_of_counts(task: Task, classes: Counts) -> dict[tuple[str, str], Any]:
-    """The figures of all classes together that have no formula for their interval."""
-    figures = {("macro", name): mean_of_defined(rate(classes, name)) for name in AVERAGED}
-    if task.name in ("counts", "binary", "multiclass"):
-        overall = agreement(classes)
-        figures |= {("summary", name): overall[name] for name in ("balanced_accuracy", "mcc", "kappa")}
-    return figures
+def counter(tallies: Tallies) -> Callable[[Array], Counts]:
+    """A function from resamples to their counts, by resample and class."""
+    found, classes = np.stack([tallies.found.tp, tallies.found.fp, tallies.found.fn]), tallies.class_count
+    outcome, row = np.nonzero(found)
+    cell, unit, amount = outcome * classes + tallies.label[row], tallies.unit[row], found[outcome, row].astype(float)
+
+    def counts(draws: Array) -> Counts:
+        totals = np.array([np.bincount(cell, amount * resample.take(unit), 3 * classes) for resample in draws])
+        tp, fp, fn = np.split(totals, 3, axis=1)
+        return tallies.completed(Counts(tp=tp, fp=fp, fn=fn), np.einsum("ij,j->i", draws, tallies.trials)[:, None])
+
+    return counts
 
 
-def harmonic_size(sizes: Array) -> float:
-    """The number of trials that one share would need, to be as certain as the mean of these shares."""
-    sizes = sizes[sizes > 0]
-    return float(ratio(len(sizes) ** 2, (1 / sizes).sum()))
+def ranking_areas(rankings: Sequence[Ranking], draws: Array) -> dict[str, Array]:
+    """ROC AUC and AP, by resample and class."""
+    areas = np.array([[ranking.areas(resample) for ranking in rankings] for resample in draws])
+    return dict(zip(AREAS, np.moveaxis(areas, -1, 0), strict=True))
+
+
+def detector_areas(task: Task, draws: Array) -> dict[str, Array]:
+    """Each kind of AP, by resample and class."""
+    each = [task.resampled_ap(resample) for resample in draws]
+    return {name: np.array([areas[name] for areas in each]) for name in each[0]}
+
+
+def moments(samples: Array) -> tuple[Any, Any]:
+    """The mean and the variance, over the resamples in which a figure is defined."""
+    mean = mean_of_defined(samples.T)
+    return mean, mean_of_defined((samples - mean).T ** 2)
+
+
+def bootstrap_interval(value: Any, samples: Array, units: Any, level: float, lowest: float = 0) -> Estimate:
+    """Wilson's interval on the size that gives the resamples' variance, less the figure's bias.
+
+    Unlike percentiles, it keeps a width where there are no errors to resample: `units` is the size to fall back on.
+    """
+    span = 1 - lowest
+    share, (mean, variance) = np.clip((value - lowest) / span, 0, 1), moments((samples - lowest) / span)
+    spread = share * (1 - share)
+    measured = np.where(spread > 1e-12, ratio(variance, spread), 0)
+    size = hedged_size(measured, 0, ratio(1, units), units * np.minimum(share, 1 - share), level)
+    low, high, _ = wilson(share, size, level)
+    # Resamples drift from the figure as it does from the truth: as far for a smooth figure, about half as far for AP.
+    biases = np.multiply.outer([1, 2], np.nan_to_num(mean - share))
+    low, high = (lowest + span * np.clip(end, 0, 1) for end in (low - biases.max(0), high - biases.min(0)))
+    return Estimate(low, high, "bootstrap").including(value)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hitmiss._analysis.estimates import dispersion, effective_size
+from hitmiss._analysis.effective import dispersion, effective_size
 from hitmiss._core.arrays import Array, ratio, total_by_key
 from hitmiss._core.counts import RATIOS, Counts, rate
 from hitmiss._core.curve import Curve
@@ -39,7 +39,7 @@ class Target:
         tallies, items = outcomes.at(self.curve.thresholds[point]).tallies(pool=True), outcomes.items
         if self.metric == "fp_per_image":
             alarms = total_by_key(tallies.unit, items.unit_count, tallies.found.fp)
-            return 1 / dispersion(alarms, np.bincount(items.units()))
+            return 1 / dispersion(alarms, np.bincount(items.units()), level)
         return float(
             ratio(effective_size(tallies, self.metric, level)[0], sum(RATIOS[self.metric](self.curve.counts[point])))
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 from hitmiss._analysis.decisions import Costs, Goal
@@ -37,6 +38,8 @@ class Questions:
 
     def __post_init__(self) -> None:
         require_fraction(self.level, "--level")
+        if not isinstance(self.seed, Integral) or self.seed < 0:
+            raise InputError(f"--seed must be a whole number from 0 up, but is {self.seed!r}.")
         if self.prevalence is not None:
             require_fraction(self.prevalence, "--prevalence")
         if (self.cost_fp is None) != (self.cost_fn is None):

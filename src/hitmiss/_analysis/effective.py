@@ -1,0 +1,103 @@
+"""Effective sample sizes: how many independent trials a count of boxes, grouped rows or weights is worth.
+
+The variance of a share p is p(1 - p) / size. It is 1 / size that adds and averages, and here it is called noise.
+"""
+
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from hitmiss._core.arrays import Array, ratio
+from hitmiss._core.counts import RATIOS, Counts
+from hitmiss._core.outcomes import Tallies
+
+# So much of a unit is supposed to have failed as a whole, unseen. Chosen by benchmarks/coverage_simulation.py.
+UNSEEN_FAILURE = 0.5
+
+
+def normal_quantile(level: float) -> float:
+    return NormalDist().inv_cdf((1 + level) / 2)
+
+
+def few_units_factor(units: Any, level: float) -> Any:
+    """What a variance measured between few units is multiplied by, so that the normal quantile serves for Student's."""
+    z, freedom = normal_quantile(level), np.maximum(units - 1, 1.0)
+    # Fisher's series for t / z spares importing SciPy on every run.
+    terms = ((z**2 + 1) / 4, (5 * z**4 + 16 * z**2 + 3) / 96, (3 * z**6 + 19 * z**4 + 17 * z**2 - 15) / 384)
+    return (1 + sum(term / freedom**power for power, term in enumerate(terms, 1))) ** 2 * (freedom + 1) / freedom
+
+
+def hedged_size(measured: Any, least: Any, most: Any, errors: Any, level: float) -> Any:
+    """The size for a measured noise. It would be `least` if all trials were independent, `most` if units were one each.
+
+    Only the units with `errors` show whether errors come together, so with few of those the noise leans to `most`.
+    """
+    noise = least + np.fmax(measured - least, 0) * few_units_factor(ratio(1, most), level)
+    doubt = UNSEEN_FAILURE / (errors + UNSEEN_FAILURE)
+    return ratio(1, np.fmax(np.minimum(noise + doubt * (most - noise), most), measured))
+
+
+def kish_size(amounts: Array) -> float:
+    """The number of equal units that would average as well as these unequal ones."""
+    return float(ratio(amounts.sum() ** 2, (amounts**2).sum()))
+
+
+def harmonic_size(sizes: Array) -> float:
+    """The number of trials that one share would need, to be as certain as the mean of these shares."""
+    sizes = sizes[sizes > 0]
+    return float(ratio(len(sizes) ** 2, (1 / sizes).sum()))
+
+
+class UnitShares:
+    """The two halves of a ratio within each unit. Every result is by class."""
+
+    def __init__(self, tallies: Tallies, name: str):
+        self.tallies, self.name = tallies, name
+        self.part, self.rest = (half.astype(float) for half in RATIOS[name](tallies.cells()))
+        self.whole = self.part + self.rest
+        self.total = self.sum(self.whole) + self.blank(power=1)
+
+    def sum(self, values: Array) -> Array:
+        return np.bincount(self.tallies.label, values, self.tallies.class_count)
+
+    def blank(self, power: int) -> Any:
+        """A sum over the units that have no tally for a class. They hold only TN, which some ratios count."""
+        if not RATIOS[self.name](Counts(tp=0, fp=0, fn=0, tn=1))[0]:
+            return 0
+        trials = np.sign(self.tallies.trials) * self.tallies.trials.astype(float) ** power
+        return np.maximum(trials.sum() - self.sum(trials[self.tallies.unit]), 0)
+
+    def units(self) -> Array:
+        """The size if each unit succeeded or failed as a whole."""
+        return ratio(self.total**2, self.sum(self.whole**2) + self.blank(power=2))
+
+    def effective_size(self, level: float) -> Array:
+        share = ratio(self.sum(self.part) + self.blank(power=1), self.total)
+        scatter = self.sum((self.part - share[self.tallies.label] * self.whole) ** 2)
+        scatter = scatter + (1 - share) ** 2 * self.blank(power=2)
+        errors = np.minimum(self.sum(self.rest > 0), self.sum(self.part > 0) + self.blank(power=0))
+        measured = np.where(errors > 0, ratio(scatter, share * (1 - share) * self.total**2), 0)
+        by_unit, by_row = ratio(1, self.units()), ratio(1, self.total * self.tallies.rows_per_weight)
+        # The errors of the other ratios may come from rows that they have not met yet, and that weigh more.
+        most = by_unit if self.name in ("recall", "specificity") else np.maximum(by_unit, by_row)
+        return hedged_size(measured, np.minimum(by_row, by_unit), most, errors, level)
+
+
+def effective_size(tallies: Tallies, name: str, level: float) -> Array:
+    """By class: the number of independent trials that would make a ratio as certain as the units make it."""
+    return UnitShares(tallies, name).effective_size(level)
+
+
+def ratio_size(counts: Counts, tallies: Tallies | None, name: str, level: float) -> Any:
+    """The trials behind a ratio. With no `tallies`, the counts are of independent ones."""
+    name = "jaccard" if name == "f1" else name
+    if tallies is None:
+        return sum(RATIOS[name](counts))
+    return effective_size(tallies, name, level).reshape(np.shape(counts.tp))
+
+
+def dispersion(alarms: Array, images: Array, level: float) -> float:
+    """How many times more a count per image varies between units than a Poisson count would."""
+    scatter = ((alarms - images * ratio(alarms.sum(), images.sum())) ** 2).sum()
+    return float(np.fmax(ratio(scatter, alarms.sum()) * few_units_factor(kish_size(alarms), level), 1))
