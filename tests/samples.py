@@ -4,16 +4,8 @@ import numpy as np
 import pytest
 
 import hitmiss
+from hitmiss._cli.demo.animals import ANIMAL_CELLS, ANIMALS  # noqa: F401 (for the tests)
 
-ANIMALS = ["Cat", "Dog", "Leopard", "Tiger", "Jaguar", "Puma"]
-ANIMAL_CELLS = [
-    [62, 2, 0, 0, 1, 0],
-    [1, 50, 1, 0, 4, 0],
-    [0, 2, 98, 4, 0, 0],
-    [0, 0, 10, 78, 2, 0],
-    [0, 1, 8, 0, 46, 0],
-    [2, 0, 0, 1, 1, 42],
-]
 TASKS = ("binary", "multiclass", "multilabel", "detection")
 
 

@@ -52,10 +52,10 @@ class Picture:
         low = np.clip((box[:2] + box[2:] - sides) / 2, 0, size - sides)
         return np.r_[low, np.minimum(low + sides, size)]
 
-    def cut(self, window: Array, size: tuple[int, int]) -> "Image":
-        from PIL.Image import Resampling
-
-        return self.pixels.resize(size, Resampling.BICUBIC, tuple(window.tolist()))
+    def cut(self, window: Array, longest: int) -> "Image":
+        sides = window[2:] - window[:2]
+        width, height = np.maximum(np.round(longest * sides / sides.max()), 1).astype(int).tolist()
+        return self.pixels.resize((width, height), box=tuple(window.tolist()))
 
 
 class Album:
@@ -124,10 +124,8 @@ def crops_of(run: Run, folder: PathLike, rows: Sequence[int] | Array, side: int 
 
     def crop(picture: Picture, corners: Array) -> Crop:
         window = picture.around(picture.in_pixels(corners), CONTEXT, LEAST_WINDOW)
-        sides = window[2:] - window[:2]
-        width, height = np.ceil(side * (sides / sides.max())).astype(int).tolist()
-        picture.cut(window, (width, height)).save(jpeg := io.BytesIO(), "JPEG", quality=80)
-        return Crop(jpeg.getvalue(), tuple((window / picture.scale).tolist()), (width, height))
+        (pixels := picture.cut(window, side)).save(jpeg := io.BytesIO(), "JPEG", quality=80)
+        return Crop(jpeg.getvalue(), tuple((window / picture.scale).tolist()), pixels.size)
 
     def see(item: int, picture: Picture) -> dict[int, Crop]:
         return {place: crop(picture, both[place]) for place in places[item].tolist()}

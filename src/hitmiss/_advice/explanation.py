@@ -1,45 +1,157 @@
 """From a run to a to-do list, with the evidence for it. The records are in records.py, the crops in album.py."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from hitmiss._advice import actions
+from hitmiss._advice.album import Album
 from hitmiss._advice.causes import confused_pairs, gains_of
+from hitmiss._advice.conditions import LIGHTING, divides, geometric_slicings, lighting_slicings
+from hitmiss._advice.embedding import require_usable
+from hitmiss._advice.mistakes import Mistakes
 from hitmiss._advice.records import Advice, Gain, Group, Pair, WeakSpot
+from hitmiss._advice.survey import Survey, survey
+from hitmiss._advice.suspects import confident
+from hitmiss._advice.training import census_of
+from hitmiss._advice.weak_spots import Census, weak_classes, weak_slice
 from hitmiss._analysis.slices import Slices, Slicing, slice_up
-from hitmiss._core.problems import Note
+from hitmiss._core.problems import InputError, Note, some
 from hitmiss._core.run import Run
 from hitmiss._detection.detector import Detector
 
 if TYPE_CHECKING:
     from hitmiss._answers.questions import Questions
 
+COVERAGE = ("column", "value", "kind", "errors", "error_share", "test_share", "train_share")
+
 
 @dataclass(frozen=True)
 class Explanation:
     """Each list has the most important first, and is empty where the input does not support it."""
 
-    run: Run
+    mistakes: Mistakes
     slices: Slices
     gains: list[Gain]  # for a detector: one for each cause, in the order of the causes
     pairs: list[Pair]
-    weak_spots: list[WeakSpot] = field(default_factory=list)
-    groups: list[Group] = field(default_factory=list)
-    advice: list[Advice] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)
+    weak_spots: list[WeakSpot]
+    groups: list[Group]
+    advice: list[Advice]
+    notes: list[Note]
+
+    @property
+    def run(self) -> Run:
+        return self.mistakes.run
 
     @property
     def causes(self) -> dict[str, dict[str, int]]:
+        return self._by_cause(lambda gain: gain.errors)
+
+    @property
+    def coverage(self) -> list[WeakSpot]:
+        return [spot for spot in self.weak_spots if not np.isnan(spot.train_share)]
+
+    def _by_cause(self, figure: Any) -> dict[str, Any]:
         kinds = dict.fromkeys(gain.kind for gain in self.gains)
-        return {kind: {gain.cause: gain.errors for gain in self.gains if gain.kind == kind} for kind in kinds}
+        return {kind: {gain.cause: figure(gain) for gain in self.gains if gain.kind == kind} for kind in kinds}
 
     def sections(self) -> dict[str, Any]:
-        return {"causes": self.causes} if self.gains else {}
+        found = {
+            "causes": self.causes,
+            "if_mended": self._by_cause(lambda gain: {"precision": gain.precision, "recall": gain.recall}),
+            "confused_pairs": self.pairs,
+            "coverage": [{name: getattr(spot, name) for name in COVERAGE} for spot in self.coverage],
+            "lookalikes": [self._entry(group) for group in self.groups],
+        }
+        advice = [
+            {"action": each.action, "errors": each.errors, "evidence": each.evidence, "examples": each.examples}
+            | ({} if each.cost is None else {"cost": each.cost})
+            for each in self.advice
+        ]
+        return {name: section for name, section in found.items() if section} | {"advice": advice}
+
+    def _entry(self, group: Group) -> dict[str, Any]:
+        examples = self.mistakes.examples(group.rows)
+        return {"class": group.label, "like_truth": group.like_truth, "errors": len(group.rows), "examples": examples}
 
 
-def explain(run: Run, questions: "Questions", slicings: Sequence[Slicing]) -> Explanation:
+def explain(run: Run, questions: "Questions", asked: Sequence[Slicing]) -> Explanation:
     run.require_counts("An explanation")
-    task, threshold = run.task, run.threshold
+    task, threshold, pictures = run.task, run.threshold, questions.images or run.pictures
+    require_fit(questions, pictures)
+    mistakes = Mistakes(run, questions.costs)
+    seen = Survey()
+    if pictures is not None and task.items is not None:
+        seen = look_at(pictures, mistakes, questions)
+
+    slicings = [*asked, *automatic_slicings(run, seen, {slicing.name for slicing in asked})]
     slices = slice_up(task, threshold, slicings, questions.level, run.zero_division) if slicings else Slices()
+    training, notes = read_training(run, questions, slices)
+    spots = [weak_slice(finding, mistakes, training) for finding in slices.findings]
+    spots = sorted([*spots, *weak_classes(mistakes, training, questions.level)], key=lambda spot: -spot.excess)
+
+    pairs = confused_pairs(task, threshold)
+    advice = actions.ranked(candidates(mistakes, seen, spots, pairs, questions), mistakes)
     gains = gains_of(task, threshold) if isinstance(task, Detector) else []
-    return Explanation(run, slices, gains, confused_pairs(task, threshold))
+    notes = [*seen.notes, *notes, *limits(run, spots if training else [])]
+    return Explanation(mistakes, slices, gains, pairs, spots, seen.groups, advice, notes)
+
+
+def require_fit(questions: "Questions", pictures: Any) -> None:
+    require_usable(questions.embed)
+    if questions.embed is not None and pictures is None:
+        raise InputError("--embed compares the pictures. Name their folder with --images.")
+    if questions.train_images is not None and questions.train is None:
+        raise InputError("--train-images goes with the training labels. Name those with --train.")
+
+
+def look_at(pictures: Any, mistakes: Mistakes, questions: "Questions") -> Survey:
+    try:
+        album = Album.of(mistakes.run, pictures)
+    except InputError as refusal:
+        if questions.images:
+            raise
+        return Survey(notes=[Note("missing_pictures", str(refusal))])  # a saved run may have been moved
+    return survey(album, mistakes, confident(mistakes, quantile=0.1), questions.embed, questions.seed)
+
+
+def automatic_slicings(run: Run, seen: Survey, taken: set[str]) -> list[Slicing]:
+    found = list(lighting_slicings(seen.lighting))
+    if isinstance(run.task, Detector):
+        found = [*geometric_slicings(run.task, run.task.counted(run.threshold)), *found]
+    return [slicing for slicing in found if divides(slicing) and slicing.name not in taken]
+
+
+def read_training(run: Run, questions: "Questions", slices: Slices) -> tuple[Census | None, list[Note]]:
+    if questions.train is None:
+        return None, []
+    weak = [finding.slicing for finding in slices.findings]
+    columns = {slicing.name for slicing in weak if not slicing.subjects}
+    lighting = any(slicing.subjects and slicing.name in LIGHTING for slicing in weak)
+    return census_of(run, questions.train, questions.train_images, columns, lighting)
+
+
+def candidates(
+    mistakes: Mistakes, seen: Survey, spots: list[WeakSpot], pairs: list[Pair], questions: "Questions"
+) -> Iterator[Advice]:
+    grouped = np.zeros(len(mistakes.item), bool)
+    for group in seen.groups:
+        grouped[group.rows] = True
+    yield from actions.on_groups(mistakes, seen.groups)
+    yield from actions.on_labels(mistakes, grouped, seen.compared)
+    yield from actions.on_weak_spots(mistakes, spots, grouped)
+    yield from actions.on_pairs(mistakes, pairs)
+    yield from actions.on_boxes(mistakes)
+    if not questions.targets:  # a target has its own reasons for the threshold
+        yield from actions.on_threshold(mistakes)
+
+
+def limits(run: Run, set_beside_training: list[WeakSpot]) -> Iterator[Note]:
+    if run.task.name == "counts":
+        yield Note("nothing_to_explain", "Counts alone do not show why a model fails. Use classify or detect.")
+    if unknown := [spot.subject for spot in set_beside_training if np.isnan(spot.train_share)]:
+        message = f"The training data does not show its share of {some(unknown)}."
+        remedy = "Give --train-images for lighting and sizes; a column must be in --train or --meta for every item."
+        yield Note("coverage_unknown", f"{message} {remedy}")

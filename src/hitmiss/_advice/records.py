@@ -12,6 +12,7 @@ import numpy as np
 from hitmiss._core.arrays import Array
 
 NO_ROWS = np.empty(0, np.intp)
+SCARCE = 0.7  # a share of the training data, against that of the test set
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,3 +80,7 @@ class WeakSpot:
     rows: Array
     test_share: float = np.nan  # of the true objects or items
     train_share: float = np.nan  # the same in the training data, where that is known
+
+    @property
+    def is_scarce(self) -> bool:
+        return self.train_share < SCARCE * self.test_share

@@ -1,5 +1,7 @@
 """Tests of whether a difference is more than chance."""
 
+import math
+
 import numpy as np
 
 from hitmiss._core.arrays import Array, ratio
@@ -15,14 +17,15 @@ def holm(p_values: Array) -> Array:
 
 def fisher(errors: int, trials: int, all_errors: int, all_trials: int) -> float:
     """One-sided: the chance that a slice of this size holds this many of the errors, or more."""
-    from scipy.special import gammaln
 
-    def log_choose(n: int, k: Array | int) -> Array:
-        return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
+    def log_choose(n: int, k: int) -> float:
+        return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 
-    more = np.arange(errors, min(trials, all_errors) + 1)
-    ways = log_choose(all_errors, more) + log_choose(all_trials - all_errors, trials - more)
-    return min(float(np.exp(ways - log_choose(all_trials, trials)).sum()), 1)
+    hits = all_trials - all_errors
+    exactly = log_choose(all_errors, errors) + log_choose(hits, trials - errors) - log_choose(all_trials, trials)
+    k = np.arange(errors, min(trials, all_errors), dtype=float)
+    one_more = np.log((all_errors - k) * (trials - k) / ((k + 1) * (hits - trials + k + 1)))
+    return min(float(np.exp(exactly + np.r_[0, np.cumsum(one_more)]).sum()), 1)
 
 
 def mcnemar(fixed: int, broken: int) -> float:
@@ -43,12 +46,10 @@ def score_test(inside: Array, errors: Array, trials: Array, unit: Array, stratum
 
     Returns the p-value, and the errors inside beyond what the strata would lead one to expect.
     """
-    from scipy.special import ndtr
-
     totals = np.bincount(stratum, trials)
     error_rate, share = (
         np.nan_to_num(ratio(np.bincount(stratum, x), totals))[stratum] for x in (errors, trials * inside)
     )
     by_unit = np.bincount(unit, (inside - share) * (errors - error_rate * trials))
     excess = float(by_unit.sum())
-    return (float(ndtr(-excess / np.sqrt(by_unit @ by_unit))) if excess > 1e-9 else 1.0), excess
+    return (math.erfc(excess / math.sqrt(2 * np.square(by_unit).sum())) / 2 if excess > 1e-9 else 1.0), excess

@@ -27,6 +27,7 @@ class Slicing:
     bins: Bins
     places: Array
     of_boxes: bool = False
+    subjects: tuple[str, ...] = ()  # each bin in words, where there are better ones than its name
 
     @classmethod
     def of(cls, name: str, column: Column) -> "Slicing":
@@ -86,7 +87,7 @@ class Slices:
     findings: list[Weakness] = field(default_factory=list)
 
 
-def trials_of(task: Task, threshold: Threshold, outcomes: Outcomes) -> list[Trials]:
+def trials_of(task: Task, outcomes: Outcomes) -> list[Trials]:
     weights = np.ones(outcomes.items.count) if outcomes.items.weights is None else outcomes.items.weights
 
     def of_rows(kind: str, chosen: Array, wrong: Array) -> Trials:
@@ -98,20 +99,12 @@ def trials_of(task: Task, threshold: Threshold, outcomes: Outcomes) -> list[Tria
     if task.name == "multiclass":
         return [misses]
     if task.name != "multilabel":
-        return [
-            misses,
-            of_rows(
-                "false alarms", ~outcomes.true if task.has_tn else outcomes.counted, outcomes.counted & ~outcomes.true
-            ),
-        ]
+        chances = ~outcomes.true if task.has_tn else outcomes.counted
+        return [misses, of_rows("false alarms", chances, outcomes.counted & ~outcomes.true)]
     every = np.arange(outcomes.items.count)
-    found = outcomes.count_by(outcomes.item, len(every))
-    return [
-        misses,
-        Trials(
-            "false alarms", every * 0 - 1, every, every * 0, found.fp, weights * outcomes.class_count - found.support
-        ),
-    ]
+    found, no_rows = outcomes.count_by(outcomes.item, len(every)), np.full(len(every), -1)
+    absent = weights * outcomes.class_count - found.support
+    return [misses, Trials("false alarms", no_rows, every, np.zeros_like(every), found.fp, absent)]
 
 
 def weaknesses(task: Task, outcomes: Outcomes, slicing: Slicing, trials: Trials) -> Iterator[Weakness]:
@@ -165,23 +158,41 @@ def part_of(outcomes: Outcomes, items: Array) -> Outcomes:
     return replace(kept, items=some_items, item=places[kept.item])
 
 
+def findings_among(significant: Sequence[Weakness], items: Items) -> list[Weakness]:
+    """Flags the strongest first. Of two slices that stand in for each other, the one that was listed first stays."""
+    findings: list[Weakness] = []
+
+    def judge(test: Weakness) -> None:
+        if not test.flagged and test.mirrors is None:
+            test.mirrors = mirrored(test, findings, items)
+            test.flagged = test.mirrors is None
+            findings.extend([test] if test.flagged else [])
+
+    for place, test in sorted(enumerate(significant), key=lambda each: (each[1].p, -each[1].excess)):
+        for rival in significant[:place]:
+            comparable = rival.trials is test.trials and rival.slicing is not test.slicing
+            if comparable and rival.excess > test.excess / 2 and mirrored(test, [rival], items):
+                judge(rival)
+        judge(test)
+    return findings
+
+
 def slice_up(
     task: Task, threshold: Threshold, slicings: Sequence[Slicing], level: float, zero_division: float | None
 ) -> Slices:
-    outcomes, found = task.outcomes(threshold), Slices()
-    kinds = trials_of(task, threshold, outcomes)
+    outcomes = task.outcomes(threshold)
+    kinds = trials_of(task, outcomes)
     tests = [test for slicing in slicings for trials in kinds for test in weaknesses(task, outcomes, slicing, trials)]
-    strongest_first = sorted(range(len(tests)), key=lambda i: (tests[i].p, -tests[i].excess))
     for test, p in zip(tests, holm(np.array([test.p for test in tests])).tolist(), strict=True):
         test.p = p
-    for test in (tests[i] for i in strongest_first if tests[i].p <= 1 - level):
-        test.mirrors = mirrored(test, found.findings, outcomes.items)
-        test.flagged = test.mirrors is None
-        found.findings += [test] if test.flagged else []
+    found = Slices(findings=findings_among([test for test in tests if test.p <= 1 - level], outcomes.items))
 
+    # Without TN, a row that is neither true nor counted is in no figure, and most of a detector's are such.
+    matters = outcomes.true | outcomes.counted
+    judged = outcomes if task.has_tn else outcomes[np.flatnonzero(matters)]
     members = [(slicing, *member) for slicing in slicings for member in slicing.members()]
     for slicing, place, rows in tracked(members, "Slicing", len(members)):
-        part = outcomes[rows] if slicing.of_boxes else part_of(outcomes, rows)
+        part = outcomes[rows[matters[rows]]] if slicing.of_boxes else part_of(judged, rows)
         counts = part.tallies(pool=True).resampled(np.ones(part.items.unit_count, int))[0]
         figures = (
             box_figures(counts, zero_division) if slicing.of_boxes else task.summary_of(rows, threshold, zero_division)

@@ -75,7 +75,8 @@ def detect(
     if meta is not None or groups is not None:
         detector = detector.described_by(with_columns(detector.scenes, meta, groups, Reading(encoding)))
     pictures = None if images is None else os.path.abspath(images)
-    return Evaluation(moved(Run(detector, None, zero_division, how.wanted, pictures, inputs), threshold))
+    run = Run(detector, None, zero_division, how.wanted, pictures, inputs, class_names=how.names)
+    return Evaluation(moved(run, threshold))
 
 
 def with_columns(scenes: Scenes, meta: Any, groups: Any, reading: Reading) -> Scenes:

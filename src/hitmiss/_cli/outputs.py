@@ -98,7 +98,9 @@ class Outputs:
                 raise InputError("No threshold meets the target, so there is none to save. Ease the target.")
             write_thresholds(thresholds, self.save_thresholds)
         if self.review and answers.explanation:
-            answers.explanation.write_review(self.review)
+            from hitmiss._answers.review import write_review
+
+            write_review(answers.explanation, self.review)
         if self.report:
             from hitmiss._report.page import evaluation_page
 

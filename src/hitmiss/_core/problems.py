@@ -43,6 +43,13 @@ def amount(value: float) -> str:
     return f"{value:.4g}"
 
 
+def percentage(share: float, digits: int = 0) -> str:
+    """Never 0% or 100% unless it is exactly that."""
+    while 0 < share < 1 and round(100 * share, digits) in (0, 100) and digits < 8:
+        digits += 1
+    return f"{100 * share:.{digits}f}%"
+
+
 def counted(count: float, noun: str) -> str:
     ending = "" if count == 1 else "es" if noun.endswith(("s", "x")) else "s"
     return f"{amount(count)} {noun}{ending}"

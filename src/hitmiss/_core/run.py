@@ -20,6 +20,7 @@ class Run:
     pictures: str | None = None
     inputs: Mapping[str, str] = field(default_factory=dict)  # the files and options, to reproduce it
     notes: tuple[Note, ...] = ()
+    class_names: Mapping[str, str] = field(default_factory=dict)  # by number, to read the training labels alike
 
     def __post_init__(self) -> None:
         if self.zero_division not in (None, 0, 1):

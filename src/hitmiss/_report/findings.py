@@ -1,29 +1,124 @@
 """Where and why the model fails."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from hitmiss._answers.answers import Answers
-from hitmiss._report.blocks import Block, Heading, Table
-from hitmiss._report.phrases import estimated, p_value, title
+from hitmiss._core.problems import amount, counted
+from hitmiss._report.blocks import Block, Heading, Lines, Table
+from hitmiss._report.phrases import count, estimated, p_value, percent, things, title
+
+if TYPE_CHECKING:
+    from hitmiss._advice.explanation import Explanation
+    from hitmiss._advice.records import Advice
 
 SLICE_FIGURES = {
     "binary": ("n", "precision", "recall"),
     "multiclass": ("n", "accuracy"),
     "multilabel": ("n", "subset_accuracy", "fnr"),
-    "detection": ("fp", "fn", "precision", "recall"),
+    "detection": ("objects", "precision", "recall"),
 }
+MOST_PAIRS, MOST_GROUPS, MOST_EXAMPLES = 5, 8, 3
 
 
 def findings(answers: Answers) -> Iterator[Block]:
+    found = answers.explanation
+    if found:
+        yield from cause_blocks(found)
+        yield from pair_blocks(found)
+    asked, calm = {slicing.name for slicing in answers.slicings}, []
     for column, values in answers.document.get("slices", {}).items():
-        names = SLICE_FIGURES[answers.task.name]
-        rows = [
-            [
-                value,
-                *(estimated(x, of[x], of["intervals"].get(x)) for x in names),
-                p_value(of["p"]),
-                "weak" * of["flagged"],
-            ]
-            for value, of in values.items()
-        ]
-        yield from (Heading(f"By {column}"), Table([column, *map(title, names), "p", ""], rows))
+        if column in asked or any(of["flagged"] for of in values.values()):
+            yield from slice_blocks(column, values, SLICE_FIGURES[answers.task.name])
+        else:
+            calm.append(column)
+    if calm:
+        yield from (Heading("Slices with no weakness of their own"), Lines([f"By {', '.join(calm)}."]))
+    if found:
+        yield from coverage_blocks(found)
+        yield from group_blocks(found)
+        yield from advice_blocks(found)
+
+
+def cause_blocks(found: "Explanation") -> Iterator[Block]:
+    rows = [
+        [gain.kind.upper(), title(gain.cause), count(gain.errors), percent(gain.precision), percent(gain.recall)]
+        for gain in found.gains
+        if gain.errors
+    ]
+    if rows:
+        yield Heading("Causes")
+        yield Table(["error", "cause", "count", "precision if mended", "recall if mended"], rows, text_columns=2)
+
+
+def kind_of(found: "Explanation") -> str:
+    return "objects" if found.run.task.name == "detection" else "items"
+
+
+def pair_blocks(found: "Explanation") -> Iterator[Block]:
+    kind = kind_of(found)
+    lines = [
+        f"{count(errors)} of {count(support)} {things(truth, kind)} {'was' if errors == 1 else 'were'} called {pred}."
+        for truth, pred, errors, support in found.pairs[:MOST_PAIRS]
+    ]
+    if lines:
+        yield from (Heading("Confused pairs"), Lines(lines))
+
+
+def slice_blocks(column: str, values: Mapping[str, Any], names: Sequence[str]) -> Iterator[Block]:
+    def cell(name: str, of: Mapping[str, Any]) -> str:
+        if name == "objects":
+            return count(of["tp"] + of["fn"])
+        return estimated(name, of[name], of["intervals"].get(name))
+
+    rows = [[value, *(cell(name, of) for name in names), p_value(of["p"])] for value, of in values.items()]
+    yield from (Heading(f"By {column}"), Table([column, *map(title, names), "p"], rows))
+    verdicts = [
+        f"Weak: {value} has more {' and '.join(of['worse_in'])} than the rest."
+        if of["flagged"]
+        else f"{value} does worse too, but that only mirrors {of['mirrors']}."
+        for value, of in values.items()
+        if of["flagged"] or "mirrors" in of
+    ]
+    if verdicts:
+        yield Lines(verdicts)
+
+
+def coverage_blocks(found: "Explanation") -> Iterator[Block]:
+    rows = [
+        [spot.subject, spot.kind, *map(percent, (spot.error_share, spot.test_share, spot.train_share))]
+        for spot in found.coverage
+    ]
+    if rows:
+        yield Heading("Coverage: the share that each weak part holds")
+        yield Table(["weak part", "error", "of the errors", "of test", "of training"], rows, text_columns=2)
+
+
+def group_blocks(found: "Explanation") -> Iterator[Block]:
+    lines = [
+        f"{len(group.rows):,} false {things(group.label, kind_of(found))} look like "
+        f"{'the true ones' if group.like_truth else 'each other'}: "
+        f"{', '.join(found.mistakes.examples(group.rows)[:MOST_EXAMPLES])}"
+        for group in found.groups[:MOST_GROUPS]
+    ]
+    if lines:
+        more = len(found.groups) - len(lines)
+        yield from (Heading("Look-alikes"), Lines(lines + [f"There are {more} smaller groups."] * (more > 0)))
+
+
+def stake(advice: "Advice") -> str:
+    cost = "" if advice.cost is None else f", costing {amount(advice.cost)}"
+    return f"{counted(advice.errors, 'error')}{cost}"
+
+
+def advice_blocks(found: "Explanation") -> Iterator[Block]:
+    def line(advice: "Advice") -> str:
+        examples = f" See {', '.join(advice.examples[:MOST_EXAMPLES])}." if advice.examples else ""
+        return f"{advice.sentence} At stake: {stake(advice)}.{examples}"
+
+    total = found.mistakes.total
+    yield Heading("What to do")
+    if found.advice:
+        yield Lines(list(map(line, found.advice)), numbered=True)
+    else:
+        yield Lines(["The errors show no pattern to act on." if total.fp + total.fn else "There are no errors."])

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from hitmiss._core.problems import amount
+from hitmiss._core.problems import amount, percentage
 from hitmiss._core.task import Task
 
 UNDEFINED = "n/a"
@@ -41,12 +41,7 @@ def count(value: Any) -> str:
 
 
 def percent(value: Any, digits: int = 1) -> str:
-    """Never 0% or 100% unless it is exactly that."""
-    if is_undefined(value):
-        return UNDEFINED
-    while 0 < value < 1 and round(100 * value, digits) in (0, 100) and digits < 8:
-        digits += 1
-    return f"{100 * value:.{digits}f}%"
+    return UNDEFINED if is_undefined(value) else percentage(value, digits)
 
 
 def is_share(name: str) -> bool:

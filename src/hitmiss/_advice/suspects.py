@@ -1,0 +1,34 @@
+"""Errors that may be the labels' rather than the model's."""
+
+import numpy as np
+
+from hitmiss._advice.mistakes import Mistakes
+from hitmiss._core.arrays import Array, rows_by_key
+from hitmiss._detection._matching import Relation
+from hitmiss._detection.detector import Detector
+from hitmiss._detection.matching import partners
+
+SURE = 0.9  # a classifier's probability
+SAME_BOX = 0.95  # overlap
+
+
+def confident(mistakes: Mistakes, quantile: float) -> Array:
+    """By error: whether a classifier was sure, or a detector's FP outscores this share of the class's hits."""
+    task = mistakes.task
+    if not isinstance(task, Detector):
+        answered = mistakes.is_fp | (task.name != "multiclass")
+        return answered & (mistakes.confidence >= SURE) & getattr(task, "probabilities", False)
+    hits = np.flatnonzero(task.counted(mistakes.run.threshold) & task.is_hit)
+    by_class = rows_by_key(task.scenes.pred.label[hits], len(task.classes) + 1)
+    bars = np.array([np.quantile(task.scores[hits[rows]], quantile) if len(rows) else np.inf for rows in by_class])
+    return mistakes.is_fp & ((mistakes.confidence if task.scored else 1) >= bars[mistakes.pred])
+
+
+def labelled_twice(mistakes: Mistakes) -> Array:
+    """By error: whether it is a miss whose box repeats that of an object that was found."""
+    task, repeats = mistakes.task, np.zeros(len(mistakes.item), bool)
+    if isinstance(task, Detector):
+        threshold, truth = mistakes.run.threshold, task.scenes.truth
+        missed, found = task.mistakes(threshold).fn, task.objects[task.truths_found(threshold)[1]]
+        repeats[mistakes.is_fn] = partners(task.scenes, truth[missed], truth[found], SAME_BOX, Relation.SAME_CLASS) >= 0
+    return repeats

@@ -1,0 +1,58 @@
+"""What `Evaluation.explain` returns."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from hitmiss._answers.answers import Answers
+from hitmiss._answers.figures import plain
+from hitmiss._io.files import PathLike
+from hitmiss._report import markup, terminal
+from hitmiss._report.blocks import Block, Heading, Lines
+from hitmiss._report.findings import findings
+
+
+class Explanation(Mapping[str, Any]):
+    """Why the model fails. Print it, or read it as a dict of the JSON's sections that explain."""
+
+    def __init__(self, answers: Answers):
+        assert answers.explanation is not None
+        self._answers, self._found = answers, answers.explanation
+
+    @property
+    def advice(self) -> list[dict[str, Any]]:
+        """Things to do, the most useful first: each with its `action`, `errors`, `evidence` and `examples`."""
+        return self["advice"]
+
+    @property
+    def causes(self) -> dict[str, dict[str, int]]:
+        """A detector's `fp` and `fn`, each as a count by cause. Empty for a classifier."""
+        return self._found.causes
+
+    def to_dict(self) -> dict[str, Any]:
+        slices = {"slices": self._found.slices.section} if self._found.slices.section else {}
+        return plain(self._found.sections() | slices | {"notes": self._found.notes})
+
+    def write_review(self, path: PathLike) -> None:
+        """Write the errors behind the advice as a table; or, for a detector and a .json file, as a COCO data set."""
+        from hitmiss._answers.review import write_review
+
+        write_review(self._found, path)
+
+    def __getitem__(self, section: str) -> Any:
+        return self.to_dict()[section]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.to_dict())
+
+    def __len__(self) -> int:
+        return len(self.to_dict())
+
+    def _blocks(self) -> list[Block]:
+        notes = [note.message for note in self._found.notes]
+        return [*findings(self._answers), *([Heading("Notes"), Lines(notes)] if notes else [])]
+
+    def __repr__(self) -> str:
+        return terminal.render(self._blocks())
+
+    def _repr_html_(self) -> str:
+        return markup.html(self._blocks())
