@@ -1,0 +1,53 @@
+"""Each chart is defined once, in Vega-Lite. It becomes an Altair object, a picture file, or part of the report."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hitmiss._answers.answers import Answers
+from hitmiss._io.files import PathLike, replacing
+from hitmiss._report.charts import tables
+from hitmiss._report.charts.curves import curves_of
+from hitmiss._report.charts.stops import stops_of
+from hitmiss._report.charts.style import Spec
+
+if TYPE_CHECKING:
+    import altair as alt
+
+PNG_SCALE = 2
+
+
+def findings_of(answers: Answers) -> dict[str, Spec]:
+    document = answers.document
+    specs = {
+        "slices": tables.slices(answers.task, document.get("slices", {})),
+        "causes": tables.causes(document["causes"]) if "causes" in document else None,
+    }
+    return {name: spec for name, spec in specs.items() if spec}
+
+
+def charts_of(answers: Answers) -> "dict[str, alt.TopLevelMixin]":
+    """Those that the input supports."""
+    import altair as alt
+
+    task, specs = answers.task, {}
+    if task.classes and (confusion := task.confusion(answers.run.threshold)):
+        specs["matrix"] = tables.matrix(task, confusion)
+    specs |= curves_of(answers, stops_of(answers)) | findings_of(answers)
+    return {name: alt.LayerChart.from_dict(spec, validate=False) for name, spec in specs.items()}
+
+
+def svg_of(spec: Spec) -> str:
+    import vl_convert
+
+    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+
+
+def write_plots(charts: "Mapping[str, alt.TopLevelMixin]", folder: PathLike) -> None:
+    import vl_convert
+
+    for name, chart in charts.items():
+        svg = svg_of(chart.to_dict(validate=False))
+        for suffix, content in (("svg", svg.encode()), ("png", vl_convert.svg_to_png(svg, PNG_SCALE))):
+            with replacing(Path(folder, f"{name}.{suffix}")) as scratch:
+                scratch.write_bytes(content)

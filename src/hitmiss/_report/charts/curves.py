@@ -1,0 +1,143 @@
+"""The charts of scores: PR, ROC, figures and cost against the threshold, and calibration."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from hitmiss._analysis.decisions import Costs
+from hitmiss._answers.answers import Answers
+from hitmiss._core.calibration import Calibration
+from hitmiss._core.counts import AVERAGED, Counts, rate
+from hitmiss._core.curve import Curve
+from hitmiss._core.task import Task
+from hitmiss._report.charts.stops import Stops, overall
+from hitmiss._report.charts.style import (
+    BLUE,
+    HUES,
+    INK,
+    MUTED,
+    PAPER,
+    RED,
+    Spec,
+    chart,
+    coloured,
+    field,
+    layer,
+    number,
+    share,
+)
+from hitmiss._report.phrases import count, title
+
+POINTS_DRAWN = 300
+COST_STEPS = 4
+AXES = {"pr": ("recall", "precision"), "roc": ("fpr", "recall")}
+TITLES = {"pr": "Precision against recall", "roc": "ROC curve"}
+MEANINGS = {"recall": "recall: share found", "precision": "precision: share right", "fpr": "FPR: negatives flagged"}
+DOT = {"type": "point", "filled": True, "size": 130, "opacity": 1, "stroke": PAPER, "strokeWidth": 2}
+DASHED = {"color": MUTED, "strokeDash": [4, 4], "strokeWidth": 1}
+
+
+def drawn(curve: Curve) -> Counts:
+    return curve.counts[curve.outline(POINTS_DRAWN)]
+
+
+def class_lines(task: Task) -> dict[int, Counts]:
+    """The curves of the commonest classes, as many as there are hues."""
+    if task.positive is not None or len(task.classes) < 2 or not task.scored:
+        return {}
+    support = task.support(task.default_threshold)
+    commonest = sorted(np.argsort(-support, kind="stable")[: len(HUES)].tolist())
+    return {label: drawn(task.curve(label)) for label in commonest if support[label] > 0}
+
+
+def trade_off(kind: str, lines: Mapping[str, tuple[Counts, str]], dots: list[tuple[Counts, str]], remark: str) -> Spec:
+    """PR or ROC curves by name, each with its colour; the first is drawn boldly, on top. Dots mark thresholds."""
+    across, up = AXES[kind]
+    axes = {"x": share(across, MEANINGS[across]), "y": share(up, MEANINGS[up])}
+    colour = coloured("line", [hue for _, hue in lines.values()])
+    layers = [layer({"type": "line", **DASHED}, {across: [0, 1], up: [0, 1]}, **axes)] if kind == "roc" else []
+    for place, (counts, hue) in reversed(list(enumerate(lines.values()))):
+        columns = {x: rate(counts, x) for x in (across, up)} | {"line": place, "step": np.arange(len(counts.tp))}
+        mark = {"type": "line", "strokeWidth": 2.5 if hue == INK or len(lines) < 3 else 1.4, "strokeJoin": "round"}
+        layers.append(layer(mark, columns, **axes, color=colour, order=field("step")))
+    for counts, hue in dots:
+        place_of_dot = {x: rate(counts, x) for x in (across, up)}
+        layers.append(layer(DOT | {"color": hue}, place_of_dot, f"dot_{hue[1:]}" if len(dots) > 1 else "dot", **axes))
+    return chart(TITLES[kind], remark, layers, list(lines))
+
+
+def trade_offs(answers: Answers, stops: Stops | None, marked: Counts) -> dict[str, Spec]:
+    task, classes = answers.task, class_lines(answers.task)
+    lines = {" all classes": (drawn(stops.curve), INK if classes else BLUE)} if stops else {}
+    lines |= {task.classes[label]: (counts, hue) for (label, counts), hue in zip(classes.items(), HUES, strict=False)}
+    remarks = ["The dot marks the threshold."] if stops else []
+    if classes and len(task.classes) > len(classes):
+        remarks.append(f"The {len(classes)} commonest classes are drawn.")
+    dots = [(marked, INK if classes else RED)] if stops else []
+    kinds = list(AXES)[: 2 if task.has_tn else 1] if lines else []
+    return {kind: trade_off(kind, lines, dots, " ".join(remarks)) for kind in kinds}
+
+
+def threshold_axis(stops: Stops) -> Spec:
+    return number("threshold", "threshold", stops.span, format="~g")
+
+
+def cursor(stops: Stops, threshold: float | None) -> list[Spec]:
+    mark = {"type": "rule", "color": INK, "strokeWidth": 1.5}
+    return [] if threshold is None else [layer(mark, {"threshold": threshold}, "cursor", x=threshold_axis(stops))]
+
+
+def thresholds(stops: Stops, marked: float | None) -> Spec:
+    axes = {"x": threshold_axis(stops), "y": share("value", None), "color": coloured("line", HUES[: len(AVERAGED)])}
+    mark = {"type": "line", "strokeWidth": 2, "interpolate": "step-before"}
+    layers = [
+        layer(mark, {"threshold": stops.thresholds, "value": rate(stops.counts, name), "line": place}, **axes)
+        for place, name in enumerate(AVERAGED)
+    ]
+    remark = "A higher threshold trades false alarms for misses."
+    return chart("Figures against the threshold", remark, [*layers, *cursor(stops, marked)], list(map(title, AVERAGED)))
+
+
+def cost(stops: Stops, costs: Costs, marked: float | None) -> Spec:
+    """The axis ends at a few times the lowest cost, or the valley would look flat."""
+    totals = costs.of(stops.counts)
+    best, ticks = np.argmin(totals), np.arange(COST_STEPS + 1) * (totals.min() or totals.max() / COST_STEPS or 1)
+    labels = {"values": ticks.tolist(), "labelExpr": f"names[round(datum.index * {COST_STEPS})]", "minExtent": 62}
+    axes = {"x": threshold_axis(stops), "y": number("cost", "cost", ticks[[0, -1]], **labels)}
+    mark = {"type": "line", "color": BLUE, "strokeWidth": 2, "interpolate": "step-before"}
+    layers = [
+        layer(mark, {"threshold": stops.thresholds, "cost": totals}, "cost", **axes),
+        *cursor(stops, marked),
+        layer(DOT | {"color": RED}, {"threshold": stops.thresholds[best], "cost": totals[best]}, "cheapest", **axes),
+    ]
+    remark = f"A miss costs {count(costs.fn)} and a false alarm {count(costs.fp)}. The dot is the cheapest."
+    return chart("Cost against the threshold", remark, layers, list(map(count, ticks)))
+
+
+def calibration(task: Task, found: Calibration) -> Spec:
+    table = found.table()
+    axes = {"x": share("score", "mean score"), "y": share("observed", "share that came true")}
+    size = field("n") | {"scale": {"range": [25, 320]}, "legend": None}
+    layers = [
+        layer({"type": "line", **DASHED}, {"score": [0, 1], "observed": [0, 1]}, **axes),
+        layer({"type": "line", "color": BLUE, "strokeWidth": 2}, table, **axes),
+        layer(DOT | {"color": BLUE, "strokeWidth": 1, "tooltip": True}, table, **axes, size=size),
+    ]
+    unit = "boxes" if task.name == "detection" else "scores"
+    return chart("Calibration", f"Honest scores lie on the dashes. Larger dots hold more {unit}.", layers)
+
+
+def curves_of(answers: Answers, stops: Stops | None, at: float | None = None) -> dict[str, Spec]:
+    """`at` is the threshold to mark, if not the evaluation's own."""
+    task, present = answers.task, answers.run.threshold
+    if at is None or stops is None:
+        at = present if isinstance(present, float) and present == present else None
+        marked = overall(task, task.counts(present))
+    else:
+        marked = stops.curve.counts[stops.curve.point(at)]
+    specs = trade_offs(answers, stops, marked)
+    if stops:
+        specs |= {"thresholds": thresholds(stops, at), "cost": cost(stops, answers.questions.costs or Costs(1, 1), at)}
+    if (found := task.calibration()) and found.bins.any():
+        specs["calibration"] = calibration(task, found)
+    return specs

@@ -1,0 +1,90 @@
+"""The look that all charts share, and the pieces of Vega-Lite that they are built from."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from hitmiss._answers.figures import plain
+from hitmiss._report.terminal import printable, shortened
+
+Spec: TypeAlias = dict[str, Any]
+
+WIDTH, HEIGHT, ROW = 340, 250, 22
+FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
+
+# For light and dark pages. The hues are Okabe and Ito's, which colour-blind readers can tell apart.
+PALETTE = {
+    "paper": ("#ffffff", "#1b2027"),
+    "ink": ("#1d2530", "#e7ebf0"),
+    "muted": ("#5b6675", "#a0abb9"),
+    "rule": ("#e2e6eb", "#323a45"),
+    "blue": ("#0072b2", "#62b4ec"),
+    "red": ("#c65300", "#f59355"),
+    "green": ("#009e73", "#3cc7a0"),
+    "pink": ("#cc79a7", "#df9cc1"),
+    "amber": ("#e69f00", "#e8c547"),
+    "sky": ("#56b4e9", "#b4dcf5"),
+}
+PAPER, INK, MUTED, RULE, BLUE, RED, *_ = (light for light, _ in PALETTE.values())
+HUES = [light for light, _ in PALETTE.values()][4:]
+
+LETTERING = {"labelColor": MUTED, "labelFontSize": 12, "titleColor": MUTED, "titleFontSize": 12, "titleFontWeight": 400}
+CONFIG = {
+    "font": FONT,
+    "background": PAPER,
+    "view": {"stroke": None},
+    "title": {"anchor": "start", "color": INK, "fontSize": 15, "subtitleColor": MUTED, "offset": 12},
+    "axis": LETTERING | {"gridColor": RULE, "domain": False, "ticks": False, "labelPadding": 6, "titlePadding": 8},
+    "legend": LETTERING | {"orient": "bottom", "title": None, "columns": 3, "symbolType": "stroke", "offset": 10},
+    "text": {"color": MUTED, "fontSize": 12},
+}
+
+
+def chart(
+    title: str,
+    subtitle: str,
+    layers: Sequence[Spec],
+    names: Sequence[str] = (),
+    size: tuple[int, int] = (WIDTH, HEIGHT),
+) -> Spec:
+    """Marks refer to `names` by number, so that a user's text is never a key, a field or part of an expression."""
+    return {
+        "title": {"text": title, "subtitle": subtitle},
+        "width": size[0],
+        "height": size[1],
+        "padding": 10,
+        "params": [{"name": "names", "value": [shortened(printable(name)) for name in names]}],
+        "layer": list(layers),
+        "config": CONFIG,
+    }
+
+
+def layer(mark: Spec, columns: Mapping[str, Any], name: str | None = None, **encoding: Spec) -> Spec:
+    """`name` is how the report's script finds the mark."""
+    cells = np.broadcast_arrays(*map(np.atleast_1d, columns.values()))
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*map(plain, cells), strict=True)]
+    return {"data": {"values": rows}, "mark": mark, "encoding": encoding} | ({"name": name} if name else {})
+
+
+def number(field: str, title: str | None, domain: Sequence[float], **axis: Any) -> Spec:
+    scale = {"domain": plain(list(domain)), "nice": False, "zero": False, "clamp": True}
+    return {"field": field, "type": "quantitative", "scale": scale, "axis": {"title": title, "tickCount": 5} | axis}
+
+
+def share(field: str, title: str | None) -> Spec:
+    return number(field, title, (0, 1), format=".0%")
+
+
+def named(field: str, title: str | None = None, **axis: Any) -> Spec:
+    return {"field": field, "type": "ordinal", "axis": {"title": title, "labelExpr": "names[datum.value]"} | axis}
+
+
+def coloured(field: str, colours: Sequence[str]) -> Spec:
+    scale = {"domain": list(range(len(colours))), "range": list(colours)}
+    legend = {"labelExpr": "names[datum.value]", "symbolOpacity": 1} if len(colours) > 1 else None
+    return {"field": field, "type": "nominal", "scale": scale, "legend": legend}
+
+
+def field(name: str, kind: str = "quantitative") -> Spec:
+    return {"field": name, "type": kind}

@@ -1,0 +1,139 @@
+"""The charts with a row for each name: the matrix, slices, causes and changes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hitmiss._core.arrays import ratio
+from hitmiss._core.confusion import Confusion
+from hitmiss._core.task import Task
+from hitmiss._report.charts.curves import DASHED, DOT
+from hitmiss._report.charts.style import (
+    BLUE,
+    INK,
+    MUTED,
+    PAPER,
+    RED,
+    ROW,
+    WIDTH,
+    Spec,
+    chart,
+    coloured,
+    field,
+    layer,
+    named,
+    number,
+    share,
+)
+from hitmiss._report.phrases import count, is_undefined, title
+
+MOST_IN_MATRIX, MOST_ROWS = 14, 30
+NARROW = WIDTH - 80  # leaves room for the names
+DARK = 0.65  # the shade on which white is easier to read than black
+SLICE_FIGURES = {"multiclass": ("accuracy",), "multilabel": ("subset_accuracy",)}
+
+
+def no_class(task: Task) -> str:
+    return "(background)" if task.name == "detection" else "(no answer)"
+
+
+def matrix(task: Task, confusion: Confusion) -> Spec:
+    labels, none = confusion.most_confused(MOST_IN_MATRIX).tolist(), confusion.class_count
+    columns = [*labels, none] if confusion.has_none else labels
+    rows = columns if task.name == "detection" else labels
+    known = np.isin(confusion.rows, rows) & np.isin(confusion.columns, columns)
+    cells = np.zeros((len(rows), len(columns)))
+    places = np.searchsorted(rows, confusion.rows[known]), np.searchsorted(columns, confusion.columns[known])
+    cells[places] = confusion.cells[known]
+    totals = np.bincount(confusion.rows, confusion.cells, none + 1)[rows]
+    truth, pred = np.indices(cells.shape).reshape(2, -1)
+    shade = np.nan_to_num(ratio(cells, totals[:, None])).ravel() ** 0.5
+    texts = [count(cell) if cell else "" for cell in cells.ravel().tolist()]
+    table = {"truth": truth, "pred": pred, "count": texts, "shade": 0.04 + 0.96 * shade}
+    table |= {
+        "fill": np.where((truth == pred) & (truth < len(labels)), BLUE, RED),
+        "ink": np.where(shade > DARK, PAPER, INK),
+    }
+    table["fill"] = np.where(cells.ravel() > 0, table["fill"], MUTED)
+    axes = {"x": named("pred", "predicted", orient="top", labelAngle=-40), "y": named("truth", "truth")}
+    as_given = {"scale": None, "legend": None}
+    fill = {"color": field("fill", "nominal") | as_given, "fillOpacity": field("shade") | as_given}
+    text = {"color": field("ink", "nominal") | as_given, "text": field("count", "nominal")}
+    layers = [
+        layer({"type": "rect", "stroke": PAPER, "strokeWidth": 2}, table, **axes, **fill),
+        layer({"type": "text"}, table, **axes, **text),
+    ]
+    side = max(7 * max(map(len, texts)) + 14, 240 // len(columns), 36)
+    names = [task.classes[label] if label < none else no_class(task) for label in columns]
+    remark = "Shaded by the share of each row."
+    remark += f" The {len(labels)} most confused of {none:,} classes." if len(labels) < none else ""
+    return chart("Confusion matrix", remark, layers, names, (side * len(columns), min(side, 64) * len(rows)))
+
+
+def ranges(rows: Sequence[Mapping[str, Any]], axis: Spec, colour: Spec, **more: Spec) -> list[Spec]:
+    """A dot at each `value`, on a line from `low` to `high`."""
+    table = {name: [np.nan if row[name] is None else row[name] for row in rows] for name in rows[0]}
+    shared = {"y": named("row", grid=True), "color": colour, **more}
+    return [
+        layer({"type": "rule", "strokeWidth": 2}, table, x=axis | {"field": "low"}, x2={"field": "high"}, **shared),
+        layer(DOT | {"size": 80, "strokeWidth": 1}, table, x=axis, **shared),
+    ]
+
+
+def slices(task: Task, section: Mapping[str, Mapping[str, Any]]) -> Spec | None:
+    """The weak slices are drawn first, if not all fit."""
+    figures = SLICE_FIGURES.get(task.name, ("recall", "precision"))
+    every = [(f"{column}: {value}", of) for column, values in section.items() for value, of in values.items()]
+    kept = sorted(sorted(range(len(every)), key=lambda place: not every[place][1]["flagged"])[:MOST_ROWS])
+    shown = [every[place] for place in kept]
+    rows = [
+        {"row": row, "figure": place, "value": of[name]}
+        | {end: of["intervals"].get(name, {}).get(end) for end in ("low", "high")}
+        for row, (_, of) in enumerate(shown, len(figures))
+        for place, name in enumerate(figures)
+        if not is_undefined(of.get(name))
+    ]
+    if not rows:
+        return None
+    names = [*map(title, figures), *(f"{name} ▼" if of["flagged"] else name for name, of in shown)]
+    axis = share("value", title(figures[0]) if len(figures) == 1 else None)
+    layers = ranges(rows, axis, coloured("figure", (BLUE, RED)[: len(figures)]), yOffset=field("figure", "nominal"))
+    remark = "Lines are intervals; ▼ marks a weak slice."
+    remark += f" {len(shown)} of {len(every):,} slices." if len(shown) < len(every) else ""
+    return chart("Slices", remark, layers, names, (NARROW, (ROW + 4) * len(shown)))
+
+
+def causes(section: Mapping[str, Mapping[str, float]]) -> Spec | None:
+    found = [(kind, cause, n) for kind, side in enumerate(("fn", "fp")) for cause, n in section[side].items()]
+    kinds, names, totals = zip(*sorted(found, key=lambda each: (each[0], -each[2])), strict=True)
+    if not any(totals):
+        return None
+    table = {"row": np.arange(len(found)) + 2, "kind": kinds, "errors": totals, "text": list(map(count, totals))}
+    axes = {"x": number("errors", None, (0, max(totals) * 1.2), labels=False, grid=False), "y": named("row")}
+    colour = coloured("kind", (BLUE, RED))
+    colour["legend"]["symbolType"] = "square"
+    layers = [
+        layer({"type": "bar", "height": ROW - 7, "cornerRadiusEnd": 2}, table, **axes, color=colour),
+        layer({"type": "text", "align": "left", "dx": 5}, table, **axes, text=field("text", "nominal")),
+    ]
+    labels = ["misses", "false alarms", *map(title, names)]
+    return chart("Causes of the errors", "Each error has one cause.", layers, labels, (NARROW + 30, ROW * len(found)))
+
+
+def changes(heading: str, found: Sequence[tuple[str, Mapping[str, Any], str]]) -> Spec | None:
+    """Each row is a name, a change with its interval, and the verdict on it."""
+    verdicts = ("better", "worse", "")
+    found = [each for each in found if each[1]["change"] is not None][:MOST_ROWS]
+    if not found:
+        return None
+    rows = [
+        {"row": row, "verdict": verdicts.index(verdict), "value": of["change"], "low": of["low"], "high": of["high"]}
+        for row, (_, of, verdict) in enumerate(found, len(verdicts))
+    ]
+    reach = 1.1 * max(abs(row[end] or 0) for row in rows for end in ("value", "low", "high")) or 0.01
+    axis = number("value", "new less old", (-reach, reach), format="+~f")
+    layers = [layer({"type": "rule", **DASHED}, {"value": 0}, x=axis)]
+    layers += ranges(rows, axis, coloured("verdict", (BLUE, RED, MUTED)))
+    names = ["better", "worse", "may be chance", *(name for name, _, _ in found)]
+    return chart(heading, "Lines are paired intervals.", layers, names, (NARROW + 30, ROW * len(found)))

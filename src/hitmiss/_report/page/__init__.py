@@ -1,0 +1,6 @@
+"""One HTML file that opens offline. Python works out and words every number; the script looks them up."""
+
+from hitmiss._report.page.comparison import comparison_page
+from hitmiss._report.page.evaluation import evaluation_page
+
+__all__ = ["comparison_page", "evaluation_page"]

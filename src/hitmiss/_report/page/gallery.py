@@ -1,0 +1,183 @@
+"""The items behind the numbers: errors by class and cause, the groups that the advice found, and each cell's items."""
+
+import base64
+from collections.abc import Iterator, Sequence
+from itertools import chain, zip_longest
+from typing import Any
+
+import numpy as np
+
+from hitmiss._advice.album import Crop, boxes_of, crops_of
+from hitmiss._answers.answers import Answers
+from hitmiss._core.arrays import Array, rows_by_key, spread, take
+from hitmiss._core.problems import InputError
+from hitmiss._report.phrases import percent, title
+from hitmiss._report.terminal import printable
+
+IN_A_GROUP, MOST_GROUPS, MOST_CROPS = 12, 600, 720
+IN_A_CELL, IN_ALL_CELLS = 24, 8000
+CROP_SIDE = 192
+KINDS = {"FN": "missed", "FP": "false alarm", "FP+FN": "wrong class"}
+CAUSES = {
+    "wrong_class": "The box is right, but its class is wrong.",
+    "duplicate": "A second box on an object that was already found.",
+    "second_label": "A box on an object of another class.",
+    "loose_box": "The box overlaps the object, but not enough.",
+    "background": "A box where no such object is labelled.",
+    "low_score": "The model saw it, but scored it below the threshold.",
+    "unseen": "The model drew no box of this class on it.",
+}
+
+
+def by_key(keys: Array) -> tuple[Array, list[Array]]:
+    """The distinct keys, the commonest first, and the rows of each."""
+    distinct, places, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    order, rows = np.argsort(-sizes, kind="stable"), rows_by_key(places, len(distinct))
+    return distinct[order], [rows[place] for place in order.tolist()]
+
+
+def drawn_box(corners: Array, crop: Crop) -> list[float] | None:
+    """Left, top, width and height, in percent of the crop."""
+    if np.isnan(corners).any():
+        return None
+    origin, size = np.array(crop.window[:2]), np.subtract(crop.window[2:], crop.window[:2])
+    return (100 * np.r_[(corners[:2] - origin) / size, (corners[2:] - corners[:2]) / size]).round(1).tolist()
+
+
+class Gallery:
+    """A row is a place in the task's table of errors."""
+
+    def __init__(self, answers: Answers):
+        task, threshold = answers.task, answers.run.threshold
+        self.answers, self.task, self.items = answers, task, task.require_items("A gallery")
+        self.errors, self.none = task.errors(threshold), len(task.classes)
+        self.missed = self.errors["kind"] != "FP"
+        self.remarks: list[str] = []
+
+    def telling(self, rows: Array, most: int) -> list[int]:
+        """The errors of which the model was surest: high scores for what it said, and low for what it did not."""
+        if self.errors["score"] is None or not len(rows):
+            return rows[spread(len(rows), most)].tolist()
+        doubt = np.nan_to_num(self.errors["score"][rows]) * np.where(self.errors["kind"][rows] == "FN", 1, -1)
+        kept = np.argpartition(doubt, most)[:most] if len(rows) > most else np.arange(len(rows))
+        return rows[kept[np.lexsort((kept, doubt[kept]))]].tolist()
+
+    def by_class_and_cause(self) -> Iterator[dict[str, Any]]:
+        errors, positive = self.errors, self.task.positive
+        labels = np.where(self.missed, errors["truth"], errors["pred"]) if positive is None else positive
+        causes = sum((errors["cause"] == x) * place for place, x in enumerate(CAUSES)) if "cause" in errors else 0
+        kinds = np.add(self.missed, errors["kind"] == "FN", dtype=np.int64)
+        keys, groups = by_key((np.int64(3) * labels + kinds) * len(CAUSES) + causes)
+        if len(groups) > MOST_GROUPS:
+            self.remarks.append(f"These are the {MOST_GROUPS} largest of {len(groups):,} groups.")
+        for key, rows in zip(keys[:MOST_GROUPS].tolist(), groups, strict=False):
+            kind, cause = KINDS[errors["kind"][rows[0]]], errors["cause"][rows[0]] if "cause" in errors else ""
+            label, why = self.task.classes[key // (3 * len(CAUSES))], f"{kind}: {title(cause)}" if cause else kind
+            yield self.group(label, why, CAUSES.get(cause, ""), len(rows), self.telling(rows, IN_A_GROUP))
+
+    def findings(self) -> Iterator[dict[str, Any]]:
+        if not (explanation := self.answers.explanation):
+            return
+        for group in explanation.groups:
+            why, remark = "look-alikes", "These false alarms look like each other, and unlike the class."
+            if group.like_truth:
+                why, remark = "may lack a label", "These false alarms look like true examples of the class."
+            yield self.group(group.label, why, remark, len(group.rows), group.rows[:IN_A_GROUP].tolist())
+        for spot in explanation.weak_spots:
+            if spot.column is not None and len(spot.rows):
+                remark = (
+                    f"The rate of {spot.kind} is {percent(spot.rate)}, against {percent(spot.rest_rate)} elsewhere."
+                )
+                yield self.group(spot.subject, "weak slice", remark, len(spot.rows), spot.rows[:IN_A_GROUP].tolist())
+
+    def group(self, subject: str, why: str, remark: str, size: int, rows: list[int]) -> dict[str, Any]:
+        return {"subject": printable(subject), "why": why, "remark": remark, "size": size, "rows": rows}
+
+    def cells(self) -> dict[str, dict[str, Any]]:
+        """The errors in each cell of the matrix. Two boxes that make one wrong class are shown once."""
+        if self.task.name == "multilabel":
+            return {}
+        truth, pred, rows = self.errors["truth"], self.errors["pred"], np.arange(len(self.missed))
+        if "cause" in self.errors:
+            paired = self.errors["cause"] == "wrong_class"
+            truth, pred = np.where(paired | self.missed, truth, self.none), np.where(self.missed, self.none, pred)
+            rows = rows[~(paired & self.missed)]
+        keys, groups = by_key((truth.astype(np.int64) * (self.none + 1) + pred)[rows])
+        most = int(np.clip(IN_ALL_CELLS // max(len(keys), 1), 2, IN_A_CELL))
+        return {
+            "{},{}".format(*divmod(key, self.none + 1)): {"size": len(own), "rows": self.telling(rows[own], most)}
+            for key, own in zip(keys[: IN_ALL_CELLS // 2].tolist(), groups, strict=False)
+        }
+
+    def hits(self) -> dict[str, dict[str, Any]]:
+        """The same for the diagonal, by name alone."""
+        threshold = self.answers.run.threshold
+        if self.task.name == "multilabel":
+            return {}
+        if labels := self.task.labels(threshold):
+            keys, items = np.where(labels[0] == labels[1], labels[0], self.none), None
+        else:
+            outcomes = self.task.outcomes(threshold)
+            keys, items = np.where(outcomes.true & outcomes.counted, outcomes.label, self.none), outcomes.item
+        most = min(IN_ALL_CELLS // max(self.none, 1), IN_A_CELL)
+        return {
+            f"{label},{label}": {
+                "size": len(rows),
+                "names": self.names(rows[:most] if items is None else items[rows[:most]]),
+            }
+            for label, rows in enumerate(rows_by_key(keys, self.none + 1)[:-1] if most else ())
+        }
+
+    def names(self, items: Array) -> list[str]:
+        names, files = self.items.names(items), getattr(self.task.source, "file_names", None)
+        if files:
+            names = [files[item] or name for item, name in zip(items.tolist(), names, strict=True)]
+        return [printable(name) if self.items.ids is not None else f"#{name}" for name in names]
+
+    def crops(self, rows: Sequence[int]) -> dict[int, Crop]:
+        if (folder := self.answers.questions.images or self.answers.run.pictures) is None or not rows:
+            return {}
+        try:
+            found = crops_of(self.answers.run, folder, rows[:MOST_CROPS], CROP_SIDE)
+        except InputError as error:  # a saved evaluation outlives its pictures
+            self.remarks.append(f"There are no pictures here. {error}")
+            return {}
+        crops = {row: crop for row, crop in zip(rows, found, strict=False) if crop}
+        if len(crops) < len(found):
+            self.remarks.append(
+                f"The picture is missing or unreadable for {len(found) - len(crops):,} of the examples."
+            )
+        if crops and len(rows) > MOST_CROPS:
+            self.remarks.append(f"To keep this file small, only {len(crops):,} examples have their picture.")
+        return crops
+
+    def examples(self, rows: list[int]) -> dict[int, dict[str, Any]]:
+        errors, places = self.errors, np.array(rows, np.intp)
+        scores, crops = take(errors["score"], places), self.crops(rows)
+        found: dict[int, dict[str, Any]] = {
+            row: {"name": name, "truth": errors["truth"].item(row), "pred": errors["pred"].item(row)}
+            for row, name in zip(rows, self.names(errors["row"][places]), strict=True)
+        }
+        for row, score in zip(rows, () if scores is None else scores.tolist(), strict=False):
+            found[row] |= {"score": f"{score:.3g}"} if score == score else {}
+        for row, crop in crops.items():
+            own, other = (drawn_box(boxes_of(errors, np.array([row]), x)[0], crop) for x in ("", "other_"))
+            boxes = {"truth": own, "pred": other} if self.missed[row] else {"truth": other, "pred": own}
+            found[row] |= {"jpeg": base64.b64encode(crop.jpeg).decode(), "size": crop.size, "boxes": boxes}
+        return found
+
+    def content(self) -> dict[str, Any]:
+        findings, groups, cells = list(self.findings()), list(self.by_class_and_cause()), self.cells()
+        # The first to ask get the pictures: whole groups at the top of the page, then a turn for each of the others.
+        leading = chain.from_iterable(each["rows"] for each in (*findings, *groups[:8]))
+        in_turn = chain.from_iterable(zip_longest(*(each["rows"] for each in (*groups, *cells.values()))))
+        examples = self.examples([row for row in dict.fromkeys(chain(leading, in_turn)) if row is not None])
+        return {
+            "groups": [*findings, *groups],
+            "cells": cells | self.hits(),
+            "examples": examples,
+            "pictured": any("jpeg" in each for each in examples.values()),
+            "scored": self.errors["score"] is not None,
+            "named": self.items.ids is not None,
+            "remarks": self.remarks,
+        }
