@@ -1,0 +1,63 @@
+"""Saves one evaluation of each kind, with its figures, for the tests of every later release to open.
+
+Run it once for each new format version: `uv run scripts/keep_release.py`.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from hitmiss._io.saved import VERSION
+
+TESTS = Path(__file__).resolve().parent.parent / "tests"
+FIGURES = ("task", "threshold", "positive", "summary", "classes", "macro", "confusion", "presence", "bounds")
+COMMANDS = {
+    "counts": "counts --tp 500 --fp 300 --fn 200",
+    "matrix": "matrix matrix.csv --zero-division 0",
+    "binary": "classify binary.csv --id id --weight weight --group site --threshold 0.4",
+    "multiclass": "classify multiclass.csv --top-k 2 --exclude 3",
+    "multilabel": "classify multilabel.csv --multilabel --truth-prefix true_",
+    "detection": "detect truth.json pred.json --threshold thresholds.json --iou 0.6",
+    "summary": "classify binary.parquet --keep-rows 0",
+}
+
+
+def write_inputs():
+    sys.path.insert(0, str(TESTS))
+    from samples import as_coco, boxes, labels
+
+    def columns(prefix, values):
+        return {f"{prefix}{label}": column for label, column in enumerate(values.T)}
+
+    (truth, scores), rows = labels("binary", 0, 30).values(), np.arange(30)
+    binary = pl.DataFrame({"id": rows, "truth": truth, "score": scores, "weight": 1 + rows % 2, "site": rows % 5})
+    binary.write_csv("binary.csv")
+    binary.write_parquet("binary.parquet")
+    truth, scores = labels("multiclass", 0, 30).values()
+    pl.DataFrame({"truth": truth, **columns("score_", scores)}).write_csv("multiclass.csv")
+    truth, scores = labels("multilabel", 0, 30).values()
+    pl.DataFrame(columns("true_", truth) | columns("score_", scores)).write_csv("multilabel.csv")
+    documents = (*as_coco(*boxes(0, images=5)), {"1": 0.3, "2": 0.6})
+    for name, document in zip(("truth", "pred", "thresholds"), documents, strict=True):
+        Path(f"{name}.json").write_text(json.dumps(document))
+    Path("matrix.csv").write_text(",cat,dog\ncat,7,0\ndog,2,0\n")
+
+
+if __name__ == "__main__":
+    folder = TESTS / "pipeline/released" / f"format-{VERSION}"
+    folder.mkdir(parents=True)  # files that a release has kept are never written again
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        write_inputs()
+        for name, command in COMMANDS.items():
+            arguments = [*command.split(), "--json", "--save", folder / f"{name}.hitmiss"]
+            found = json.loads(subprocess.check_output([sys.executable, "-m", "hitmiss", *arguments]))
+            (folder / f"{name}.json").write_text(
+                json.dumps({key: found[key] for key in FIGURES if key in found}) + "\n"
+            )
