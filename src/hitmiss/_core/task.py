@@ -105,6 +105,10 @@ class Task(ABC):
     def presence(self, threshold: Threshold) -> Counts | None:
         return None
 
+    def labelled(self) -> tuple[Array, Array]:
+        """The image and the class of each of a detector's true boxes, crowds and difficult ones included."""
+        self.lacks("This")
+
     def calibration(self) -> Calibration | None:
         return None
 

@@ -134,6 +134,9 @@ class Detector(Task):
         counts = Counts(tp=tp, fp=fp, fn=by_class(present) - tp, tn=self.items.count - by_class(labelled) - fp)
         return known_if(counts, threshold)
 
+    def labelled(self) -> tuple[Array, Array]:
+        return self.scenes.truth.image, self.scenes.truth.label
+
     def _errors(self, threshold: Threshold, alarms: Array) -> Errors:
         counted = self.counted(threshold)
         fp = alarms[counted[alarms]]
