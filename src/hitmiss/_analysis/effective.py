@@ -14,6 +14,7 @@ from hitmiss._core.outcomes import Tallies
 
 # So much of a unit is supposed to have failed as a whole, unseen. Chosen by benchmarks/coverage_simulation.py.
 UNSEEN_FAILURE = 0.5
+FEWEST_UNITS = 5  # below this, Student's factor for false alarms grows faster than coverage needs
 
 
 def normal_quantile(level: float) -> float:
@@ -70,7 +71,13 @@ class UnitShares:
 
     def units(self) -> Array:
         """The size if each unit succeeded or failed as a whole."""
-        return ratio(self.total**2, self.sum(self.whole**2) + self.blank(power=2))
+        units = ratio(self.total**2, self.sum(self.whole**2) + self.blank(power=2))
+        # Recall and specificity have met all their rows. The errors of another ratio may come from heavier ones.
+        return units if self.name in ("recall", "specificity") else np.minimum(units, self.rows())
+
+    def rows(self) -> Array:
+        """The size if all rows were independent."""
+        return self.total * self.tallies.rows_per_weight
 
     def effective_size(self, level: float) -> Array:
         share = ratio(self.sum(self.part) + self.blank(power=1), self.total)
@@ -78,10 +85,8 @@ class UnitShares:
         scatter = scatter + (1 - share) ** 2 * self.blank(power=2)
         errors = np.minimum(self.sum(self.rest > 0), self.sum(self.part > 0) + self.blank(power=0))
         measured = np.where(errors > 0, ratio(scatter, share * (1 - share) * self.total**2), 0)
-        by_unit, by_row = ratio(1, self.units()), ratio(1, self.total * self.tallies.rows_per_weight)
-        # The errors of the other ratios may come from rows that they have not met yet, and that weigh more.
-        most = by_unit if self.name in ("recall", "specificity") else np.maximum(by_unit, by_row)
-        return hedged_size(measured, np.minimum(by_row, by_unit), most, errors, level)
+        most = ratio(1, self.units())
+        return hedged_size(measured, np.minimum(ratio(1, self.rows()), most), most, errors, level)
 
 
 def effective_size(tallies: Tallies, name: str, level: float) -> Array:
@@ -100,4 +105,5 @@ def ratio_size(counts: Counts, tallies: Tallies | None, name: str, level: float)
 def dispersion(alarms: Array, images: Array, level: float) -> float:
     """How many times more a count per image varies between units than a Poisson count would."""
     scatter = ((alarms - images * ratio(alarms.sum(), images.sum())) ** 2).sum()
-    return float(np.fmax(ratio(scatter, alarms.sum()) * few_units_factor(kish_size(alarms), level), 1))
+    excess = np.fmax(ratio(scatter, alarms.sum()) - 1, 0)
+    return float(1 + excess * few_units_factor(np.fmax(kish_size(alarms), FEWEST_UNITS), level))

@@ -16,11 +16,11 @@ from hitmiss._analysis.resampling import (
     ranking_areas,
     shared_tallies,
 )
-from hitmiss._core.arrays import Array, mean_of_defined, total_by_key
+from hitmiss._core.arrays import Array, mean_of_defined, ratio, total_by_key
 from hitmiss._core.counts import AVERAGED, CLASS_RATIOS, RATIOS, agreement, pooled, rate
 from hitmiss._core.outcomes import Outcomes, Tallies
 from hitmiss._core.problems import Note, counted, some
-from hitmiss._core.ranking import AREAS, Side
+from hitmiss._core.ranking import AREAS, Ranking, Side
 from hitmiss._core.task import Task, Threshold, is_unknown
 
 WIDEST_USEFUL = 0.2  # a recall known to no better than this, either way, says little
@@ -127,8 +127,8 @@ def add_averages(found: Intervals, task: Task, threshold: Threshold, seed: int) 
 
 
 def units_behind(task: Task, threshold: Threshold, tallies: Tallies, figure: str) -> Array:
-    """By class: the independent units that hold its predictions, for precision; or else its true examples."""
-    name = "precision" if figure == "precision" else "recall"
+    """By class: the independent units that a figure of all classes rests on."""
+    name = {"precision": "precision", "recall": "recall", "balanced_accuracy": "recall"}.get(figure, "jaccard")
     return sum(RATIOS[name](task.counts(threshold))) if task.binomial else UnitShares(tallies, name).units()
 
 
@@ -145,7 +145,9 @@ def add_areas(found: Intervals, task: Task, seed: int) -> None:
     if resampled:
         units, rows = Units.of(task), task.require_items("Resampling").count * len(rankings)
         samples = units.bootstrap(partial(ranking_areas, rankings), seed, rows)
-        for name, sizes in (("roc_auc", np.minimum(positives, negatives)), ("ap", positives)):
+        # A high ROC AUC varies about half as much as a share of the scarcer side would.
+        auc_sizes = 2 * np.minimum(positives, negatives)
+        for name, sizes in (("roc_auc", auc_sizes), ("ap", np.array(list(map(units_behind_ap, rankings))))):
             if not task.binomial:
                 found.classes[name] = bootstrap_interval(areas[name], samples[name], sizes, level)
             if averaged:
@@ -157,6 +159,12 @@ def add_areas(found: Intervals, task: Task, seed: int) -> None:
 
 def units_in(side: Side) -> float:
     return len(side.scores) if side.units is None else kish_size(np.bincount(side.units, side.weights))
+
+
+def units_behind_ap(ranking: Ranking) -> float:
+    """Where a unit of negatives is heavier than one of positives, it sets how far one error moves AP."""
+    hits, alarms = (np.bincount(side.units, side.weights) for side in (ranking.positives, ranking.negatives))  # type: ignore[arg-type]
+    return np.fmin(kish_size(hits), ratio(hits.sum() * alarms.sum(), alarms @ alarms))
 
 
 def add_map(found: Intervals, task: Task, seed: int) -> None:

@@ -4,52 +4,76 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss._analysis.effective import effective_size
-from hitmiss._analysis.estimates import logit_interval
+from hitmiss._analysis.effective import ratio_size
+from hitmiss._analysis.estimates import Estimate, logit_interval, wilson
 from hitmiss._core.arrays import ratio
-from hitmiss._core.counts import Counts, pooled
-from hitmiss._core.problems import InputError, require_fraction
-from hitmiss._core.task import Task, Threshold
+from hitmiss._core.counts import OUTCOMES, Counts, pooled, rate
+from hitmiss._core.outcomes import UNFOUND, Outcomes
+from hitmiss._core.problems import InputError
+from hitmiss._core.task import Task, Threshold, is_unknown
+
+PREDICTIVE = ("precision", "npv")
 
 
 def at_prevalence(task: Task, threshold: Threshold, prevalence: float, level: float) -> dict[str, Any]:
     """With several classes: each class at that prevalence, and the classes pooled."""
-    require_fraction(prevalence, "--prevalence")
-    counts = task.presence(threshold) or task.counts(threshold)
-    if not task.has_tn and task.name != "detection":
+    presence = task.presence(threshold)
+    if not (task.has_tn or presence):
         raise InputError("--prevalence needs TN, to know how often a negative is flagged. Give it with --tn.")
-    sizes = counts.support, counts.fp + counts.tn
-    if task.has_tn and not task.binomial:
-        tallies = task.tallies(threshold)
-        sizes = effective_size(tallies, "recall", level), effective_size(tallies, "specificity", level)
-    each = [expect(counts[k], sizes[0][k], sizes[1][k], prevalence, level) for k in range(len(task.classes))]
-    if task.positive is not None or len(each) == 1:
-        return each[task.positive or 0]
-    whole = expect(pooled(counts), np.nan, np.nan, prevalence, level)
-    del whole["intervals"]  # the classes of one item are not independent trials
-    return whole | {"classes": dict(zip(task.classes, each, strict=True))}
+    counts, tallies = presence or task.counts(threshold), None
+    if task.items is not None and not task.items.independent and not is_unknown(threshold):
+        tallies = by_image(task, threshold).tallies() if presence else task.tallies(threshold)
+    positives, negatives = (ratio_size(counts, tallies, name, level) for name in ("recall", "specificity"))
+    if task.items is None and not task.binomial:  # sums of weights, with no rows to tell what they are worth
+        positives = negatives = positives * np.nan
+
+    def of_class(k: int) -> dict[str, Any]:
+        intervals = predictive_intervals(counts[k], positives[k], negatives[k], prevalence, level)
+        return expected(counts[k], prevalence) | {"intervals": intervals}
+
+    if task.positive is not None or len(task.classes) == 1:
+        return of_class(task.positive or 0)
+    # The classes of one item are not independent trials, so the pooled figures have no interval.
+    return expected(pooled(counts), prevalence) | {"classes": {x: of_class(k) for k, x in enumerate(task.classes)}}
 
 
-def expect(counts: Counts, positives: float, negatives: float, prevalence: float, level: float) -> dict[str, Any]:
-    def shares(recall: float, specificity: float) -> Counts:
-        present, absent = prevalence, 1 - prevalence
-        return Counts(
-            tp=present * recall, fn=present * (1 - recall), tn=absent * specificity, fp=absent * (1 - specificity)
-        )
+def shares(recall: Any, specificity: Any, prevalence: float) -> Counts:
+    """The share of all items that has each outcome."""
+    present, absent = prevalence, 1 - prevalence
+    return Counts(
+        tp=present * recall, fn=present * (1 - recall), tn=absent * specificity, fp=absent * (1 - specificity)
+    )
 
+
+def expected(counts: Counts, prevalence: float) -> dict[str, Any]:
+    each = shares(counts.recall, counts.specificity, prevalence)
+    per_item = {name: getattr(each, name) for name in OUTCOMES}
+    return {"prevalence": prevalence, **{name: rate(each, name) for name in PREDICTIVE}, "per_item": per_item}
+
+
+def predictive_intervals(
+    counts: Counts, positives: float, negatives: float, prevalence: float, level: float
+) -> dict[str, Estimate]:
     recall, specificity = counts.recall, counts.specificity
-    expected = shares(recall, specificity)
-    if recall in (0, 1) or specificity in (0, 1):  # no logit; Mercaldo's adjustment moves both inwards
-        recall, specificity = ((x * n + 2) / (n + 4) for x, n in ((recall, positives), (specificity, negatives)))
+    if recall in (0, 1) or specificity in (0, 1):  # there is no logit, but both figures rise with both rates
+        rates = wilson(recall, positives, level), wilson(specificity, negatives, level)
+        worst, best = (shares(rates[0][end], rates[1][end], prevalence) for end in (0, 1))
+        return {name: Estimate(rate(worst, name), rate(best, name), "wilson_ends") for name in PREDICTIVE}
     variances = {
         "precision": ratio(1 - recall, recall * positives) + ratio(specificity, (1 - specificity) * negatives),
         "npv": ratio(recall, (1 - recall) * positives) + ratio(1 - specificity, specificity * negatives),
     }
-    values, intervals = {name: getattr(expected, name) for name in variances}, {}
-    for name, variance in variances.items():
-        found = logit_interval(getattr(shares(recall, specificity), name), variance, level, "mercaldo_logit")
-        intervals[name] = found._replace(
-            low=np.minimum(found.low, values[name]), high=np.maximum(found.high, values[name])
-        )
-    per_item = {name: getattr(expected, name) for name in ("tp", "fp", "fn", "tn")}
-    return {"prevalence": prevalence, **values, "per_item": per_item, "intervals": intervals}
+    each = shares(recall, specificity, prevalence)
+    return {name: logit_interval(rate(each, name), variances[name], level, "mercaldo_logit") for name in PREDICTIVE}
+
+
+def by_image(task: Task, threshold: Threshold) -> Outcomes:
+    """A detector as a classifier of images, as in `presence`: a row for each image and class, at its best score."""
+    boxes, classes = task.outcomes(threshold), max(len(task.classes), 1)
+    pairs, places = np.unique(boxes.item.astype(np.int64) * classes + boxes.label, return_inverse=True)
+    score = np.full(len(pairs), UNFOUND)
+    np.maximum.at(score, places, boxes.score)
+    true, counted = (np.bincount(places, flags, len(pairs)) > 0 for flags in (boxes.true, boxes.counted))
+    rows = Outcomes(boxes.items, len(task.classes), True, pairs // classes, pairs % classes, score, true, counted)
+    image, label = task.labelled()
+    return rows[true | ~np.isin(pairs, image.astype(np.int64) * classes + label)]

@@ -19,7 +19,7 @@ from hitmiss._core.work import in_parallel
 RESAMPLES = 1000
 FEWEST_RESAMPLES = 200
 ROW_BUDGET = 2e9  # rows times resamples; past it, fewer resamples are drawn
-BATCH_ROWS = 1_000_000  # rows times resamples in one batch
+BATCH_ROWS = 250_000  # rows times resamples in one batch
 
 # Takes resamples as rows, and gives figures by name, each with a row for each resample.
 Statistic: TypeAlias = Callable[[Array], Mapping[Any, Array]]

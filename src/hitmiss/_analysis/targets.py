@@ -1,17 +1,20 @@
 """Which thresholds meet a target on this data, and which can be trusted to meet it on new data."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from hitmiss._analysis.effective import dispersion, effective_size
-from hitmiss._core.arrays import Array, ratio, total_by_key
+from hitmiss._core.arrays import Array, ratio, spread, total_by_key
 from hitmiss._core.counts import RATIOS, Counts, rate
 from hitmiss._core.curve import Curve
 from hitmiss._core.outcomes import Outcomes
 
 PRECISION_STARTS = 5
+POINTS_AT_ONCE = 4096
+MOST_NEEDED = 10**9
 
 
 @dataclass(frozen=True)
@@ -23,77 +26,86 @@ class Target:
     worth: float = 1  # of one count, in independent trials
 
     @classmethod
-    def on(cls, metric: str, goal: float, curve: Curve, outcomes: Outcomes | None, level: float) -> "Target":
-        if outcomes is None:
+    def on(cls, metric: str, goal: float, curve: Curve, clustered: Outcomes | None, level: float) -> "Target":
+        if clustered is None:
             return cls(metric, goal, curve)
-        plain = cls(metric, goal, curve, outcomes.items.count)
-        # How much counts move together differs along the curve, so take the worst of the target and the middle.
-        meeting, tp = np.flatnonzero(plain.observed()), curve.counts.tp
-        near = meeting[0 if metric == "recall" else -1] if meeting.size else len(curve) - 1
-        points = {int(near), int(np.searchsorted(tp, tp[-1] / 2))}
-        worths = [plain.worth_at(outcomes, point, level) for point in points]
-        worth = min((worth for worth in worths if worth > 0), default=1)
-        return cls(metric, goal, curve, plain.images, worth)
+        target = cls(metric, goal, curve, clustered.items.count)
+        if not (meeting := np.flatnonzero(target.observed)).size:
+            return target
+        # How much counts move together differs along the curve. What matters is where the target is only just met.
+        worth = target.worth_at(clustered, meeting[0 if metric == "recall" else -1], level)
+        return replace(target, worth=worth) if worth > 0 else target
 
     def worth_at(self, outcomes: Outcomes, point: int, level: float) -> float:
         tallies, items = outcomes.at(self.curve.thresholds[point]).tallies(pool=True), outcomes.items
         if self.metric == "fp_per_image":
             alarms = total_by_key(tallies.unit, items.unit_count, tallies.found.fp)
             return 1 / dispersion(alarms, np.bincount(items.units()), level)
-        return float(
-            ratio(effective_size(tallies, self.metric, level)[0], sum(RATIOS[self.metric](self.curve.counts[point])))
-        )
+        trials = sum(RATIOS[self.metric](self.curve.counts[point]))
+        return float(ratio(effective_size(tallies, self.metric, level)[0], trials))
 
+    @cached_property
     def values(self) -> Array:
         counts = self.curve.counts
         return counts.fp / self.images if self.metric == "fp_per_image" else rate(counts, self.metric)
 
-    def best(self) -> float:
-        return float((np.fmin if self.metric == "fp_per_image" else np.fmax).reduce(self.values()))
-
+    @cached_property
     def observed(self) -> Array:
-        return self.values() <= self.goal if self.metric == "fp_per_image" else self.values() >= self.goal
+        return self.values <= self.goal if self.metric == "fp_per_image" else self.values >= self.goal
 
-    def p_values(self, counts: Counts, scale: float = 1) -> Array:
-        """The chance of counts this good if the target were only just missed: an exact binomial or Poisson test."""
+    def best(self, among: Array | slice = slice(None)) -> float:
+        return float((np.fmin if self.metric == "fp_per_image" else np.fmax).reduce(self.values[among]))
+
+    def passes(self, counts: Counts, risk: float, scale: float = 1) -> Array:
+        """Whether counts this good would be unlikely if the target were only just missed, on `scale` times the data."""
         from scipy.special import betainc, gammaincc
 
         worth = self.worth * scale
-        if self.metric == "fp_per_image":
-            return gammaincc(counts.fp * worth + 1, self.goal * self.images * worth)
+        if self.metric == "fp_per_image":  # Poisson's tail, and below the binomial's, for counts that need not be whole
+            return gammaincc(counts.fp * worth + 1, self.goal * self.images * worth) <= risk
         part, rest = RATIOS[self.metric](counts)
-        return np.where(part > 0, betainc(np.maximum(part * worth, 1e-300), rest * worth + 1, self.goal), 1)
+        return (part > 0) & (betainc(np.where(part > 0, part * worth, 1), rest * worth + 1, self.goal) <= risk)
 
-    def share_of(self, risk: float) -> float:
-        """The risk that one test may take."""
+    def risk_of_one_test(self, risk: float) -> float:
         return risk / PRECISION_STARTS if self.metric == "precision" else risk
 
     def assured(self, risk: float) -> Array:
         """The points that can be chosen with a chance of at most `risk` of missing the target on new data."""
+        risk, counts = self.risk_of_one_test(risk), self.curve.counts
         assured, points = np.zeros(len(self.curve), bool), np.arange(len(self.curve))
-        if self.metric != "precision":  # monotone: walk in from the safe end
-            assured[self.walk(points[::-1] if self.metric == "recall" else points, risk)] = True
+        if self.metric != "precision":  # monotone: the points from the safe end up to the first that fails
+            points = points[::-1] if self.metric == "recall" else points
+            assured[points[: bisect_left(points, True, key=lambda point: not self.passes(counts[point], risk))]] = True
             return assured
         # Learn-then-Test: precision is not monotone, so walk down from several starts that share the risk.
-        risk, predicted = self.share_of(risk), self.curve.counts.predicted
+        predicted = counts.predicted
         first = np.ceil(np.log(risk) / np.log(self.goal)) / self.worth if self.goal < 1 else np.inf
         if first <= predicted[-1]:
             ranks = np.geomspace(first, predicted[-1], PRECISION_STARTS, endpoint=False)
             for start in np.searchsorted(predicted, ranks * (1 - 1e-12)):
                 if not assured[start]:
-                    assured[self.walk(points[start:], risk)] = True
+                    assured[start : self.first_imprecise(start, risk)] = True
         return assured
 
-    def walk(self, points: Array, risk: float) -> Array:
-        """The points up to the first whose test fails."""
-        if self.metric != "precision":
-            return points[: bisect_left(points, True, key=lambda point: self.p_values(self.curve.counts[point]) > risk)]
-        for start in range(0, len(points), 4096):
-            counts = self.curve.counts[points[start : start + 4096]]
+    def first_imprecise(self, start: int, risk: float) -> int:
+        for first in range(start, len(self.curve), POINTS_AT_ONCE):
+            counts = self.curve.counts[first : first + POINTS_AT_ONCE]
             # Hoeffding's bound passes most points without the costly exact test.
             margin = np.maximum(counts.precision - self.goal, 0)
             doubtful = np.flatnonzero(~(2 * counts.predicted * self.worth * margin**2 >= -np.log(risk)))
-            failed = doubtful[self.p_values(counts[doubtful]) > risk]
-            if failed.size:
-                return points[: start + failed[0]]
-        return points
+            if (failed := doubtful[~self.passes(counts[doubtful], risk)]).size:
+                return first + int(failed[0])
+        return len(self.curve)
+
+
+def more_needed(targets: list[Target], risk: float, points: Array, positives: int) -> int | None:
+    """The positives to add until one of `points` passes every target's test, were the new data like the old."""
+    counts = targets[0].curve.counts[points[spread(len(points), 200)]]
+    have = max(positives, 1)
+
+    def suffices(wanted: int) -> bool:
+        tests = [target.passes(counts, target.risk_of_one_test(risk), wanted / have) for target in targets]
+        return bool(np.all(tests, axis=0).any())
+
+    more = bisect_left(range(have + 1, MOST_NEEDED), True, key=suffices) + 1
+    return more if suffices(have + more) else None

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hitmiss._analysis.decisions import Decision, Goal
+from hitmiss._analysis.decisions import Decision
+from hitmiss._analysis.goals import Goal
 from hitmiss._analysis.intervals import examples_needed
 from hitmiss._core.arrays import Array
-from hitmiss._core.problems import Note, some
+from hitmiss._core.problems import Note, counted, some
 from hitmiss._core.task import is_unknown
 
 if TYPE_CHECKING:
@@ -78,22 +79,28 @@ def too_few(answers: "Answers") -> Iterator[Note]:
 
 
 def on_decision(decision: Decision, goal: Goal) -> Iterator[Note]:
+    if decision.threshold is None:
+        yield unmet(decision)
+        return
     if goal.costs or goal.best_f1:
-        yield Note(
-            "tuned_on_same_data", "The threshold was tuned on this same data, so its figures read a little high."
+        message = "The threshold was tuned on this same data, so its figures read a little high."
+        yield Note("tuned_on_same_data", message)
+    if decision.basis == "none":
+        more = (
+            f"Label about {counted(needed, 'more positive')}" if (needed := decision.more_needed) else "Ease the target"
         )
-    if decision.best is not None:
-        reachable = all(goal.is_met(metric, best) for metric, best in decision.best.items())
-        if reachable:
-            yield Note("targets_conflict", "The targets conflict: each can be met, but no one threshold meets all.")
-        else:
-            best = ", ".join(f"{metric} {value:.4g}" for metric, value in decision.best.items())
-            yield Note(
-                "target_out_of_reach", f"The target is out of reach at any threshold. The best there is: {best}."
-            )
-    elif decision.basis == "none":
-        more = f"about {decision.more_needed:,} more positives" if decision.more_needed else "more, or ease the target"
         message = "There is too little data to promise the target on new data, so the threshold only meets it here."
-        yield Note("too_little_data", f"{message} Label {more}.")
+        yield Note("too_little_data", f"{message} {more}.")
     if lacking := [name for name, each in decision.classes.items() if each.threshold is None]:
-        yield Note("target_out_of_reach", f"No threshold of their own meets the target for {some(lacking)}.")
+        message = f"No threshold meets the target for {some(lacking)}. --save-thresholds gives them the shared one."
+        yield Note("target_out_of_reach", message)
+
+
+def unmet(decision: Decision) -> Note:
+    if decision.conflict:
+        return Note("targets_conflict", "The targets conflict: each can be met, but no one threshold meets all.")
+    best = [
+        f"{metric} is undefined" if np.isnan(value) else f"the best {metric} is {value:.4g}"
+        for metric, value in (decision.best or {}).items()
+    ]
+    return Note("target_out_of_reach", f"The target is out of reach at any threshold: {' and '.join(best)}.")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
-from hitmiss._analysis.decisions import Costs, Goal
 from hitmiss._analysis.gates import Rule
+from hitmiss._analysis.goals import Costs, Goal
 from hitmiss._core.problems import InputError, require_fraction
 
 TARGETS = ("recall", "precision", "specificity", "fp_per_image")

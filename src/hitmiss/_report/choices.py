@@ -1,99 +1,151 @@
 """Which threshold to ship, what it means at another prevalence, and whether the scores can be believed."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from hitmiss._analysis.decisions import Decision
+from hitmiss._analysis.effective import kish_size
 from hitmiss._answers.answers import Answers
 from hitmiss._answers.document import calibration_section
+from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.problems import amount, counted
+from hitmiss._core.task import is_unknown
 from hitmiss._report.blocks import Block, Heading, Lines, Table
 from hitmiss._report.overview import MOST_CLASSES
 from hitmiss._report.phrases import count, estimated, figure, is_undefined, percent, threshold_text, title
 
 WELL_CALIBRATED = 0.02
+LACKING = {"recall": "positives", "precision": "predictions", "specificity": "negatives"}
 POPULATIONS = (10_000, 100_000, 1_000_000, 100_000_000)
 
 
+def target_text(metric: str, goal: float) -> str:
+    if metric == "fp_per_image":
+        return f"at most {goal:g} FP per image"
+    return f"{metric} of {goal * 100:g}%{' or more' * (goal < 1)}"
+
+
 def targets_text(targets: Mapping[str, float]) -> str:
-    return " and ".join(
-        f"at most {goal:g} FP per image" if metric == "fp_per_image" else f"{metric} of {goal * 100:g}% or more"
-        for metric, goal in targets.items()
-    )
+    return " and ".join(target_text(*target) for target in targets.items())
 
 
 def recommendation(answers: Answers) -> list[str]:
     """What to do and what it will cost, in a few sentences."""
-    decision, task, questions = answers.decision, answers.task, answers.questions
+    decision, questions = answers.decision, answers.questions
     assert decision is not None
-    wish = targets_text(questions.targets)
     if decision.threshold is None:
-        best = " and ".join(f"{title(name)} {figure(name, value)}" for name, value in (decision.best or {}).items())
-        return [f"No threshold gives {wish}. The best {'of each by itself ' * (len(questions.targets) > 1)}is {best}."]
-    lines = [
-        f"Use threshold {threshold_text(task, decision.threshold)}: here it misses {count(decision.fn)} and raises "
-        f"{counted(decision.fp or 0, 'false alarm')} (recall {percent(decision.recall)}, "
-        f"precision {percent(decision.precision)})."
-    ]
+        return list(why_none(decision, questions.targets))
+    chosen = threshold_text(answers.task, decision.threshold)
+    if decision.tp or decision.fp:
+        alarms = counted(decision.fp or 0, "false alarm")
+        lines = [
+            f"Use threshold {chosen}: here it misses {count(decision.fn)} and raises {alarms} {rates(vars(decision))}."
+        ]
+    else:
+        lines = [f"Flag nothing: threshold {chosen} is above every score here, and misses {count(decision.fn)}."]
     if questions.best_f1:
-        lines.append(f"No threshold {'that meets the target ' * bool(wish)}gives a higher F1.")
-    if wish:
-        lines += assurance(answers, decision, wish)
+        lines.append(f"No threshold {'that is as safe ' * bool(questions.targets)}gives a higher F1.")
+    if questions.targets:
+        lines += assurance(answers, decision)
     if decision.cost is not None:
         lines += cost_lines(answers, decision)
+    if answers.run.threshold != decision.threshold:
+        lines.append("The other figures are at the threshold that was given, not at this one.")
     return lines
 
 
-def assurance(answers: Answers, decision: Decision, wish: str) -> Iterator[str]:
-    sure = f"{answers.questions.level * 100:g}% confidence"
+def rates(figures: Mapping[str, Any]) -> str:
+    return f"(recall {percent(figures['recall'])}, precision {percent(figures['precision'])})"
+
+
+def why_none(decision: Decision, targets: Mapping[str, float]) -> Iterator[str]:
+    yield f"No threshold gives {targets_text(targets)}."
+    for metric, best in (decision.best or {}).items():
+        if is_undefined(best):
+            yield f"This data has no {LACKING[metric]} to measure {metric} on."
+        elif decision.conflict:
+            others = targets_text({name: goal for name, goal in targets.items() if name != metric})
+            yield f"With {others}, the best {title(metric)} is {figure(metric, best)}."
+        else:
+            yield f"The best {title(metric)} at any threshold is {figure(metric, best)}."
+
+
+def assurance(answers: Answers, decision: Decision) -> Iterator[str]:
+    targets, sure = answers.questions.targets, f"{answers.questions.level * 100:g}% confidence"
+    wish = targets_text(targets)
     if decision.basis == "none":
-        more = f"about {counted(decision.more_needed, 'more positive')}" if decision.more_needed else "far more"
-        yield f"It gives {wish} on this data, which is too little to promise that on new data. Label {more}."
+        yield f"It gives {wish} on this data, but may not on new data. {more_to_label(answers, decision)}"
         return
     if decision.guaranteed:
-        yield f"On new data of the same kind, {wish} is guaranteed with {sure}."
+        yield f"On new data of the same kind, {wish} {'are' if len(targets) > 1 else 'is'} guaranteed with {sure}."
     else:
         yield f"On new data of the same kind it should give {wish}, with roughly {sure}: the bound is approximate."
     naive = decision.observed
     if naive and decision.observed_threshold is not None and decision.observed_threshold != decision.threshold:
         yield (
-            f"Threshold {threshold_text(answers.task, decision.observed_threshold)} meets it only just (recall "
-            f"{percent(naive['recall'])}, precision {percent(naive['precision'])}), and may well fail on new data. "
-            f"The margin costs {price(decision, naive)}."
+            f"Threshold {threshold_text(answers.task, decision.observed_threshold)} is enough on this data "
+            f"{rates(naive)}, but may well fail on new data. The margin costs {price(decision, naive)}."
         )
+
+
+def more_to_label(answers: Answers, decision: Decision) -> str:
+    if not decision.more_needed:
+        return "No amount of data like this could promise it: ease the target."
+    rest = "images" if answers.task.name == "detection" else "negatives"
+    along = "" if list(answers.questions.targets) == ["recall"] else f", and {rest} in proportion"
+    return f"To promise it, label about {counted(decision.more_needed, 'more positive')}{along}."
 
 
 def price(decision: Decision, naive: Mapping[str, float]) -> str:
     alarms, misses = (decision.fp or 0) - naive["fp"], (decision.fn or 0) - naive["fn"]
-    return (
-        counted(alarms, "more false alarm") if alarms > 0 else counted(misses, "more miss") if misses > 0 else "nothing"
-    )
+    if alarms > 0:
+        return counted(alarms, "more false alarm")
+    return counted(misses, "more miss") if misses > 0 else "nothing"
 
 
 def cost_lines(answers: Answers, decision: Decision) -> Iterator[str]:
-    before, prevalence = answers.before.threshold, answers.questions.prevalence
-    where = "" if prevalence is None else f" for as many items at a prevalence of {prevalence * 100:g}%"
-    line = f"That costs {count(decision.cost)}{where}"
-    if decision.saving is not None and not is_undefined(decision.saving):
+    task, before, prevalence = answers.task, answers.before.threshold, answers.questions.prevalence
+    line = f"That costs {count(decision.cost)}"
+    if prevalence is not None:
+        line += f" on a set of this size at a prevalence of {prevalence * 100:g}%"
+        line += " (an error is then an image, not a box)" * (task.name == "detection")
+    if (saving := decision.saving) is not None and not is_undefined(saving):
         baseline = "the model's own predictions" if before is None else "the present thresholds"
-        baseline = f"threshold {threshold_text(answers.task, before)}" if isinstance(before, float) else baseline
-        line += f", {count(abs(decision.saving))} {'less' if decision.saving >= 0 else 'more'} than with {baseline}"
+        baseline = f"threshold {threshold_text(task, before)}" if isinstance(before, float) else baseline
+        gap = f"{count(abs(saving))} {'less' if saving > 0 else 'more'} than" if saving else "the same as"
+        line += f", {gap} with {baseline}"
     yield f"{line}."
     if decision.cost_ratios:
-        low, high = decision.cost_ratios
-        reach = f"{amount(low)} or more" if high == float("inf") else f"from {amount(low)} to {amount(high)}"
-        yield f"It stays the cheapest while a miss costs {reach} times what a false alarm does."
+        yield f"It stays the cheapest {holding(*decision.cost_ratios)}."
+
+
+def holding(low: float, high: float) -> str:
+    if high == 0:
+        return "only while a miss costs nothing"
+    if high == math.inf:
+        return f"while a miss costs at least {amount(low)} times what a false alarm does" if low else "at any costs"
+    reach = f"from {amount(low)} to" if low else "up to"
+    return f"while a miss costs {reach} {amount(high)} times what a false alarm does"
+
+
+def basis_text(decision: Decision) -> str:
+    if decision.threshold is None:
+        return "targets conflict" if decision.conflict else "out of reach"
+    return f"label {decision.more_needed:,} more" if decision.more_needed else str(decision.basis)
 
 
 def class_choices(answers: Answers, decision: Decision) -> Iterator[Block]:
-    extra = ["basis"] if decision.basis else ["cost"] if decision.cost is not None else []
+    names = ["fp", "fn", "precision", "recall"]
+    priced, targeted = decision.cost is not None, decision.basis is not None
     rows = []
     for label, (name, each) in enumerate(list(decision.classes.items())[:MOST_CLASSES]):
         threshold = "none" if each.threshold is None else threshold_text(answers.task, each.threshold, label)
-        basis = f"label {each.more_needed:,} more" if each.more_needed else each.basis or count(each.cost)
-        figures = [figure(x, getattr(each, x)) for x in ("fp", "fn", "precision", "recall")]
-        rows.append([name, threshold, *figures, *[basis] * len(extra)])
-    yield Table(["class", "threshold", "FP", "FN", "precision", "recall", *extra], rows)
+        figures = [figure(x, getattr(each, x)) for x in names]
+        rows.append([name, threshold, *figures, *[count(each.cost)] * priced, *[basis_text(each)] * targeted])
+    yield Table(["class", "threshold", *map(title, names), *["cost"] * priced, *["basis"] * targeted], rows)
     shown = f"These are the first {len(rows)} classes. " * (len(rows) < len(decision.classes))
     yield Lines([f"{shown}--save-thresholds writes a threshold for each class, and --threshold reads them back."])
 
@@ -105,18 +157,25 @@ def decision_blocks(answers: Answers) -> Iterator[Block]:
             yield from class_choices(answers, answers.decision)
 
 
+def are(number: int) -> str:
+    return f"{number:,} {'is' if number == 1 else 'are'}"
+
+
 def prevalence_lines(answers: Answers) -> list[str]:
     found = answers.document["at_prevalence"]
     shares, unit = found["per_item"], "images" if answers.task.name == "detection" else "items"
+    if is_unknown(answers.run.threshold):
+        return ["This needs a threshold. Give one with --threshold, or choose one with a target or costs."]
     if any(map(is_undefined, shares.values())):
         return ["Without both positives and negatives in the test set, nothing can be said of another prevalence."]
     people = next((n for n in POPULATIONS if n * found["prevalence"] >= 10), POPULATIONS[-1])
     tp, fp, fn = (round(people * shares[name]) for name in ("tp", "fp", "fn"))
     stated = {name: estimated(name, found[name], found.get("intervals", {}).get(name)) for name in ("precision", "npv")}
+    opening = "For an average class, of" if "classes" in found else "Of"
     lines = [
-        f"Of {people:,} {unit}, {tp + fp:,} are flagged{' for a class' * ('classes' in found)}, of which {tp:,} rightly: "
+        f"{opening} {people:,} {unit}, {are(tp + fp)} flagged, of which {are(tp)} truly positive: "
         f"precision {stated['precision']}.",
-        f"Of the other {people - tp - fp:,}, {fn:,} {'is a miss' if fn == 1 else 'are misses'}: NPV {stated['npv']}.",
+        f"Of the other {people - tp - fp:,}, {are(fn)} positive and missed: NPV {stated['npv']}.",
     ]
     if costs := answers.questions.costs:
         lines.append(f"These errors cost {count(people * (costs.fp * shares['fp'] + costs.fn * shares['fn']))}.")
@@ -133,25 +192,40 @@ def prevalence_blocks(answers: Answers) -> Iterator[Block]:
             yield Table(["class", "precision", "NPV"], rows)
 
 
-def calibration_line(section: Mapping[str, Any]) -> str:
-    excess, ece = section["overconfidence"], f"ECE {figure('ece', section['ece'])}"
+def calibration_line(section: Mapping[str, Any], rows_per_weight: float = 1) -> str:
+    excess, ece = section["overconfidence"], section["ece"]
     if is_undefined(excess):
         return "There are no scores to judge."
-    if section["ece"] < WELL_CALIBRATED:
-        return f"The scores are well calibrated ({ece})."
-    if abs(excess) < section["ece"] / 3:
-        return f"The model is overconfident at some scores and underconfident at others ({ece})."
-    lean, than = ("overconfident", "more") if excess > 0 else ("underconfident", "less")
-    return f"The model is {lean}: on average it claims {abs(excess) * 100:.1f} points {than} than comes true ({ece})."
+    stated = f"(ECE {figure('ece', ece)})"
+    if ece < WELL_CALIBRATED:
+        return f"The scores are well calibrated {stated}."
+    n, score, observed = np.array([[x["n"], x["score"], x["observed"]] for x in section["bins"]]).T
+    if ece < chance_ece(n * rows_per_weight, score):
+        return f"There are too few scores to tell whether they are calibrated: chance alone could give this {stated}."
+    lean = np.average(score - observed, weights=n)
+    if abs(lean) > 1.5 * abs(excess) and abs(lean) >= ece / 3:
+        side, than = ("high", "above") if lean > 0 else ("low", "below")
+        return f"The scores run {side}: on average {abs(lean) * 100:.1f} points {than} what comes true {stated}."
+    if abs(excess) < ece / 3:
+        return f"The model is overconfident at some scores and underconfident at others {stated}."
+    side, than = ("overconfident", "more") if excess > 0 else ("underconfident", "less")
+    return f"The model is {side}: on average it claims {abs(excess) * 100:.1f} points {than} than comes true {stated}."
+
+
+def chance_ece(n: Array, score: Array) -> float:
+    """An ECE that calibrated scores seldom exceed: two deviations above the mean of each bin's half-normal error."""
+    variances = n * score * (1 - score)
+    return (np.sqrt(2 / np.pi * variances).sum() + 2 * np.sqrt((1 - 2 / np.pi) * variances.sum())) / n.sum()
 
 
 def calibration_blocks(answers: Answers) -> Iterator[Block]:
     task, asked = answers.task, answers.questions.calibration
     if not asked and "ece" not in answers.summary:
         return
-    section = calibration_section(task)
+    section, weights = calibration_section(task), task.items and task.items.weights
+    rows_per_weight = 1 if weights is None else ratio(kish_size(weights), weights.sum())
     yield Heading("Calibration")
-    yield Lines([calibration_line(section), *["--calibration shows the table."] * (not asked)])
+    yield Lines([calibration_line(section, rows_per_weight), *["--calibration shows the table."] * (not asked)])
     if asked:
         rows = [
             [f"{x['low']:.2f} to {x['high']:.2f}", count(x["n"]), percent(x["score"]), percent(x["observed"])]

@@ -1,0 +1,106 @@
+"""Made-up models and data, to draw test sets from. A very large draw stands for the population itself.
+
+Each function takes a generator and the expected number of positives, and returns an evaluation for each of `models`
+equally good models on the same items.
+"""
+
+import numpy as np
+from scipy.special import expit, ndtr, softmax
+
+import hitmiss
+
+GROUP_SIZE = 4  # on average; sizes are geometric, so that a few groups are large
+TOGETHER = (
+    0.5  # the share of the variance of a score that the rows of a group, or the boxes of an image, have in common
+)
+SHARED = 0.6  # the same for two models on one item
+
+
+def grouped_rows(rng, rows, mean_size):
+    """The group of each row."""
+    groups = round(rows / mean_size)
+    return np.repeat(np.arange(groups), rng.geometric(1 / mean_size, groups))
+
+
+def noises(rng, group, models, together=TOGETHER, columns=()):
+    """Standard normal noise for each model, alike within a group and between the models."""
+
+    def noise():
+        of_group = rng.normal(size=(group.max(initial=0) + 1, *columns))[group]
+        return np.sqrt(together) * of_group + np.sqrt(1 - together) * rng.normal(size=of_group.shape)
+
+    shared = noise()
+    return [np.sqrt(SHARED) * shared + np.sqrt(1 - SHARED) * noise() for _ in range(models)]
+
+
+def binary(rng, positives, models=1, group_size=None, weighted=False, separation=2.0, together=TOGETHER):
+    """A third of the rows are positive. A group, like a patient's scans, is positive or negative as a whole."""
+    group = grouped_rows(rng, 3 * positives, group_size or 1)
+    truth = rng.binomial(1, 1 / 3, group[-1] + 1)[group]
+    weights = rng.lognormal(0, 0.5, len(truth)) * np.where(truth, 1, 3) if weighted else None
+    options = {"groups": group if group_size else None, "weights": weights}
+    return [
+        hitmiss.classify(truth, scores=expit(separation * (truth - 0.5) + noise), **options)
+        for noise in noises(rng, group, models, together)
+    ]
+
+
+def multiclass(rng, items, models=1, group_size=None, shares=(0.45, 0.33, 0.22), scored=True, separation=1.8):
+    """Every item is a positive of its class."""
+    group, classes = grouped_rows(rng, items, group_size or 1), range(len(shares))
+    truth = rng.choice(len(shares), len(group), p=shares)
+    options = {"groups": group if group_size else None, "classes": list(classes)}
+    found = []
+    for noise in noises(rng, group, models, columns=[len(shares)]):
+        votes = noise + separation * (truth[:, None] == classes)
+        answer = {"scores": softmax(votes, axis=1)} if scored else {"pred": votes.argmax(axis=1)}
+        found.append(hitmiss.classify(truth, **answer, **options))
+    return found
+
+
+def multilabel(rng, positives, models=1, shares=(0.45, 0.33, 0.22)):
+    """The labels of one item are hard or easy together."""
+    truth = (rng.random((positives, len(shares))) < shares).astype(int)
+    item = np.repeat(np.arange(positives), len(shares))
+    return [
+        hitmiss.classify(truth, scores=expit((2 * truth - 1) * (1 + noise.reshape(truth.shape))), multilabel=True)
+        for noise in noises(rng, item, models)
+    ]
+
+
+def long_tail(classes):
+    shares = 1 / np.arange(1, classes + 1)
+    return shares / shares.sum()
+
+
+def boxes_by_image(image, images, slot, shift, **columns):
+    """Boxes of 50 by 50 that stand in a row, so that each overlaps only the one in its own slot."""
+    order = np.argsort(image, kind="stable")
+    left = 100.0 * slot + shift
+    columns["boxes"] = np.c_[left, 0 * left, left + 50, 0 * left + 50]
+    columns = {name: values[order] for name, values in columns.items()}
+    starts = np.searchsorted(image[order], np.arange(images + 1)).tolist()
+    return [{name: values[starts[i] : starts[i + 1]] for name, values in columns.items()} for i in range(images)]
+
+
+def detection(rng, objects, models=1, shares=(1.0,)):
+    """In a hard image the objects score low and fit badly together, and false alarms come in flocks."""
+    image = grouped_rows(rng, objects, GROUP_SIZE)
+    images = image[-1] + 1
+    themes = rng.choice(len(shares), (images, 3), p=shares)
+    label, slot = themes[image, rng.integers(0, 3, len(image))], np.arange(len(image)) - np.searchsorted(image, image)
+    truth, found = boxes_by_image(image, images, slot, 0, labels=label), []
+    for ease in noises(rng, image, models):
+        overlap = 0.25 + 0.72 * ndtr(0.9 + 0.5 * ease + 0.5 * rng.normal(size=len(image)))
+        cluttered = np.repeat(np.arange(images), rng.negative_binomial(1, 0.35, images))
+        (lure,) = noises(rng, cluttered, 1)
+        pred = boxes_by_image(
+            np.r_[image, cluttered],
+            images,
+            np.r_[slot, np.full(len(cluttered), -1)],
+            np.r_[50 * (1 - overlap) / (1 + overlap), np.zeros(len(cluttered))],
+            labels=np.r_[label, rng.choice(len(shares), len(cluttered), p=shares)],
+            scores=expit(np.r_[ease + 0.9, lure - 0.7]),
+        )
+        found.append(hitmiss.detect(truth, pred))
+    return found
