@@ -1,10 +1,10 @@
 """The charts of scores: PR, ROC, figures and cost against the threshold, and calibration."""
 
-from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from hitmiss._analysis.decisions import Costs
+from hitmiss._analysis.goals import Costs
 from hitmiss._answers.answers import Answers
 from hitmiss._core.calibration import Calibration
 from hitmiss._core.counts import AVERAGED, Counts, rate
@@ -37,6 +37,12 @@ DOT = {"type": "point", "filled": True, "size": 130, "opacity": 1, "stroke": PAP
 DASHED = {"color": MUTED, "strokeDash": [4, 4], "strokeWidth": 1}
 
 
+class Line(NamedTuple):
+    name: str
+    counts: Counts
+    colour: str
+
+
 def drawn(curve: Curve) -> Counts:
     return curve.counts[curve.outline(POINTS_DRAWN)]
 
@@ -50,28 +56,29 @@ def class_lines(task: Task) -> dict[int, Counts]:
     return {label: drawn(task.curve(label)) for label in commonest if support[label] > 0}
 
 
-def trade_off(kind: str, lines: Mapping[str, tuple[Counts, str]], dots: list[tuple[Counts, str]], remark: str) -> Spec:
-    """PR or ROC curves by name, each with its colour; the first is drawn boldly, on top. Dots mark thresholds."""
+def trade_off(kind: str, lines: list[Line], dots: list[tuple[Counts, str]], remark: str) -> Spec:
+    """PR or ROC curves, the first on top. Each dot marks the counts at a threshold, in a colour."""
     across, up = AXES[kind]
     axes = {"x": share(across, MEANINGS[across]), "y": share(up, MEANINGS[up])}
-    colour = coloured("line", [hue for _, hue in lines.values()])
+    colour = coloured("line", [line.colour for line in lines])
     layers = [layer({"type": "line", **DASHED}, {across: [0, 1], up: [0, 1]}, **axes)] if kind == "roc" else []
-    for place, (counts, hue) in reversed(list(enumerate(lines.values()))):
+    for place, (_, counts, hue) in reversed(list(enumerate(lines))):
         columns = {x: rate(counts, x) for x in (across, up)} | {"line": place, "step": np.arange(len(counts.tp))}
         mark = {"type": "line", "strokeWidth": 2.5 if hue == INK or len(lines) < 3 else 1.4, "strokeJoin": "round"}
         layers.append(layer(mark, columns, **axes, color=colour, order=field("step")))
-    for counts, hue in dots:
-        place_of_dot = {x: rate(counts, x) for x in (across, up)}
-        layers.append(layer(DOT | {"color": hue}, place_of_dot, f"dot_{hue[1:]}" if len(dots) > 1 else "dot", **axes))
-    return chart(TITLES[kind], remark, layers, list(lines))
+    for place, (counts, hue) in enumerate(dots):
+        layers.append(layer(DOT | {"color": hue}, {x: rate(counts, x) for x in (across, up)}, f"dot{place}", **axes))
+    return chart(TITLES[kind], remark, layers, [line.name for line in lines])
 
 
 def trade_offs(answers: Answers, stops: Stops | None, marked: Counts) -> dict[str, Spec]:
     task, classes = answers.task, class_lines(answers.task)
-    lines = {" all classes": (drawn(stops.curve), INK if classes else BLUE)} if stops else {}
-    lines |= {task.classes[label]: (counts, hue) for (label, counts), hue in zip(classes.items(), HUES, strict=False)}
+    lines = [Line("all classes", drawn(stops.curve), INK if classes else BLUE)] if stops else []
+    lines += [Line(task.classes[label], classes[label], hue) for label, hue in zip(classes, HUES, strict=False)]
     remarks = ["The dot marks the threshold."] if stops else []
-    if classes and len(task.classes) > len(classes):
+    if classes and task.name == "multiclass" and task.averaged_areas():
+        remarks.append("Each class is taken against the rest.")
+    if classes and len(task.classes) > len(HUES):
         remarks.append(f"The {len(classes)} commonest classes are drawn.")
     dots = [(marked, INK if classes else RED)] if stops else []
     kinds = list(AXES)[: 2 if task.has_tn else 1] if lines else []
@@ -94,7 +101,7 @@ def thresholds(stops: Stops, marked: float | None) -> Spec:
         layer(mark, {"threshold": stops.thresholds, "value": rate(stops.counts, name), "line": place}, **axes)
         for place, name in enumerate(AVERAGED)
     ]
-    remark = "A higher threshold trades false alarms for misses."
+    remark = "Higher: fewer false alarms, more misses."
     return chart("Figures against the threshold", remark, [*layers, *cursor(stops, marked)], list(map(title, AVERAGED)))
 
 
@@ -102,9 +109,9 @@ def cost(stops: Stops, costs: Costs, marked: float | None) -> Spec:
     """The axis ends at a few times the lowest cost, or the valley would look flat."""
     totals = costs.of(stops.counts)
     best, ticks = np.argmin(totals), np.arange(COST_STEPS + 1) * (totals.min() or totals.max() / COST_STEPS or 1)
-    labels = {"values": ticks.tolist(), "labelExpr": f"names[round(datum.index * {COST_STEPS})]", "minExtent": 62}
-    axes = {"x": threshold_axis(stops), "y": number("cost", "cost", ticks[[0, -1]], **labels)}
-    mark = {"type": "line", "color": BLUE, "strokeWidth": 2, "interpolate": "step-before"}
+    labels = {"values": ticks.tolist(), "labelExpr": f"names[round(datum.index * {COST_STEPS})]", "minExtent": 70}
+    axes = {"x": threshold_axis(stops), "y": number("cost", None, (0, ticks[-1]), clamp=False, **labels)}
+    mark = {"type": "line", "color": BLUE, "strokeWidth": 2, "interpolate": "step-before", "clip": True}
     layers = [
         layer(mark, {"threshold": stops.thresholds, "cost": totals}, "cost", **axes),
         *cursor(stops, marked),

@@ -9,6 +9,7 @@ from hitmiss._core.arrays import Array, spread
 from hitmiss._core.counts import Counts, apply, pooled
 from hitmiss._core.curve import Curve
 from hitmiss._core.task import Task, is_unknown
+from hitmiss._report.phrases import threshold_text
 
 EVEN_STEPS, OUTLINE, MOST_ON_HULL = 100, 40, 1500
 MOST_CELLS = 2 * 10**7  # of all the stops' matrices and counts together
@@ -21,7 +22,9 @@ def has_curve(task: Task) -> bool:
 
 def overall(task: Task, classes: Counts) -> Counts:
     """Of the class that is sought, or of all together. The last axis is the class."""
-    return pooled(classes) if task.positive is None else apply(lambda x: x.take(task.positive, axis=-1), classes)
+    if (positive := task.positive) is None:
+        return pooled(classes)
+    return apply(lambda count: count.take(positive, axis=-1), classes)
 
 
 @dataclass(frozen=True)
@@ -47,22 +50,21 @@ def stops_of(answers: Answers) -> Stops | None:
     confusion, hull = task.confusion(present), curve.hull()
     room = max(MOST_CELLS // (4 * len(task.classes) + 3 * len(confusion.cells if confusion else ())), OUTLINE)
     corners = hull[spread(len(hull), min(room, MOST_ON_HULL))]
-    points = np.union1d(corners, curve.outline(OUTLINE))
+    best_f1 = hull[np.argmax(np.nan_to_num(curve.counts[hull].f1))]
+    points = np.unique(np.r_[corners, best_f1, curve.outline(OUTLINE)])
     even = even_steps(*span, EVEN_STEPS if room > len(points) + EVEN_STEPS else EVEN_STEPS // 5)
-    chosen = [answers.decision.threshold] if answers.decision and answers.decision.threshold is not None else []
+    chosen = answers.decision.threshold if answers.decision else None
+    named = [float(threshold_text(task, x)) for x in (present, chosen) if isinstance(x, float) and not is_unknown(x)]
     if task.items is None:  # a summary's counts are exact only at the edges of its bins
-        thresholds = curve.thresholds[np.r_[points, curve.point(np.r_[even, chosen])]]
+        thresholds = curve.thresholds[np.r_[points, curve.point(np.r_[even, named])]]
     else:
-        given = [present] if isinstance(present, float) and not is_unknown(present) and [present] != chosen else []
-        unmet = curve.thresholds[np.setdiff1d(points, curve.point(np.r_[even, given]))]
-        thresholds = np.r_[even, given, [curve.shortest(x) for x in (*unmet.tolist(), *chosen)]]
+        unnamed = curve.thresholds[np.setdiff1d(points, curve.point(np.array(named)))]
+        thresholds = np.r_[even, named, list(map(curve.shortest, unnamed.tolist()))]
     thresholds = np.unique(thresholds)[::-1]
     return Stops(curve, thresholds, curve.counts[curve.point(thresholds)], span, len(corners) == len(hull))
 
 
-def even_steps(low: float, high: float, most: int) -> Array:
-    """Round numbers that cover the range in at most `most` steps."""
-    least = high / most - low / most
-    digits = -int(np.floor(np.log10(least)))
-    step = next(size * 10.0**-digits for size in (1, 2, 5, 10) if size * 10.0**-digits >= least * 0.999)
-    return np.array([round(x, digits) + 0.0 for x in np.linspace(low, high, round(least / step * most) + 1).tolist()])
+def even_steps(low: float, high: float, steps: int) -> list[float]:
+    """Evenly spaced, with no more digits than it takes to tell them apart."""
+    digits = int(np.ceil(-np.log10(high / steps - low / steps) - 1e-9))
+    return [round(x, digits) + 0.0 for x in np.linspace(low, high, steps + 1).tolist()]

@@ -10,7 +10,7 @@ from hitmiss._report.terminal import printable, shortened
 
 Spec: TypeAlias = dict[str, Any]
 
-WIDTH, HEIGHT, ROW = 340, 250, 22
+WIDTH, HEIGHT, ROW = 310, 230, 22
 FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 
 # For light and dark pages. The hues are Okabe and Ito's, which colour-blind readers can tell apart.
@@ -35,8 +35,18 @@ CONFIG = {
     "background": PAPER,
     "view": {"stroke": None},
     "title": {"anchor": "start", "color": INK, "fontSize": 15, "subtitleColor": MUTED, "offset": 12},
-    "axis": LETTERING | {"gridColor": RULE, "domain": False, "ticks": False, "labelPadding": 6, "titlePadding": 8},
-    "legend": LETTERING | {"orient": "bottom", "title": None, "columns": 3, "symbolType": "stroke", "offset": 10},
+    "axis": LETTERING
+    | {"gridColor": RULE, "domain": False, "ticks": False, "labelPadding": 6, "labelLimit": 220, "titlePadding": 8},
+    "legend": LETTERING
+    | {
+        "orient": "bottom",
+        "title": None,
+        "columns": 3,
+        "labelLimit": 110,
+        "symbolStrokeWidth": 3,
+        "symbolType": "stroke",
+        "offset": 10,
+    },
     "text": {"color": MUTED, "fontSize": 12},
 }
 
@@ -60,20 +70,20 @@ def chart(
     }
 
 
-def layer(mark: Spec, columns: Mapping[str, Any], name: str | None = None, **encoding: Spec) -> Spec:
+def layer(mark: Spec, columns: Mapping[str, Any], name: str | None = None, /, **encoding: Spec) -> Spec:
     """`name` is how the report's script finds the mark."""
     cells = np.broadcast_arrays(*map(np.atleast_1d, columns.values()))
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*map(plain, cells), strict=True)]
     return {"data": {"values": rows}, "mark": mark, "encoding": encoding} | ({"name": name} if name else {})
 
 
-def number(field: str, title: str | None, domain: Sequence[float], **axis: Any) -> Spec:
-    scale = {"domain": plain(list(domain)), "nice": False, "zero": False, "clamp": True}
+def number(field: str, title: str | None, domain: Sequence[float], clamp: bool = True, **axis: Any) -> Spec:
+    scale = {"domain": plain(list(domain)), "nice": False, "zero": False, "clamp": clamp}
     return {"field": field, "type": "quantitative", "scale": scale, "axis": {"title": title, "tickCount": 5} | axis}
 
 
-def share(field: str, title: str | None) -> Spec:
-    return number(field, title, (0, 1), format=".0%")
+def share(field: str, title: str | None, least: float = 0) -> Spec:
+    return number(field, title, (least, 1), format=".0%")
 
 
 def named(field: str, title: str | None = None, **axis: Any) -> Spec:

@@ -29,7 +29,7 @@ from hitmiss._report.charts.style import (
 from hitmiss._report.phrases import count, is_undefined, title
 
 MOST_IN_MATRIX, MOST_ROWS = 14, 30
-NARROW = WIDTH - 80  # leaves room for the names
+NARROW = WIDTH - 30  # leaves room for the names
 DARK = 0.65  # the shade on which white is easier to read than black
 SLICE_FIGURES = {"multiclass": ("accuracy",), "multilabel": ("subset_accuracy",)}
 
@@ -97,7 +97,8 @@ def slices(task: Task, section: Mapping[str, Mapping[str, Any]]) -> Spec | None:
     if not rows:
         return None
     names = [*map(title, figures), *(f"{name} ▼" if of["flagged"] else name for name, of in shown)]
-    axis = share("value", title(figures[0]) if len(figures) == 1 else None)
+    lowest = min(row["value"] if row["low"] is None else row["low"] for row in rows)
+    axis = share("value", title(figures[0]) if len(figures) == 1 else None, min(np.floor(10 * lowest) / 10, 0.9))
     layers = ranges(rows, axis, coloured("figure", (BLUE, RED)[: len(figures)]), yOffset=field("figure", "nominal"))
     remark = "Lines are intervals; ▼ marks a weak slice."
     remark += f" {len(shown)} of {len(every):,} slices." if len(shown) < len(every) else ""
@@ -124,16 +125,18 @@ def causes(section: Mapping[str, Mapping[str, float]]) -> Spec | None:
 def changes(heading: str, found: Sequence[tuple[str, Mapping[str, Any], str]]) -> Spec | None:
     """Each row is a name, a change with its interval, and the verdict on it."""
     verdicts = ("better", "worse", "")
-    found = [each for each in found if each[1]["change"] is not None][:MOST_ROWS]
-    if not found:
+    known = [each for each in found if each[1]["change"] is not None]
+    if not (found := known[:MOST_ROWS]):
         return None
     rows = [
         {"row": row, "verdict": verdicts.index(verdict), "value": of["change"], "low": of["low"], "high": of["high"]}
         for row, (_, of, verdict) in enumerate(found, len(verdicts))
     ]
     reach = 1.1 * max(abs(row[end] or 0) for row in rows for end in ("value", "low", "high")) or 0.01
-    axis = number("value", "new less old", (-reach, reach), format="+~f")
+    axis = number("value", "new less old", (-reach, reach), format="~f")
     layers = [layer({"type": "rule", **DASHED}, {"value": 0}, x=axis)]
     layers += ranges(rows, axis, coloured("verdict", (BLUE, RED, MUTED)))
     names = ["better", "worse", "may be chance", *(name for name, _, _ in found)]
-    return chart(heading, "Lines are paired intervals.", layers, names, (NARROW + 30, ROW * len(found)))
+    remark = "Lines are paired intervals."
+    remark += f" The {len(found)} worst of {len(known):,} are drawn." if len(found) < len(known) else ""
+    return chart(heading, remark, layers, names, (NARROW + 30, ROW * len(found)))

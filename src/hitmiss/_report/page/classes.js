@@ -1,8 +1,8 @@
 // The table of classes. With many, it shows those with the most errors, and has a search.
 
-const CLASSES_AT_ONCE = 25;
+const CLASSES_AT_ONCE = 15;
 
-function startClasses({ names, areas, spans, scarce }) {
+function startClasses({ names, fixed, spans, scarce }) {
   const columns = [...document.querySelectorAll("#classes [data-name]")].map((heading) => heading.dataset.name);
   const [field, more, body] = ["class-search", "more-classes", "class-rows"].map(byId);
   const isScarce = new Set(scarce);
@@ -10,9 +10,9 @@ function startClasses({ names, areas, spans, scarce }) {
   let shown = [];
 
   function cellOf(label, name) {
-    const isArea = name in areas;
-    const interval = (isArea || state === data.last) && spans[name]?.[label];
-    const text = isArea ? areas[name][label] : classFigure(label, name);
+    const isFixed = name in fixed;
+    const interval = (isFixed || state === data.last) && spans[name]?.[label];
+    const text = isFixed ? fixed[name][label] : classFigure(label, name);
     return element("td", {}, element("span", {}, text), interval && element("small", {}, interval));
   }
 

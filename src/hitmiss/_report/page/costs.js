@@ -1,8 +1,9 @@
 // The one thing that the page works out by itself: the cost at each stop, and the least of them.
 
 const TIE = 1e-12;
+const OFF_THE_CHART = 2;
 
-const markIn = (chart, name) => document.querySelector(`#chart-${chart} .${name}_marks > *`);
+const markIn = (chart, name) => document.querySelector(`#chart-${chart} .${name}_marks > :is(path, line)`);
 
 // From shares of a chart's axes to its pixels.
 const pixelsAt = (across, up) => [data.plot.width * across, data.plot.height * (1 - up)];
@@ -34,12 +35,12 @@ function drawCosts(costs, best) {
   const ticks = [...labels[labels.length - 1].children];
   const steps = ticks.length - 1;
   const top = steps * costs[best] || Math.max(...costs) || steps;
-  const pointAt = (stop) => pixelsAt(acrossAt(stop), Math.min(costs[stop] / top, 1));
+  const pointAt = (stop) => pixelsAt(acrossAt(stop), Math.min(costs[stop] / top, OFF_THE_CHART));
   const stairs = costs.map((_, stop) => pointAt(stop)).map(([x, y], stop) => (stop ? `H${x}V${y}` : `M${x},${y}`));
   markIn("cost", "cost").setAttribute("d", stairs.join(""));
   moveMark(markIn("cost", "cheapest"), pointAt(best));
   ticks.forEach((tick, place) => (tick.textContent = amount((top * place) / steps)));
-  document.querySelector("#chart-cost .aside").textContent = "At the costs that you enter. The dot is the cheapest.";
+  document.querySelector("#chart-cost .aside").textContent = "At your costs. The dot is the cheapest.";
 }
 
 function startCosts(slider) {

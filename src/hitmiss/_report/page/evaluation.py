@@ -7,23 +7,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hitmiss._analysis.decisions import decide
+from hitmiss._analysis.decisions import Decision
 from hitmiss._analysis.gates import AVERAGES
 from hitmiss._answers.answers import Answers
 from hitmiss._answers.document import calibration_section
-from hitmiss._core.counts import AVERAGED
 from hitmiss._core.problems import InputError, Note
 from hitmiss._core.task import is_unknown
 from hitmiss._report.blocks import Table
 from hitmiss._report.charts import findings_of
 from hitmiss._report.charts.curves import curves_of
-from hitmiss._report.charts.stops import Stops, has_curve, overall, stops_of
+from hitmiss._report.charts.stops import Stops, overall, stops_of
 from hitmiss._report.choices import calibration_line, class_choices, prevalence_blocks, recommendation
 from hitmiss._report.findings import findings
-from hitmiss._report.outline import verdicts
 from hitmiss._report.overview import headline, other_figures, subject
-from hitmiss._report.page.gallery import Gallery
-from hitmiss._report.page.rendering import figures_of, rendered, settings_of
+from hitmiss._report.page.gallery import gallery_of
+from hitmiss._report.page.rendering import by_heading, figures_of, rendered, requirements_of, settings_of
 from hitmiss._report.page.states import States
 from hitmiss._report.phrases import count, estimated, threshold_text, title
 
@@ -60,13 +58,13 @@ def explained(answers: Answers) -> Answers:
     """With the advice, where the input supports it. Decisions and intervals are not worked out again."""
     if answers.questions.explain or answers.task.name == "counts" or is_unknown(answers.run.threshold):
         return answers
-    answers.document  # noqa: B018 (a gate may turn the resampling on)
+    _ = answers.document  # first, since a gate may turn the resampling on
     fuller = copy.copy(answers)
     fuller.questions = replace(answers.questions, explain=True)
     for view in ("explanation", "slices", "notes", "document"):
         vars(fuller).pop(view, None)
     try:
-        fuller.explanation  # noqa: B018
+        _ = fuller.explanation
     except InputError as error:  # nobody asked for it, so it must not cost them the report
         fuller = copy.copy(answers)
         note = Note("no_advice", f"This report has no advice. {error}")
@@ -74,13 +72,15 @@ def explained(answers: Answers) -> Answers:
     return fuller
 
 
-def advised(answers: Answers) -> Answers:
-    """With a choice of threshold: the user's, or else the best F1. The figures stay where they are."""
-    if answers.decision or not has_curve(answers.task):
+def advised(answers: Answers, stops: Stops | None) -> Answers:
+    """With a choice of threshold: the user's, or else the best F1, which is a stop. The figures stay where they are."""
+    if answers.decision or not stops:
         return answers
     fuller = copy.copy(answers)
     fuller.questions = replace(answers.questions, best_f1=True)
-    fuller.decision = decide(answers.task, fuller.questions.goal, answers.run.threshold, by_class=False)
+    best = np.argmax(np.nan_to_num(stops.counts.f1))
+    figures = {name: getattr(stops.counts[best], name) for name in ("tp", "fp", "fn", "precision", "recall")}
+    fuller.decision = Decision(threshold=stops.thresholds.item(best), **figures)
     return fuller
 
 
@@ -117,8 +117,9 @@ def position(stops: Stops, answers: Answers, suggested: float | None) -> dict[st
     return {"home": home, "exact": bool(answers.task.items is not None or stops.thresholds[home] == present)}
 
 
-def averages(answers: Answers, states: States) -> Table:
-    document, names = answers.document, (*AVERAGED, *states.areas)
+def averages(answers: Answers) -> Table:
+    document = answers.document
+    names = list(document["macro"])
     rows = [
         [kind, *(estimated(x, of[x], document["intervals"].get(kind, {}).get(x)) if x in of else "" for x in names)]
         for kind in AVERAGES
@@ -140,8 +141,8 @@ def asked(answers: Answers) -> dict[str, Any]:
 
 
 def evaluation_page(given: Answers) -> str:
-    answers, choice, task = explained(given), advised(given), given.task
-    document, counted, stops = answers.document, not is_unknown(answers.run.threshold), stops_of(choice)
+    answers, stops, task = explained(given), stops_of(given), given.task
+    document, counted, choice = answers.document, not is_unknown(answers.run.threshold), advised(given, stops)
     suggested = choice.decision.threshold if choice.decision else None
     states = States(answers, stops)
     slider = states.slider()
@@ -157,9 +158,7 @@ def evaluation_page(given: Answers) -> str:
         headline=headline(answers),
         bars=bars(answers),
         level=f"{answers.questions.level * 100:g}%" if answers.intervals.summary else None,
-        requirements=list(
-            zip(document.get("requirements", ()), verdicts(document.get("requirements", ())), strict=True)
-        ),
+        requirements=requirements_of(document),
         standing=standing(answers),
         choice=choice.decision and recommendation(choice),
         choice_was_asked=choice is given,
@@ -171,10 +170,10 @@ def evaluation_page(given: Answers) -> str:
         class_header=states.class_header(),
         more_figures=[
             *other_figures(answers),
-            *[averages(answers, states)] * (len(task.classes) > 1 and "macro" in document),
+            *[averages(answers)] * (len(task.classes) > 1 and "macro" in document),
         ],
         prevalence=list(prevalence_blocks(answers)),
-        findings=list(findings(answers)),
+        findings=by_heading(findings(answers)),
         calibration=calibration_line(calibration_section(task)) if "calibration" in specs else None,
         charts=figures_of(specs | findings_of(answers)),
         notes=[note.message for note in answers.notes],
@@ -185,6 +184,6 @@ def evaluation_page(given: Answers) -> str:
             "slider": slider,
             "classes": states.class_table() if has_classes else None,
             "matrix": states.matrix(),
-            "gallery": Gallery(answers).content() if counted and task.items is not None else None,
+            "gallery": gallery_of(answers) if counted and task.items is not None else None,
         },
     )

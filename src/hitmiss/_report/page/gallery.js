@@ -2,13 +2,6 @@
 
 const GROUPS_AT_ONCE = 8;
 
-function captionOf(example) {
-  const { names } = data.classes;
-  const [truth, pred] = [names[example.truth], names[example.pred]];
-  const mistaken = truth !== undefined && pred !== undefined && truth !== pred && `${truth} → ${pred}`;
-  return [mistaken, example.score && `score ${example.score}`].filter((part) => part).join(", ");
-}
-
 function cropOf(example) {
   const [width, height] = example.size;
   const picture = element("img", { src: `data:image/jpeg;base64,${example.jpeg}`, alt: example.name, width, height });
@@ -19,13 +12,13 @@ function cropOf(example) {
     const [left, top, width, height] = box.map((share) => `${share}%`);
     Object.assign(frame.appendChild(element("span", { className: side })).style, { left, top, width, height });
   }
-  const caption = element("figcaption", {}, element("span", {}, example.name), element("span", {}, captionOf(example)));
-  const title = `${example.name}\n${captionOf(example)}`;
+  const caption = element("figcaption", {}, element("span", {}, example.name), element("span", {}, example.caption));
+  const title = `${example.name}\n${example.caption}`;
   return element("figure", { title }, element("div", { className: "mount" }, frame), caption);
 }
 
 function chipOf(example) {
-  return element("li", {}, example.name, captionOf(example) && element("small", {}, captionOf(example)));
+  return element("li", {}, example.name, example.caption && element("small", {}, example.caption));
 }
 
 // A group has `rows` among the examples, or only `names`.

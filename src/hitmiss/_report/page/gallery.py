@@ -1,7 +1,7 @@
 """The items behind the numbers: errors by class and cause, the groups that the advice found, and each cell's items."""
 
 import base64
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, zip_longest
 from typing import Any
 
@@ -9,12 +9,15 @@ import numpy as np
 
 from hitmiss._advice.album import Crop, boxes_of, crops_of
 from hitmiss._answers.answers import Answers
-from hitmiss._core.arrays import Array, rows_by_key, spread, take
+from hitmiss._answers.changes import Changes
+from hitmiss._core.arrays import Array, rows_by_key, spread
 from hitmiss._core.problems import InputError
+from hitmiss._detection.detector import Detector
 from hitmiss._report.phrases import percent, title
 from hitmiss._report.terminal import printable
 
-IN_A_GROUP, MOST_GROUPS, MOST_CROPS = 12, 600, 720
+IN_A_GROUP, MOST_GROUPS, MOST_CROPS = 8, 600, 720
+LEADING_GROUPS = 8
 IN_A_CELL, IN_ALL_CELLS = 24, 8000
 CROP_SIDE = 192
 KINDS = {"FN": "missed", "FP": "false alarm", "FP+FN": "wrong class"}
@@ -29,11 +32,16 @@ CAUSES = {
 }
 
 
-def by_key(keys: Array) -> tuple[Array, list[Array]]:
-    """The distinct keys, the commonest first, and the rows of each."""
+def by_key(keys: Array, rows: Array) -> tuple[Array, list[Array]]:
+    """The distinct keys, the commonest first, and the rows that have each."""
     distinct, places, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    order, rows = np.argsort(-sizes, kind="stable"), rows_by_key(places, len(distinct))
-    return distinct[order], [rows[place] for place in order.tolist()]
+    order, members = np.argsort(-sizes, kind="stable"), rows_by_key(places, len(distinct))
+    return distinct[order], [rows[members[place]] for place in order.tolist()]
+
+
+def in_turn(sources: Iterable[Iterable[Any]]) -> list[Any]:
+    """The first of each, then the second of each, and so on."""
+    return [each for turn in zip_longest(*sources) for each in turn if each is not None]
 
 
 def drawn_box(corners: Array, crop: Crop) -> list[float] | None:
@@ -62,32 +70,34 @@ class Gallery:
         kept = np.argpartition(doubt, most)[:most] if len(rows) > most else np.arange(len(rows))
         return rows[kept[np.lexsort((kept, doubt[kept]))]].tolist()
 
-    def by_class_and_cause(self) -> Iterator[dict[str, Any]]:
+    def by_class_and_cause(self, among: Array) -> Iterator[dict[str, Any]]:
         errors, positive = self.errors, self.task.positive
         labels = np.where(self.missed, errors["truth"], errors["pred"]) if positive is None else positive
         causes = sum((errors["cause"] == x) * place for place, x in enumerate(CAUSES)) if "cause" in errors else 0
         kinds = np.add(self.missed, errors["kind"] == "FN", dtype=np.int64)
-        keys, groups = by_key((np.int64(3) * labels + kinds) * len(CAUSES) + causes)
+        keys, groups = by_key(((np.int64(len(KINDS)) * labels + kinds) * len(CAUSES) + causes)[among], among)
         if len(groups) > MOST_GROUPS:
             self.remarks.append(f"These are the {MOST_GROUPS} largest of {len(groups):,} groups.")
         for key, rows in zip(keys[:MOST_GROUPS].tolist(), groups, strict=False):
             kind, cause = KINDS[errors["kind"][rows[0]]], errors["cause"][rows[0]] if "cause" in errors else ""
-            label, why = self.task.classes[key // (3 * len(CAUSES))], f"{kind}: {title(cause)}" if cause else kind
+            label, why = (
+                self.task.classes[key // (len(KINDS) * len(CAUSES))],
+                f"{kind}: {title(cause)}" if cause else kind,
+            )
             yield self.group(label, why, CAUSES.get(cause, ""), len(rows), self.telling(rows, IN_A_GROUP))
 
-    def findings(self) -> Iterator[dict[str, Any]]:
-        if not (explanation := self.answers.explanation):
-            return
-        for group in explanation.groups:
-            why, remark = "look-alikes", "These false alarms look like each other, and unlike the class."
+    def look_alikes(self) -> Iterator[dict[str, Any]]:
+        for group in self.answers.explanation.groups if self.answers.explanation else ():
+            why, remark = "look-alikes", "These false alarms look like each other."
             if group.like_truth:
                 why, remark = "may lack a label", "These false alarms look like true examples of the class."
             yield self.group(group.label, why, remark, len(group.rows), group.rows[:IN_A_GROUP].tolist())
-        for spot in explanation.weak_spots:
+
+    def weak_slices(self) -> Iterator[dict[str, Any]]:
+        for spot in self.answers.explanation.weak_spots if self.answers.explanation else ():
             if spot.column is not None and len(spot.rows):
-                remark = (
-                    f"The rate of {spot.kind} is {percent(spot.rate)}, against {percent(spot.rest_rate)} elsewhere."
-                )
+                rates = f"{percent(spot.rate)}, against {percent(spot.rest_rate)} elsewhere"
+                remark = f"The rate of {spot.kind} is {rates}."
                 yield self.group(spot.subject, "weak slice", remark, len(spot.rows), spot.rows[:IN_A_GROUP].tolist())
 
     def group(self, subject: str, why: str, remark: str, size: int, rows: list[int]) -> dict[str, Any]:
@@ -102,10 +112,10 @@ class Gallery:
             paired = self.errors["cause"] == "wrong_class"
             truth, pred = np.where(paired | self.missed, truth, self.none), np.where(self.missed, self.none, pred)
             rows = rows[~(paired & self.missed)]
-        keys, groups = by_key((truth.astype(np.int64) * (self.none + 1) + pred)[rows])
+        keys, groups = by_key((truth.astype(np.int64) * (self.none + 1) + pred)[rows], rows)
         most = int(np.clip(IN_ALL_CELLS // max(len(keys), 1), 2, IN_A_CELL))
         return {
-            "{},{}".format(*divmod(key, self.none + 1)): {"size": len(own), "rows": self.telling(rows[own], most)}
+            "{},{}".format(*divmod(key, self.none + 1)): {"size": len(own), "rows": self.telling(own, most)}
             for key, own in zip(keys[: IN_ALL_CELLS // 2].tolist(), groups, strict=False)
         }
 
@@ -151,33 +161,58 @@ class Gallery:
             self.remarks.append(f"To keep this file small, only {len(crops):,} examples have their picture.")
         return crops
 
+    def caption(self, row: int) -> str:
+        truth, pred, scores = self.errors["truth"][row], self.errors["pred"][row], self.errors["score"]
+        parts = [f"score {scores[row]:.4g}"] if scores is not None and not np.isnan(scores[row]) else []
+        if truth != pred and max(truth, pred) < self.none and self.task.positive is None:
+            parts.insert(0, f"{self.task.classes[truth]} → {self.task.classes[pred]}")
+        return printable(", ".join(parts))
+
     def examples(self, rows: list[int]) -> dict[int, dict[str, Any]]:
-        errors, places = self.errors, np.array(rows, np.intp)
-        scores, crops = take(errors["score"], places), self.crops(rows)
+        """The first rows get the pictures."""
+        names = self.names(self.errors["row"][np.array(rows, np.intp)])
         found: dict[int, dict[str, Any]] = {
-            row: {"name": name, "truth": errors["truth"].item(row), "pred": errors["pred"].item(row)}
-            for row, name in zip(rows, self.names(errors["row"][places]), strict=True)
+            row: {"name": name, "caption": self.caption(row)} for row, name in zip(rows, names, strict=True)
         }
-        for row, score in zip(rows, () if scores is None else scores.tolist(), strict=False):
-            found[row] |= {"score": f"{score:.3g}"} if score == score else {}
-        for row, crop in crops.items():
-            own, other = (drawn_box(boxes_of(errors, np.array([row]), x)[0], crop) for x in ("", "other_"))
+        for row, crop in self.crops(rows).items():
+            own, other = (drawn_box(boxes_of(self.errors, np.array([row]), x)[0], crop) for x in ("", "other_"))
             boxes = {"truth": own, "pred": other} if self.missed[row] else {"truth": other, "pred": own}
             found[row] |= {"jpeg": base64.b64encode(crop.jpeg).decode(), "size": crop.size, "boxes": boxes}
         return found
 
-    def content(self) -> dict[str, Any]:
-        findings, groups, cells = list(self.findings()), list(self.by_class_and_cause()), self.cells()
-        # The first to ask get the pictures: whole groups at the top of the page, then a turn for each of the others.
-        leading = chain.from_iterable(each["rows"] for each in (*findings, *groups[:8]))
-        in_turn = chain.from_iterable(zip_longest(*(each["rows"] for each in (*groups, *cells.values()))))
-        examples = self.examples([row for row in dict.fromkeys(chain(leading, in_turn)) if row is not None])
+    def content(self, groups: list[dict[str, Any]], cells: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
+        """Whole groups at the top of the page get their pictures first; then each group and cell has a turn."""
+        samples = [each.get("rows", ()) for each in (*groups, *cells.values())]
+        examples = self.examples(list(dict.fromkeys(chain(*samples[:LEADING_GROUPS], in_turn(samples)))))
         return {
-            "groups": [*findings, *groups],
-            "cells": cells | self.hits(),
+            "groups": groups,
+            "cells": cells,
             "examples": examples,
-            "pictured": any("jpeg" in each for each in examples.values()),
+            "boxed": any(any(each.get("boxes", {}).values()) for each in examples.values()),
             "scored": self.errors["score"] is not None,
             "named": self.items.ids is not None,
             "remarks": self.remarks,
         }
+
+
+def gallery_of(answers: Answers) -> dict[str, Any]:
+    gallery = Gallery(answers)
+    groups = in_turn(
+        [gallery.look_alikes(), gallery.by_class_and_cause(np.arange(len(gallery.missed))), gallery.weak_slices()]
+    )
+    return gallery.content(groups, gallery.cells() | gallery.hits())
+
+
+def gallery_of_changes(changes: Changes) -> dict[str, Any]:
+    """The new model's errors that the old one did not make."""
+    gallery, task, threshold = Gallery(changes.new), changes.new.task, changes.thresholds[1]
+    errors, was_right = gallery.errors, changes.old.task.truths_found(changes.thresholds[0])[1]
+    if isinstance(task, Detector):
+        mistakes = task.mistakes(threshold)
+        added = np.isin(mistakes.fp, changes.alarms["new_fp"][1])
+        new = np.r_[added, np.isin(mistakes.fn, task.objects[was_right])]
+    elif task.name == "multilabel":
+        new = was_right[errors["row"] * gallery.none + np.minimum(errors["truth"], errors["pred"])]
+    else:
+        new = was_right[errors["row"]]
+    return gallery.content(list(gallery.by_class_and_cause(np.flatnonzero(new))), {})

@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -11,9 +11,11 @@ from markupsafe import Markup
 
 from hitmiss import __version__
 from hitmiss._core.run import Run
-from hitmiss._report.blocks import Heading, Lines
+from hitmiss._core.task import is_unknown
+from hitmiss._report.blocks import Block, Heading, Lines
 from hitmiss._report.charts import svg_of
 from hitmiss._report.charts.style import CONFIG, HEIGHT, PALETTE, WIDTH, Spec
+from hitmiss._report.outline import verdicts
 from hitmiss._report.terminal import printable
 
 STYLES = ("page.css", "parts.css", "media.css")
@@ -38,9 +40,27 @@ def figures_of(specs: Mapping[str, Spec | None]) -> dict[str, Figure]:
     return {name: figure(name, spec) for name, spec in specs.items() if spec}
 
 
+def by_heading(blocks: Iterable[Block]) -> list[list[Block]]:
+    """Each heading with what follows it."""
+    sections: list[list[Block]] = []
+    for block in blocks:
+        if isinstance(block, Heading) or not sections:
+            sections.append([])
+        sections[-1].append(block)
+    return sections
+
+
+def requirements_of(document: Mapping[str, Any]) -> list[tuple[bool, str]]:
+    found = document.get("requirements", ())
+    return [(each["passed"], verdict) for each, verdict in zip(found, verdicts(found), strict=True)]
+
+
 def settings_of(run: Run, more: Mapping[str, Any]) -> dict[str, str]:
     """What it takes to get the same result again."""
-    found = {**run.inputs, **run.task.settings, "zero_division": run.zero_division, "threshold": run.named_threshold}
+    task = run.task
+    found: dict[str, Any] = {**run.inputs, **task.settings, "zero_division": run.zero_division}
+    found["positive"] = None if task.positive is None or task.name == "counts" else task.classes[task.positive]
+    found["threshold"] = None if is_unknown(run.threshold) else run.named_threshold or run.threshold
     texts = {name.replace("_", " "): str(value) for name, value in (found | dict(more)).items() if value is not None}
     return {
         name: text if len(text) <= LONGEST_SETTING else f"{text[:LONGEST_SETTING]}…" for name, text in texts.items()
@@ -56,7 +76,6 @@ def rendered(template: str, scripts: Sequence[str], **content: Any) -> str:
         loader=PackageLoader(__package__, "."),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )

@@ -27,7 +27,7 @@ function startSlider({ texts, dots, home, exact, standing }) {
     }
     for (const [chart, axes] of Object.entries(DOTS)) {
       const shares = axes.map((name) => dots[name][state]);
-      moveMark(markIn(chart, "dot"), shares.includes(null) ? null : pixelsAt(...shares));
+      moveMark(markIn(chart, "dot0"), shares.includes(null) ? null : pixelsAt(...shares));
     }
     for (const chart of ["thresholds", "cost"]) moveMark(markIn(chart, "cursor"), isStop && pixelsAt(acrossAt(stop), 1));
   });

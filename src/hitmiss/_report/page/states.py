@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss._analysis.decisions import Costs
+from hitmiss._analysis.goals import Costs
 from hitmiss._answers.answers import Answers
 from hitmiss._answers.figures import plain
 from hitmiss._answers.notes import scarce_classes
@@ -29,7 +29,7 @@ CLASS_COUNTS = ("support", "predicted", "tp", "fp", "fn")
 
 
 def as_series(changed: Array, value_at: Callable[[int, int], Any], budget: int) -> list[list[Any]]:
-    """`changed` has a row for each series and a column for each state. Series follow every state until the budget ends."""
+    """`changed` is by series, by state. The series follow every state until the budget of changes is spent."""
     last, following = changed.shape[1] - 1, changed.sum(axis=1).cumsum() <= budget
     return [
         [x for state in np.flatnonzero(changed[row]).tolist() for x in (state, value_at(row, state))]
@@ -89,6 +89,14 @@ class States:
     def areas(self) -> list[str]:
         return [name for name in AREAS if name in self.answers.classes and self.task.scored]
 
+    @cached_property
+    def fixed(self) -> dict[str, list[str]]:
+        """The columns of the class table that the slider leaves alone."""
+        columns = {name: texts(name, self.answers.classes[name]) for name in self.areas}
+        if isinstance(own := self.answers.run.threshold, tuple):
+            columns["own_threshold"] = list(map(repr, own))
+        return columns
+
     def class_table(self) -> dict[str, Any]:
         """A series of places in `rows` for each class. The classes with the most errors follow the slider first."""
         answers, names, by_class = self.answers, self.task.classes, self.classes
@@ -110,7 +118,7 @@ class States:
             "scarce": np.flatnonzero(scarce_classes(answers)).tolist(),
             "series": [series[place] for place in np.argsort(worst_first).tolist()],
             "rows": {name: texts(name, column) for name, column in columns.items()},
-            "areas": {name: texts(name, answers.classes[name]) for name in self.areas},
+            "fixed": self.fixed,
             "spans": {name: self.spans(name) for name in ("precision", "recall", *self.areas)},
         }
 
@@ -143,7 +151,7 @@ class States:
         }
 
     def class_header(self) -> dict[str, str]:
-        return {name: title(name) for name in ("support", *OUTCOMES[:3], *AVERAGED, *self.areas)}
+        return {name: title(name) for name in ("support", *OUTCOMES[:3], *AVERAGED, *self.fixed)}
 
 
 def texts(name: str, values: Array) -> list[str]:
