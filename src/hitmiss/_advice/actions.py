@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from hitmiss._advice.mistakes import Mistakes
-from hitmiss._advice.records import NO_ROWS, Advice, Group, Pair, WeakSpot
-from hitmiss._advice.suspects import SURE, confident, labelled_twice
+from hitmiss._advice.records import NO_ROWS, Advice, Group, Pair
+from hitmiss._advice.suspects import SURE, confident, cut_off, labelled_twice
 from hitmiss._core.arrays import Array
 from hitmiss._core.problems import amount, counted, percentage, quoted
 
 MOST, MOST_OF_AN_ACTION = 8, 3
+MOSTLY = 0.75
 LEAST_SHARE = 0.01  # of the errors, or of their cost
 
 
@@ -30,6 +31,7 @@ def ranked(advice: Iterable[Advice], mistakes: Mistakes) -> list[Advice]:
 
 
 def on_groups(mistakes: Mistakes, groups: Sequence[Group]) -> Iterator[Advice]:
+    at_border = cut_off(mistakes)
     for group in groups:
         name, count = quoted(group.label), f"{len(group.rows):,}"
         if mistakes.task.name == "detection":
@@ -39,10 +41,12 @@ def on_groups(mistakes: Mistakes, groups: Sequence[Group]) -> Iterator[Advice]:
             alarms, lookalike = f"items wrongly called {name}", f"Label more items like those taken for {name}."
             review = f"Check whether these items are {name} after all."
         if group.like_truth:
-            evidence = f"{count} {alarms} have high scores and look like the true ones."
+            evidence = f"{count} {alarms} are confident, and look like the true ones."
             yield mistakes.advice("review_labels", review, evidence, group.rows)
         else:
-            evidence = f"{count} {alarms} look like each other, and unlike the true ones."
+            evidence = f"{count} {alarms} look alike."
+            if at_border[group.rows].mean() > MOSTLY:
+                evidence += " They lie at the border, so check first that they are not parts of true ones."
             yield mistakes.advice("label_lookalike", lookalike, evidence, group.rows)
 
 
@@ -68,39 +72,6 @@ def on_labels(mistakes: Mistakes, grouped: Array, compared: bool) -> Iterator[Ad
     else:
         return
     yield mistakes.advice("review_labels", todo, evidence, rows)
-
-
-def weakness_evidence(spot: WeakSpot, examples: str) -> str:
-    verdict = {"misses": "are missed", "errors": "are wrong", "false alarms": "are false alarms"}[spot.kind]
-    if spot.kind == "false alarms" and examples != "objects":
-        verdict = "of the negatives are flagged"
-    elif spot.kind == "false alarms":
-        verdict = f"of the boxes {verdict}"
-    rates = f"Among {spot.subject}, {percentage(spot.rate)} {verdict} ({amount(spot.errors)})"
-    rates += f", against {percentage(spot.rest_rate)} in the rest."
-    if np.isnan(spot.train_share):
-        return rates
-    shares = f"They hold {percentage(spot.error_share)} of the {spot.kind} and {percentage(spot.train_share)} of the"
-    caveat = "" if spot.is_scarce else " Training has its share of them, so they may be hard rather than scarce."
-    return f"{rates} {shares} training {examples}.{caveat}"
-
-
-def on_weak_spots(mistakes: Mistakes, spots: Sequence[WeakSpot], grouped: Array) -> Iterator[Advice]:
-    task = mistakes.task
-    for spot in spots:
-        if len(spot.rows) and grouped[spot.rows].mean() > 0.5:
-            continue  # the group is the better account of the same errors
-        if spot.column is None and task.positive is not None and not spot.is_scarce:
-            continue  # between two classes, the threshold decides which is the weaker
-        todo = f"Collect more {spot.subject}{', with what fools the model' * (spot.kind == 'false alarms')}."
-        evidence = weakness_evidence(spot, "objects" if task.name == "detection" else "items")
-        weighted = task.items is not None and task.items.weights is not None
-        excess = spot.excess if weighted or spot.errors % 1 else round(spot.excess)
-        yield mistakes.advice("collect_examples", todo, evidence, spot.rows, excess)
-    if not any(spot.kind == "misses" for spot in spots) and (unseen := mistakes.caused_by("unseen")).any():
-        rows = np.flatnonzero(unseen & ~labelled_twice(mistakes))
-        evidence = f"{counted(len(rows), 'object')} had no matching box at any score. No slice or class stands out."
-        yield mistakes.advice("collect_examples", "Collect more objects like the missed ones.", evidence, rows)
 
 
 def on_pairs(mistakes: Mistakes, pairs: Sequence[Pair]) -> Iterator[Advice]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hitmiss._advice import actions
+from hitmiss._advice import actions, collecting
 from hitmiss._advice.album import Album
 from hitmiss._advice.causes import confused_pairs, gains_of
 from hitmiss._advice.conditions import LIGHTING, divides, geometric_slicings, lighting_slicings
@@ -141,7 +141,9 @@ def candidates(
         grouped[group.rows] = True
     yield from actions.on_groups(mistakes, seen.groups)
     yield from actions.on_labels(mistakes, grouped, seen.compared)
-    yield from actions.on_weak_spots(mistakes, spots, grouped)
+    unknown = collecting.never_predicted(mistakes)
+    yield from collecting.on_weak_spots(mistakes, spots, accounted_for=grouped | unknown)
+    yield from collecting.on_blind_spots(mistakes, spots, unknown)
     yield from actions.on_pairs(mistakes, pairs)
     yield from actions.on_boxes(mistakes)
     if not questions.targets:  # a target has its own reasons for the threshold

@@ -11,12 +11,14 @@ import numpy as np
 from hitmiss._advice.mistakes import Mistakes
 from hitmiss._advice.records import Group
 from hitmiss._advice.specimens import FEWEST_ALARMS, Role, Specimens
+from hitmiss._analysis.significance import fisher
 from hitmiss._core.arrays import Array, rows_by_key
 
 NEIGHBOURS = 3
 FEWEST_TRUE = 8  # to know how the true examples vary
+BY_CHANCE = 0.05
 FEWEST_ALIKE, FEWEST_PICTURES = 5, 3
-CLOSE = 0.6  # the mean distance within a group, against its members' distance to other things
+CLOSE = 0.75  # the mean distance within a group, against its members' distance to other things
 
 
 def squared_distances(these: Array, those: Array) -> Array:
@@ -26,7 +28,7 @@ def squared_distances(these: Array, those: Array) -> Array:
 
 
 def like_the_truth(alarms: Array, true: Array, decoys: Array) -> Array:
-    """Whether each alarm is as near to the true examples as they are to each other, and nearer than chance."""
+    """Whether each alarm is as near to the true examples as they are to each other, and far nearer than chance."""
     if len(true) < FEWEST_TRUE or not len(decoys):
         return np.zeros(len(alarms), bool)
 
@@ -34,23 +36,29 @@ def like_the_truth(alarms: Array, true: Array, decoys: Array) -> Array:
         return np.sort(squared_distances(vectors, true))[:, skip : skip + NEIGHBOURS].mean(axis=1)
 
     usual, by_chance = gap(true, skip=1), np.median(gap(decoys))
-    limit = min(np.quantile(usual, 0.95) * 1.25, (np.median(usual) + by_chance) / 2)
+    limit = min(np.quantile(usual, 0.95) * 1.25, (2 * np.median(usual) + by_chance) / 3)
     return (gap(alarms) <= limit) & (limit < by_chance)
 
 
-def clusters(alarms: Array, others: list[Array]) -> list[Array]:
-    """By average linkage: the sets that are much closer to each other than to each kind of `others`."""
+def clusters(alarms: Array, true: Array, decoys: Array) -> Iterator[Array]:
+    """By average linkage: the sets that are closer to each other than to the true examples and the decoys."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 
-    gaps = [np.median(squared_distances(alarms, vectors), axis=1) for vectors in others if len(vectors)]
+    gaps = [np.median(squared_distances(alarms, others), axis=1) for others in (true, decoys) if len(others)]
     if len(alarms) < FEWEST_ALIKE or not gaps:
-        return []
-    scale = np.sqrt(np.min(gaps, axis=0))
-    distances = (squared_distances(alarms, alarms) + 1e-12) / (np.outer(scale, scale) + 1e-12)
+        return
+    scale, raw = np.sqrt(np.min(gaps, axis=0)), squared_distances(alarms, alarms)
+    distances = (raw + 1e-12) / (np.outer(scale, scale) + 1e-12)
     numbers = fcluster(linkage(squareform(distances, checks=False), "average"), CLOSE, "distance")
-    found = (members for members in rows_by_key(numbers, numbers.max() + 1) if len(members) >= FEWEST_ALIKE)
-    return [members[np.argsort(distances[np.ix_(members, members)].sum(axis=1), kind="stable")] for members in found]
+    for members in rows_by_key(numbers, numbers.max() + 1):
+        if len(members) >= FEWEST_ALIKE:
+            to_the_rest = raw[np.ix_(members, members)].sum(axis=1) / (len(members) - 1)
+            # Boxes thrown at random also fall on things that look alike. A look-alike draws more than its share.
+            alike = np.count_nonzero(squared_distances(decoys, alarms[members]).mean(axis=1) <= to_the_rest.max())
+            p = fisher(len(members), len(alarms), len(members) + int(alike), len(alarms) + len(decoys))
+            if p <= BY_CHANCE or not len(decoys):
+                yield members[np.argsort(to_the_rest, kind="stable")]
 
 
 def groups_of(mistakes: Mistakes, specimens: Specimens, vectors: Array, confident: Array) -> Iterator[Group]:
@@ -63,6 +71,6 @@ def groups_of(mistakes: Mistakes, specimens: Specimens, vectors: Array, confiden
         genuine = like_the_truth(alarms, true, decoys)
         if len(unlabelled := rows[genuine & confident[rows]]) >= FEWEST_ALARMS:
             yield Group(name, True, mistakes.worst_first(unlabelled))
-        for members in clusters(alarms[~genuine], [true, decoys]):
+        for members in clusters(alarms[~genuine], true, decoys):
             if len(np.unique(mistakes.item[alike := rows[~genuine][members]])) >= FEWEST_PICTURES:
                 yield Group(name, False, alike)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 MOST_PICTURES = 20_000
-MARGIN = 0.08  # around a box, so that the object's outline is in the crop
+MARGIN = 0.15  # around a box, so that the object's outline is in the crop
 
 
 @dataclass(frozen=True)

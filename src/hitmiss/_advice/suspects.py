@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hitmiss._advice.conditions import NEAR_BORDER, box_measures
 from hitmiss._advice.mistakes import Mistakes
 from hitmiss._core.arrays import Array, rows_by_key
 from hitmiss._detection._matching import Relation
@@ -32,3 +33,12 @@ def labelled_twice(mistakes: Mistakes) -> Array:
         missed, found = task.mistakes(threshold).fn, task.objects[task.truths_found(threshold)[1]]
         repeats[mistakes.is_fn] = partners(task.scenes, truth[missed], truth[found], SAME_BOX, Relation.SAME_CLASS) >= 0
     return repeats
+
+
+def cut_off(mistakes: Mistakes) -> Array:
+    """By error: whether it is a false alarm at the picture's border."""
+    task, at_border = mistakes.task, np.zeros(len(mistakes.item), bool)
+    if isinstance(task, Detector):
+        alarms = task.scenes.pred[task.mistakes(mistakes.run.threshold).fp]
+        at_border[mistakes.is_fp] = box_measures(task.scenes, alarms)["border"] < NEAR_BORDER
+    return at_border
