@@ -1,5 +1,6 @@
 """Advice on which examples to collect."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -8,7 +9,7 @@ from hitmiss._advice.mistakes import Mistakes
 from hitmiss._advice.records import Advice, WeakSpot
 from hitmiss._advice.suspects import labelled_twice
 from hitmiss._core.arrays import Array
-from hitmiss._core.problems import amount, counted, percentage, quoted, some
+from hitmiss._core.problems import amount, counted, percentage, quoted
 
 ACTION = "collect_examples"
 
@@ -35,7 +36,7 @@ def on_weak_spots(mistakes: Mistakes, spots: Sequence[WeakSpot], accounted_for: 
             continue  # between two classes, the threshold decides which is the weaker
         action, todo = ACTION, f"Collect more {spot.subject}."
         if spot.kind == "false alarms":
-            todo = f"Collect more {'negatives' if task.has_tn else 'hard negatives'} like those among {spot.subject}."
+            todo = f"Collect hard negatives among {spot.subject}."
             if spot.subject == "cut-off objects":
                 action, todo = "review_labels", "Check that objects cut off by the border are labelled by one rule."
         evidence = evidence_of(spot, "objects" if task.name == "detection" else "items")
@@ -51,17 +52,20 @@ def never_predicted(mistakes: Mistakes) -> Array:
     return mistakes.is_fn & ~named[mistakes.truth] & named.any()
 
 
+def classes_in(mistakes: Mistakes, rows: Array) -> str:
+    counts = Counter(mistakes.truth[rows].tolist())
+    commonest = [f"{quoted(mistakes.task.classes[label])} ({count:,})" for label, count in counts.most_common(3)]
+    return ", ".join(commonest) + (f" and {len(counts) - 3:,} more" if len(counts) > 3 else "")
+
+
 def on_blind_spots(mistakes: Mistakes, spots: Sequence[WeakSpot], unknown: Array) -> Iterator[Advice]:
     """The objects that drew no box. `unknown` are those of the classes that are never predicted."""
     if len(rows := np.flatnonzero(unknown)):
-        labels, counts = np.unique(mistakes.truth[rows], return_counts=True)
-        names = [mistakes.task.classes[label] for label in labels[np.argsort(-counts, kind="stable")]]
-        which = f"the class {quoted(names[0])}" if len(names) == 1 else f"the classes {some(names)}"
-        evidence = f"There is no prediction of {which}, which costs {counted(len(rows), 'miss')}."
+        evidence = f"Classes with no prediction at all make {counted(len(rows), 'miss')}: {classes_in(mistakes, rows)}."
         todo = "Train on the classes that are never predicted, or match their names with --class-map."
         yield mistakes.advice(ACTION, todo, evidence, rows)
     rows = np.flatnonzero(mistakes.caused_by("unseen") & ~unknown & ~labelled_twice(mistakes))
     # A weak spot is the better lead, unless it accounts for little.
     if sum(spot.excess for spot in spots if spot.kind == "misses" and not unknown[spot.rows].all()) < len(rows) / 3:
-        evidence = f"{counted(len(rows), 'object')} had no matching box at any score, and no slice accounts for most."
+        evidence = f"{counted(len(rows), 'object')} had no matching box at any score: {classes_in(mistakes, rows)}."
         yield mistakes.advice(ACTION, "Collect more objects like the missed ones.", evidence, rows)

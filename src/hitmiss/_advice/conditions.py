@@ -111,4 +111,4 @@ def lighting_slicings(columns: Mapping[str, Array]) -> Iterator[Slicing]:
 
 
 def divides(slicing: Slicing) -> bool:
-    return np.count_nonzero(np.bincount(slicing.places + 1)[1:]) > 1
+    return bool(np.count_nonzero(np.bincount(slicing.places + 1)[1:]) > 1)

@@ -1,11 +1,12 @@
 """The table of errors, with what advice needs to know of each: its weight, its cost, and how sure the model was."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from hitmiss._advice.records import NO_ROWS, Advice
-from hitmiss._analysis.decisions import Costs
+from hitmiss._analysis.goals import Costs
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.counts import Counts, pooled
 from hitmiss._core.run import Run
@@ -20,7 +21,7 @@ class Mistakes:
     def __init__(self, run: Run, costs: Costs | None):
         self.run, self.task, self.costs = run, run.task, costs
         items = self.task.items
-        self.table = NO_ERRORS if items is None else self.task.errors(run.threshold)
+        self.table: dict[str, Any] = NO_ERRORS if items is None else self.task.errors(run.threshold)
         self.item, self.truth, self.pred = (self.table[name] for name in ("row", "truth", "pred"))
         self.is_fp, self.is_fn = self.table["kind"] != "FN", self.table["kind"] != "FP"
         self.weights = (

@@ -7,8 +7,9 @@ from hitmiss._answers.answers import Answers
 from hitmiss._answers.figures import plain
 from hitmiss._io.files import PathLike
 from hitmiss._report import markup, terminal
-from hitmiss._report.blocks import Block, Heading, Lines
+from hitmiss._report.blocks import Block
 from hitmiss._report.findings import findings
+from hitmiss._report.outline import closing
 
 
 class Explanation(Mapping[str, Any]):
@@ -48,8 +49,7 @@ class Explanation(Mapping[str, Any]):
         return len(self.to_dict())
 
     def _blocks(self) -> list[Block]:
-        notes = [note.message for note in self._found.notes]
-        return [*findings(self._answers), *([Heading("Notes"), Lines(notes)] if notes else [])]
+        return [*findings(self._answers), *closing(self.to_dict(), with_notes=True)]
 
     def __repr__(self) -> str:
         return terminal.render(self._blocks())

@@ -19,8 +19,6 @@ from hitmiss._report import outline
 from hitmiss._report.blocks import Block, Heading, Lines
 
 REPORT = "hitmiss-demo.html"
-TEST = {"count": 200, "dim_share": 0.2, "unlabelled_share": 0.04}
-TRAINING = {"count": 100, "dim_share": 0.04, "unlabelled_share": 0.0}
 
 Entries = list[dict[str, Any]]
 
@@ -45,8 +43,9 @@ def photograph(
 
 def ball_answers(folder: Path, options: dict[str, Any], questions: Questions) -> Answers:
     rng, tested, trained = np.random.default_rng(0), folder / "pitch", folder / "training"
-    evaluation = hitmiss.detect(*photograph(tested, rng, **TEST), images=tested)
-    training, _ = photograph(trained, rng, **TRAINING)
+    truth, pred = photograph(tested, rng, 200, dim_share=0.2, unlabelled_share=0.04)
+    training, _ = photograph(trained, rng, 100, dim_share=0.06, unlabelled_share=0)
+    evaluation = hitmiss.detect(truth, pred, images=tested)
     # Unless a model is named, the demo downloads nothing.
     asked = replace(questions, explain=True, train=training, train_images=trained, embed=questions.embed or "simple")
     return Answers(adjusted(replace(evaluation._run, inputs={}), **options), asked)

@@ -1,0 +1,184 @@
+import json
+from collections import Counter
+
+import numpy as np
+import polars as pl
+import pytest
+from pycocotools.coco import COCO
+
+import hitmiss
+from samples import ANIMAL_CELLS, ANIMALS, TASKS, as_coco, boxes, evaluation, labels
+
+ACTIONS = "label_lookalike collect_examples review_labels separate_classes change_threshold suppress_duplicates tighten_boxes"  # fmt: skip # noqa: E501
+BOX, NEAR, FAR = [10, 10, 50, 50], [28, 10, 68, 50], [200, 200, 240, 240]
+CASES = {  # the objects, the predictions, and how many images are like that
+    "hit": ([("a", BOX)], [("a", BOX, 0.9)], 20),
+    "duplicate": ([("b", BOX)], [("b", BOX, 0.9), ("b", BOX, 0.8)], 2),
+    "wrong_class": ([("a", BOX)], [("b", BOX, 0.9)], 3),
+    "loose_box": ([("a", BOX)], [("a", NEAR, 0.9)], 4),
+    "background": ([], [("a", FAR, 0.6)], 5),
+    "low_score": ([("a", BOX)], [("a", BOX, 0.3)], 12),
+    "unseen": ([("a", BOX)], [], 1),
+}
+
+
+def detector(cases=CASES):
+    def entries(side):
+        for name, case in cases.items():
+            columns = [[box[k] for box in case[side]] for k in range(2 + side)]
+            for copy in range(case[2]):
+                yield {"image_id": f"{name}-{copy}", **dict(zip(("labels", "boxes", "scores"), columns, strict=False))}
+
+    return hitmiss.detect(list(entries(0)), list(entries(1)))
+
+
+def by_action(explanation):
+    return {each["action"]: each for each in reversed(explanation.advice)}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_causes_add_up_to_the_counts_and_match_the_list_of_errors(seed):
+    ev = evaluation("detection", seed)
+    causes, listed = ev.explain().causes, Counter(ev.errors().select("kind", "cause").rows())
+    assert {kind: sum(counts.values()) for kind, counts in causes.items()} == {x: ev.summary[x] for x in ("fp", "fn")}
+    assert all(listed[kind.upper(), cause] == n for kind, counts in causes.items() for cause, n in counts.items())
+
+
+@pytest.mark.parametrize(
+    ("kind", "cause", "mended"),
+    [
+        ("fp", "duplicate", [("b", BOX, 0.9)]),
+        ("fp", "background", []),
+        *((kind, cause, [("a", BOX, 0.9)]) for kind in ("fp", "fn") for cause in ("wrong_class", "loose_box")),
+        *(("fn", cause, [("a", BOX, 0.9)]) for cause in ("low_score", "unseen")),
+    ],
+)
+def test_the_gain_is_what_mending_the_predictions_gives(kind, cause, mended):
+    after = detector(CASES | {cause: (CASES[cause][0], mended, CASES[cause][2])}).summary
+    expected = {name: after[name] for name in ("precision", "recall")}
+    assert detector().explain()["if_mended"][kind][cause] == pytest.approx(expected)
+
+
+def test_each_cause_has_its_advice_with_counts_and_examples():
+    advice = by_action(detector().explain())
+    expected = {
+        "change_threshold": (12, "low_score"),
+        "tighten_boxes": (8, "loose_box"),
+        "separate_classes": (6, "wrong_class"),
+        "suppress_duplicates": (2, "duplicate"),
+    }
+    for action, (errors, case) in expected.items():
+        assert advice[action]["errors"] == errors
+        assert {name.partition("-")[0] for name in advice[action]["examples"]} == {case}
+    assert "At 0.3 the misses go from 20 to 8" in advice["change_threshold"]["evidence"]
+    assert "change_threshold" not in by_action(detector().at(0.3).explain())
+
+
+def test_costs_rank_the_advice():
+    def order(**costs):
+        return [(x["action"], x["cost"]) for x in detector().at(0.5).explain(**costs).advice]
+
+    assert order(cost_fp=1, cost_fn=10)[:2] == [("change_threshold", 120), ("tighten_boxes", 44)]
+    assert order(cost_fp=1, cost_fn=0.01)[-1][0] == "suppress_duplicates"
+
+
+def test_repeated_labels_and_unknown_classes_are_told_from_other_misses():
+    cases = {"twice": ([("a", BOX)] * 2, [("a", BOX, 0.9)], 4), "unknown": ([("z", BOX)], [], 7)}
+    advice = by_action(detector(cases).explain())
+    assert (advice["review_labels"]["errors"], advice["review_labels"]["examples"][0]) == (4, "twice-0")
+    assert advice["collect_examples"]["errors"] == 7
+    assert "no prediction at all" in advice["collect_examples"]["evidence"]
+
+
+def test_a_bare_matrix_gives_its_confused_pairs():
+    found = hitmiss.from_matrix(ANIMAL_CELLS, ANIMALS).explain()
+    assert found["confused_pairs"][0] == {"truth": "Tiger", "pred": "Leopard", "errors": 10, "support": 90}
+    assert "10 of 90 Tigers were called Leopard." in str(found)
+    assert [(x["action"], x["errors"]) for x in found.advice[:2]] == [("separate_classes", 14), ("separate_classes", 8)]
+
+
+def test_a_classifiers_confident_errors_are_up_for_review():
+    scores, truth = [0.99, 0.95, 0.6, 0.02, 0.8, 0.1], [0, 0, 0, 1, 1, 0]
+    (advice,) = hitmiss.classify(truth, scores=scores, ids=list("abcdef"), weights=[2, 1, 1, 1, 1, 1]).explain().advice
+    assert (advice["action"], advice["errors"], advice["examples"]) == ("review_labels", 4, ["a", "d", "b"])
+
+
+def variants():
+    for task in TASKS:
+        yield task, evaluation(task)
+        yield f"{task} at 0.99", evaluation(task).at(0.99)
+    for task in TASKS[:3]:
+        given, several = labels(task, 0), task == "multilabel"
+        yield f"{task} weighted", hitmiss.classify(**given, multilabel=several, weights=np.linspace(0, 2, 120))
+        yield f"{task} grouped", hitmiss.classify(**given, multilabel=several, groups=np.arange(120) // 4)
+        yield f"{task} unscored", hitmiss.classify(given["truth"], given["truth"][::-1], multilabel=several)
+        yield f"{task} flawless", hitmiss.classify(given["truth"], given["truth"], multilabel=several)
+    truth, pred = boxes(0)
+    nothing = [{"image_id": x["image_id"], "boxes": [], "labels": []} for x in truth]
+    yield "boxes unscored", hitmiss.detect(truth, [{k: v for k, v in x.items() if k != "scores"} for x in pred])
+    yield "no predictions", hitmiss.detect(truth, nothing)
+    yield "no objects", hitmiss.detect(nothing, pred)
+    yield "no boxes", hitmiss.detect(nothing, nothing)
+    yield "voc", hitmiss.detect(truth, pred, protocol="voc2010", threshold={1: 0.2, 2: 0.7})
+    yield "matrix", hitmiss.from_matrix(ANIMAL_CELLS)
+
+
+@pytest.mark.parametrize("ev", [pytest.param(ev, id=name) for name, ev in variants()])
+def test_every_kind_of_evaluation_is_explained(ev, tmp_path):
+    found = ev.explain()
+    document = json.loads(json.dumps(dict(found), allow_nan=False))
+    assert document["advice"] == ev.to_dict(explain=True)["advice"]
+    stakes, total = [x["errors"] for x in found.advice], ev.per_class().select(pl.sum("fp") + pl.sum("fn")).item()
+    assert stakes == sorted(stakes, reverse=True)
+    assert all(0 < x["errors"] <= total and x["action"] in ACTIONS.split() for x in found.advice)
+    assert max(map(len, str(found).splitlines())) <= 80
+    assert "What to do" in found._repr_html_()
+    assert ("There are no errors." in str(found)) == (total == 0)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_advice_with_costs_is_ranked_by_cost(task):
+    costs = [x["cost"] for x in evaluation(task).at(0.7).explain(cost_fp=1, cost_fn=7).advice]
+    assert costs
+    assert costs == sorted(costs, reverse=True)
+
+
+def test_counts_and_summaries_say_what_they_lack(cli):
+    document = cli("counts", "--tp", 5, "--fp", 3, "--fn", 2, "--explain", "--json").json
+    assert document["advice"] == []
+    assert "nothing_to_explain" in [note["code"] for note in document["notes"]]
+    pl.DataFrame({"truth": [0, 1, 2] * 40, "pred": [0, 2, 2] * 40}).write_parquet("part.parquet")
+    summarised = ("classify", "par*.parquet", "--keep-rows", 10, "--explain")
+    assert cli(*summarised, "--json").json["confused_pairs"] == [
+        {"truth": "1", "pred": "2", "errors": 40, "support": 40}
+    ]
+    assert cli(*summarised, "--review", "review.csv").status == 2
+
+
+def test_scores_with_no_natural_threshold_are_refused():
+    with pytest.raises(hitmiss.InputError, match="--threshold"):
+        hitmiss.classify([0, 1], scores=[-3, 4]).explain()
+
+
+def test_the_review_file_is_a_table_or_a_coco_data_set(cli, tmp_path):
+    dataset, results = as_coco(*boxes(3))
+    (tmp_path / "truth.json").write_text(json.dumps(dataset))
+    (tmp_path / "pred.json").write_text(json.dumps(results))
+    for name in ("review.csv", "review.json"):
+        advice = cli("detect", "truth.json", "pred.json", "--review", name, "--json").json["advice"]
+    table, coco = pl.read_csv("review.csv"), COCO("review.json")
+    assert len(table)
+    assert all(advice[number - 1]["action"] == action for number, action in table.select("advice", "action").rows())
+    assert set(coco.imgs) == set(table["item"])
+    assert all((x["file_name"], x["width"]) == (f"{x['id']}.jpg", 256) for x in coco.imgs.values())
+
+    def boxes_where(proposed):
+        chosen = (x for x in coco.anns.values() if (":" in coco.cats[x["category_id"]]["name"]) == proposed)
+        return sorted((x["image_id"], *x["bbox"]) for x in chosen)
+
+    assert boxes_where(False) == sorted(
+        (x["image_id"], *x["bbox"]) for x in dataset["annotations"] if x["image_id"] in coco.imgs
+    )
+    assert boxes_where(True) == sorted(
+        (i, a, b, c - a, d - b) for i, a, b, c, d in table["item", "x1", "y1", "x2", "y2"].rows()
+    )
