@@ -4,11 +4,8 @@ python           is run
 console          each `$ hitmiss ...` is run, and every line shown under it must be in its output
 csv NAME, ...    a block with a file name after its language is written to that file
 sh, text         are only shown
-
-A python block that imports torch runs only where torch is installed.
 """
 
-import importlib.util
 import re
 import shlex
 from pathlib import Path
@@ -43,7 +40,7 @@ def test_the_examples_run(page, cli):
             Path(name).write_text(text, encoding="utf-8")
         elif language == "console":
             run_console(text, cli)
-        elif language == "python" and ("import torch" not in text or importlib.util.find_spec("torch")):
+        elif language == "python":
             exec(compile(text, page.name, "exec"), namespace)
 
 

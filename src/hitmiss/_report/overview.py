@@ -1,6 +1,7 @@
 """Hits and misses in words and tables: the headline, the classes and the matrix."""
 
 from collections.abc import Iterator, Mapping
+from math import ceil, floor
 from typing import Any
 
 import numpy as np
@@ -68,7 +69,7 @@ def other_figures(answers: Answers) -> Iterator[Table]:
     document = answers.document
     said = ("n", "images", "tp", "fp", "fn", "tn", "precision", "recall")
     said += ("accuracy",) if answers.task.name == "multiclass" else ()
-    intervals = document["intervals"]["summary"] | document.get("bounds", {}).get("summary", {})
+    intervals = document["intervals"]["summary"]
     cells = {
         name: estimated(name, x, intervals.get(name)) for name, x in document["summary"].items() if name not in said
     }
@@ -78,6 +79,20 @@ def other_figures(answers: Answers) -> Iterator[Table]:
     ]
     across = [Table(list(map(title, names)), [[cells.pop(name) for name in names]], 0) for names in grids]
     yield from (Table(["figure", "value"], [[title(name), cell] for name, cell in cells.items()]), *across)
+
+
+def hard_bounds(answers: Answers) -> Iterator[Block]:
+    bounds = answers.task.bounds()
+    whole, overall = ("", bounds["summary"]) if "summary" in bounds else (" (micro)", bounds.get("micro", {}))
+    if overall:
+        ends = {
+            name: (floor(x["low"] * 1e6) / 1e6, ceil(x["high"] * 1e6) / 1e6)
+            for name, x in overall.items()
+            if x["low"] >= 0
+        }
+        yield Lines(
+            [f"{title(name)}{whole} lies between {low:.6f} and {high:.6f}." for name, (low, high) in ends.items()]
+        )
 
 
 def worst_classes(answers: Answers) -> list[int]:
@@ -153,7 +168,7 @@ def overview(answers: Answers) -> Iterator[Block]:
     lines = headline(answers)
     if answers.intervals.summary:
         lines.append(f"The ranges in brackets are {answers.questions.level * 100:g}% confidence intervals.")
-    yield from (Heading(subject(answers)), Lines(lines), *other_figures(answers))
+    yield from (Heading(subject(answers)), Lines(lines), *other_figures(answers), *hard_bounds(answers))
     if task.name != "counts" and task.classes:
         yield from class_tables(answers)
     if task.classes and (confusion := task.confusion(answers.run.threshold)):

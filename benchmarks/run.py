@@ -1,0 +1,192 @@
+"""Every speed goal, measured in one run: `uv run --group bench benchmarks/run.py [SECTION...]`."""
+
+import argparse
+import compileall
+import importlib.util
+import json
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from boxes import PEERS, twelve
+from racing import Contender, Record, last_line, race
+
+HERE = Path(__file__).resolve().parent
+PYTHON, HITMISS = sys.executable, str(Path(sys.executable).with_name("hitmiss"))
+
+
+def script(name, *arguments, times_itself=True):
+    return Contender([PYTHON, str(HERE / name), *map(str, arguments)], lambda x: last_line(x)["answer"], times_itself)
+
+
+def output_of(name, *arguments):
+    return subprocess.run([PYTHON, HERE / name, *arguments], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def command(*arguments, answer=None):
+    return Contender([HITMISS, *map(str, arguments)], answer)
+
+
+def detect(folder, *options):
+    return command(
+        "detect",
+        folder / "truth.json",
+        folder / "pred.json",
+        "--json",
+        *options,
+        answer=lambda x: twelve(json.loads(x)["summary"]),
+    )
+
+
+def show(title, records: dict[str, Record]):
+    print(f"\n{title}", *(f"  {name:24}{record}" for name, record in records.items()), sep="\n", flush=True)
+
+
+def judge(claim, holds):
+    print(f"  {'met   ' if holds else 'MISSED'} {claim}", flush=True)
+
+
+def lead(records, goal, ours="hitmiss", among=None):
+    """Against the fastest peer, which is returned."""
+    peer = min(among or set(records) - {ours}, key=lambda name: records[name].median)
+    ratio = records[peer].median / records[ours].median
+    judge(f"{ours} is {ratio:.2f} times as fast as {peer} (goal: {goal})", ratio >= goal)
+    return records[peer]
+
+
+def within(records, ours, base, goal):
+    ratio = records[ours].median / records[base].median
+    judge(f"{ours} takes {ratio:.2f} times as long as {base} (goal: at most {goal})", ratio <= goal)
+
+
+class Benchmarks:
+    """Each public method is a section."""
+
+    def __init__(self, folder: Path, generator: Path, runs: int):
+        self.folder, self.generator, self.runs = folder, generator, runs
+
+    def _workload(self, kind, size=None):
+        folder = self.folder / (kind if size is None else f"{kind}-{size}")
+        if not folder.exists():
+            maker = [self.generator, kind] if size is None else [HERE / "workloads.py", kind, str(size)]
+            subprocess.run([PYTHON, *maker, unfinished := folder.with_suffix(".unfinished")], check=True)
+            unfinished.rename(folder)
+        return folder
+
+    def _race(self, title, contenders, **settings):
+        show(title, records := race(contenders, self.runs, **settings))
+        return records
+
+    def loaded(self):
+        for kind in ("coco", "dense"):
+            entrants = {x: script("boxes.py", x, self._workload(kind)) for x in ("hitmiss", "lists", *PEERS)}
+            records = self._race(f"{kind}: from loaded boxes to the twelve numbers", entrants)
+            for ours in ("hitmiss", "lists"):
+                lead(records, 3, ours, among=PEERS)
+
+    def files(self):
+        for kind in ("coco", "dense"):
+            peers = {x: script("boxes.py", x, self._workload(kind), times_itself=False) for x in PEERS}
+            records = self._race(f"{kind}: the whole process", {"hitmiss": detect(self._workload(kind)), **peers})
+            peer = lead(records, 1.5)
+            judge("and needs less memory", records["hitmiss"].megabytes < peer.megabytes)
+
+    def tenfold(self):
+        entrants = {kind: Contender(detect(self._workload(kind)).command) for kind in ("coco", "coco10")}
+        records = self._race("Ten times the images", entrants)
+        within(records, "coco10", "coco", 11)
+        ratio = records["coco10"].megabytes / records["coco"].megabytes
+        judge(f"and {ratio:.2f} times the memory (goal: at most 11)", ratio <= 11)
+
+    def areas(self):
+        names = ("hitmiss", "scors", "rapidstats", "sklearn", "scors_by_hand")
+        entrants = {name: script("scores.py", f"areas_{name}", self._workload("binary")) for name in names}
+        records = self._race("binary: ROC AUC and AP from arrays", entrants, tolerance=1e-9)
+        lead(records, 10, among=names[1:4])
+        lead(records, 8, among=["sklearn"])
+
+    def labels(self):
+        entrants = {x: script("scores.py", f"table_{x}", self._workload("multiclass")) for x in ("hitmiss", "sklearn")}
+        lead(self._race("multiclass: the table by class, from integer arrays", entrants), 50)
+        entrants = {x: script("scores.py", f"loop_{x}", "") for x in ("hitmiss", "summary", "sklearn")}
+        records = self._race("100 labels a call: to_dict(); summary and per_class(); the report", entrants)
+        for ours in ("hitmiss", "summary"):
+            lead(records, 10, ours, among=["sklearn"])
+
+    def tables(self):
+        for kind in ("binary", "multiclass"):
+            path = self._workload(kind) / f"{kind}.csv"
+            reading = Contender([PYTHON, "-c", f"import polars; polars.read_csv({str(path)!r})"])
+            records = self._race(
+                f"{kind}.csv: the whole process", {"hitmiss": command("classify", path, "--json"), "polars": reading}
+            )
+            within(records, "hitmiss", "polars", 2.5)
+
+    def start(self):
+        entrants = {"--help": command("--help"), "counts": command("counts", "--tp", 500, "--fp", 300, "--fn", 200)}
+        records = self._race("Starting", entrants | {"import numpy": Contender([PYTHON, "-c", "import numpy"])})
+        for ours in entrants:
+            within(records, ours, "import numpy", 2.5)
+
+    def shapes(self):
+        for kind, size in (("yolo", 5_000), ("classes", 1_200), ("crowded", 10_000)):
+            suffix, entrants = "" if kind == "yolo" else ".json", {}
+            for n in (size, 4 * size):
+                sides = (self._workload(kind, n) / f"{side}{suffix}" for side in ("truth", "pred"))
+                entrants[f"{n:,}"] = command("detect", *sides, "--json", *["--max-dets", n] * (kind == "crowded"))
+            within(self._race(f"{kind}: four times the size", entrants), f"{4 * size:,}", f"{size:,}", 6)
+
+    def explain(self):
+        folder = self._workload("coco")
+        records = self._race("coco: explaining", {"--explain": detect(folder, "--explain"), "without": detect(folder)})
+        extra = records["--explain"].median - records["without"].median
+        judge(f"--explain adds {extra:.2f} s (goal: at most 1)", extra <= 1)
+
+    def resampling(self):
+        self._workload("coco")
+        print("\nResampling", output_of("resampling.py", self.folder), sep="\n", end="", flush=True)
+
+    def report(self):
+        self._workload("coco"), self._workload("binary")
+        print("\nThe HTML report", output_of("report.py", self.folder), sep="\n", end="", flush=True)
+
+    def cluster(self):
+        print("\nParquet files on two workers")
+        found = {}
+        for rows in (20_000_000, 200_000_000):
+            folder = self._workload("rows", rows)
+            found[rows], exact = (last_line(output_of("cluster.py", folder, *x)) for x in ([], ["exact"]))
+            seconds, bounds, megabytes = found[rows].values()
+            judge(
+                f"{rows:,} rows: {seconds:.1f} s, {megabytes:.0f} MB a worker (goal: at most 1 GB)",
+                megabytes < 1e9 / 2**20,
+            )
+            for name, ends in bounds.items():
+                gap, holds = ends["high"] - ends["low"], ends["low"] <= exact[name] <= ends["high"]
+                judge(f"{name}: bounds {gap:.1e} apart, around the exact value (goal: 1e-4)", holds and gap <= 1e-4)
+        growth = found[200_000_000]["seconds"] / found[20_000_000]["seconds"]
+        judge(f"ten times the rows take {growth:.1f} times as long (goal: at most 12)", growth <= 12)
+
+
+def main():
+    sections = [name for name in vars(Benchmarks) if not name.startswith("_")]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(sections)}; default: all")
+    parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--workloads", type=Path, default=Path(tempfile.gettempdir(), "hitmiss-workloads"))
+    parser.add_argument("--generator", type=Path, default=HERE.parent.parent / "shared/tools/make_workload.py")
+    options = parser.parse_args()
+    # The installer compiled the peers' bytecode; an editable install has none yet.
+    compileall.compile_dir(importlib.util.find_spec("hitmiss").submodule_search_locations[0], quiet=1)
+    print(f"{os.cpu_count()} cores, {platform.platform()}, Python {platform.python_version()}")
+    print(f"The median of {options.runs} runs (least to most), and the peak memory of the process")
+    benchmarks = Benchmarks(options.workloads, options.generator, options.runs)
+    for section in options.sections or sections:
+        getattr(benchmarks, section)()
+
+
+if __name__ == "__main__":
+    main()

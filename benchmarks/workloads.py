@@ -1,0 +1,61 @@
+"""The workloads that the shared generator lacks: `workloads.py KIND SIZE FOLDER`."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+ROWS_A_FILE = 5_000_000
+
+
+def scene(rng, objects, classes, side):
+    """Objects, and a noisy prediction of each, as class, x, y, w, h and score."""
+    true = np.c_[
+        rng.integers(0, classes, objects), rng.uniform(0, side - 40, (objects, 2)), rng.uniform(10, 40, (objects, 2))
+    ]
+    return true, np.c_[true + np.c_[np.zeros(objects), rng.normal(0, 1.5, (objects, 4))], rng.random(objects)]
+
+
+def write_coco(folder, scenes):
+    def records(side):
+        for image, pair in enumerate(scenes):
+            for label, *numbers in pair[side].round(3).tolist():
+                yield {"image_id": image, "category_id": int(label), "bbox": numbers[:4]} | (
+                    {"score": numbers[4]} if side else {}
+                )
+
+    images = [{"id": image} for image in range(len(scenes))]
+    (folder / "truth.json").write_text(json.dumps({"images": images, "annotations": list(records(0))}))
+    (folder / "pred.json").write_text(json.dumps(list(records(1))))
+
+
+def yolo(folder, files, rng):
+    for image in range(files):
+        for name, rows in zip(("truth", "pred"), scene(rng, 8, 80, 640), strict=True):
+            (folder / name).mkdir(exist_ok=True)
+            rows[:, 1:5] = np.c_[rows[:, 1:3] + rows[:, 3:5] / 2, rows[:, 3:5]] / 640
+            np.savetxt(folder / name / f"{image:06}.txt", rows, fmt="%.6g")
+
+
+def classes(folder, count, rng):
+    write_coco(folder, [scene(rng, 20, count, 640) for _ in range(4 * count)])
+
+
+def crowded(folder, objects, rng):
+    write_coco(folder, [scene(rng, objects, 1, 50 * objects**0.5)])
+
+
+def rows(folder, count, rng):
+    """Drawn as the shared `binary` workload is."""
+    for part in range(count // ROWS_A_FILE):
+        truth = (rng.random(ROWS_A_FILE) < 0.1).astype(np.int64)
+        score = 1 / (1 + np.exp(2 - 2.5 * truth - rng.normal(0, 1.3, ROWS_A_FILE)))
+        pl.DataFrame({"truth": truth, "score": score}).write_parquet(folder / f"part-{part}.parquet")
+
+
+if __name__ == "__main__":
+    kind, size, folder = sys.argv[1:]
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    globals()[kind](Path(folder), int(size), np.random.default_rng(0))
