@@ -61,10 +61,12 @@ class Binary(Classifier):
 
         def cells(rows: slice) -> Array:
             real, flagged = true[rows], self.flagged(threshold, rows)
-            masks = (real & flagged, ~real & flagged, real & ~flagged, ~(real | flagged))
-            return np.array([np.count_nonzero(x) if weights is None else weights[rows][x].sum() for x in masks])
+            if weights is not None:
+                return np.bincount(2 * real + flagged, weights[rows], 4)
+            tp, positives, predicted = map(np.count_nonzero, (real & flagged, real, flagged))
+            return np.array([len(real) - positives - predicted + tp, predicted - tp, positives - tp, tp])
 
-        tp, fp, fn, tn = np.sum(over_rows(cells, len(true)), axis=0)
+        tn, fp, fn, tp = np.sum(over_rows(cells, len(true)), axis=0)
         return in_class_order(Counts(tp=tp, fp=fp, fn=fn, tn=tn), self.positive)
 
     def confusion(self, threshold: Threshold) -> Confusion | None:

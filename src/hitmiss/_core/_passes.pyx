@@ -1,7 +1,7 @@
 """Single passes over labels and scores, where NumPy would need several and an array for each."""
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport log
+from libc.math cimport fabs, log
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 
@@ -46,12 +46,17 @@ def trace(
     return end
 
 
-def find_steps(const double[::1] positives, const double[::1] negatives, uint32_t[:, ::1] steps):
-    """For each distinct positive score, falling: the positives down to it, the negatives above it and down to it."""
-    cdef Py_ssize_t p = positives.shape[0], n = negatives.shape[0], end = 0
+def find_steps(
+    const double[::1] positives, const double[::1] negatives, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t below,
+    uint32_t[:, ::1] steps,
+):
+    """For each distinct score of positives[start:stop], falling: the positives down to it, and the negatives above
+    it and down to it. Row 0 is where the walk sets out, with `below` negatives still to come. Returns the end."""
+    cdef Py_ssize_t p = stop, n = below, end = 1
     cdef double score
+    steps[0, 0] = positives.shape[0] - stop
     with nogil:
-        while p:
+        while p > start:
             score = positives[p - 1]
             while p and positives[p - 1] == score:
                 p -= 1
@@ -68,10 +73,11 @@ def find_steps(const double[::1] positives, const double[::1] negatives, uint32_
 def area_sums(const uint32_t[:, ::1] steps, const double[::1] positive_totals, const double[::1] negative_totals):
     """The numerators of 1 - AUC and of AP. Totals turn a number of rows into their weight."""
     cdef Py_ssize_t i
-    cdef double tp, above, fp, before = 0, misordered = 0, precisions = 0
+    cdef double tp, above, fp, misordered = 0, precisions = 0
     cdef bint weighted = positive_totals is not None
+    cdef double before = positive_totals[steps[0, 0]] if weighted else steps[0, 0]
     with nogil:
-        for i in range(steps.shape[0]):
+        for i in range(1, steps.shape[0]):
             if weighted:
                 tp, above, fp = positive_totals[steps[i, 0]], negative_totals[steps[i, 1]], negative_totals[steps[i, 2]]
             else:
@@ -109,15 +115,16 @@ def draw(uint64_t seed, int32_t[::1] draws):
             draws[(((bits ^ (bits >> 31)) >> 32) * n) >> 32] += 1
 
 
-def calibrate(const double[::1] chances, const uint8_t[::1] true, const double[::1] weights, double[:, ::1] bins):
-    """Add each row's weight, chance and outcome to its bin. Returns the sums of squared error and of log loss."""
-    cdef Py_ssize_t i, place, count = bins.shape[0]
-    cdef double chance, outcome, given, weight = 1, squares = 0, loss = 0, product = 1
+def calibrate(const double[::1] chances, const uint8_t[::1] true, const double[::1] weights, double[:, :, ::1] bins):
+    """Add each row's weight and chance to bins[its bin, its outcome]. Returns the sums of squared error and log loss."""
+    cdef Py_ssize_t i, count = bins.shape[0]
+    cdef double chance, given, weight = 1, squares = 0, loss = 0, product = 1
+    cdef double* sums
     cdef bint weighted = weights is not None
     with nogil:
         for i in range(chances.shape[0]):
-            chance, outcome = chances[i], true[i] != 0
-            given = min(max(outcome * chance + (1 - outcome) * (1 - chance), DBL_EPSILON), 1 - DBL_EPSILON)
+            chance = chances[i]
+            given = min(max(fabs((1 - true[i]) - chance), DBL_EPSILON), 1 - DBL_EPSILON)  # to what happened
             if weighted:
                 weight = weights[i]
                 loss -= weight * log(given)
@@ -126,9 +133,7 @@ def calibrate(const double[::1] chances, const uint8_t[::1] true, const double[:
                 if product < 1e-280:
                     loss -= log(product)
                     product = 1
-            squares += weight * (chance - outcome) * (chance - outcome)
-            place = max(0, min(<int>(chance * count), count - 1))
-            bins[place, 0] += weight
-            bins[place, 1] += weight * chance
-            bins[place, 2] += weight * outcome
+            squares += weight * (chance - true[i]) * (chance - true[i])
+            sums = &bins[min(<size_t><Py_ssize_t>(chance * count), <size_t>count - 1), true[i] & 1, 0]
+            sums[0], sums[1] = sums[0] + weight, sums[1] + weight * chance
     return squares, loss - log(product)

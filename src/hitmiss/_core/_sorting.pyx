@@ -6,7 +6,8 @@ from libc.string cimport memcpy, memset
 
 cdef enum:
     SHORT = 24  # runs up to this long are left to one insertion sort
-    DIGIT_BITS = 12
+    DIGIT_BITS = 15
+    COUNTERS = 5 << DIGIT_BITS  # for all levels of the recursion, which together use up a key's 64 bits
 
 cdef struct Keyed:
     uint64_t key
@@ -47,52 +48,67 @@ cdef inline int bit_length(uint64_t value) noexcept nogil:
     return bits
 
 
-cdef void partition(Entry* entries, Entry* spare, Py_ssize_t n) noexcept nogil:
+cdef void partition(Entry* entries, Entry* spare, uint32_t* ends, Py_ssize_t n) noexcept nogil:
     """Order the entries, except within short runs. Digits span only the range that is in use."""
-    cdef uint32_t ends[(1 << DIGIT_BITS) + 1]
     cdef uint64_t low = key_of(entries[0]), high = low, key
+    cdef uint32_t size, total = 0, largest = 0
     cdef Py_ssize_t i, digits, start = 0
     for i in range(n):
         key = key_of(entries[i])
         low, high = min(low, key), max(high, key)
     if low == high:
         return
-    cdef int shift = max(0, bit_length(high - low) - min(<int>DIGIT_BITS, bit_length(n) + 1))
+    cdef int shift = max(0, bit_length(high - low) - min(<int>DIGIT_BITS, bit_length(n)))
     digits = ((high - low) >> shift) + 1
-    memset(ends, 0, (digits + 1) * sizeof(uint32_t))
+    memset(ends, 0, digits * sizeof(uint32_t))
     for i in range(n):
-        ends[((key_of(entries[i]) - low) >> shift) + 1] += 1
+        ends[(key_of(entries[i]) - low) >> shift] += 1
     for i in range(digits):
-        ends[i + 1] += ends[i]
+        size, ends[i] = ends[i], total
+        total, largest = total + size, max(largest, size)
     for i in range(n):
         key = (key_of(entries[i]) - low) >> shift
         spare[ends[key]] = entries[i]
         ends[key] += 1
-    memcpy(entries, spare, n * sizeof(Entry))
-    for i in range(digits):
+    bubble(spare, entries, n)
+    bubble(entries, entries, n)
+    for i in range(digits if largest > SHORT else 0):
         if ends[i] - start > SHORT:
-            partition(entries + start, spare, ends[i] - start)
+            partition(entries + start, spare, ends + digits, ends[i] - start)
         start = ends[i]
 
 
-cdef void sort(Entry* entries, Entry* spare, Py_ssize_t n) noexcept nogil:
+cdef inline void bubble(const Entry* source, Entry* target, Py_ssize_t n) noexcept nogil:
+    """One pass of bubble sort. It has no branch to mispredict, and leaves the insertion sort almost nothing to do."""
+    cdef Entry entry, top = source[0]
+    cdef Py_ssize_t i
+    for i in range(1, n):
+        entry = source[i]
+        target[i - 1] = entry if key_of(entry) < key_of(top) else top
+        top = top if key_of(entry) < key_of(top) else entry
+    target[n - 1] = top
+
+
+cdef void sort(Entry* entries, Entry* spare, uint32_t* counters, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i, j
     cdef Entry entry
     if n > SHORT:
-        partition(entries, spare, n)
+        partition(entries, spare, counters, n)
     for i in range(1, n):
-        entry, j = entries[i], i
-        while j and key_of(entries[j - 1]) > key_of(entry):
-            entries[j] = entries[j - 1]
-            j -= 1
-        entries[j] = entry
+        if key_of(entries[i - 1]) > key_of(entries[i]):
+            entry, j = entries[i], i
+            while j and key_of(entries[j - 1]) > key_of(entry):
+                entries[j] = entries[j - 1]
+                j -= 1
+            entries[j] = entry
 
 
-cdef void* room_for_longest(const int64_t[::1] starts, Py_ssize_t first, Py_ssize_t last, size_t size) except NULL:
-    cdef Py_ssize_t g, longest = 1
+cdef uint32_t* workspace(const int64_t[::1] starts, Py_ssize_t first, Py_ssize_t last, size_t size) except NULL:
+    """The counters, and after them `size` bytes for each row of the longest group."""
+    cdef Py_ssize_t g, longest = 0
     for g in range(first, last):
         longest = max(longest, starts[g + 1] - starts[g])
-    cdef void* room = malloc(longest * size)
+    cdef uint32_t* room = <uint32_t*>malloc(COUNTERS * sizeof(uint32_t) + longest * size)
     if not room:
         raise MemoryError
     return room
@@ -117,7 +133,8 @@ def group(const int32_t[::1] keys, const int32_t[::1] order, int32_t[::1] rows, 
 
 def order_by_falling(const double[::1] scores, int32_t[::1] rows, const int64_t[::1] starts, int first, int last):
     """Reorder each group of `rows` in place. Rows that tie keep their order."""
-    cdef Keyed* entries = <Keyed*>room_for_longest(starts, first, last, 2 * sizeof(Keyed))
+    cdef uint32_t* counters = workspace(starts, first, last, 2 * sizeof(Keyed))
+    cdef Keyed* entries = <Keyed*>(counters + <Py_ssize_t>COUNTERS)
     cdef Py_ssize_t g, i, n
     with nogil:
         for g in range(first, last):
@@ -125,54 +142,60 @@ def order_by_falling(const double[::1] scores, int32_t[::1] rows, const int64_t[
             for i in range(n):
                 entries[i].row = rows[starts[g] + i]
                 entries[i].key = ~encode(scores[entries[i].row])
-            sort(entries, entries + n, n)
+            sort(entries, entries + n, counters, n)
             for i in range(n):
                 rows[starts[g] + i] = entries[i].row
-    free(entries)
+    free(counters)
+
+
+cdef struct Scale:
+    uint64_t low, high
+    int shift, per_side
+
+
+cdef inline Py_ssize_t bucket_of(Scale scale, uint64_t key, uint8_t true) noexcept nogil:
+    return ((min(max(key, scale.low), scale.high) - scale.low) >> scale.shift) + (true & 1) * scale.per_side
 
 
 cdef class Buckets:
-    """Splits scores into negatives then positives, and each side into `per_side` rising ranges."""
+    """Splits scores into negatives then positives, and each side into rising ranges. The outer ones have no end."""
 
-    cdef uint64_t low
-    cdef int shift
-    cdef readonly int per_side
+    cdef Scale scale
 
-    def __init__(self, double low, double high, int bits):
-        self.low = encode(low)
-        self.shift = max(0, bit_length(encode(high) - self.low) - bits)
-        self.per_side = 1 << bits
-
-    cdef inline Py_ssize_t of(self, uint64_t key, uint8_t true) noexcept nogil:
-        return ((key - self.low) >> self.shift) + (true != 0) * self.per_side
+    def __init__(self, double low, double high, int per_side):
+        shift = max(0, bit_length(encode(high) - encode(low)) - bit_length(per_side - 1))
+        self.scale = Scale(encode(low), encode(high), shift, per_side)
 
     def count(self, const double[::1] scores, const uint8_t[::1] true, int64_t[::1] sizes):
         cdef Py_ssize_t i
+        cdef Scale scale = self.scale
         with nogil:
             for i in range(scores.shape[0]):
-                sizes[self.of(encode(scores[i]), true[i])] += 1
+                sizes[bucket_of(scale, encode(scores[i]), true[i])] += 1
 
     def fill(self, const double[::1] scores, const uint8_t[::1] true, int64_t[::1] places, uint64_t[::1] keys):
-        cdef Py_ssize_t i, bucket
+        cdef Py_ssize_t i, bucket, place
+        cdef Scale scale = self.scale
         cdef uint64_t key
         with nogil:
             for i in range(scores.shape[0]):
                 key = encode(scores[i])
-                bucket = self.of(key, true[i])
-                keys[places[bucket]] = key
-                places[bucket] += 1
+                bucket = bucket_of(scale, key, true[i])
+                place = places[bucket]
+                keys[place], places[bucket] = key, place + 1
 
 
 def sort_buckets(uint64_t[::1] keys, const int64_t[::1] starts, int first, int last):
     """Sort each bucket, and turn its keys back into scores in place."""
-    cdef uint64_t* spare = <uint64_t*>room_for_longest(starts, first, last, sizeof(uint64_t))
+    cdef uint32_t* counters = workspace(starts, first, last, sizeof(uint64_t))
+    cdef uint64_t* spare = <uint64_t*>(counters + <Py_ssize_t>COUNTERS)
     cdef Py_ssize_t g, i
     cdef double score
     with nogil:
         for g in range(first, last):
             if starts[g + 1] > starts[g]:
-                sort(&keys[starts[g]], spare, starts[g + 1] - starts[g])
+                sort(&keys[starts[g]], spare, counters, starts[g + 1] - starts[g])
             for i in range(starts[g], starts[g + 1]):
                 score = decode(keys[i])
                 memcpy(&keys[i], &score, 8)
-    free(spare)
+    free(counters)

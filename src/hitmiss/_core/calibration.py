@@ -31,9 +31,9 @@ class Calibration:
         flags, chances = np.ascontiguousarray(true).view(np.uint8), np.ascontiguousarray(chances)
 
         def block(rows: slice) -> Calibration:
-            bins = np.zeros((BINS, 3))
+            bins = np.zeros((BINS, 2, 2))
             sums = _passes.calibrate(chances[rows], flags[rows], None if weights is None else weights[rows], bins)
-            return cls(bins, *sums)
+            return cls(np.column_stack([bins.sum(axis=1), bins[:, 1, 0]]), *sums)
 
         return cls.summed(over_rows(block, len(chances)))
 

@@ -10,9 +10,10 @@ from hitmiss._core import _passes, _sorting
 from hitmiss._core.arrays import Array, group, ratio, take
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
-from hitmiss._core.work import WORTH_A_THREAD, in_parallel, over_groups, thread_count
+from hitmiss._core.work import WORTH_A_THREAD, in_parallel, over_groups, over_rows, thread_count
 
 AREAS = ("roc_auc", "ap")
+BUCKETS = 2**10  # few enough that the end of each stays in the cache while it fills
 
 
 def rank_within(keys: Array, count: int, scores: Array, order: Array | None = None) -> tuple[Array, Array]:
@@ -28,15 +29,17 @@ def split_sorted(true: Array, scores: Array) -> tuple[Array, Array]:
         return np.sort(scores[true]), np.sort(scores[~true])
     scores, flags = np.ascontiguousarray(scores), np.ascontiguousarray(true).view(np.uint8)
     blocks = [slice(*ends) for ends in pairwise(np.linspace(0, len(scores), thread_count() + 1).astype(int))]
-    ranges = np.array(in_parallel(lambda rows: (scores[rows].min(), scores[rows].max()), blocks))
-    buckets = _sorting.Buckets(ranges.min(), ranges.max(), bits=11)
-    sizes = np.zeros((len(blocks), 2 * buckets.per_side), np.int64)
+    sample = scores[:: len(scores) // BUCKETS]
+    buckets, sizes = (
+        _sorting.Buckets(sample.min(), sample.max(), BUCKETS),
+        np.zeros((len(blocks), 2 * BUCKETS), np.int64),
+    )
     in_parallel(lambda b: buckets.count(scores[blocks[b]], flags[blocks[b]], sizes[b]), range(len(blocks)))
     starts = np.r_[0, sizes.sum(0).cumsum()]
     places, keys = starts[:-1] + sizes.cumsum(0) - sizes, np.empty(len(scores), np.uint64)
     in_parallel(lambda b: buckets.fill(scores[blocks[b]], flags[blocks[b]], places[b], keys), range(len(blocks)))
     over_groups(partial(_sorting.sort_buckets, keys, starts), starts)
-    negatives, positives = np.split(keys.view(np.float64), [starts[buckets.per_side]])
+    negatives, positives = np.split(keys.view(np.float64), [starts[BUCKETS]])
     return positives, negatives
 
 
@@ -78,15 +81,30 @@ class Ranking:
 
         return Ranking(mirror(self.negatives), mirror(self.positives))
 
+    def _steps_within(self, rows: slice) -> Array:
+        """Both ends of `rows` move down to the start of their ties."""
+        hits, alarms = self.positives.scores, self.negatives.scores
+        start, stop = (
+            int(hits.searchsorted(hits[end])) if end < len(hits) else len(hits) for end in (rows.start, rows.stop)
+        )
+        steps = np.empty((stop - start + 1, 3), np.uint32)
+        below = int(alarms.searchsorted(hits[stop])) if stop < len(hits) else len(alarms)
+        return steps[: _passes.find_steps(hits, alarms, start, stop, below, steps)]
+
     @cached_property
     def _steps(self) -> Array:
-        steps = np.empty((len(self.positives.scores), 3), np.uint32)
-        return steps[: _passes.find_steps(self.positives.scores, self.negatives.scores, steps)]
+        return self._steps_within(slice(0, len(self.positives.scores)))
 
     def areas(self, draws: Array | None = None) -> tuple[float, float]:
         """ROC AUC, where a tie counts half, and AP as the step sum; of a resample, if `draws` gives one."""
         hits, alarms = self.positives.totals(draws), self.negatives.totals(draws)
-        misordered, precisions = _passes.area_sums(self._steps, hits, alarms)
+        if draws is None:
+            sums = over_rows(
+                lambda rows: _passes.area_sums(self._steps_within(rows), hits, alarms), len(self.positives.scores)
+            )
+            misordered, precisions = map(sum, zip(*sums, strict=True))
+        else:
+            misordered, precisions = _passes.area_sums(self._steps, hits, alarms)
         positives = len(self.positives.scores) if hits is None else hits[-1]
         negatives = len(self.negatives.scores) if alarms is None else alarms[-1]
         return float(1 - ratio(misordered, float(positives) * negatives)), float(ratio(precisions, positives))
