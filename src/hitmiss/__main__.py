@@ -1,6 +1,6 @@
 import sys
 
-from hitmiss._cli.main import main
+from hitmiss._cli.main import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(program())

@@ -1,5 +1,6 @@
 """The `hitmiss` command: parse, run, and turn what goes wrong into an exit status."""
 
+import gc
 import os
 import sys
 
@@ -29,3 +30,12 @@ def main(arguments: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
         return BROKEN_PIPE
     return BAD_INPUT
+
+
+def program() -> int:
+    """`main` in a process of its own, where starting and stopping are a third of a typical run."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on the cores that the kernels need
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    status = main()
+    gc.freeze()
+    return status
