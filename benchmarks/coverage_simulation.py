@@ -2,7 +2,8 @@
 
     HITMISS_THREADS=1 nice python benchmarks/coverage_simulation.py
 
-prints the tables of docs/statistics.md. Everything goes through the public interface, at its default settings.
+prints the tables of docs/statistics.md, which explains their cells.
+Everything goes through the public interface, at its default settings.
 """
 
 import argparse
@@ -21,7 +22,7 @@ SIZES = (30, 300, 3000)
 PREVALENCE = 0.02
 RATIOS = ("precision", "recall", "specificity", "npv", "f1", "accuracy", "subset_accuracy", "hamming_loss")
 TARGETS = [{"recall": 0.8}, {"precision": 0.8}, {"specificity": 0.9}, {"recall": 0.7, "precision": 0.6}]
-BOX_TARGETS = [{"recall": 0.7}, {"precision": 0.85}, {"fp_per_image": 0.6}]
+BOX_TARGETS = [{"recall": 0.7}, {"precision": 0.85}, {"fp_per_image": 0.1}]
 
 
 @dataclass(frozen=True)
@@ -68,32 +69,23 @@ class Scenario:
 
 
 grouped = partial(binary, group_size=GROUP_SIZE)
+long_tailed_labels = partial(multiclass, shares=long_tail(80), scored=False, separation=3.2)
+long_tailed_boxes = partial(Scenario, draw=partial(detection, shares=long_tail(80)), plain=0, population_size=1_000_000)
 SCENARIOS = [
-    Scenario("binary", binary, resampled=1000, compared=200, targets=TARGETS),
-    Scenario("binary, groups of one", partial(binary, group_size=1), plain=500),
-    Scenario("binary, groups", grouped, resampled=300, compared=150, targets=TARGETS),
-    Scenario("binary, groups, 3% errors", partial(grouped, separation=3.8, together=0.8)),
-    Scenario("binary, weights", partial(binary, weighted=True), resampled=200, targets=TARGETS[:2]),
-    Scenario("3 classes", multiclass, resampled=200),
-    Scenario("3 classes, groups", partial(multiclass, group_size=GROUP_SIZE), plain=500, resampled=200),
-    Scenario("3 labels", multilabel, plain=500, resampled=150),
-    Scenario(
-        "80 long-tailed classes",
-        partial(multiclass, shares=long_tail(80), scored=False, separation=3.2),
-        plain=0,
-        resampled=200,
-        sizes=(3000,),
-    ),
-    Scenario("boxes, 1 class", detection, resampled=250, compared=100, targets=BOX_TARGETS, population_size=300_000),
+    Scenario("binary", binary, resampled=1000, compared=300, targets=TARGETS),
+    Scenario("binary, groups of one", partial(binary, group_size=1)),
+    Scenario("binary, groups", grouped, resampled=350, compared=200, targets=TARGETS),
+    Scenario("binary, groups, 3% errors", partial(grouped, separation=3.8, together=0.8), targets=[{"recall": 0.95}]),
+    Scenario("binary, weights", partial(binary, weighted=True), resampled=300, targets=TARGETS[:2]),
+    Scenario("3 classes", multiclass, resampled=250),
+    Scenario("3 classes, groups", partial(multiclass, group_size=GROUP_SIZE), plain=500, resampled=250),
+    Scenario("3 labels", multilabel, plain=500, resampled=200),
+    Scenario("boxes, 1 class", detection, resampled=250, compared=200, targets=BOX_TARGETS),
     Scenario("boxes, 3 classes", partial(detection, shares=(0.45, 0.33, 0.22)), plain=0, resampled=150),
-    Scenario(
-        "boxes, 80 long-tailed classes",
-        partial(detection, shares=long_tail(80)),
-        plain=0,
-        resampled=60,
-        sizes=(1500, 6000, 36000),
-        population_size=1_000_000,
-    ),
+    Scenario("80 classes, 3,000 items", long_tailed_labels, plain=0, resampled=200, sizes=(3000,)),
+    long_tailed_boxes("boxes, 80 classes, 1,500 objects", resampled=10, sizes=(1500,)),
+    long_tailed_boxes("boxes, 80 classes, 7,000 objects", resampled=120, sizes=(7000,)),
+    long_tailed_boxes("boxes, 80 classes, 36,000 objects", resampled=30, sizes=(36000,)),
 ]
 
 
@@ -105,8 +97,9 @@ def figures_in(document):
         yield from ((("classes", label, name), value) for name, value in figures.items())
 
 
-def kind_of(section, label, name):
+def kind_of(key):
     """The row of the table in which a figure is counted: one for each method."""
+    section, _, name = key
     if name.startswith("map"):
         return "mAP"
     if name.startswith("ap") or name == "roc_auc":
@@ -119,66 +112,64 @@ def kind_of(section, label, name):
 
 
 def intervals(scenario, size, seed, effort=1.0):
-    """For each figure, a row (covered, width) for each test set that showed its interval."""
-    rng, found = scenario.generator(seed, size, 0), defaultdict(list)
+    """Rows (test set, figure, covered, width), for each interval that is shown."""
+    rng = scenario.generator(seed, size, 0)
     for trial in range(round(effort * max(scenario.plain, scenario.resampled))):
         (sample,) = scenario.draw(rng, size)
         document = sample.to_dict(intervals=trial < effort * scenario.resampled, seed=trial, **scenario.options)
         shown = document["intervals"] | {"at_prevalence": document.get("at_prevalence", {}).get("intervals", {})}
+        if len(sample.classes) <= 2:  # the classes only repeat the summary
+            del shown["classes"]
         for key, ends in figures_in(shown):
-            if ends["low"] is not None and not (sample.task == "binary" and key[0] == "classes"):
-                found[key].append((ends["low"] <= scenario.truth[key] <= ends["high"], ends["high"] - ends["low"]))
-    return found
+            if ends["low"] is not None:
+                yield trial, key, ends["low"] <= scenario.truth[key] <= ends["high"], ends["high"] - ends["low"]
 
 
 def targets(scenario, size, seed, effort=1.0):
-    """For each target, a row (promised, promised and missed, missed by the naive rule) for each test set."""
-    rng, found = scenario.generator(seed, size, 1), defaultdict(list)
-    for _ in range(round(effort * scenario.plain) if scenario.targets else 0):
+    """Rows (test set, target, promised and missed, promised, missed by the naive rule)."""
+    rng = scenario.generator(seed, size, 1)
+    for trial in range(round(effort * scenario.plain) if scenario.targets else 0):
         (sample,) = scenario.draw(rng, size)
         for wish in scenario.targets:
             choice = sample.choose_threshold(**{f"target_{name}": goal for name, goal in wish.items()})
             promised = choice.basis != "none"
-            found[", ".join(f"{name} {goal}" for name, goal in wish.items())].append(
-                (
-                    promised,
-                    promised and scenario.misses(wish, choice.threshold),
-                    choice.threshold is not None and scenario.misses(wish, choice.observed_threshold),
-                )
-            )
-    return found
+            missed = promised and scenario.misses(wish, choice.threshold)
+            naive = choice.threshold is not None and scenario.misses(wish, choice.observed_threshold)
+            yield trial, ", ".join(f"{name} {goal}" for name, goal in wish.items()), missed, promised, naive
 
 
 def comparisons(scenario, size, seed, effort=1.0):
-    """For each figure, a row (p below 0.05, interval covers 0, width) for each pair of equally good models."""
-    rng, found = scenario.generator(seed, size, 2), defaultdict(list)
+    """Rows (test set, figure, p below 0.05, interval covers 0, width), for two equally good models."""
+    rng = scenario.generator(seed, size, 2)
     for trial in range(round(effort * scenario.compared)):
         for name, change in hitmiss.compare(*scenario.draw(rng, size, 2), seed=trial).difference["summary"].items():
-            if change["p"] is not None:
-                row = (change["p"] < 0.05, change["low"] <= 0 <= change["high"], change["high"] - change["low"])
-                found["summary", None, name].append(row)
-    return found
+            low, high = change["low"], change["high"]
+            if low is not None:
+                yield trial, ("summary", None, name), change["p"] < 0.05, low <= 0 <= high, high - low
 
 
-def by_kind(found):
-    kinds = defaultdict(list)
-    for key, rows in found.items():
-        kinds[kind_of(*key)] += rows
-    return kinds
+def tally(rows, name_of=lambda key: key):
+    """By name: the number of test sets, then the mean of each measure."""
+    trials, measures = defaultdict(set), defaultdict(list)
+    for trial, key, *measured in rows:
+        trials[name_of(key)].add(trial)
+        measures[name_of(key)].append(measured)
+    return {name: (len(trials[name]), *np.mean(measures[name], axis=0)) for name in measures}
 
 
-def print_table(title, scenarios, measure, cell):
-    """`measure(scenario, size)` gives lists of rows by name, and `cell` words the means of one list."""
+def print_table(heading, cell, scenarios, measure, most_sizes=None):
+    """`measure(scenario, size)` gives a tally, and `cell` words its means."""
     columns = None
     for scenario in scenarios:
-        by_size = [measure(scenario, size) for size in scenario.sizes]
-        if any(by_size) and columns != scenario.sizes:
-            columns = scenario.sizes
-            print(f"\n| data | {title} |", *(f"{size:,} |" for size in columns))
-            print("|---" * (len(columns) + 2) + "|")
-        for name in dict.fromkeys(name for found in by_size for name in found):
-            cells = (cell.format(*np.mean(found[name], axis=0)) if name in found else "withheld" for found in by_size)
-            print(f"| {scenario.name} | {name} |", *(f"{text} |" for text in cells), flush=True)
+        tallies = [measure(scenario, size) for size in scenario.sizes[:most_sizes]]
+        if any(tallies) and columns != len(tallies):
+            columns = len(tallies)
+            sizes = [f"{size:,}" for size in SIZES[:columns]] if columns > 1 else ["result"]
+            print("", f"| {' | '.join(['data', heading, 'sets', *sizes])} |", "|---" * (columns + 3) + "|", sep="\n")
+        for name in dict.fromkeys(name for each in tallies for name in each):
+            sets = "/".join(dict.fromkeys(str(each[name][0]) for each in tallies if name in each))
+            cells = [cell.format(*each[name][1:]) if name in each else "withheld" for each in tallies]
+            print(f"| {' | '.join([scenario.name, str(name), sets, *cells])} |", flush=True)
 
 
 def main():
@@ -190,13 +181,13 @@ def main():
     given = parser.parse_args()
     scenarios = [scenario for scenario in SCENARIOS if given.only in scenario.name]
 
-    def run(study, arrange=dict):
-        return lambda scenario, size: arrange(study(scenario, size, given.seed, given.effort))
+    def run(study, name_of=str):
+        return lambda scenario, size: tally(study(scenario, size, given.seed, given.effort), name_of)
 
-    arrange = dict if given.each else by_kind
-    print_table("coverage (mean width)", scenarios, run(intervals, arrange), "{:.1%} ({:.3f})")
-    print_table("target: missed (promised; naive missed)", scenarios, run(targets), "{1:.1%} ({0:.0%}; {2:.0%})")
-    print_table("p < 0.05 (coverage; width)", scenarios, run(comparisons, arrange), "{:.1%} ({:.1%}; {:.3f})")
+    name_of = str if given.each else kind_of
+    print_table("interval", "{:.1%} ({:.3f})", scenarios, run(intervals, name_of))
+    print_table("target", "{:.1%} ({:.0%}; {:.0%})", scenarios, run(targets))
+    print_table("change in", "{:.1%} ({:.1%}; {:.3f})", scenarios, run(comparisons, name_of), most_sizes=2)
 
 
 if __name__ == "__main__":

@@ -29,14 +29,16 @@ def few_units_factor(units: Any, level: float) -> Any:
     return (1 + sum(term / freedom**power for power, term in enumerate(terms, 1))) ** 2 * (freedom + 1) / freedom
 
 
-def hedged_size(measured: Any, least: Any, most: Any, errors: Any, level: float) -> Any:
+def hedged_size(measured: Any, least: Any, most: Any, errors: Any, level: float, headroom: float = 1) -> Any:
     """The size for a measured noise. It would be `least` if all trials were independent, `most` if units were one each.
 
     Only the units with `errors` show whether errors come together, so with few of those the noise leans to `most`.
+    Student's allowance for few units stops there too, or at `headroom` times that.
     """
     noise = least + np.fmax(measured - least, 0) * few_units_factor(ratio(1, most), level)
+    noise = np.minimum(noise, headroom * np.fmax(most, measured))
     doubt = UNSEEN_FAILURE / (errors + UNSEEN_FAILURE)
-    return ratio(1, np.fmax(np.minimum(noise + doubt * (most - noise), most), measured))
+    return ratio(1, noise + doubt * np.maximum(most - noise, 0))
 
 
 def kish_size(amounts: Array) -> float:

@@ -5,13 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from hitmiss._analysis.effective import UnitShares, harmonic_size, kish_size, normal_quantile
+from hitmiss._analysis.effective import UnitShares, kish_size, normal_quantile
 from hitmiss._analysis.estimates import Estimate, ap_interval, auc_interval, per_image_interval, ratio_interval
 from hitmiss._analysis.resampling import (
+    BIAS_PER_DRIFT,
     Units,
     bootstrap_interval,
     counter,
     detector_areas,
+    mean_interval,
     moments,
     ranking_areas,
     shared_tallies,
@@ -25,9 +27,12 @@ from hitmiss._core.task import Task, Threshold, is_unknown
 
 WIDEST_USEFUL = 0.2  # a recall known to no better than this, either way, says little
 OBJECTS_FOR_AP = 10  # with fewer, AP reads high by more than resampling can see
-MOST_RARE = 0.1  # the share of such classes that an interval of mAP can make room for
-NOTABLE_BIAS = 0.005
+EXAMPLES_FOR_MACRO = 5  # with fewer, resamples vary too little, and macro F1 reads low
+MOST_RARE = 0.05  # the share of such classes that a mean over the classes can bear
+MANY_CLASSES = 10  # a macro average of fewer rare ones than this has an interval wide enough to hold their bias
+NOTABLE_DRIFT = 0.0025
 LOWEST = {"balanced_accuracy": 0, "mcc": -1, "kappa": -1}
+REMEDY = "Label more of them, or leave them out with --exclude."
 SIZES_DIFFER = "do not compare mAP between test sets or slices of different sizes"
 
 
@@ -94,21 +99,23 @@ def exact_matches(outcomes: Outcomes) -> Outcomes:
 
 def with_resampling(task: Task, threshold: Threshold, level: float, seed: int) -> Intervals:
     found = from_counts(task, threshold, level)
+    if not task.classes:
+        return found
     if found.classes and (task.items is not None or task.confusion(threshold) is not None):
         add_averages(found, task, threshold, seed)
-    if task.scored and task.classes:
+    if task.scored:
         (add_map if task.name == "detection" else add_areas)(found, task, seed)
+    if found.macro and len(rare := too_rare(task, task.examples(), EXAMPLES_FOR_MACRO)) >= MANY_CLASSES:
+        found.macro.clear()
+        found.summary.pop("balanced_accuracy", None)
+        message = f"The macro averages have no interval, since {have(rare)} fewer than {EXAMPLES_FOR_MACRO} examples."
+        found.notes.append(Note("macro_interval_withheld", f"{message} {REMEDY}"))
     return found
-
-
-def averaged_size(sizes: Array, units: Units) -> float:
-    """Classes may share their units, so their mean is never worth more than there are units."""
-    return min(harmonic_size(sizes), units.independent_count)
 
 
 def add_averages(found: Intervals, task: Task, threshold: Threshold, seed: int) -> None:
     units, (tallies,) = shared_tallies([task], [threshold])
-    if not (units.independent_count >= 1 and task.classes):
+    if not units.independent_count >= 1:
         return
     count = counter(tallies)
 
@@ -121,9 +128,9 @@ def add_averages(found: Intervals, task: Task, threshold: Threshold, seed: int) 
     samples = units.bootstrap(figures, seed, rows=len(tallies.unit) + len(task.classes))
     for name, value in units.observed(figures).items():
         if not np.isnan(value):
-            size = averaged_size(units_behind(task, threshold, tallies, name), units)
+            sizes = units_behind(task, threshold, tallies, name)
             section = found.summary if name in LOWEST else found.macro
-            section[name] = bootstrap_interval(value, samples[name], size, found.level, LOWEST.get(name, 0))
+            section[name] = mean_interval(value, samples[name], sizes, units, found.level, LOWEST.get(name, 0))
 
 
 def units_behind(task: Task, threshold: Threshold, tallies: Tallies, figure: str) -> Array:
@@ -152,7 +159,7 @@ def add_areas(found: Intervals, task: Task, seed: int) -> None:
                 found.classes[name] = bootstrap_interval(areas[name], samples[name], sizes, level)
             if averaged:
                 mean, means = mean_of_defined(areas[name]), mean_of_defined(samples[name])
-                found.macro[name] = bootstrap_interval(mean, means, averaged_size(sizes, units), level)
+                found.macro[name] = mean_interval(mean, means, sizes, units, level)
     if task.positive is not None:
         found.summary |= {name: found.classes[name].of_class(task.positive) for name in AREAS}
 
@@ -168,42 +175,38 @@ def units_behind_ap(ranking: Ranking) -> float:
 
 
 def add_map(found: Intervals, task: Task, seed: int) -> None:
-    """The bootstrap sees the bias of the common classes only. Each rare one brings its own whole interval along."""
     level, units, support, values = found.level, Units.of(task), task.support(0.0), task.class_figures(0.0)
-    common = support >= OBJECTS_FOR_AP
-    rare = (support > 0) & ~common
-    rare_share = rare.sum() / max(np.count_nonzero(support), 1)
-    if rare_share > MOST_RARE:
-        found.notes.append(withheld([task.classes[label] for label in np.flatnonzero(rare)]))
+    common, rare = support >= OBJECTS_FOR_AP, too_rare(task, support, OBJECTS_FOR_AP)
+    if rare:
+        message = f"mAP has no interval: it reads high, since {have(rare)} fewer than {OBJECTS_FOR_AP} objects."
+        found.notes.append(Note("map_interval_withheld", f"{message} {REMEDY} For the same reason, {SIZES_DIFFER}."))
     if not common.any():
         return
     sizes = UnitShares(task.tallies(0.0), "recall").units()
     samples = units.bootstrap(partial(detector_areas, task), seed, rows=len(task.outcomes(0.0).item))
     for name, resampled in samples.items():
-        each = bootstrap_interval(values[name], resampled, sizes, level)
-        found.classes[name] = each.where(common)
-        if rare_share > MOST_RARE:
-            continue
-        mean, means = values[name][common].mean(), mean_of_defined(resampled[:, common])
-        whole = bootstrap_interval(mean, means, averaged_size(sizes[common], units), level)
-        low, high = ((whole[end] * common.sum() + each[end][rare].sum()) / (common | rare).sum() for end in (0, 1))
-        found.summary[f"m{name}"] = Estimate(low, high, whole.method)
-        if name == "ap" and (drift := moments(means)[0] - mean) >= NOTABLE_BIAS / 2:
-            found.notes.append(reads_high(drift))
+        found.classes[name] = bootstrap_interval(values[name], resampled, sizes, level).where(common)
+        if not rare:
+            mean, means = mean_of_defined(values[name]), mean_of_defined(resampled)
+            found.summary[f"m{name}"] = mean_interval(mean, means, sizes, units, level)
+            if name == "ap" and (drift := moments(means)[0] - mean) >= NOTABLE_DRIFT:
+                found.notes.append(reads_high(drift))
 
 
-def withheld(rare: list[str]) -> Note:
-    return Note(
-        "map_interval_withheld",
-        f"mAP has no interval: it reads high with fewer than {OBJECTS_FOR_AP} objects of a class, as of "
-        f"{counted(len(rare), 'class')} here ({some(rare)}). Label more, or leave such classes out with --exclude. "
-        f"For the same reason, {SIZES_DIFFER}.",
-    )
+def too_rare(task: Task, examples: Array, enough: int) -> list[str]:
+    """The classes with fewer examples than `enough`, if they are so many that they spoil a mean over the classes."""
+    rare = np.flatnonzero((examples > 0) & (examples < enough))
+    return [task.classes[label] for label in rare] if len(rare) > MOST_RARE * np.count_nonzero(examples) else []
+
+
+def have(classes: list[str]) -> str:
+    return f"{counted(len(classes), 'class')} ({some(classes)}) {'has' if len(classes) == 1 else 'have'}"
 
 
 def reads_high(drift: float) -> Note:
+    least, most = (factor * drift for factor in BIAS_PER_DRIFT)
     return Note(
         "map_reads_high",
-        f"On a test set of this size mAP reads about {drift:.3f} to {2 * drift:.3f} too high, so its interval "
+        f"On a test set of this size mAP reads {least:.3f} to {most:.3f} too high, so its interval "
         f"lies mostly below it. For the same reason, {SIZES_DIFFER}.",
     )

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from hitmiss._analysis.effective import hedged_size
+from hitmiss._analysis.effective import harmonic_size, hedged_size
 from hitmiss._analysis.estimates import Estimate, wilson
 from hitmiss._core import _passes
 from hitmiss._core.arrays import Array, mean_of_defined, ratio
@@ -20,6 +20,9 @@ RESAMPLES = 1000
 FEWEST_RESAMPLES = 200
 ROW_BUDGET = 2e9  # rows times resamples; past it, fewer resamples are drawn
 BATCH_ROWS = 250_000  # rows times resamples in one batch
+HEADROOM = 1.3  # a figure other than a ratio may vary more than a share of its units would
+# Resamples drift from a figure the way that it is biased: as far if it is smooth, and half as far or less for AP.
+BIAS_PER_DRIFT = (1, 2.5)
 
 # Takes resamples as rows, and gives figures by name, each with a row for each resample.
 Statistic: TypeAlias = Callable[[Array], Mapping[Any, Array]]
@@ -120,7 +123,9 @@ def moments(samples: Array) -> tuple[Any, Any]:
     return mean, mean_of_defined((samples - mean).T ** 2)
 
 
-def bootstrap_interval(value: Any, samples: Array, units: Any, level: float, lowest: float = 0) -> Estimate:
+def bootstrap_interval(
+    value: Any, samples: Array, units: Any, level: float, lowest: float = 0, inflation: float = 1
+) -> Estimate:
     """Wilson's interval on the size that gives the resamples' variance, less the figure's bias.
 
     Unlike percentiles, it keeps a width where there are no errors to resample: `units` is the size to fall back on.
@@ -128,10 +133,16 @@ def bootstrap_interval(value: Any, samples: Array, units: Any, level: float, low
     span = 1 - lowest
     share, (mean, variance) = np.clip((value - lowest) / span, 0, 1), moments((samples - lowest) / span)
     spread = share * (1 - share)
-    measured = np.where(spread > 1e-12, ratio(variance, spread), 0)
-    size = hedged_size(measured, 0, ratio(1, units), units * np.minimum(share, 1 - share), level)
+    measured = np.where(spread > 1e-12, ratio(inflation * variance, spread), 0)
+    size = hedged_size(measured, 0, ratio(1, units), units * np.minimum(share, 1 - share), level, HEADROOM)
     low, high, _ = wilson(share, size, level)
-    # Resamples drift from the figure as it does from the truth: as far for a smooth figure, about half as far for AP.
-    biases = np.multiply.outer([1, 2], np.nan_to_num(mean - share))
+    biases = np.multiply.outer(BIAS_PER_DRIFT, np.nan_to_num(mean - share))
     low, high = (lowest + span * np.clip(end, 0, 1) for end in (low - biases.max(0), high - biases.min(0)))
     return Estimate(low, high, "bootstrap").including(value)
+
+
+def mean_interval(value: Any, samples: Array, sizes: Array, units: Units, level: float, lowest: float = 0) -> Estimate:
+    """For a figure of all classes. `sizes` are the units behind each class, which classes may share."""
+    size = harmonic_size(sizes)
+    each = max(ratio(size, np.count_nonzero(sizes > 0)), 2)  # resamples of n units show (n - 1) / n of their variance
+    return bootstrap_interval(value, samples, min(size, units.independent_count), level, lowest, each / (each - 1))
