@@ -57,7 +57,7 @@ def classify(
     """
     settings = Settings.of(locals())
     per_item = {"scores": scores, "confidences": confidences, "weights": weights, "ids": ids, "groups": groups}
-    if not is_table(truth, pred, scores):
+    if not is_table(truth, pred, scores, names_columns=bool(columns) or isinstance(ids, str)):
         if columns or scheduler is not None:
             raise InputError("columns= and scheduler= are for a table: a file, a frame or a glob of Parquet files.")
         return settings.evaluation(from_arrays(truth, pred, **per_item, rules=settings.rules, multilabel=multilabel))
@@ -65,8 +65,8 @@ def classify(
 
     choices = choices_of(columns or {}, per_item)
     if scheduler is None and keep_rows is None and not is_glob(truth) and not hasattr(truth, "to_delayed"):
-        reading, rename = Reading(encoding), settings.wanted.rename
-        return settings.evaluation(from_tables(truth, pred, choices, settings.rules, multilabel, reading, rename))
+        reading, wanted = Reading(encoding), settings.wanted
+        return settings.evaluation(from_tables(truth, pred, choices, settings.rules, multilabel, reading, wanted))
     from hitmiss._api.partitions import classify_parts
 
     if pred is not None:
@@ -105,14 +105,15 @@ class Settings:
         return Run(task, zero_division=self.zero_division, wanted=self.wanted, inputs=self.inputs)
 
     def evaluation(self, data: Predictions) -> Evaluation:
-        task = classifier(named_columns(data).filtered(self.wanted) if self.wanted else data)
+        task = classifier(named_columns(data, self.wanted).filtered(self.wanted) if self.wanted else data)
         return Evaluation(moved(self.run(task), self.threshold))
 
 
-def is_table(truth: Any, pred: Any, scores: Any) -> bool:
+def is_table(truth: Any, pred: Any, scores: Any, names_columns: bool) -> bool:
     """A frame beside other arrays is the flags of a multilabel task."""
-    is_frame = hasattr(truth, "columns") or isinstance(truth, Mapping)
-    return isinstance(truth, str | os.PathLike) or (is_frame and pred is None and isinstance(scores, str | None))
+    is_frame = hasattr(truth, "collect") or hasattr(truth, "columns") or isinstance(truth, Mapping)
+    is_alone = pred is None and isinstance(scores, str | None)
+    return isinstance(truth, str | os.PathLike) or (is_frame and (is_alone or names_columns))
 
 
 def choices_of(columns: Mapping[str, str], per_item: Mapping[str, Any]) -> Any:

@@ -36,6 +36,7 @@ def detect(
     pred_score_column: str | None = None,
     class_offset: int = 0,
     names: Any = None,
+    truth_names: Any = None,
     class_map: Any = None,
     only: Any = None,
     exclude: Any = None,
@@ -64,6 +65,7 @@ def detect(
         class_filter(class_map, only, exclude, reading),
         None if only_images is None or only_predicted else read_list(only_images, reading),
         only_predicted,
+        {} if truth_names is None else read_names(truth_names, reading),
     )
     sources = Sources(truth, pred, truth_format, pred_format, pred_score_column, images)
     if scheduler is not None or is_sharded(truth):

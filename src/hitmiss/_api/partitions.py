@@ -67,7 +67,7 @@ def read_part(choices: Choices, settings: Settings, part: Any) -> Predictions | 
         settings.rules,
         settings.multilabel,
         Reading(),
-        settings.wanted.rename,
+        settings.wanted,
         repeats_allowed=True,
     )
 

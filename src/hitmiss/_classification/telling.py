@@ -1,8 +1,8 @@
 """Tells the classes and the task from all of the data, and refuses what would need a guess."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from hitmiss._classification.classifier import Classifier
 from hitmiss._classification.multiclass import Multiclass
 from hitmiss._classification.multilabel import Multilabel
 from hitmiss._classification.predictions import ByClass, Predictions
-from hitmiss._core.labels import DECIMAL, Labels, natural_order, require_few_classes
+from hitmiss._core.labels import DECIMAL, ClassFilter, Labels, natural_order, require_few_classes, spelled_alike
 from hitmiss._core.problems import InputError, Note, quoted, some, suggest
 
 # Negative, then positive. True and False are already 1 and 0.
@@ -28,6 +28,8 @@ def classifier(source: Predictions) -> Classifier:
         data = with_one_spelling(data)
     classes, notes = classes_of(data), [*data.notes, *case_notes(data.class_names())]
     if isinstance(data.truth, ByClass):
+        if not classes:
+            raise InputError("No item has any label, true or predicted. Check the columns, or name the --classes.")
         require_scores_for(classes, data)
         return Multilabel(source, data, classes, notes)
     classes, positive = positive_among(classes, data)
@@ -40,35 +42,43 @@ def classifier(source: Predictions) -> Classifier:
     return Binary(source, data, classes, notes, classes.index(positive))
 
 
-def named_columns(data: Predictions) -> Predictions:
+def named_columns(data: Predictions, wanted: ClassFilter | None = None) -> Predictions:
     """Give names to the columns of bare arrays, where only one reading is possible."""
-    named = [x for x in data.fields().values() if isinstance(x, ByClass) and x.names is not None]
-    fields = {}
-    for field, value in data.fields().items():
-        if not isinstance(value, ByClass) or value.names is not None:
-            continue
-        width, labels = value.values.shape[1], data.class_names()
-        if data.rules.classes:
-            names = data.rules.classes
-        elif set(labels) <= set(value.named):
-            names = value.named
-        elif named and isinstance(data.truth, ByClass):
-            names = named[0].named
-        else:
-            names = natural_order(labels)
-            if list(names) != sorted(names) and not all(map(DECIMAL.fullmatch, names)):
-                names = ()  # scikit-learn would order them otherwise
-        if len(names) != width:
+    grids = {field: value for field, value in data.fields().items() if isinstance(value, ByClass)}
+    bare = {field: value for field, value in grids.items() if value.names is None}
+    if not bare:
+        return data
+    widths = {value.values.shape[1] for value in grids.values()}
+    if isinstance(data.truth, ByClass) and len(bare) == len(grids) and len(widths) > 1:
+        raise InputError(f"The arrays have {some(sorted(widths))} columns. Each needs one for every class.")
+    labels = data.class_names()
+    fields: dict[str, Any] = {}
+    for field, value in bare.items():
+        names = data.rules.classes or likely_names(value, labels, data, wanted or ClassFilter())
+        if len(names) != len(value.named):
             raise InputError(
-                f"{field} has {width} columns, and it is not clear which of the classes "
+                f"{field} has {len(value.named)} columns, and it is not clear which of the classes "
                 f"({some(data.rules.classes or labels)}) each belongs to. Name every column, in order, with classes=."
             )
         fields[field] = ByClass(value.values, names)
+    return replace(data, **fields)
+
+
+def likely_names(bare: ByClass, labels: list[str], data: Predictions, wanted: ClassFilter) -> tuple[str, ...]:
+    """Labels that can be column numbers are; a label that is dropped, such as padding, need not have a column."""
+    kept = [label for label in labels if wanted.keeps(wanted.rename(label))]
+    if set(labels) <= set(bare.named) or (set(kept) <= set(bare.named) and is_padding(set(labels) - set(kept), bare)):
+        return bare.named
     if isinstance(data.truth, ByClass):
-        widths = {x.values.shape[1] for x in data.fields().values() if isinstance(x, ByClass)}
-        if fields and not named and len(widths) > 1:
-            raise InputError(f"The arrays have {some(sorted(widths))} columns. Each needs one for every class.")
-    return replace(data, **fields) if fields else data  # type: ignore[arg-type]
+        return next(x.names for x in data.fields().values() if isinstance(x, ByClass) and x.names)
+    names = natural_order(labels if len(labels) == len(bare.named) else kept)
+    agrees_with_scikit_learn = list(names) == sorted(names) or all(map(DECIMAL.fullmatch, names))
+    return names if agrees_with_scikit_learn else ()
+
+
+def is_padding(dropped: set[str], bare: ByClass) -> bool:
+    """Such as -100 or 255. With three columns for the classes 1, 2 and 3, a dropped 3 is not."""
+    return str(len(bare.named)) not in dropped
 
 
 def with_one_spelling(data: Predictions) -> Predictions:
@@ -83,10 +93,7 @@ def with_one_spelling(data: Predictions) -> Predictions:
 
 
 def case_notes(names: Iterable[str]) -> list[Note]:
-    spellings = defaultdict(list)
-    for name in names:
-        spellings[name.casefold()].append(name)
-    alike = [name for group in spellings.values() if len(group) > 1 for name in sorted(group)]
+    alike = spelled_alike(names)
     message = f"Some labels differ only by letter case and stay apart: {some(alike, 4)}. --ignore-case merges them."
     return [Note("labels_differ_by_case", message)] if alike else []
 
@@ -125,6 +132,8 @@ def positive_among(classes: tuple[str, ...], data: Predictions) -> tuple[tuple[s
     for pair in USUAL_PAIRS:
         if {*classes, positive or pair[1]} <= set(pair):
             return classes if len(classes) == 2 else pair, positive or pair[1]
+    if positive is None and sorted(map(str.lower, classes)) == ["no", "yes"]:
+        return classes, max(classes, key=str.lower)
     if len(classes) > 2 and (positive is not None or one_score):
         raise InputError(
             f"{'One score column' if one_score else '--positive'} needs two classes, but there are {len(classes)}: "

@@ -17,9 +17,14 @@ DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 TRUTH_VALUES = {"true": "1", "false": "0"}
 
 
+def encodable(text: str) -> str:
+    """File names and JSON escapes may hold half characters, which no table or page can."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
 def class_name(label: object) -> str:
     """The one spelling of a label: 1, 1.0 and True are `1`, while `07` stays `07`."""
-    text = unicodedata.normalize("NFC", str(label).strip())
+    text = unicodedata.normalize("NFC", encodable(str(label).strip()))
     if WHOLE_NUMBER.fullmatch(text) and float(text).is_integer():
         return str(int(float(text)) if "e" in text.lower() else int(text.partition(".")[0]))
     return TRUTH_VALUES.get(text.lower(), text)
@@ -35,6 +40,14 @@ def natural_key(name: str) -> tuple[object, ...]:
 
 def natural_order(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(set(names), key=natural_key))
+
+
+def spelled_alike(names: Iterable[str], key: Callable[[str], str] = str.casefold) -> list[str]:
+    """The names that share their key with another."""
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        groups.setdefault(key(name), []).append(name)
+    return [name for group in groups.values() if len(group) > 1 for name in sorted(group)]
 
 
 def require_few_classes(count: int) -> None:
@@ -76,9 +89,8 @@ class Labels:
             return cls(codes.astype(np.int32), tuple(map(str, distinct.tolist())))
         codes, seen = np.empty(len(values), np.int32), np.zeros(high - low + 1, np.uint8)
         over_rows(lambda rows: _passes.number_from(values[rows], low, codes[rows], seen), len(values))
-        if not seen.all():
-            codes = (np.cumsum(seen, dtype=np.int32) - 1)[codes]
-        return cls(codes, tuple(map(str, (np.flatnonzero(seen) + low).tolist())))
+        names = tuple(map(str, (np.flatnonzero(seen) + low).tolist()))
+        return cls(codes if seen.all() else (np.cumsum(seen, dtype=np.int32) - 1)[codes], names)
 
     @classmethod
     def joined(cls, parts: Sequence["Labels"]) -> "Labels":

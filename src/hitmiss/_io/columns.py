@@ -16,6 +16,9 @@ from hitmiss._core.work import over_rows
 if TYPE_CHECKING:
     import polars as pl
 
+SEVERAL = (list, tuple, set, frozenset, np.ndarray)  # the kinds of cell that hold several values
+FLAGS = {"1": 1, "yes": 1, "0": 0, "no": 0}
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -45,15 +48,22 @@ def as_array(values: Any, name: str) -> Array:
         return (values.double() if values.is_floating_point() else values).numpy()
     if hasattr(values, "toarray"):
         return values.toarray()
-    if isinstance(values, str | bytes | dict | set) or not isinstance(values, Iterable):
+    is_array = hasattr(values, "__array__")
+    if isinstance(values, str | bytes | dict | set) or not (is_array or isinstance(values, Iterable)):
         raise InputError(f"{name} must be a list, array, series or tensor, but is {type(values).__name__}.")
-    values = values if hasattr(values, "__len__") else list(values)
     try:
-        is_text = isinstance(values, list | tuple) and any(isinstance(value, str) for value in values[:1])
-        array = np.asarray(values, object if is_text else None)
-        return np.asarray(values, object) if array.dtype.kind == "U" else array  # or NaN would become "nan"
+        return np.asarray(values) if is_array else of_cells(values if isinstance(values, list) else list(values))
     except (ValueError, TypeError, RuntimeError):
         raise InputError(f"{name} is not a regular array: its rows differ in length or in kind.") from None
+
+
+def of_cells(cells: list[Any]) -> Array:
+    """Left to itself, NumPy would turn NaN among texts into "nan", and round ids of 64 bits."""
+    if cells and isinstance(cells[0], str):
+        return np.asarray(cells, object)
+    array = np.asarray(cells)
+    is_rounded = array.dtype.kind == "f" and array.ndim == 1 and array.max(initial=0) > 2**53
+    return np.asarray(cells, object) if array.dtype.kind == "U" or is_rounded else array
 
 
 def as_vector(values: Any, name: str) -> Array:
@@ -76,9 +86,9 @@ def text_of(value: Any) -> str:
         return ""
     if isinstance(value, float | np.floating):
         return "" if value != value else str(value).removesuffix(".0")
-    if isinstance(value, list | tuple | set | dict | np.ndarray):
+    if isinstance(value, (dict, *SEVERAL)):
         raise InputError(f"{quoted(value)} is not one label. For several labels an item, use --multilabel.")
-    return str(value)
+    return str(value.item() if hasattr(value, "detach") and not value.ndim else value)
 
 
 def texts(values: Any, name: str) -> Labels:
@@ -143,6 +153,8 @@ def numbers(values: Any, origin: Origin, what: str = "score") -> Array:
     array = as_array(values, origin.name)
     if array.ndim == 0 or array.dtype.kind in "cmMV":
         raise InputError(f"{origin.name} must hold a number for each item.")
+    if array.dtype == object and array.ndim == 1 and len(array) and isinstance(array[0], SEVERAL):
+        array = as_array(array.tolist(), origin.name)  # a series of lists
     if array.dtype.kind not in "iufb":
         array = np.array([number_or_nan(cell) for cell in array.ravel().tolist()], float).reshape(array.shape)
     copy = np.empty(array.shape)
@@ -173,13 +185,13 @@ def weights(values: Any, origin: Origin) -> Array:
     return found
 
 
-def flags(values: Any, origin: Origin) -> Array:
-    found = labels(values, origin)
-    meanings = [{"1": 1, "yes": 1, "0": 0, "no": 0}.get(name.lower(), -1) for name in found.names]
+def flags(values: Any, origin: Origin, remedy: str = "Give scores with --score-prefix (in Python, scores=).") -> Array:
+    found = filled(values, origin, "label")
+    meanings = [FLAGS.get(class_name(name).lower(), -1) for name in found.names]
     flag = np.array(meanings, np.int8)[found.codes]
     if -1 in meanings:
         cause = f"{quoted(found.names[meanings.index(-1)])} is not 0 or 1"
-        raise origin.refuse(flag < 0, cause, "Give scores with --score-prefix (in Python, scores=).")
+        raise origin.refuse(flag < 0, cause, remedy)
     return flag == 1
 
 
@@ -198,8 +210,11 @@ def groups(column: Any, origin: Origin) -> Labels:
 
 def class_names(values: Any, option: str) -> tuple[str, ...]:
     """A list of classes; as one text, they are split on commas."""
-    cells = values.split(",") if isinstance(values, str) else list(values) if isinstance(values, set) else values
-    cells = as_vector(cells if isinstance(cells, Iterable) else [cells], option).tolist()
+    if isinstance(values, str):
+        values = values.split(",")
+    elif isinstance(values, set):
+        values = sorted(values, key=str)
+    cells = as_vector(values if isinstance(values, Iterable) else [values], option).tolist()
     names = tuple(class_name(text_of(cell)) for cell in cells)
     if "" in names or len(set(names)) < len(names):
         raise InputError(f"{option} lists an empty name, or one name twice: {some(names, 8)}.")

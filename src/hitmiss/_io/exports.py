@@ -33,9 +33,13 @@ def without_formulas(frame: "pl.DataFrame") -> "pl.DataFrame":
     """An apostrophe keeps a spreadsheet from running a cell. A plain negative number needs none."""
     import polars as pl
 
-    text = pl.col(pl.String)
-    runs = text.str.contains(r"^(\s*[=+\-@]|[\t\r])") & ~text.str.contains(f"^(?:{DECIMAL.pattern})$")
-    return frame.with_columns(pl.when(runs).then(text.str.replace("^", "'")).otherwise(text))
+    def defused(text: pl.Expr) -> pl.Expr:
+        runs = text.str.contains(r"^(\s*[=+\-@]|[\t\r])") & ~text.str.contains(f"^(?:{DECIMAL.pattern})$")
+        return pl.when(runs).then(text.str.replace("^", "'")).otherwise(text)
+
+    header = pl.select(defused(pl.lit(pl.Series(frame.columns, dtype=pl.String)))).to_series()
+    texts = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
+    return frame.with_columns(defused(texts)).rename(dict(zip(frame.columns, header, strict=True)))
 
 
 def write_thresholds(thresholds: Mapping[str, float], path: PathLike) -> None:

@@ -5,6 +5,7 @@ import gzip
 import io
 import mmap
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -23,7 +24,8 @@ Content: TypeAlias = bytes | mmap.mmap  # a large file is mapped, not copied
 
 STANDARD_INPUT = "-"
 LARGE = 2**20
-LIKELY_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp932", "gb18030")
+UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+LIKELY_ENCODINGS = (*UNICODE, "cp1252", "cp1251", "cp932", "gb18030")
 
 
 def shown(path: PathLike) -> str:
@@ -36,10 +38,9 @@ def is_glob(source: object) -> bool:
     return any(mark in os.fspath(source) for mark in "*?[") and not os.path.exists(source)
 
 
-def too_large(path: PathLike, limit: int, what: str = "is") -> InputError:
-    return InputError(
-        f"{shown(path)} {what} larger than the limit of {limit // 2**20:,} MB. Split it, or unpack it first."
-    )
+def unpacks_too_far(path: PathLike) -> InputError:
+    limit = limits.UNPACKED_BYTES // 2**20
+    return InputError(f"{shown(path)} unpacks to more than the limit of {limit} MB. Split it, or unpack it first.")
 
 
 def read_bytes(path: PathLike, limit: int | None = None) -> Content:
@@ -55,20 +56,33 @@ def read_bytes(path: PathLike, limit: int | None = None) -> Content:
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {shown(path)}: {getattr(error, 'strerror', error)}. Check the path.") from None
     if data[:2] == b"\x1f\x8b":
-        data = unpack(data[:], path)
+        data = unpack(data[:], path, limit)
     if limit is not None and len(data) > limit:
         raise InputError(f"{shown(path)} is larger than the limit of {limit // 2**20} MB for a file of its kind.")
     return data
 
 
-def unpack(packed: bytes, path: PathLike) -> bytes:
+def unpack(packed: bytes, path: PathLike, limit: int | None) -> bytes:
+    """Stops just past the limit, so that a small file cannot fill the memory."""
+    unpacked = io.BytesIO()
     try:
         with gzip.open(io.BytesIO(packed)) as file:
-            if file.seek(limits.UNPACKED_BYTES + 1) > limits.UNPACKED_BYTES:  # measures without keeping anything
-                raise too_large(path, limits.UNPACKED_BYTES, "unpacks to")
-        return gzip.decompress(packed)
+            while unpacked.write(file.read(LARGE)) and (limit is None or unpacked.tell() <= limit):
+                if unpacked.tell() > limits.UNPACKED_BYTES:
+                    raise unpacks_too_far(path)
+        return unpacked.getvalue()
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{shown(path)} is a damaged gzip file ({error}). Copy or pack it again.") from None
+
+
+def quickest_source(path: PathLike, data: Content) -> str | bytes:
+    """Polars maps a file by itself, so it gets the path where the content is still the file's own."""
+    return os.path.abspath(path) if isinstance(data, mmap.mmap) else data
+
+
+def is_json(data: Content) -> bool:
+    """An object, or a list that is empty or holds objects."""
+    return bool(re.match(rb"\s*(\{|\[\s*[{\]])", data))
 
 
 def is_ascii(data: Content) -> bool:
@@ -93,22 +107,19 @@ class Reading:
         import chardet
 
         data = data[:]
-        encoding = (
-            self.encoding
-            or chardet.detect(data, max_bytes=len(data), include_encodings=LIKELY_ENCODINGS)["encoding"]
-            or "utf-8"
+        guess = (
+            self.encoding or chardet.detect(data, max_bytes=len(data), include_encodings=LIKELY_ENCODINGS)["encoding"]
         )
+        encoding = guess or "utf-8"
         try:
             text = data.decode(encoding).removeprefix("\ufeff").encode()
         except LookupError:
             raise InputError(f"There is no encoding {encoding!r}. Try utf-8, utf-16 or cp1252.") from None
         except UnicodeError:
             raise InputError(f"{shown(path)} is not text in {encoding}. Name its encoding with --encoding.") from None
-        if self.encoding is None and not codecs.lookup(encoding).name.startswith("utf"):
-            self.note(
-                "guessed_encoding",
-                f"Text that is not Unicode was read as {encoding}. If labels look wrong, use --encoding.",
-            )
+        if self.encoding is None and not codecs.lookup(encoding).name.startswith(("utf", "ascii")):
+            message = f"Text that is not Unicode was read as {encoding}. If labels look wrong, use --encoding."
+            self.note("guessed_encoding", message)
         return text
 
     def text(self, path: PathLike, limit: int = limits.LABEL_FILE_BYTES) -> str:

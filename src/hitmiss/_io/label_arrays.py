@@ -9,8 +9,8 @@ from hitmiss._classification.predictions import ByClass, Predictions, Rules, fro
 from hitmiss._core import limits
 from hitmiss._core.arrays import Array
 from hitmiss._core.items import Items
-from hitmiss._core.labels import Labels, class_name
-from hitmiss._core.problems import InputError
+from hitmiss._core.labels import Labels, class_name, require_few_classes
+from hitmiss._core.problems import InputError, Note
 from hitmiss._io import columns
 from hitmiss._io.columns import Origin
 
@@ -28,9 +28,7 @@ def from_arrays(
         "truth": read(truth, Origin("truth")),
         "pred": None if pred is None else read(pred, Origin("pred")),
         "scores": None if scores is None else score_columns(scores, multilabel),
-        "confidences": None
-        if confidences is None
-        else columns.numbers(columns.as_vector(confidences, "confidences"), Origin("confidences")),
+        "confidences": None if confidences is None else one_number_each(confidences, "confidences"),
     }
     known: dict[str, Any] = {
         "ids": None if ids is None else columns.ids(ids, Origin("ids"), repeats_allowed),
@@ -43,7 +41,24 @@ def from_arrays(
             raise InputError(
                 f"truth has {count:,} items, but {name} has {len(values):,}. They must be of equal length."
             )
-    return finished(Predictions(Items(count, **known), rules=rules, **given))
+    notes = order_notes(truth, {"pred": pred, "scores": scores})
+    return finished(Predictions(Items(count, **known), rules=rules, notes=notes, **given))
+
+
+def one_number_each(values: Any, name: str) -> Array:
+    return columns.numbers(columns.as_vector(values, name), Origin(name))
+
+
+def order_notes(truth: Any, others: dict[str, Any]) -> tuple[Note, ...]:
+    """Items pair up by position, where pandas would align them by their index."""
+
+    def is_reordered(values: Any) -> bool:
+        if not (hasattr(truth, "iloc") and hasattr(values, "iloc")) or truth.index.equals(values.index):
+            return False
+        return bool(truth.index.is_unique and truth.index.isin(values.index).all())
+
+    message = "truth and {0} have one index in two orders, and were paired by position. To align them, reindex {0}."
+    return tuple(Note("index_order", message.format(name)) for name, values in others.items() if is_reordered(values))
 
 
 def finished(data: Predictions) -> Predictions:
@@ -58,9 +73,8 @@ def finished(data: Predictions) -> Predictions:
     if data.scores is None:
         raise InputError("--logits says that the scores are logits, but there are no scores.")
     if isinstance(data.scores, ByClass):
-        return replace(
-            data, scores=replace(data.scores, values=from_logits(data.scores.values, isinstance(data.truth, Labels)))
-        )
+        values = from_logits(data.scores.values, exclusive=isinstance(data.truth, Labels))
+        return replace(data, scores=ByClass(values, data.scores.names))
     return replace(data, scores=from_logits(data.scores, exclusive=False))
 
 
@@ -73,7 +87,7 @@ def column_names(frame: Any) -> tuple[str, ...] | None:
 
 def score_columns(scores: Any, multilabel: bool) -> Array | ByClass:
     values = columns.numbers(scores, Origin("scores"))
-    if values.ndim > 2 or (multilabel and values.ndim == 1):
+    if values.ndim > 2 or (multilabel and values.ndim == 1) or values.shape[1:] == (0,):
         raise InputError(f"scores has the shape {values.shape}. Give a row for each item and a column for each class.")
     is_single = values.ndim == 1 or (values.shape[1] == 1 and not multilabel)
     return values.reshape(len(values)) if is_single else ByClass(values, column_names(scores))
@@ -81,14 +95,18 @@ def score_columns(scores: Any, multilabel: bool) -> Array | ByClass:
 
 def label_sets(values: Any, origin: Origin) -> ByClass:
     """From a 0/1 matrix, or from a collection of labels for each item."""
-    rows = values.to_list() if hasattr(values, "to_list") else values
-    if isinstance(rows, list | tuple) and not is_flag_matrix(rows):
-        if not all(isinstance(row, list | tuple | set | frozenset | np.ndarray) for row in rows):
+    if isinstance(values, list | tuple) or getattr(values, "ndim", None) == 1 or columns.is_polars(values, "Series"):
+        rows = values.to_list() if hasattr(values, "to_list") else values
+        rows = [columns.as_array(row, origin.name) if hasattr(row, "__array__") else row for row in rows]
+        if not all(isinstance(row, columns.SEVERAL) and getattr(row, "ndim", 1) == 1 for row in rows):
             raise InputError(
                 f"With multilabel=True, each item of {origin.name} must be a set of labels or a row of 0 and 1."
             )
-        return from_sets([[columns.text_of(label) for label in row] for row in rows])
-    array = columns.as_array(rows, origin.name)
+        if not is_numeric_grid(rows):
+            return from_sets([list(map(columns.text_of, row)) for row in rows], len(rows))
+        array = columns.as_array(rows, origin.name)
+    else:
+        array = columns.as_array(values, origin.name)
     if array.ndim != 2 or not array.shape[1]:
         raise InputError(
             f"{origin.name} has the shape {array.shape}. Give a row for each item and a column for each class."
@@ -96,20 +114,35 @@ def label_sets(values: Any, origin: Origin) -> ByClass:
     return ByClass(np.stack([columns.flags(column, origin) for column in array.T], axis=1), column_names(values))
 
 
-def is_flag_matrix(rows: Any) -> bool:
-    def is_flags(row: Any) -> bool:
-        is_row = hasattr(row, "__len__") and not isinstance(row, str | set | frozenset) and len(row) == len(rows[0]) > 0
-        return is_row and all(not isinstance(cell, str) and 0 <= cell <= 1 for cell in row)
+def is_numeric_grid(rows: list[Any]) -> bool:
+    """Whether the rows are of one length and hold nothing that could be a class, other than 0 and 1."""
 
-    return bool(rows) and all(map(is_flags, rows))
+    def is_flag_like(cell: Any) -> bool:
+        return cell is None or (not isinstance(cell, str) and not columns.number_or_nan(cell) > 1)
+
+    def fits(row: Any) -> bool:
+        return not isinstance(row, set | frozenset) and len(row) == len(rows[0]) > 0 and all(map(is_flag_like, row))
+
+    return bool(rows) and all(map(fits, rows))
 
 
-def from_sets(rows: list[list[str]]) -> ByClass:
+def from_lists(rows: list[list[str]]) -> ByClass:
+    """Lists in a table's cells: rows of 0 and 1 if they are all that and of one length, and else labels."""
+    cells = Labels.of(cell for row in rows for cell in row).renamed(class_name)
+    if cells.names and set(cells.names) <= {"0", "1"} and len(set(map(len, rows))) == 1:
+        return ByClass((cells.among(("0", "1")) == 1).reshape(len(rows), -1), None)
+    return from_sets(rows, len(rows))
+
+
+def from_sets(rows: list[list[str]], items: int) -> ByClass:
+    """`items` is more than the rows where the caller will repeat them."""
     rows = [[label for label in row if label.strip()] for row in rows]
     found = Labels.of(label for row in rows for label in row).renamed(class_name)
-    if len(rows) * len(found.names) > limits.LABEL_CELLS:
+    require_few_classes(len(found.names))
+    if items * len(found.names) > limits.LABEL_CELLS:
         raise InputError(
-            f"{len(rows):,} items of {len(found.names):,} classes pass the limit of {limits.LABEL_CELLS:,} pairs."
+            f"{items:,} items of {len(found.names):,} classes pass the limit of {limits.LABEL_CELLS:,} pairs. "
+            "Evaluate fewer at a time."
         )
     flags = np.zeros((len(rows), len(found.names)), bool)
     flags[np.repeat(np.arange(len(rows)), [len(row) for row in rows]), found.codes] = True

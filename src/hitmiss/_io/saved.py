@@ -14,8 +14,8 @@ from hitmiss._core import limits
 from hitmiss._core.labels import ClassFilter
 from hitmiss._core.problems import InputError, Note
 from hitmiss._core.run import Run
-from hitmiss._io.documents import require_shallow
 from hitmiss._io.files import PathLike, replacing, shown
+from hitmiss._io.json_text import require_shallow
 from hitmiss._io.saved_layout import Layout, Reader, Writer, task_of
 
 FORMAT, VERSION = "hitmiss", 1

@@ -1,36 +1,38 @@
 """COCO JSON: a data set, or a list of results."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 
-from hitmiss._core.labels import Labels, class_name
+from hitmiss._core.arrays import Array
+from hitmiss._core.labels import Labels, class_name, encodable
 from hitmiss._core.problems import InputError, quoted
-from hitmiss._io.boxes.listing import Image, Listing
+from hitmiss._io.boxes.listing import Image, Listing, known_size
 from hitmiss._io.boxes.scanning import Columns, scan
-from hitmiss._io.documents import parse_json, require_shallow
-from hitmiss._io.files import PathLike, Reading, read_bytes, shown
+from hitmiss._io.files import Content, PathLike, Reading, shown
+from hitmiss._io.json_text import parse_json, require_shallow
 
 Id = int | float | str
-Parsed = TypeVar("Parsed")
+Number = float | None  # many writers put null for NaN
+Entry = TypeVar("Entry")
 
 
 class Annotation(msgspec.Struct, gc=False):
     image_id: Id
     category_id: Id
-    bbox: tuple[float, float, float, float]
-    score: float | None = None
-    area: float | None = None
+    bbox: tuple[Number, Number, Number, Number]
+    score: Number | msgspec.UnsetType = msgspec.UNSET
+    area: Number = None
     iscrowd: int | bool | None = None
 
 
 class ImageEntry(msgspec.Struct, gc=False):
     id: Id
     file_name: str | None = None
-    width: float | None = None
-    height: float | None = None
+    width: Number = None
+    height: Number = None
 
 
 class Category(msgspec.Struct, gc=False):
@@ -44,70 +46,48 @@ class Dataset(msgspec.Struct):
     categories: list[Category] = []
 
 
-def id_text(value: Id) -> str:
-    return value.strip() if isinstance(value, str) else str(value).removesuffix(".0")
+Document = Dataset | list[Annotation]
 
 
-def decode(data: bytes, name: str) -> Dataset | list[Annotation]:
+def read(data: Content, path: PathLike, reading: Reading) -> Listing:
+    found, rest = scan(data)
+    return listing(decode(reading.utf8(rest, path)[:], shown(path)), shown(path), found)
+
+
+def from_memory(document: Any, name: str) -> Listing:
+    def plain(value: Any) -> Any:
+        """Arrays and tensors become lists. Other objects can only matter in a field that is then refused as null."""
+        return value.tolist() if hasattr(value, "tolist") else None
+
+    try:
+        data = msgspec.json.encode(document, enc_hook=plain)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"{name} does not hold COCO's records: {error}.") from None
+    return listing(decode(data, name), name)
+
+
+def decode(data: bytes, name: str) -> Document:
     require_shallow(data, name)
-    kind: Any = Dataset | list[Annotation]
     try:
         try:
-            return msgspec.json.decode(data, type=kind, strict=False)
+            return msgspec.json.decode(data, type=Document, strict=False)
         except msgspec.ValidationError:
             raise
         except msgspec.DecodeError:  # Python's own json writes NaN, which only it reads back
-            return msgspec.convert(parse_json(data, name), kind, strict=False)
+            return msgspec.convert(parse_json(data, name), Document, strict=False)
     except (msgspec.ValidationError, UnicodeError, OverflowError) as error:
         raise InputError(
             f"{name} is not COCO JSON: {error}. Each box needs image_id, category_id and a bbox of four numbers."
         ) from None
 
 
-def columns_of(records: list[Annotation]) -> Columns:
-    def optional(field: str) -> Any:
-        values = [getattr(record, field) for record in records]
-        return np.array(values, float) if any(value is not None for value in values) else None
-
-    crowd = np.array([bool(record.iscrowd) for record in records], bool)
-    return Columns(
-        Labels.of(id_text(record.image_id) for record in records),
-        Labels.of(id_text(record.category_id) for record in records).renamed(class_name),
-        np.array([record.bbox for record in records], float).reshape(-1, 4),
-        optional("score"),
-        optional("area"),
-        crowd if crowd.any() else None,
-    )
-
-
-def read(path: PathLike, reading: Reading) -> Listing:
-    name = shown(path)
-    found, rest = scan(read_bytes(path))
-    return listing(decode(reading.utf8(rest, path)[:], name), name, found)
-
-
-def from_memory(document: Any, name: str) -> Listing:
-    try:
-        return listing(decode(msgspec.json.encode(document, enc_hook=lambda value: value.tolist()), name), name)
-    except (TypeError, AttributeError):
-        raise InputError(f"{name} holds something that is not a number, a text, a list or an array.") from None
-
-
-def listing(document: Dataset | list[Annotation], name: str, found: Columns | None = None) -> Listing:
+def listing(document: Document, name: str, scanned: Columns | None = None) -> Listing:
+    """`scanned` holds the boxes if the scanner took them out of the document."""
     dataset = document if isinstance(document, Dataset) else Dataset(document)
-    found = found or columns_of(dataset.annotations)
+    found = scanned or columns_of(dataset.annotations)
     images = None
     if dataset.images is not None:
-        sized = [
-            (x, (x.width, x.height) if x.width and x.height and min(x.width, x.height) > 1 else None)
-            for x in dataset.images
-        ]
-        images = list(
-            by_id(
-                name, "image", [Image(id_text(x.id), x.file_name or "", size) for x, size in sized], lambda x: x.id
-            ).values()
-        )
-    categories = by_id(name, "category", dataset.categories, lambda category: class_name(id_text(category.id)))
+        images = list(by_id(name, "image", ((image.id, image) for image in map(image_of, dataset.images))).values())
     return Listing(
         name,
         "coco" if document is dataset else "results",
@@ -120,15 +100,43 @@ def listing(document: Dataset | list[Annotation], name: str, found: Columns | No
         found.area,
         found.crowd,
         images=images,
-        categories={number: class_name(number if x.name in (None, "") else x.name) for number, x in categories.items()},
+        categories=by_id(name, "category", map(number_and_name, dataset.categories)),
     )
 
 
-def by_id(name: str, what: str, entries: list[Parsed], key: Callable[[Parsed], str]) -> dict[str, Parsed]:
-    found: dict[str, Parsed] = {}
-    for entry in entries:
-        if found.setdefault(key(entry), entry) != entry:
-            raise InputError(
-                f"{name}: two different entries have the {what} id {quoted(key(entry))}. Give each its own."
-            )
+def columns_of(records: list[Annotation]) -> Columns:
+    def optional(values: list[Any], absent: object) -> Array | None:
+        if all(value is absent for value in values):
+            return None
+        return np.array([None if value is absent else value for value in values], float)
+
+    crowd = np.array([bool(record.iscrowd) for record in records], bool)
+    return Columns(
+        Labels.of(id_text(record.image_id) for record in records),
+        Labels.of(id_text(record.category_id) for record in records).renamed(class_name),
+        np.array([record.bbox for record in records], float).reshape(-1, 4),
+        optional([record.score for record in records], msgspec.UNSET),
+        optional([record.area for record in records], None),
+        crowd if crowd.any() else None,
+    )
+
+
+def id_text(value: Id) -> str:
+    return encodable(value.strip()) if isinstance(value, str) else str(value).removesuffix(".0")
+
+
+def image_of(entry: ImageEntry) -> Image:
+    return Image(id_text(entry.id), encodable(entry.file_name or ""), known_size(entry.width, entry.height))
+
+
+def number_and_name(category: Category) -> tuple[str, str]:
+    number = class_name(id_text(category.id))
+    return number, class_name("" if category.name is None else category.name) or number
+
+
+def by_id(name: str, what: str, entries: Iterable[tuple[str, Entry]]) -> dict[str, Entry]:
+    found: dict[str, Entry] = {}
+    for key, entry in entries:
+        if found.setdefault(key, entry) is not entry and found[key] != entry:
+            raise InputError(f"{name}: two different entries have the {what} id {quoted(key)}. Give each its own.")
     return found

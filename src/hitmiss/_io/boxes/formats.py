@@ -2,17 +2,20 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from hitmiss._core.problems import InputError, some, suggest
 from hitmiss._io.boxes import coco, lines, memory, voc
 from hitmiss._io.boxes.listing import Listing
-from hitmiss._io.files import STANDARD_INPUT, Reading
+from hitmiss._io.files import PathLike, Reading, is_json, read_bytes
 
 FORMATS = ("coco", "yolo", "voc", "csv", "text")
-NAME_LISTS = ("classes.txt", "labels.txt", "obj.names", "predefined_classes.txt", "train.txt", "val.txt", "test.txt")
+# What labelling tools leave among the label files.
+STRAY_FILE = re.compile(r"(_?(predefined_)?classes|labels|train|val|test|readme.*)\.txt", re.I)
+FOUR_NUMBERS = re.compile(r"([ \t,]+[-\d.e]+){4}")
+JSON_LINES = re.compile(rb"\s*\{[^\n]*\}\s*\n\s*\{")
 
 
 def is_path(source: object) -> bool:
@@ -21,7 +24,9 @@ def is_path(source: object) -> bool:
 
 def is_by_image(source: Any) -> bool:
     """Whether it is a list with a dict for each image, as opposed to COCO's dict for each box."""
-    return isinstance(source, list | tuple) and not any(isinstance(x, Mapping) and "bbox" in x for x in source[:1])
+    if not isinstance(source, list | tuple):
+        return False
+    return not (source and isinstance(source[0], Mapping) and "bbox" in source[0])
 
 
 def read_boxes(
@@ -30,52 +35,65 @@ def read_boxes(
     if format is not None and format not in FORMATS:
         raise InputError(f"There is no format {format!r}. {suggest(str(format), FORMATS)}")
     if is_by_image(source):
-        return memory.read(source, memory.image_ids(source, side) or list(map(str, range(len(source)))), side)
+        return memory.read(source, memory.image_ids(source, side) or memory.places(source), side)
+    if isinstance(source, Mapping) and "boxes" in source:
+        raise InputError(f"{side} is the dict of one image. Put it in a list.")
     if isinstance(source, list | tuple | Mapping):
         return coco.from_memory(source, side)
-    if is_path(source):
-        name = os.fspath(source)
-        suffix = Path(name.lower().removesuffix(".gz")).suffix
-        if os.path.isdir(source) or suffix == ".xml" or format in ("yolo", "voc", "text"):
-            return read_folder(Path(source), format, score_column, reading)
-        if suffix in (".yaml", ".yml"):
-            raise InputError(f"{name} holds no boxes. Give the folder of label files, and this file as --names.")
-        if format == "coco" or (format is None and (suffix == ".json" or name == STANDARD_INPUT)):
-            return coco.read(source, reading)
-    from hitmiss._io.boxes import table
+    if not is_path(source):
+        from hitmiss._io.boxes import table
+        from hitmiss._io.tables import of_frame
 
-    return table.read(source, reading)
+        return table.read(of_frame(source))
+    if os.path.isdir(source) or suffix_of(source) == ".xml" or format in ("yolo", "voc", "text"):
+        return read_folder(Path(source), format, score_column, reading)
+    return read_file(source, format, reading)
+
+
+def suffix_of(path: PathLike) -> str:
+    return Path(os.fspath(path).lower().removesuffix(".gz")).suffix
+
+
+def read_file(path: PathLike, format: str | None, reading: Reading) -> Listing:
+    if suffix_of(path) in (".yaml", ".yml"):
+        raise InputError(f"{path} holds no boxes. Give the folder of label files, and this file as --names.")
+    data = read_bytes(path)
+    looks_like_coco = suffix_of(path) == ".json" or (is_json(data) and suffix_of(path) not in (".jsonl", ".ndjson"))
+    if format == "coco" or (format is None and looks_like_coco and not JSON_LINES.match(data, 0, 2**16)):
+        return coco.read(data, path, reading)
+    from hitmiss._io.boxes import table
+    from hitmiss._io.tables import parse_table
+
+    return table.read(parse_table(data, path, reading, table.EXPECTED))
 
 
 def read_folder(folder: Path, format: str | None, score_column: str | None, reading: Reading) -> Listing:
+    """One label file may stand for a folder."""
+    if format in ("coco", "csv"):
+        raise InputError(f"{folder} is a folder or an XML file, but the {format} format is one file of its own kind.")
     try:
-        entries = sorted(x for x in folder.iterdir() if not x.name.startswith(".")) if folder.is_dir() else [folder]
+        entries = [x for x in folder.iterdir() if not x.name.startswith(".")] if folder.is_dir() else [folder]
     except OSError as error:
         raise InputError(f"Cannot read {folder}: {error.strerror}. Check the path.") from None
-    xml, text = ([x for x in entries if x.suffix.lower() == suffix] for suffix in (".xml", ".txt"))
-    text = without_name_lists(text, reading)
-    if format in ("coco", "csv"):
-        raise InputError(f"{folder} is a folder, but the {format} format is one file. Name the file.")
+    entries.sort(key=lambda path: path.name)
+    xml = [path for path in entries if path.suffix.lower() == ".xml"]
+    text = [path for path in entries if path.suffix.lower() == ".txt" and not is_stray(path, reading)]
     if xml and text and format is None:
         raise InputError(f"{folder} holds both .xml and .txt files. Choose with --truth-format or --pred-format.")
-    if entries and not (xml if format == "voc" else text if format else xml or text):
+    is_voc = format == "voc" or (format is None and bool(xml))
+    if entries and not (xml if is_voc else text):
         raise InputError(
             f"{folder} holds no label files, only {some(x.name for x in entries)}. Name the folder that has them."
         )
-    if format == "voc" or (xml and format is None):
-        return voc.read(str(folder), xml, reading)
-    return lines.read(str(folder), text, format, score_column, reading)
+    return (
+        voc.read(str(folder), xml, reading) if is_voc else lines.read(str(folder), text, format, score_column, reading)
+    )
 
 
-def without_name_lists(paths: Iterable[Path], reading: Reading) -> list[Path]:
-    """Labelling tools leave a list of the classes among the label files."""
-    kept = []
-    for path in paths:
-        if path.name.lower() in NAME_LISTS and not re.search(r"(\s[-\d.e]+){4}", reading.text(path)):
-            reading.note(
-                "name_list_skipped",
-                f"{path.name} holds no boxes and was skipped. If it names the classes, give it as --names.",
-            )
-        else:
-            kept.append(path)
-    return kept
+def is_stray(path: Path, reading: Reading) -> bool:
+    """An image may be called `test.jpg`, so the content decides."""
+    if not STRAY_FILE.fullmatch(path.name) or FOUR_NUMBERS.search(reading.text(path)):
+        return False
+    remedy = "If it names the classes, give it as --names."
+    reading.note("name_list_skipped", f"{path.name} holds no boxes and was skipped. {remedy}")
+    return True

@@ -1,77 +1,87 @@
 """A text file for each image: YOLO's `class cx cy w h [score]`, or `name [score] a b c d [difficult]`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from hitmiss._core.problems import InputError, quoted
-from hitmiss._core.work import tracked
-from hitmiss._io.boxes.listing import Image, Listing, Rows
-from hitmiss._io.files import Reading, lines_of
+from hitmiss._core.arrays import Array
+from hitmiss._core.labels import Labels, class_name
+from hitmiss._io.boxes.listing import LARGEST_FRACTION, Image, Listing
+from hitmiss._io.boxes.words import Lines, read_lines
+from hitmiss._io.files import Reading
 
-LARGEST_FRACTION = 1.5  # boxes may reach a little past the picture
-
-Line = tuple[tuple[str, str], list[str], list[float], bool]  # place, words, the numbers after them, difficult
-
-
-def parse(path: Path, reading: Reading) -> Iterator[Line]:
-    for number, line in enumerate(lines_of(reading.text(path)), 1):
-        # A comma parts the cells, unless spaces do and it stands between digits.
-        cells = line.replace(", ", " ").split()
-        cells = line.replace(",", " ").split() if len(cells) < 5 else cells
-        if not cells or cells[0].startswith("#"):
-            continue
-        difficult, numbers = cells[-1].lower() == "difficult", []
-        del cells[len(cells) - difficult :]
-        while len(cells) > 1:
-            try:
-                numbers.append(float(cells[-1].replace(",", ".")))
-            except ValueError:
-                break
-            cells.pop()
-        if len(numbers) < 4:
-            raise InputError(f"{path}, row {number}: {quoted(line)} is not a box. Write a class, then four numbers.")
-        yield (str(path), f"row {number}"), cells, numbers[::-1], difficult
-
-
-def is_class_number(words: list[str]) -> bool:
-    return len(words) == 1 and words[0].removesuffix(".0").isdecimal()
+FEWEST_IN_POLYGON = 6
 
 
 def read(name: str, paths: Sequence[Path], format: str | None, score_column: str | None, reading: Reading) -> Listing:
-    files = [list(parse(path, reading)) for path in tracked(paths, "Reading labels", len(paths))]
-    if format is None:
-        lines = [line for file in files for line in file]
-        fractions = sum(
-            is_class_number(words) and max(numbers[:4]) <= LARGEST_FRACTION for _, words, numbers, _ in lines
-        )
-        format = "yolo" if 2 * fractions >= len(lines) else "text"
-    is_yolo, rows = format == "yolo", Rows()
-    score_last = score_column == "last" or (is_yolo and score_column is None)
-    for path, file in zip(paths, files, strict=True):
-        rows.images.append(Image(path.stem, path.name))
-        for place, words, numbers, difficult in file:
-            is_polygon = is_yolo and len(numbers) >= 6
-            if len(numbers) > 5 and not is_polygon:
-                raise InputError(
-                    f"{', '.join(place)}: {len(numbers)} numbers follow the class. Write four, with or without a score."
-                )
-            if is_yolo and not is_class_number(words):
-                raise InputError(
-                    f"{', '.join(place)}: {quoted(' '.join(words))} is not a YOLO class number. For names, use the text format."
-                )
-            score = numbers.pop(-1 if score_last else 0) if len(numbers) % 2 else None
-            rows.add(place, " ".join(words), bounds(numbers) if is_polygon else numbers, score, difficult)
-    found = rows.listing(name, format, "cxcywh" if is_yolo else "xyxy", relative=is_yolo and bool(rows.places))
-    if is_yolo and (large := (found.numbers > LARGEST_FRACTION).any(axis=1)).any():
-        remedy = "For pixels, use --truth-format text or --pred-format text."
+    lines = read_lines(paths, reading)
+    is_yolo = looks_like_yolo(lines) if format is None else format == "yolo"
+    if not is_yolo:
+        lines = with_numbers_in_names(lines)
+        if (long := lines.counts > 5).any():
+            cause = f"{lines.counts[long.argmax()]} numbers follow the class"
+            raise lines.refuse(long, cause, "Write four, with or without a score.")
+    has_score = lines.counts % 2 == 1
+    if (odd := has_score != has_score[:1]).any():
+        raise lines.refuse(odd, "only some of the boxes have a score", "Give one to all of them or to none.")
+
+    starts, ends, score = lines.starts, lines.starts + lines.counts, None
+    score_column = score_column or ("last" if is_yolo else "first")
+    if has_score.any() and score_column == "first":
+        score, starts = lines.numbers[starts], starts + 1
+    elif has_score.any():
+        score, ends = lines.numbers[ends - 1], ends - 1
+    boxes = lines.numbers[starts[:, None] + np.arange(4)]
+    for row in np.flatnonzero(ends - starts >= FEWEST_IN_POLYGON):
+        boxes[row] = bounds(lines.numbers[starts[row] : ends[row]])
+
+    images = list(map(Image.of_label_file, paths))
+    found = Listing(
+        name,
+        "yolo" if is_yolo else "text",
+        Labels.of_integers(lines.file).renamed(lambda place: images[int(place)].id),
+        lines.labels,
+        boxes,
+        "cxcywh" if is_yolo else "xyxy",
+        lines.locate,
+        score,
+        difficult=lines.difficult if lines.difficult.any() else None,
+        relative=is_yolo and len(boxes) > 0,
+        images=images,
+        score_column=None if score is None else score_column,
+    )
+    if is_yolo and (large := (boxes > LARGEST_FRACTION).any(axis=1)).any():
+        remedy = "For pixels, use --truth-format text or --pred-format text. Remove any keypoints or track ids."
         raise found.refuse(large, "YOLO boxes are fractions of the picture, but this one is far above 1", remedy)
     return found
 
 
-def bounds(polygon: list[float]) -> list[float]:
-    points = np.reshape(polygon, (-1, 2))
+def looks_like_yolo(lines: Lines) -> bool:
+    """Most lines start with a class number and four fractions."""
+    is_number = np.array([name.isdecimal() for name in lines.labels.names], bool)[lines.labels.codes]
+    are_fractions = (lines.numbers[lines.starts[:, None] + np.arange(4)] <= LARGEST_FRACTION).all(axis=1)
+    return 2 * int((is_number & are_fractions).sum()) >= len(lines.counts)
+
+
+def with_numbers_in_names(lines: Lines) -> Lines:
+    """`speed limit 30` ends in a number: a whole one, on lines that all have one more than the others have."""
+    usual = lines.counts.min(initial=5)
+    first = lines.numbers[lines.starts]
+    longer = (lines.counts == usual + 1) & (np.abs(first) < 1e9) & (first == np.floor(first))
+    if usual == 4:  # it might be a score that the other lines lack
+        longer &= (first > 1) & ~np.isin(lines.labels.codes, lines.labels.codes[lines.counts == usual])
+    if not longer.any():
+        return lines
+    names = lines.labels.texts()
+    names[longer] = [f"{name} {number:.0f}" for name, number in zip(names[longer], first[longer], strict=True)]
+    labels = Labels.of(names).renamed(class_name)
+    return replace(lines, labels=labels, starts=lines.starts + longer, counts=lines.counts - longer)
+
+
+def bounds(polygon: Array) -> Array:
+    points = polygon.reshape(-1, 2)
     with np.errstate(invalid="ignore", over="ignore"):  # refused later, with its row
         low, high = points.min(axis=0), points.max(axis=0)
-        return [*(low + high) / 2, *(high - low)]
+        return np.concatenate([(low + high) / 2, high - low])

@@ -1,17 +1,20 @@
 """From what the user named to a matched detector, with a word on any mix-up."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from hitmiss._core.problems import InputError
 from hitmiss._detection.detector import Detector
 from hitmiss._io.boxes import memory
-from hitmiss._io.boxes.assembly import Interpretation, assemble, refuse_swapped
-from hitmiss._io.boxes.diagnosis import diagnose
+from hitmiss._io.boxes.assembly import Interpretation, assemble
+from hitmiss._io.boxes.diagnosis import diagnose, refuse_swapped
 from hitmiss._io.boxes.formats import is_by_image, is_path, read_boxes
 from hitmiss._io.boxes.image_join import join_images
 from hitmiss._io.boxes.listing import Listing
 from hitmiss._io.files import PathLike, Reading, is_glob
+
+CAUSES = ("missing_pictures", "unsized_pictures")  # notes that may explain a refusal
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ def is_sharded(source: Any) -> bool:
 
 def listings(sources: Sources, reading: Reading) -> tuple[Listing, Listing, bool]:
     """The truth, the predictions, and whether the images have ids, as opposed to places in a list."""
-    truth, pred = sources.truth, sources.pred
+    truth, pred = (list(side) if isinstance(side, Iterator) else side for side in (sources.truth, sources.pred))
     if sources.pred_score_column not in (None, "first", "last"):
         raise InputError(f"--pred-score-column must be first or last, but is {sources.pred_score_column!r}.")
     if not (is_by_image(truth) and is_by_image(pred)):
@@ -39,12 +42,8 @@ def listings(sources: Sources, reading: Reading) -> tuple[Listing, Listing, bool
             raise InputError('The truth names its images, so each entry of pred needs an "image_id".')
         return true, read_boxes(pred, "pred", sources.pred_format, reading, sources.pred_score_column), True
     true_ids, pred_ids = paired_ids(truth, pred)
-    places = list(map(str, range(len(truth))))
-    return (
-        memory.read(truth, true_ids or places, "truth"),
-        memory.read(pred, pred_ids or places[: len(pred)], "pred"),
-        bool(true_ids),
-    )
+    true = memory.read(truth, true_ids or memory.places(truth), "truth")
+    return true, memory.read(pred, pred_ids or memory.places(pred), "pred"), bool(true_ids)
 
 
 def paired_ids(truth: Any, pred: Any) -> tuple[list[str] | None, list[str] | None]:
@@ -63,12 +62,13 @@ def paired_ids(truth: Any, pred: Any) -> tuple[list[str] | None, list[str] | Non
 def load_detector(sources: Sources, how: Interpretation, reading: Reading) -> Detector:
     truth, pred, has_ids = listings(sources, reading)
     refuse_swapped(truth, pred)
+    pred.require_finite(pred.score, "score")
     joined = join_images(truth, pred, sources.pictures, reading)
     try:
         scenes = assemble(truth, pred, joined, how)
     except InputError as refusal:
-        hint = diagnose(truth, pred, joined, how, None)
-        raise InputError(f"{refusal} {hint.message}" if hint else str(refusal)) from None
+        hints = [diagnose(truth, pred, joined, how, None), *(x for x in reading.notes if x.code in CAUSES)]
+        raise InputError(" ".join([str(refusal), *(hint.message for hint in hints if hint)])) from None
     if not has_ids and scenes.images.count == len(joined.images):
         scenes = replace(scenes, images=replace(scenes.images, ids=None))
     detector = Detector(scenes)

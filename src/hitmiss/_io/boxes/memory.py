@@ -1,5 +1,6 @@
 """A list with a dict for each image, as torchvision has them: boxes, labels, and perhaps scores."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,6 +15,11 @@ from hitmiss._io.boxes.listing import Image, Listing
 KEYS = ("boxes", "labels", "scores", "area", "iscrowd", "difficult")
 
 
+def places(entries: Sequence[Any]) -> list[str]:
+    """What images without ids go by."""
+    return list(map(str, range(len(entries))))
+
+
 def image_ids(entries: Sequence[Any], name: str) -> list[str] | None:
     if not all(isinstance(entry, Mapping) and "boxes" in entry and "labels" in entry for entry in entries):
         raise InputError(
@@ -23,64 +29,74 @@ def image_ids(entries: Sequence[Any], name: str) -> list[str] | None:
     if 0 < len(given) < len(entries):
         raise InputError(f'Only some entries of {name} have an "image_id". Give one to all of them or to none.')
     try:
-        return [columns.text_of(x.item() if hasattr(x, "item") else x) for x in given] or None
+        return [columns.text_of(value.item() if hasattr(value, "item") else value) for value in given] or None
     except (ValueError, RuntimeError):
         raise InputError(f'Each "image_id" of {name} must be one number or text.') from None
 
 
 def read(entries: Sequence[Mapping[str, Any]], ids: Sequence[str], name: str) -> Listing:
     if len(set(ids)) < len(ids):
-        raise InputError(
-            f"{name} has several entries for the image {quoted(max(ids, key=ids.count))}. Give each image one."
-        )
-
-    def arrays(key: str) -> list[Any]:
-        values = [entry.get(key) for entry in entries]
-        return [x if x is None or type(x) is np.ndarray else columns.as_array(x, f'"{key}" of {name}') for x in values]
-
-    boxes = arrays("boxes")
-    for place, array in enumerate(boxes):
-        if array is None or (array.size and array.shape[1:] != (4,)):
-            raise InputError(f'{name}[{place}]: "boxes" must have a row of four numbers for each box.')
-    counts = [array.size // 4 for array in boxes]
-    filled, starts = [place for place, count in enumerate(counts) if count], np.cumsum([0, *counts])
-
-    def column(key: str, blank: float | None = None, dtype: type | None = float) -> Array | None:
-        parts = boxes if key == "boxes" else arrays(key)
-        if key not in ("boxes", "labels") and all(parts[place] is None for place in filled):
-            return None
-        for place, (part, count) in enumerate(zip(parts, counts, strict=True)):
-            if part is None and (blank is not None or not count):
-                parts[place] = np.full(count, blank)
-            elif key != "boxes" and (part is None or part.shape != (count,)):
-                raise InputError(f'{name}[{place}] has {count} boxes, so "{key}" must be of that length.')
-        try:
-            return (
-                np.concatenate([parts[place] for place in filled], dtype=dtype, casting="unsafe")
-                if filled
-                else np.empty(0)
-            )
-        except (ValueError, TypeError):
-            raise InputError(f'"{key}" of {name} must hold numbers.') from None
-
-    def locate(row: int) -> str:
-        place = int(np.searchsorted(starts, row, side="right")) - 1
-        return f"{name}[{place}], box {row - starts[place]}"
-
-    numbers, crowd, difficult = column("boxes"), column("iscrowd", 0, bool), column("difficult", 0, bool)
-    assert numbers is not None
-    owners = np.repeat(np.arange(len(filled), dtype=np.int32), [counts[place] for place in filled])
-    return Listing(
+        twice = Counter(ids).most_common(1)[0][0]
+        raise InputError(f"{name} has several entries for the image {quoted(twice)}. Give each image one.")
+    batch = Batch(entries, name)
+    owners = np.repeat(np.arange(len(batch.filled), dtype=np.int32), [batch.counts[place] for place in batch.filled])
+    labels = columns.filled(batch.column("labels", dtype=None), columns.Origin("labels", batch.locate), "label")
+    listing = Listing(
         name,
         "memory",
-        Labels(owners, tuple(ids[place] for place in filled)),
-        columns.filled(column("labels", dtype=None), columns.Origin("labels", locate), "label").renamed(class_name),
-        numbers.reshape(-1, 4),
+        Labels(owners, tuple(ids[place] for place in batch.filled)),
+        labels.renamed(class_name),
+        batch.joined("boxes", [batch.boxes[place] for place in batch.filled], float).reshape(-1, 4),
         "xyxy",
-        locate,
-        column("scores"),
-        column("area", np.nan),
-        crowd,
-        difficult,
+        batch.locate,
+        batch.optional("scores"),
+        batch.optional("area", blank=np.nan),
+        batch.optional("iscrowd", blank=0, dtype=bool),
+        batch.optional("difficult", blank=0, dtype=bool),
         images=list(map(Image, ids)),
     )
+    listing.require_finite(listing.score, "score")
+    return listing
+
+
+class Batch:
+    """Joins the entries' arrays end to end."""
+
+    def __init__(self, entries: Sequence[Mapping[str, Any]], name: str):
+        self.entries, self.name = entries, name
+        self.boxes = self.arrays("boxes")
+        for place, array in enumerate(self.boxes):
+            if array is None or (array.size and array.shape[1:] != (4,)):
+                raise InputError(f'{name}[{place}]: "boxes" must have a row of four numbers for each box.')
+        self.counts = [array.size // 4 for array in self.boxes]
+        self.filled = [place for place, count in enumerate(self.counts) if count]
+
+    def locate(self, row: int) -> str:
+        place = int(np.searchsorted(np.cumsum(self.counts), row, side="right"))
+        return f"{self.name}[{place}], box {row - sum(self.counts[:place])}"
+
+    def arrays(self, key: str) -> list[Any]:
+        values, name = (entry.get(key) for entry in self.entries), f'"{key}" of {self.name}'
+        return [x if x is None or type(x) is np.ndarray else columns.as_array(x, name) for x in values]
+
+    def optional(self, key: str, blank: float | None = None, dtype: type = float) -> Array | None:
+        is_given = any(self.entries[place].get(key) is not None for place in self.filled)
+        return self.column(key, blank, dtype) if is_given else None
+
+    def column(self, key: str, blank: float | None = None, dtype: type | None = float) -> Array:
+        """`blank` fills in for an entry that lacks the key."""
+        parts = []
+        for place, (part, count) in enumerate(zip(self.arrays(key), self.counts, strict=True)):
+            if part is None and (blank is not None or not count):
+                part = np.full(count, blank)
+            if part is None or part.size != count:
+                raise InputError(f'{self.name}[{place}] has {count} boxes, so "{key}" must be of that length.')
+            if count:
+                parts.append(part if part.ndim == 1 else part.ravel())
+        return self.joined(key, parts, dtype)
+
+    def joined(self, key: str, parts: list[Array], dtype: type | None) -> Array:
+        try:
+            return np.concatenate(parts, dtype=dtype, casting="unsafe") if parts else np.empty(0)
+        except (ValueError, TypeError, OverflowError):
+            raise InputError(f'"{key}" of {self.name} must hold numbers.') from None

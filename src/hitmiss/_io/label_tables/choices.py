@@ -1,0 +1,53 @@
+"""The columns that the user names, and those that are looked for otherwise."""
+
+from dataclasses import dataclass
+
+from hitmiss._io.label_arrays import SCORE_PREFIX
+from hitmiss._io.tables import Expected, header_key
+
+# The default name comes first, then its synonyms.
+TRUTH = ("truth", "y_true", "label", "labels", "actual", "target", "true", "true_label", "ground_truth", "gt", "gold")
+PRED = ("pred", "y_pred", "prediction", "predictions", "predicted", "preds", "pred_label", "predicted_label")
+SCORE = ("score", "scores", "y_score", "prob", "proba", "probability", "y_prob", "y_proba")
+
+
+def keys(*names: str | None) -> frozenset[str]:
+    return frozenset(header_key(name) for name in names if name)
+
+
+@dataclass(frozen=True)
+class Choices:
+    truth: str | None = None
+    pred: str | None = None
+    score: str | None = None
+    confidence: str | None = None
+    weight: str | None = None
+    id: str | None = None
+    group: str | None = None
+    score_prefix: str | None = None
+    truth_prefix: str | None = None
+    pred_prefix: str | None = None
+    label_separator: str | None = None
+
+    @property
+    def taken(self) -> list[str]:
+        """A column that is named for one purpose is no default for another."""
+        named = (self.truth, self.pred, self.score, self.confidence, self.weight, self.id, self.group)
+        return [name for name in named if name is not None]
+
+    def expected(self) -> Expected:
+        words = keys(self.truth, self.pred, self.id, self.group)
+        numbers = keys(self.score, self.confidence, self.weight)
+        labels = keys(*TRUTH, *PRED, self.truth, self.pred) - numbers - keys(self.id)
+        prefix = (self.score_prefix or SCORE_PREFIX).casefold()
+
+        def is_number(name: str) -> bool:
+            key = header_key(name)
+            return key not in words and (key in numbers or key in SCORE or name.casefold().startswith(prefix))
+
+        return Expected(
+            names=keys(*TRUTH, *PRED, *SCORE, *self.taken),
+            is_number=is_number,
+            is_label=lambda name: header_key(name) in labels,
+            labels_may_be_empty=bool(self.label_separator),
+        )

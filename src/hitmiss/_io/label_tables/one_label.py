@@ -1,0 +1,69 @@
+"""The columns of a task in which each item has one class."""
+
+from typing import Any
+
+from hitmiss._classification.predictions import ByClass, Rules
+from hitmiss._core.arrays import Array
+from hitmiss._core.labels import ClassFilter
+from hitmiss._core.problems import InputError, quoted, some
+from hitmiss._io.label_tables.choices import SCORE
+from hitmiss._io.label_tables.sides import ClassColumns, Sides
+
+
+def one_label(sides: Sides, rules: Rules, wanted: ClassFilter) -> dict[str, Any]:
+    choices = sides.choices
+    if choices.truth_prefix or choices.pred_prefix or choices.label_separator:
+        raise InputError("--truth-prefix, --pred-prefix and --label-separator need --multilabel.")
+    truth_name = sides.truth_column()
+    truth, pred_name = sides.truths.labels(truth_name), sides.pred_column(truth_name)
+    pred = sides.answer_holder(pred_name).labels(pred_name) if pred_name else None
+    if choices.confidence:
+        confidences = sides.answer_holder(choices.confidence).numbers(choices.confidence)
+        return {"truth": truth, "pred": pred, "confidences": confidences}
+    predicted = {*(pred.names if pred else ()), *(rules.classes or ())}
+    kept = {name for name in truth.names if wanted.keeps(wanted.rename(name))}
+    is_binary = len(set(map(wanted.rename, kept | predicted))) <= 2
+    scores = sides.scores_in(choices.score) if choices.score else None
+    if scores is None:
+        scores = class_scores(sides, {*truth.names, *predicted}, (rules.positive or "1") if is_binary else None)
+    if scores is None:
+        scores = default_scores(sides, may_be_confidence=pred is not None and not is_binary and not rules.positive)
+    if pred is None and scores is None:
+        raise InputError(
+            f"{sides.answers.name} has no column of predictions or scores. Name one of "
+            f"{some(sides.unused(sides.answers) or sides.answers.names, 12)} with --pred or --score, "
+            "or use --score-prefix."
+        )
+    return {"truth": truth, "pred": pred, "scores": scores}
+
+
+def class_scores(sides: Sides, classes: set[str], positive: str | None) -> Array | ByClass | None:
+    """From the columns that are named after classes. In a binary task, the positive class's alone will do."""
+    prefix, found = sides.choices.score_prefix, spelled_as(classes, sides.score_columns())
+    if prefix == "":
+        found = {name: column for name, column in found.items() if name in classes}
+        if not found:
+            raise InputError(f"No column of {sides.answers.name} is named after a class ({some(sorted(classes))}).")
+    if list(found) == [positive]:
+        return sides.by_class(found, sides.answers.numbers).values.ravel()
+    if prefix is not None or classes.intersection(found):
+        return sides.by_class(found, sides.answers.numbers)
+    return None
+
+
+def spelled_as(classes: set[str], found: ClassColumns) -> ClassColumns:
+    """A header's letter case is as loose here as anywhere, unless case is what tells two classes apart."""
+    spellings = {name.casefold(): name for name in classes}
+    if len(spellings) < len(classes) or len(set(map(str.casefold, found))) < len(found):
+        return found
+    return {spellings.get(name.casefold(), name): column for name, column in found.items()}
+
+
+def default_scores(sides: Sides, may_be_confidence: bool) -> Array | ByClass | None:
+    if not (name := sides.find(sides.answers, SCORE)):
+        return None
+    if may_be_confidence and not sides.answers.holds_lists(name):
+        remedy = "If it is the predicted class's score, name it with --confidence."
+        sides.reading.note("score_unused", f"The column {quoted(name)} was not used. {remedy}")
+        return None
+    return sides.scores_in(name)

@@ -1,0 +1,97 @@
+"""The columns of a multilabel task: flags under a prefix, cells that list labels, or the columns two files share."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from hitmiss._classification.predictions import ByClass
+from hitmiss._core.problems import InputError, quoted, some
+from hitmiss._io import columns
+from hitmiss._io.label_arrays import from_lists, from_sets
+from hitmiss._io.label_tables.choices import SCORE, TRUTH
+from hitmiss._io.label_tables.sides import Sides
+from hitmiss._io.tables import Table
+
+PRINTED_LIST = re.compile(r"\[.*\]", re.S)  # as pandas saves a list or an array in a CSV file
+PRINTED_LABEL = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,\[\]]+)""")
+
+
+def several_labels(sides: Sides) -> dict[str, Any]:
+    choices, truths, answers = sides.choices, sides.truths, sides.answers
+    has_lists = any(truths.holds_lists(name) for name in TRUTH if name in truths)
+    pred = None
+    if choices.truth_prefix is not None:
+        truth = sides.by_class(sides.prefixed(truths, choices.truth_prefix, required=True), truths.flags)
+    elif choices.label_separator or choices.truth or has_lists or not sides.are_apart:
+        name = sides.truth_column()
+        truth = listed(truths, name, choices.label_separator)
+        if pred_name := sides.pred_column(name):
+            pred = listed(sides.answer_holder(pred_name), pred_name, choices.label_separator)
+    else:
+        return shared_columns(sides)
+    if choices.pred_prefix is not None:
+        pred = sides.by_class(sides.prefixed(answers, choices.pred_prefix, required=True), answers.flags)
+    scores = class_scores(sides, truth)
+    if pred is None and scores is None:
+        raise InputError(f"{answers.name} has no predictions. Name them with --pred, --pred-prefix or --score-prefix.")
+    if choices.truth_prefix is not None:
+        require_same_classes(truth, pred, scores)
+    return {"truth": truth, "pred": pred, "scores": scores}
+
+
+def class_scores(sides: Sides, truth: ByClass) -> ByClass | None:
+    found = sides.score_columns()
+    if sides.choices.score_prefix == "":
+        found = {name: found[name] for name in truth.named if name in found}
+    if found:
+        return sides.by_class(found, sides.answers.numbers)
+    name = sides.choices.score or sides.find(sides.answers, SCORE)
+    scores = sides.scores_in(name) if name and sides.answer_holder(name).holds_lists(name) else None
+    return scores if isinstance(scores, ByClass) else None
+
+
+def require_same_classes(truth: ByClass, pred: ByClass | None, scores: ByClass | None) -> None:
+    """A class with no column of flags is not known to be absent."""
+    if pred is not None and (odd := set(truth.named) ^ set(pred.named)):
+        raise InputError(
+            f"Only the truth or only the predictions have a column for {some(sorted(odd))}. Add the other."
+        )
+    if scores is not None and (odd := set(scores.names or ()) - set(truth.named)):
+        raise InputError(
+            f"There are scores for {some(sorted(odd))}, but no truth column. Add one, or remove the scores."
+        )
+
+
+def listed(table: Table, name: str, separator: str | None) -> ByClass:
+    """From a column whose cells each list an item's labels."""
+    series = table.series(name)
+    if table.holds_lists(name):
+        return from_lists([[columns.text_of(label) for label in row or ()] for row in series.to_list()])
+    cells = columns.texts(series, name)
+    if any(cells.names) and all(PRINTED_LIST.fullmatch(cell) for cell in cells.names if cell):
+        return from_lists([list(map("".join, PRINTED_LABEL.findall(cell))) for cell in cells.names])[cells.codes]
+    if not separator:
+        raise InputError(
+            f"Say what parts the labels in column {quoted(name)} with --label-separator, or use --truth-prefix."
+        )
+    return from_sets([cell.split(separator) for cell in cells.names], len(cells))[cells.codes]
+
+
+def shared_columns(sides: Sides) -> dict[str, Any]:
+    """The columns that both files have. The second file's are scores unless they are all 0 or 1."""
+    choices, truths, answers = sides.choices, sides.truths, sides.answers
+    prefix = choices.pred_prefix or choices.score_prefix or ""
+    offered = {name.casefold(): column for name, column in sides.prefixed(answers, prefix).items()}
+    true = {name: column for name, column in sides.prefixed(truths, "").items() if name.casefold() in offered}
+    if not true:
+        raise InputError("The two files share no column. Head each class's column alike, or use --label-separator.")
+    if ids := [column for name, column in true.items() if name.casefold() == "id"]:
+        raise InputError(f"Both files have a column {quoted(ids[0])}. Join them on it with --id {ids[0]}.")
+    truth, given = sides.by_class(true, truths.flags), {name: offered[name.casefold()] for name in true}
+    if left_out := sides.unused(truths):
+        sides.reading.note("unshared_columns", f"Only {truths.name} has {some(left_out)}, so these are not classes.")
+    are_flags = all(np.isin(np.nan_to_num(answers.floats(column)), (0, 1)).all() for column in given.values())
+    if are_flags and choices.score_prefix is None:
+        return {"truth": truth, "pred": sides.by_class(given, answers.flags)}
+    return {"truth": truth, "scores": sides.by_class(given, answers.numbers)}

@@ -1,0 +1,88 @@
+"""Finds columns in the truth's table and in the model's, which may be one."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from hitmiss._classification.predictions import ByClass
+from hitmiss._core.arrays import Array
+from hitmiss._core.labels import class_name
+from hitmiss._core.problems import InputError, quoted, some, suggest
+from hitmiss._io import columns
+from hitmiss._io.files import Reading
+from hitmiss._io.label_arrays import SCORE_PREFIX
+from hitmiss._io.label_tables.choices import PRED, SCORE, TRUTH, Choices, keys
+from hitmiss._io.tables import Table, header_key
+
+ClassColumns: TypeAlias = dict[str, str]  # the column of each class
+
+
+class Sides:
+    """Remembers the columns that have found a use; the rest are left to slice by."""
+
+    def __init__(self, truths: Table, answers: Table, choices: Choices, reading: Reading):
+        self.truths, self.answers, self.choices, self.reading = truths, answers, choices, reading
+        self.are_apart = answers is not truths
+        self.used = [name for name in choices.taken if name != choices.group]
+
+    def truth_holder(self, name: str) -> Table:
+        return self.answers if name in self.answers and name not in self.truths else self.truths
+
+    def answer_holder(self, name: str) -> Table:
+        return self.truths if name in self.truths and name not in self.answers else self.answers
+
+    def unused(self, table: Table) -> list[str]:
+        used = keys(*self.used, *self.choices.taken)
+        return [name for name in table.names if header_key(name) not in used]
+
+    def find(self, table: Table, synonyms: Sequence[str]) -> str | None:
+        if found := table.find(synonyms, f"Name one with --{synonyms[0]}.", self.choices.taken):
+            self.used.append(found)
+        return found
+
+    def truth_column(self) -> str:
+        if name := self.choices.truth or self.find(self.truths, TRUTH):
+            return name
+        if self.are_apart and len(rest := self.unused(self.truths)) == 1:
+            return rest[0]
+        raise InputError(
+            f"{self.truths.name} has no column of true labels. Name one of {some(self.truths.names, 12)} with --truth."
+        )
+
+    def pred_column(self, truth: str) -> str | None:
+        """In a second file, the predictions may be headed as the truth is."""
+        found = self.choices.pred or self.find(self.answers, PRED)
+        if found is None and self.are_apart and truth in self.answers and not self.has_scores():
+            return truth
+        return found
+
+    def has_scores(self) -> bool:
+        if self.choices.score or self.choices.score_prefix is not None:
+            return True
+        return any(key in SCORE or key.startswith(SCORE_PREFIX) for key in keys(*self.answers.names))
+
+    def prefixed(self, table: Table, prefix: str, required: bool = False) -> ClassColumns:
+        found: ClassColumns = {}
+        for name in self.unused(table):
+            label = class_name(name[len(prefix) :])
+            if label and name.casefold().startswith(prefix.casefold()) and found.setdefault(label, name) != name:
+                raise InputError(f"{table.name}: {quoted(name)} is a second column for one class. Rename or remove it.")
+        if required and not found:
+            raise InputError(f"No column of {table.name} starts with {quoted(prefix)}. {suggest(prefix, table.names)}")
+        return found
+
+    def score_columns(self) -> ClassColumns:
+        prefix = self.choices.score_prefix
+        return self.prefixed(self.answers, SCORE_PREFIX if prefix is None else prefix, required=bool(prefix))
+
+    def by_class(self, found: ClassColumns, read: Callable[[str], Array]) -> ByClass:
+        self.used += found.values()
+        return ByClass(np.stack([read(name) for name in found.values()], axis=1), tuple(found))
+
+    def scores_in(self, name: str) -> Array | ByClass:
+        """One column: of numbers, or of lists with a score for each class."""
+        table = self.answer_holder(name)
+        if table.holds_lists(name):
+            return ByClass(columns.numbers(table.vectors(name), table.origin(name)), None)
+        return table.numbers(name)

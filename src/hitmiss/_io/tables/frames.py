@@ -1,0 +1,55 @@
+"""Tables in memory: frames of pandas and Polars, and dicts of columns."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from hitmiss._core.labels import encodable
+from hitmiss._core.problems import InputError, some
+from hitmiss._io import columns
+from hitmiss._io.tables.table import Table
+
+
+def of_frame(source: Any) -> Table:
+    """Empty rows stay: in memory they are no accident of saving."""
+    if isinstance(source, pl.LazyFrame | pl.DataFrame):
+        frame = source.lazy().collect()
+        return Table.whole("the table", frame.columns, frame, first_line=0)
+    if isinstance(source, Mapping):
+        named = [(name, as_column(values, str(name))) for name, values in source.items()]
+    elif hasattr(source, "iloc") and hasattr(source, "columns"):
+        levels = [name for name in source.index.names if name is not None and name not in source.columns]
+        indices = [(name, source.index.get_level_values(name)) for name in levels]
+        named = [(name, values.to_numpy()) for name, values in (*source.items(), *indices)]
+    else:
+        raise InputError(f"Expected a file, a data frame or a dict of columns, but got {type(source).__name__}.")
+    header = [name for name, _ in named]
+    if len({len(values) for _, values in named}) > 1:
+        raise InputError(f"The columns {some(header)} differ in length. Give each one value an item.")
+    return Table.whole("the table", header, frame_of(values for _, values in named), first_line=0)
+
+
+def as_column(values: Any, name: str) -> Any:
+    """A list stays one, since its cells may be lists of any length."""
+    return values if isinstance(values, list | tuple) else np.atleast_1d(columns.as_array(values, name))
+
+
+def frame_of(cells: Iterable[Any]) -> pl.DataFrame:
+    return pl.DataFrame({str(place): series_of(values) for place, values in enumerate(cells)})
+
+
+def series_of(values: Any) -> pl.Series:
+    """Arrays of numbers stay numbers. All else becomes text, so that a column may mix 1 and "cat"."""
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iufb":
+        return pl.Series(values.ravel() if values.shape[1:] == (1,) else values, nan_to_null=True)
+    if any(isinstance(cell, columns.SEVERAL) for cell in values):
+        lists = (cell if isinstance(cell, columns.SEVERAL) else [cell] for cell in values)
+        return pl.Series([list(filter(None, map(cell_text, cells))) for cells in lists], dtype=pl.List(pl.String))
+    return pl.Series(list(map(cell_text, values)), dtype=pl.String)
+
+
+def cell_text(cell: Any) -> str | None:
+    text = str(cell) if isinstance(cell, (dict, *columns.SEVERAL)) else columns.text_of(cell)
+    return encodable(text) or None

@@ -1,0 +1,82 @@
+"""Excel workbooks."""
+
+import io
+import re
+import zipfile
+import zlib
+from typing import IO
+
+import polars as pl
+
+from hitmiss._core import limits
+from hitmiss._core.problems import InputError, quoted
+from hitmiss._io.files import Content, PathLike, Reading, shown, unpacks_too_far
+from hitmiss._io.tables.headers import SAMPLE_ROWS, Expected
+from hitmiss._io.tables.table import Table
+
+ZIP_MARK, XLS_MARK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+DECLARED_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
+FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^<>/]*>')
+
+
+def is_workbook(data: Content) -> bool:
+    return data[:4] in (ZIP_MARK, XLS_MARK)
+
+
+def of_sheet(data: bytes, path: PathLike, reading: Reading, expected: Expected) -> Table:
+    cells = read_sheet(data, path, reading)
+    first_rows = cells.head(SAMPLE_ROWS).fill_null("").rows()
+    place = expected.header_among(first_rows)
+    return Table.whole(shown(path), first_rows[place], cells[place + 1 :], first_line=place + 2)
+
+
+def read_sheet(data: bytes, path: PathLike, reading: Reading) -> pl.DataFrame:
+    """The first sheet that holds anything, as text, with its rows numbered as Excel numbers them."""
+    import fastexcel
+
+    damage = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
+    try:
+        if data.startswith(ZIP_MARK):
+            require_modest(zipfile.ZipFile(io.BytesIO(data)), path)
+        book = fastexcel.read_excel(data)
+        for sheet in book.sheet_names:
+            cells = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            if len(cells):
+                if len(book.sheet_names) > 1:
+                    reading.note("first_sheet", f"{shown(path)} has several sheets; only {quoted(sheet)} was read.")
+                return cells.cast(pl.String)
+    except InputError:
+        raise
+    except damage as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{shown(path)} cannot be read as a workbook: {cause}. Save it again.") from None
+    raise InputError(f"{shown(path)} is empty.")
+
+
+def require_modest(archive: zipfile.ZipFile, path: PathLike) -> None:
+    """A sheet is loaded as a full grid, so one stray cell in a far corner would take hundreds of gigabytes."""
+    if sum(part.file_size for part in archive.infolist()) > limits.UNPACKED_BYTES:
+        raise unpacks_too_far(path)
+    for part in archive.namelist():
+        if part.startswith("xl/worksheets/") and cells_spanned(archive.open(part)) > limits.SHEET_CELLS:
+            raise InputError(
+                f"A sheet of {shown(path)} spans more than the limit of {limits.SHEET_CELLS:,} cells. "
+                "Clear any stray cell far from the table, or save it as CSV."
+            )
+
+
+def cells_spanned(sheet: IO[bytes]) -> int:
+    """The declared size will do where it is small. It may be large only because empty cells were formatted."""
+    width = height = 0
+    while chunk := sheet.read(2**22):
+        declared = DECLARED_CORNER.search(chunk)
+        if declared and (size := column_number(declared[1]) * int(declared[2])) <= limits.SHEET_CELLS:
+            return size
+        if cells := FILLED_CELL.findall(chunk):
+            width = max(width, *map(column_number, {letters for letters, _ in cells}))
+            height = max(height, int(cells[-1][1]))
+    return width * height
+
+
+def column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))
