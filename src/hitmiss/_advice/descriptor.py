@@ -9,14 +9,18 @@ from hitmiss._core.arrays import Array
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-SIDE, CELLS, DIRECTIONS = 24, 3, 8
+SIDE, CELLS, DIRECTIONS = 24, 4, 8
 OPPONENT_COLOURS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.5, 0.5, -1]])  # light, red-green, yellow-blue
 COLOUR_STEPS = (np.linspace(0, 1, 5), np.linspace(-0.9, 0.9, 13), np.linspace(-0.9, 0.9, 13))
-SHAPE_WEIGHT, ASPECT_WEIGHT = 0.8, 0.25
+DARKEST = 32  # of 255; below this there is mostly noise
+SHAPE_WEIGHT, ASPECT_WEIGHT = 1.3, 0.25
 
 
 def colour_and_shape(crops: list["Image"]) -> Array:
-    pixels = np.stack([np.asarray(crop.resize((SIDE, SIDE))) for crop in crops]) / 255 @ OPPONENT_COLOURS.T
+    rgb = np.stack([np.asarray(crop.resize((SIDE, SIDE))) for crop in crops])
+    # Against its own highlights, a thing has the same colours by day and at dusk.
+    highlights = np.quantile(rgb.max(axis=-1), 0.95, axis=(1, 2)).clip(DARKEST)
+    pixels = (rgb / highlights[:, None, None, None]).clip(0, 1) @ OPPONENT_COLOURS.T
     aspect = np.log([[crop.width / crop.height] for crop in crops])
     return np.hstack([as_unit(colours(pixels)), SHAPE_WEIGHT * as_unit(edges(pixels)), ASPECT_WEIGHT * aspect])
 

@@ -76,8 +76,9 @@ def in_batches(embed: Embed, crops: list["Image"]) -> Array:
 
 
 def pretrained(name: str) -> Embed:
-    import torch
     import transformers
+
+    import torch
 
     transformers.utils.logging.disable_progress_bar()
     try:

@@ -32,12 +32,14 @@ def like_the_truth(alarms: Array, true: Array, decoys: Array) -> Array:
     if len(true) < FEWEST_TRUE or not len(decoys):
         return np.zeros(len(alarms), bool)
 
-    def gap(vectors: Array, skip: int = 0) -> Array:
-        return np.sort(squared_distances(vectors, true))[:, skip : skip + NEIGHBOURS].mean(axis=1)
+    def gap(vectors: Array, others: Array, skip: int = 0) -> Array:
+        return np.sort(squared_distances(vectors, others))[:, skip : skip + NEIGHBOURS].mean(axis=1)
 
-    usual, by_chance = gap(true, skip=1), np.median(gap(decoys))
+    usual, by_chance, own = gap(true, true, skip=1), np.median(gap(decoys, true)), gap(alarms, true)
     limit = min(np.quantile(usual, 0.95) * 1.25, (2 * np.median(usual) + by_chance) / 3)
-    return (gap(alarms) <= limit) & (limit < by_chance)
+    near = (own <= limit) & (limit < by_chance)
+    # The fringe of a look-alike may come that near, but is nearer still to its own kind.
+    return near if near.all() else near & (own <= gap(alarms, alarms[~near]))
 
 
 def clusters(alarms: Array, true: Array, decoys: Array) -> Iterator[Array]:
