@@ -4,7 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hitmiss._advice.causes import gains_of
 from hitmiss._answers.answers import Answers
+from hitmiss._core.problems import InputError
+from hitmiss._core.task import is_unknown
+from hitmiss._detection.detector import Detector
 from hitmiss._io.files import PathLike, replacing
 from hitmiss._report.charts import tables
 from hitmiss._report.charts.curves import curves_of
@@ -18,11 +22,9 @@ PNG_SCALE = 2
 
 
 def findings_of(answers: Answers) -> dict[str, Spec]:
-    document = answers.document
-    specs = {
-        "slices": tables.slices(answers.task, document.get("slices", {})),
-        "causes": tables.causes(document["causes"]) if "causes" in document else None,
-    }
+    task, threshold = answers.task, answers.run.threshold
+    gains = gains_of(task, threshold) if isinstance(task, Detector) and not is_unknown(threshold) else []
+    specs = {"slices": tables.slices(task, answers.document.get("slices", {})), "causes": tables.causes(gains)}
     return {name: spec for name, spec in specs.items() if spec}
 
 
@@ -46,6 +48,8 @@ def svg_of(spec: Spec) -> str:
 def write_plots(charts: "Mapping[str, alt.TopLevelMixin]", folder: PathLike) -> None:
     import vl_convert
 
+    if not charts:
+        raise InputError("There is nothing to plot: a chart needs scores, or a whole confusion matrix with its TN.")
     for name, chart in charts.items():
         svg = svg_of(chart.to_dict(validate=False))
         for suffix, content in (("svg", svg.encode()), ("png", vl_convert.svg_to_png(svg, PNG_SCALE))):

@@ -1,5 +1,6 @@
 """The look that all charts share, and the pieces of Vega-Lite that they are built from."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -11,6 +12,7 @@ from hitmiss._report.terminal import printable, shortened
 Spec: TypeAlias = dict[str, Any]
 
 WIDTH, HEIGHT, ROW = 310, 230, 22
+NOT_IN_XML = dict.fromkeys((0xFFFE, 0xFFFF), "\ufffd")
 FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 
 # For light and dark pages. The hues are Okabe and Ito's, which colour-blind readers can tell apart.
@@ -51,6 +53,11 @@ CONFIG = {
 }
 
 
+def label_for(name: str) -> str:
+    """Altair pastes a chart into a script element unescaped, so an unseen space keeps "</script>" from ending it."""
+    return re.sub("<(?=[/!])", "<\u200b", shortened(printable(name)).translate(NOT_IN_XML))
+
+
 def chart(
     title: str,
     subtitle: str,
@@ -64,7 +71,7 @@ def chart(
         "width": size[0],
         "height": size[1],
         "padding": 10,
-        "params": [{"name": "names", "value": [shortened(printable(name)) for name in names]}],
+        "params": [{"name": "names", "value": list(map(label_for, names))}],
         "layer": list(layers),
         "config": CONFIG,
     }

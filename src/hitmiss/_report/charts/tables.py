@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from hitmiss._advice.records import Gain
 from hitmiss._core.arrays import ratio
 from hitmiss._core.confusion import Confusion
 from hitmiss._core.task import Task
@@ -30,7 +31,8 @@ from hitmiss._report.phrases import count, is_undefined, title
 
 MOST_IN_MATRIX, MOST_ROWS = 14, 30
 NARROW = WIDTH - 30  # leaves room for the names
-DARK = 0.65  # the shade on which white is easier to read than black
+LETTER = 7  # pixels, about
+FAINTEST, DARK = 0.05, 0.75  # shades: of an empty cell, and from which white is easier to read than black
 SLICE_FIGURES = {"multiclass": ("accuracy",), "multilabel": ("subset_accuracy",)}
 
 
@@ -38,25 +40,33 @@ def no_class(task: Task) -> str:
     return "(background)" if task.name == "detection" else "(no answer)"
 
 
-def matrix(task: Task, confusion: Confusion) -> Spec:
-    labels, none = confusion.most_confused(MOST_IN_MATRIX).tolist(), confusion.class_count
-    columns = [*labels, none] if confusion.has_none else labels
-    rows = columns if task.name == "detection" else labels
+def grid(confusion: Confusion, rows: Sequence[int], columns: Sequence[int]) -> dict[str, Any]:
+    """A table of the cells where some rows and columns, both rising, meet."""
     known = np.isin(confusion.rows, rows) & np.isin(confusion.columns, columns)
     cells = np.zeros((len(rows), len(columns)))
     places = np.searchsorted(rows, confusion.rows[known]), np.searchsorted(columns, confusion.columns[known])
     cells[places] = confusion.cells[known]
-    totals = np.bincount(confusion.rows, confusion.cells, none + 1)[rows]
+    totals = np.bincount(confusion.rows, confusion.cells, confusion.class_count + 1)[rows]
+    shade = np.sqrt(np.nan_to_num(ratio(cells, totals[:, None]))).ravel()
     truth, pred = np.indices(cells.shape).reshape(2, -1)
-    shade = np.nan_to_num(ratio(cells, totals[:, None])).ravel() ** 0.5
-    texts = [count(cell) if cell else "" for cell in cells.ravel().tolist()]
-    table = {"truth": truth, "pred": pred, "count": texts, "shade": 0.04 + 0.96 * shade}
-    table |= {
-        "fill": np.where((truth == pred) & (truth < len(labels)), BLUE, RED),
+    return {
+        "truth": truth,
+        "pred": pred,
+        "count": [count(cell) if cell else "" for cell in cells.ravel().tolist()],
+        "shade": np.maximum(shade, FAINTEST),
+        "fill": np.select([shade == 0, truth == pred], [MUTED, BLUE], RED),
         "ink": np.where(shade > DARK, PAPER, INK),
     }
-    table["fill"] = np.where(cells.ravel() > 0, table["fill"], MUTED)
-    axes = {"x": named("pred", "predicted", orient="top", labelAngle=-40), "y": named("truth", "truth")}
+
+
+def matrix(task: Task, confusion: Confusion) -> Spec:
+    labels, none = confusion.most_confused(MOST_IN_MATRIX).tolist(), confusion.class_count
+    columns = [*labels, none] if confusion.has_none else labels
+    rows = columns if task.name == "detection" else labels
+    table, names = grid(confusion, rows, columns), [task.classes[x] if x < none else no_class(task) for x in columns]
+    side = max(LETTER * (max(map(len, table["count"])) + 2), WIDTH // len(columns), 36)
+    slant = 0 if LETTER * max(map(len, names)) <= side else -40
+    axes = {"x": named("pred", "predicted", orient="top", labelAngle=slant), "y": named("truth", "truth")}
     as_given = {"scale": None, "legend": None}
     fill = {"color": field("fill", "nominal") | as_given, "fillOpacity": field("shade") | as_given}
     text = {"color": field("ink", "nominal") | as_given, "text": field("count", "nominal")}
@@ -64,8 +74,6 @@ def matrix(task: Task, confusion: Confusion) -> Spec:
         layer({"type": "rect", "stroke": PAPER, "strokeWidth": 2}, table, **axes, **fill),
         layer({"type": "text"}, table, **axes, **text),
     ]
-    side = max(7 * max(map(len, texts)) + 14, 240 // len(columns), 36)
-    names = [task.classes[label] if label < none else no_class(task) for label in columns]
     remark = "Shaded by the share of each row."
     remark += f" The {len(labels)} most confused of {none:,} classes." if len(labels) < none else ""
     return chart("Confusion matrix", remark, layers, names, (side * len(columns), min(side, 64) * len(rows)))
@@ -105,11 +113,11 @@ def slices(task: Task, section: Mapping[str, Mapping[str, Any]]) -> Spec | None:
     return chart("Slices", remark, layers, names, (NARROW, (ROW + 4) * len(shown)))
 
 
-def causes(section: Mapping[str, Mapping[str, float]]) -> Spec | None:
-    found = [(kind, cause, n) for kind, side in enumerate(("fn", "fp")) for cause, n in section[side].items()]
-    kinds, names, totals = zip(*sorted(found, key=lambda each: (each[0], -each[2])), strict=True)
-    if not any(totals):
+def causes(gains: Sequence[Gain]) -> Spec | None:
+    found = sorted((gain for gain in gains if gain.errors), key=lambda gain: (gain.kind, -gain.errors))
+    if not found:
         return None
+    kinds, names, totals = zip(*((int(gain.kind == "fp"), gain.cause, gain.errors) for gain in found), strict=True)
     table = {"row": np.arange(len(found)) + 2, "kind": kinds, "errors": totals, "text": list(map(count, totals))}
     axes = {"x": number("errors", None, (0, max(totals) * 1.2), labels=False, grid=False), "y": named("row")}
     colour = coloured("kind", (BLUE, RED))

@@ -34,8 +34,9 @@ function sampleOf(group) {
 }
 
 function groupOf(group) {
+  const errors = group.size === 1 ? "1 error" : `${whole(group.size)} errors`;
   const heading = element("h4", {}, group.subject, " ", element("span", { className: "tag" }, group.why), " ");
-  heading.append(element("span", { className: "aside" }, [whole(group.size), group.remark].filter((x) => x).join(" · ")));
+  heading.append(element("span", { className: "aside" }, `${errors}. ${group.remark}`));
   return element("div", { className: "group" }, heading, ...sampleOf(group));
 }
 
