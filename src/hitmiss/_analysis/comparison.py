@@ -79,7 +79,7 @@ class Pair:
     def count_changes(self) -> dict[Key, Figures]:
         first, (units, tallies) = self.tasks[0], shared_tallies(self.tasks, self.thresholds)
         counts = [task.counts(threshold) for task, threshold in self.sides]
-        in_use = sum(each.predicted + each.support for each in counts) > 0
+        in_use = np.sum([each.predicted + each.support for each in counts], axis=0) > 0
         clusters = [None if first.binomial else each for each in tallies]
         sizes = {
             name: np.fmax(*(ratio_size(*side, name, self.level) for side in zip(counts, clusters, strict=True)))

@@ -136,7 +136,7 @@ def add_averages(found: Intervals, task: Task, threshold: Threshold, seed: int) 
 def units_behind(task: Task, threshold: Threshold, tallies: Tallies, figure: str) -> Array:
     """By class: the independent units that a figure of all classes rests on."""
     name = {"precision": "precision", "recall": "recall", "balanced_accuracy": "recall"}.get(figure, "jaccard")
-    return sum(RATIOS[name](task.counts(threshold))) if task.binomial else UnitShares(tallies, name).units()
+    return np.add(*RATIOS[name](task.counts(threshold))) if task.binomial else UnitShares(tallies, name).units()
 
 
 def add_areas(found: Intervals, task: Task, seed: int) -> None:

@@ -222,7 +222,7 @@ def calibration_blocks(answers: Answers) -> Iterator[Block]:
     task, asked = answers.task, answers.questions.calibration
     if not asked and "ece" not in answers.summary:
         return
-    section, weights = calibration_section(task), task.items and task.items.weights
+    section, weights = calibration_section(task), None if task.items is None else task.items.weights
     rows_per_weight = 1 if weights is None else ratio(kish_size(weights), weights.sum())
     yield Heading("Calibration")
     yield Lines([calibration_line(section, rows_per_weight), *["--calibration shows the table."] * (not asked)])
