@@ -12,7 +12,7 @@ SCORED = {"pr", "thresholds", "cost", "calibration"}
 
 
 def rows(chart, layer):
-    return chart.to_dict(validate=False)["datasets"][chart.to_dict(validate=False)["layer"][layer]["data"]["name"]]
+    return chart.to_dict(validate=False)["layer"][layer]["data"]["values"]
 
 
 @pytest.mark.parametrize(

@@ -172,7 +172,8 @@ def test_users_text_stays_text(visit):
     cell(page, 2, 0).click()
     assert page.locator("#matrix tbody .name").all_inner_texts() == HOSTILE[:4]
     assert HOSTILE[0] in page.inner_text("#explainer") and chips(page, "#cell-items")[0].startswith(HOSTILE[0])
-    assert all(name in page.text_content("#chart-pr") for name in HOSTILE[1:4])
+    legend = page.text_content("#chart-pr").replace("\u200b", "")
+    assert all(name[:11] in legend for name in HOSTILE[:4])  # the rest may be cut to fit
     assert HOSTILE[0] in compared.text_content("#items")
     for each in (page, compared):
         assert each.locator("img, [onerror]").count() == 0 and each.locator("script").count() == 2
@@ -207,6 +208,5 @@ def test_it_fits_a_phone_and_follows_the_dark_theme_but_prints_light(visit):
 def test_without_scripts_the_summary_and_the_charts_remain(visit):
     evaluation = samples.evaluation("binary")
     page = visit(evaluation, {"java_script_enabled": False})
-    assert page.inner_text(".tiles [data-figure=tp]") == str(evaluation.summary["tp"]) and page.is_visible(
-        "#chart-roc svg"
-    )
+    assert page.inner_text(".tiles [data-figure=tp]") == str(evaluation.summary["tp"])
+    assert page.is_visible("#chart-roc svg")

@@ -79,7 +79,7 @@ def on_pairs(mistakes: Mistakes, pairs: Sequence[Pair]) -> Iterator[Advice]:
     task, both_ways = mistakes.task, dict[frozenset[str], list[Pair]]()
     for pair in pairs if task.positive is None else ():
         both_ways.setdefault(frozenset(pair[:2]), []).append(pair)
-    things, paired = ("objects", mistakes.caused_by("wrong_class")) if task.name == "detection" else ("items", True)
+    things, paired = task.examples_are, mistakes.caused_by("wrong_class") | (task.name != "detection")
     for directions in both_ways.values():
         rows, sayings = NO_ROWS, []
         for truth, pred, errors, support in directions:
@@ -111,7 +111,7 @@ def on_boxes(mistakes: Mistakes) -> Iterator[Advice]:
 def on_threshold(mistakes: Mistakes) -> Iterator[Advice]:
     """To the cheapest threshold, or else that of the best F1; and only if the gain is more than chance would give."""
     task, now, costs = mistakes.task, mistakes.total, mistakes.costs
-    if not task.scored or (task.items is None and task.positive is None) or (task.name == "multiclass" and not costs):
+    if not task.has_curve or (task.name == "multiclass" and not costs):
         return
     curve = task.curve()
     point = int(np.argmin(costs.of(curve.counts) if costs else -np.nan_to_num(curve.counts.f1)))

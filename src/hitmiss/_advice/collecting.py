@@ -39,7 +39,7 @@ def on_weak_spots(mistakes: Mistakes, spots: Sequence[WeakSpot], accounted_for: 
             todo = f"Collect hard negatives among {spot.subject}."
             if spot.subject == "cut-off objects":
                 action, todo = "review_labels", "Check that objects cut off by the border are labelled by one rule."
-        evidence = evidence_of(spot, "objects" if task.name == "detection" else "items")
+        evidence = evidence_of(spot, task.examples_are)
         yield mistakes.advice(action, todo, evidence, spot.rows, spot.excess if spot.errors % 1 else round(spot.excess))
 
 

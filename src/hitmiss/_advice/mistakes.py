@@ -8,11 +8,11 @@ import numpy as np
 from hitmiss._advice.records import NO_ROWS, Advice
 from hitmiss._analysis.goals import Costs
 from hitmiss._core.arrays import Array, ratio
-from hitmiss._core.counts import Counts, pooled
+from hitmiss._core.counts import Counts
 from hitmiss._core.run import Run
 
 EXAMPLES = 5
-NO_ERRORS = {"row": NO_ROWS, "kind": np.empty(0, str), "truth": NO_ROWS, "pred": NO_ROWS, "score": None}
+NO_ERRORS: dict[str, Any] = {"row": NO_ROWS, "kind": np.empty(0, str), "truth": NO_ROWS, "pred": NO_ROWS, "score": None}
 
 
 class Mistakes:
@@ -22,8 +22,11 @@ class Mistakes:
         self.run, self.task, self.costs = run, run.task, costs
         items = self.task.items
         self.table: dict[str, Any] = NO_ERRORS if items is None else self.task.errors(run.threshold)
-        self.item, self.truth, self.pred = (self.table[name] for name in ("row", "truth", "pred"))
-        self.is_fp, self.is_fn = self.table["kind"] != "FN", self.table["kind"] != "FP"
+        self.item: Array = self.table["row"]
+        self.truth: Array = self.table["truth"]
+        self.pred: Array = self.table["pred"]
+        self.is_fp: Array = self.table["kind"] != "FN"
+        self.is_fn: Array = self.table["kind"] != "FP"
         self.weights = (
             np.ones(len(self.item), int) if items is None or items.weights is None else items.weights[self.item]
         )
@@ -33,8 +36,7 @@ class Mistakes:
 
     @cached_property
     def total(self) -> Counts:
-        counts = self.task.counts(self.run.threshold)
-        return pooled(counts) if self.task.positive is None else counts[self.task.positive]
+        return self.task.overall(self.task.counts(self.run.threshold))
 
     @cached_property
     def confidence(self) -> Array:

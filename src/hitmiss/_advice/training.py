@@ -104,12 +104,13 @@ def labels_of(run: Run, source: Any, reading: Reading) -> tuple[Items, dict[str,
 
 def from_table(run: Run, source: Any, several: bool, reading: Reading) -> tuple[Items, Any]:
     from hitmiss._io.label_tables import Choices, Sides
+    from hitmiss._io.label_tables.several_labels import listed
     from hitmiss._io.tables import Attributes, read_table
 
     given = run.inputs.get
     choices = Choices(truth=given("truth_column"), label_separator=given("label_separator"))
     table = read_table(source, reading, choices.expected())
-    sides = Sides(table, table, choices, reading, run.wanted.rename)
+    sides = Sides(table, table, choices, reading)
     key = given("id") or given("ids")
     items = Items(len(table), table.ids(key, True) if key and key in table else None, columns=Attributes([table]))
     if not several:
@@ -117,7 +118,9 @@ def from_table(run: Run, source: Any, several: bool, reading: Reading) -> tuple[
     flags = sides.prefixed(table, given("truth_prefix", ""))
     if "truth_prefix" not in run.inputs:
         flags = {name: column for name, column in flags.items() if run.wanted.rename(name) in run.task.classes}
-    return items, sides.by_class(flags, table.flags) if flags else sides.split(table, sides.truth_column())
+    if flags:
+        return items, sides.by_class(flags, table.flags)
+    return items, listed(table, sides.truth_column(), choices.label_separator)
 
 
 def renamed(run: Run, names: Collection[str], totals: Array) -> dict[str, int]:

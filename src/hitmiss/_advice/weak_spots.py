@@ -96,7 +96,7 @@ def weak_classes(mistakes: Mistakes, training: Census | None, level: float) -> I
         yield WeakSpot(
             column=None,
             value=name,
-            subject=f"{quoted(name)} {'objects' if task.name == 'detection' else 'items'}",
+            subject=f"{quoted(name)} {task.examples_are}",
             kind="misses",
             errors=float(missed[label]),
             rate=float(missed[label] / support[label]),

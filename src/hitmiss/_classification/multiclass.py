@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -51,17 +52,18 @@ class Multiclass(Classifier):
         return self.confusion(threshold).counts()
 
     def sweep(self, thresholds: Sequence[float]) -> list[tuple[Counts, Confusion | None]]:
-        """For falling thresholds: each adds the answers that it is the first to admit."""
+        """For falling thresholds. Both parts are sums, since a difference of weights would leave rounding dust."""
         (best, score), none = self._top, len(self.classes)
         assert score is not None
-        first = np.searchsorted(-np.array(thresholds), -score)
-        matrix, found = self.confusion(np.inf), []
-        for rows in rows_by_key(first, len(thresholds) + 1)[:-1]:
-            new = Confusion.tally(self.truth[rows], best[rows], none, take(self.items.weights, rows), has_none=True)
-            no_longer_silent = replace(new, columns=np.full_like(new.columns, none), cells=-new.cells)
-            matrix = Confusion.summed([matrix, new, no_longer_silent])
-            found.append((matrix.counts(), matrix))
-        return list(found)
+        admitted = rows_by_key(np.searchsorted(-np.array(thresholds), -score), len(thresholds) + 1)
+
+        def running(pred: Array, steps: list[Array]) -> list[Confusion]:
+            weights = self.items.weights
+            each = (Confusion.tally(self.truth[rows], pred[rows], none, take(weights, rows), True) for rows in steps)
+            return list(accumulate(each, lambda *both: Confusion.summed(both)))
+
+        answered, silent = running(best, admitted[:-1]), running(np.full_like(best, none), admitted[:0:-1])[::-1]
+        return [(matrix.counts(), matrix) for matrix in map(Confusion.summed, zip(answered, silent, strict=True))]
 
     @cached_property
     def _calibration(self) -> Calibration | None:

@@ -11,8 +11,6 @@ from hitmiss._api.adjusting import adjusted
 from hitmiss._cli.outputs import Outcome, Outputs
 from hitmiss._core.run import Run
 
-ADJUSTMENTS = ("threshold", "class_map", "only", "exclude", "zero_division", "encoding", "group", "meta", "images")
-
 
 def taken(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
     return {name: options.pop(name) for name in list(names) if name in options}

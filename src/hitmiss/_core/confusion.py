@@ -47,7 +47,8 @@ class Confusion:
         else:
             places, totals = np.arange(side**2), total_by_key(truth.astype(np.int64) * side + pred, side**2, weights)
         filled = totals != 0
-        return cls(class_count, has_none, *np.divmod(places[filled], max(side, 1)), totals[filled])
+        rows, columns = np.divmod(places[filled], max(side, 1))
+        return cls(class_count, has_none, rows, columns, totals[filled])
 
     @classmethod
     def summed(cls, parts: Sequence["Confusion"]) -> "Confusion":

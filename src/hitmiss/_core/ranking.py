@@ -98,13 +98,12 @@ class Ranking:
     def areas(self, draws: Array | None = None) -> tuple[float, float]:
         """ROC AUC, where a tie counts half, and AP as the step sum; of a resample, if `draws` gives one."""
         hits, alarms = self.positives.totals(draws), self.negatives.totals(draws)
-        if draws is None:
-            sums = over_rows(
-                lambda rows: _passes.area_sums(self._steps_within(rows), hits, alarms), len(self.positives.scores)
-            )
-            misordered, precisions = map(sum, zip(*sums, strict=True))
-        else:
-            misordered, precisions = _passes.area_sums(self._steps, hits, alarms)
+
+        def within(rows: slice) -> tuple[float, float]:
+            return _passes.area_sums(self._steps_within(rows) if draws is None else self._steps, hits, alarms)
+
+        sums = over_rows(within, len(self.positives.scores)) if draws is None else [within(slice(None))]
+        misordered, precisions = (sum(column) for column in zip(*sums, strict=True))
         positives = len(self.positives.scores) if hits is None else hits[-1]
         negatives = len(self.negatives.scores) if alarms is None else alarms[-1]
         return float(1 - ratio(misordered, float(positives) * negatives)), float(ratio(precisions, positives))

@@ -10,7 +10,7 @@ import numpy as np
 from hitmiss._core.arrays import Array
 from hitmiss._core.calibration import Calibration
 from hitmiss._core.confusion import Confusion
-from hitmiss._core.counts import Counts
+from hitmiss._core.counts import Counts, apply, pooled
 from hitmiss._core.curve import Curve
 from hitmiss._core.items import Items
 from hitmiss._core.outcomes import Outcomes, Tallies
@@ -59,6 +59,7 @@ class Task(ABC):
     positive: int | None = None
     items: Items | None = None
     has_tn = True
+    examples_are = "items"  # in words
     scored = False  # whether the threshold can move
     default_threshold: Threshold = None
     notes: Sequence[Note] = ()
@@ -76,9 +77,20 @@ class Task(ABC):
         """Whether each count is a sum of independent trials."""
         return self.items is None or self.items.independent
 
+    @property
+    def has_curve(self) -> bool:
+        """Whether the counts are known at every threshold. A summary keeps that for a binary task only."""
+        return self.scored and (self.items is not None or self.positive is not None)
+
     def support(self, threshold: Threshold) -> Array:
         """By class. Known even where the counts are not."""
         return self.counts(0.0 if is_unknown(threshold) else threshold).support
+
+    def overall(self, classes: Counts) -> Counts:
+        """Of the class that is sought, or of all together. The last axis is the class."""
+        if (positive := self.positive) is None:
+            return pooled(classes)
+        return apply(lambda count: count.take(positive, axis=-1), classes)
 
     def examples(self) -> Array:
         """By class: the number of true examples, whatever their weights."""

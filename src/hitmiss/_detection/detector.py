@@ -25,6 +25,7 @@ from hitmiss._detection.scenes import Scenes
 
 class Detector(Task):
     name = "detection"
+    examples_are = "objects"
     has_tn = False
     binomial = False
     items: Items

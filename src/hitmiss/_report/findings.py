@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from hitmiss._answers.answers import Answers
 from hitmiss._core.problems import amount, counted
 from hitmiss._report.blocks import Block, Heading, Lines, Table
-from hitmiss._report.phrases import count, estimated, p_value, percent, things, title
+from hitmiss._report.phrases import confused, count, estimated, p_value, percent, things, title
 
 if TYPE_CHECKING:
     from hitmiss._advice.explanation import Explanation
@@ -51,17 +51,8 @@ def cause_blocks(found: "Explanation") -> Iterator[Block]:
         yield Table(["error", "cause", "count", "precision if mended", "recall if mended"], rows, text_columns=2)
 
 
-def kind_of(found: "Explanation") -> str:
-    return "objects" if found.run.task.name == "detection" else "items"
-
-
 def pair_blocks(found: "Explanation") -> Iterator[Block]:
-    kind = kind_of(found)
-    lines = [
-        f"{count(errors)} of {count(support)} {things(truth, kind)} {'was' if errors == 1 else 'were'} called {pred}."
-        for truth, pred, errors, support in found.pairs[:MOST_PAIRS]
-    ]
-    if lines:
+    if lines := [confused(found.run.task, *pair) for pair in found.pairs[:MOST_PAIRS]]:
         yield from (Heading("Confused pairs"), Lines(lines))
 
 
@@ -96,7 +87,7 @@ def coverage_blocks(found: "Explanation") -> Iterator[Block]:
 
 def group_blocks(found: "Explanation") -> Iterator[Block]:
     lines = [
-        f"{len(group.rows):,} false {things(group.label, kind_of(found))} look like "
+        f"{len(group.rows):,} false {things(group.label, found.run.task.examples_are)} look like "
         f"{'the true ones' if group.like_truth else 'each other'}: "
         f"{', '.join(found.mistakes.examples(group.rows)[:MOST_EXAMPLES])}"
         for group in found.groups[:MOST_GROUPS]

@@ -11,12 +11,12 @@ from hitmiss._analysis.intervals import examples_needed
 from hitmiss._answers.answers import Answers
 from hitmiss._answers.notes import scarce_classes
 from hitmiss._core.confusion import Confusion
-from hitmiss._core.counts import AVERAGED, pooled
+from hitmiss._core.counts import AVERAGED
 from hitmiss._core.problems import counted
 from hitmiss._core.ranking import AREAS
 from hitmiss._core.task import Task, is_unknown
 from hitmiss._report.blocks import Block, Heading, Lines, Table
-from hitmiss._report.phrases import COUNTS, count, estimated, percent, sought, things, threshold_text, title
+from hitmiss._report.phrases import COUNTS, confused, count, estimated, no_class, percent, sought, threshold_text, title
 
 MOST_CLASSES, WORST_SHOWN = 25, 15
 MOST_IN_MATRIX, MATRIX_WIDTH = 12, 56
@@ -43,8 +43,7 @@ def headline(answers: Answers) -> list[str]:
     task, document = answers.task, answers.document
     if is_unknown(answers.run.threshold):
         return ["Without a threshold there are no hits or misses to count, only the areas under the curves."]
-    counts = task.counts(answers.run.threshold)
-    total = pooled(counts) if task.positive is None else counts[task.positive]
+    total = task.overall(task.counts(answers.run.threshold))
     figures = document.get("micro", {}) | document["summary"]
 
     def stated(name: str) -> str:
@@ -67,8 +66,7 @@ def headline(answers: Answers) -> list[str]:
 def other_figures(answers: Answers) -> Iterator[Table]:
     """What the headline leaves. COCO's figures stand side by side, unless they have intervals."""
     document = answers.document
-    said = ("n", "images", "tp", "fp", "fn", "tn", "precision", "recall")
-    said += ("accuracy",) if answers.task.name == "multiclass" else ()
+    said = (*COUNTS, "accuracy") if answers.task.name == "multiclass" else (*COUNTS, "precision", "recall")
     intervals = document["intervals"]["summary"]
     cells = {
         name: estimated(name, x, intervals.get(name)) for name, x in document["summary"].items() if name not in said
@@ -140,7 +138,7 @@ def matrix(task: Task, confusion: Confusion) -> Iterator[Block]:
             yield from (Heading("The commonest confusions"), Lines(lines))
         return
     cells = confusion.dense()
-    names = [*task.classes, *["(background)" if task.name == "detection" else "(no answer)"] * confusion.has_none]
+    names = [*task.classes, *[no_class(task)] * confusion.has_none]
     rows = [[name, *map(count, row), count(row.sum())] for name, row in zip(names, cells, strict=True)]
     if confusion.has_none and task.name == "detection":
         rows[-1][-2] = "-"  # boxes have no TN
@@ -155,12 +153,8 @@ def matrix(task: Task, confusion: Confusion) -> Iterator[Block]:
 
 def confusions(task: Task, confusion: Confusion) -> list[str]:
     support, names = confusion.counts().support, task.classes
-    kind = "objects" if task.name == "detection" else "items"
-    return [
-        f"{count(cell)} of {count(support[row])} {things(names[row], kind)} "
-        f"{'was' if cell == 1 else 'were'} called {names[column]}."
-        for row, column, cell in confusion.mistakes(CONFUSIONS_SHOWN)
-    ]
+    pairs = confusion.mistakes(CONFUSIONS_SHOWN)
+    return [confused(task, names[row], names[column], cell, support[row]) for row, column, cell in pairs]
 
 
 def overview(answers: Answers) -> Iterator[Block]:

@@ -85,6 +85,15 @@ def things(name: str, kind: str = "items") -> str:
     return f"{name}s" if PLAIN_NOUN.fullmatch(name) else f"'{name}' {kind}"
 
 
+def no_class(task: Task) -> str:
+    return "(background)" if task.name == "detection" else "(no answer)"
+
+
+def confused(task: Task, truth: str, pred: str, errors: float, support: float) -> str:
+    verb = "was" if errors == 1 else "were"
+    return f"{count(errors)} of {count(support)} {things(truth, task.examples_are)} {verb} called {pred}."
+
+
 def sought(task: Task) -> str:
     """What the model is meant to find, in the plural."""
     if task.name == "detection":
@@ -97,6 +106,6 @@ def sought(task: Task) -> str:
 
 def threshold_text(task: Task, threshold: float, label: int | None = None) -> str:
     """Short, and giving the same counts if it is typed back."""
-    if len(repr(threshold)) > 7 and task.scored and (task.items is not None or task.positive is not None):
+    if len(repr(threshold)) > 7 and task.has_curve:
         threshold = task.curve(label).shortest(threshold)
     return repr(float(threshold)).removesuffix(".0")

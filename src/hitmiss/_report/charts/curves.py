@@ -10,7 +10,7 @@ from hitmiss._core.calibration import Calibration
 from hitmiss._core.counts import AVERAGED, Counts, rate
 from hitmiss._core.curve import Curve
 from hitmiss._core.task import Task
-from hitmiss._report.charts.stops import Stops, overall
+from hitmiss._report.charts.stops import Stops
 from hitmiss._report.charts.style import (
     BLUE,
     HUES,
@@ -139,7 +139,7 @@ def curves_of(answers: Answers, stops: Stops | None, at: float | None = None) ->
     task, present = answers.task, answers.run.threshold
     if at is None or stops is None:
         at = present if isinstance(present, float) and present == present else None
-        marked = overall(task, task.counts(present))
+        marked = task.overall(task.counts(present))
     else:
         marked = stops.curve.counts[stops.curve.point(at)]
     specs = trade_offs(answers, stops, marked)

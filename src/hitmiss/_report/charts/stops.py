@@ -6,25 +6,13 @@ import numpy as np
 
 from hitmiss._answers.answers import Answers
 from hitmiss._core.arrays import Array, spread
-from hitmiss._core.counts import Counts, apply, pooled
+from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
-from hitmiss._core.task import Task, is_unknown
+from hitmiss._core.task import is_unknown
 from hitmiss._report.phrases import threshold_text
 
 EVEN_STEPS, OUTLINE, MOST_ON_HULL = 100, 40, 1500
 MOST_CELLS = 2 * 10**7  # of all the stops' matrices and counts together
-
-
-def has_curve(task: Task) -> bool:
-    """Whether the counts are known at every threshold. A summary keeps that for a binary task only."""
-    return task.scored and (task.items is not None or task.positive is not None)
-
-
-def overall(task: Task, classes: Counts) -> Counts:
-    """Of the class that is sought, or of all together. The last axis is the class."""
-    if (positive := task.positive) is None:
-        return pooled(classes)
-    return apply(lambda count: count.take(positive, axis=-1), classes)
 
 
 @dataclass(frozen=True)
@@ -43,7 +31,7 @@ class Stops:
 
 def stops_of(answers: Answers) -> Stops | None:
     task, present = answers.task, answers.run.threshold
-    if not has_curve(task) or len(curve := task.curve()) < 2:
+    if not task.has_curve or len(curve := task.curve()) < 2:
         return None
     low, high = float(curve.thresholds[-1]), float(curve.thresholds[1])
     span = (0.0, 1.0) if low >= 0 and high <= 1 else (low, high) if low < high else (low - 1, high + 1)

@@ -27,17 +27,13 @@ from hitmiss._report.charts.style import (
     number,
     share,
 )
-from hitmiss._report.phrases import count, is_undefined, title
+from hitmiss._report.phrases import count, is_undefined, no_class, title
 
 MOST_IN_MATRIX, MOST_ROWS = 14, 30
 NARROW = WIDTH - 30  # leaves room for the names
 LETTER = 7  # pixels, about
 FAINTEST, DARK = 0.05, 0.75  # shades: of an empty cell, and from which white is easier to read than black
 SLICE_FIGURES = {"multiclass": ("accuracy",), "multilabel": ("subset_accuracy",)}
-
-
-def no_class(task: Task) -> str:
-    return "(background)" if task.name == "detection" else "(no answer)"
 
 
 def grid(confusion: Confusion, rows: Sequence[int], columns: Sequence[int]) -> dict[str, Any]:

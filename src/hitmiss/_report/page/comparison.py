@@ -9,7 +9,6 @@ from hitmiss._report.blocks import Table
 from hitmiss._report.changes import LEADING, Change, headline, of_comparison, verdict
 from hitmiss._report.charts import tables
 from hitmiss._report.charts.curves import AXES, Line, drawn, trade_off
-from hitmiss._report.charts.stops import has_curve, overall
 from hitmiss._report.charts.style import BLUE, RED, Spec
 from hitmiss._report.overview import subject
 from hitmiss._report.page.gallery import gallery_of_changes
@@ -42,10 +41,10 @@ def charts(changes: Changes) -> dict[str, Spec | None]:
         "classes": change_chart(changes, "class", classes),
         "slices": change_chart(changes, "slice", slices),
     }
-    if all(map(has_curve, changes.tasks)):
+    if all(each.has_curve for each in changes.tasks):
         sides = list(zip(("new", "old"), changes.tasks[::-1], changes.thresholds[::-1], (BLUE, RED), strict=True))
         lines = [Line(name, drawn(each.curve()), hue) for name, each, _, hue in sides]
-        dots = [(overall(each, each.counts(threshold)), hue) for _, each, threshold, hue in sides]
+        dots = [(each.overall(each.counts(threshold)), hue) for _, each, threshold, hue in sides]
         for kind in list(AXES)[: 2 if task.positive is not None else 1]:
             specs[kind] = trade_off(kind, lines, dots, "Each dot marks that model's threshold.")
     return specs

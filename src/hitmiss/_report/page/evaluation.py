@@ -2,6 +2,7 @@
 
 import copy
 import os
+from collections.abc import Iterator
 from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from hitmiss._core.task import is_unknown
 from hitmiss._report.blocks import Table
 from hitmiss._report.charts import findings_of
 from hitmiss._report.charts.curves import curves_of
-from hitmiss._report.charts.stops import Stops, overall, stops_of
+from hitmiss._report.charts.stops import Stops, stops_of
 from hitmiss._report.choices import calibration_line, class_choices, prevalence_blocks, recommendation
 from hitmiss._report.findings import findings
 from hitmiss._report.overview import headline, other_figures, subject
@@ -94,7 +95,7 @@ def standing(answers: Answers) -> str | None:
 
 def bars(answers: Answers) -> list[Bar]:
     task = answers.task
-    total = overall(task, task.counts(answers.run.threshold))
+    total = task.overall(task.counts(answers.run.threshold))
     splits = [(total.fn, "found", "missed"), (total.fp, "right", "false alarms")]
     splits = [(total.fn, "right", "not right")] if task.name == "multiclass" else splits
     return [
@@ -110,22 +111,24 @@ def position(stops: Stops, answers: Answers, suggested: float | None) -> dict[st
     if is_unknown(present):
         present = suggested
     if not isinstance(present, float):
-        total = overall(answers.task, answers.task.counts(present))
+        total = answers.task.overall(answers.task.counts(present))
         return {"home": int(np.argmin(abs(stops.counts.predicted - total.predicted))), "exact": False}
     same = np.flatnonzero(stops.curve.point(stops.thresholds) == stops.curve.point(present))
     home = int(same[np.argmin(abs(stops.thresholds[same] - present))])
     return {"home": home, "exact": bool(answers.task.items is not None or stops.thresholds[home] == present)}
 
 
-def averages(answers: Answers) -> Table:
+def averages(answers: Answers) -> Iterator[Table]:
     document = answers.document
+    if len(document.get("classes", ())) < 2:
+        return
     names = list(document["macro"])
     rows = [
         [kind, *(estimated(x, of[x], document["intervals"].get(kind, {}).get(x)) if x in of else "" for x in names)]
         for kind in AVERAGES
         if (of := document.get(kind))
     ]
-    return Table(["average", *map(title, names)], rows)
+    yield Table(["average", *map(title, names)], rows)
 
 
 def asked(answers: Answers) -> dict[str, Any]:
@@ -168,10 +171,7 @@ def evaluation_page(given: Answers) -> str:
         questions=answers.questions,
         whole_hull=not stops or stops.whole_hull,
         class_header=states.class_header(),
-        more_figures=[
-            *other_figures(answers),
-            *[averages(answers)] * (len(task.classes) > 1 and "macro" in document),
-        ],
+        more_figures=[*other_figures(answers), *averages(answers)],
         prevalence=list(prevalence_blocks(answers)),
         findings=by_heading(findings(answers)),
         calibration=calibration_line(calibration_section(task)) if "calibration" in specs else None,

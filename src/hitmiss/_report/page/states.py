@@ -18,9 +18,9 @@ from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.confusion import Confusion
 from hitmiss._core.counts import AVERAGED, OUTCOMES, Counts, agreement, rate
 from hitmiss._core.ranking import AREAS
-from hitmiss._report.charts.stops import Stops, overall
-from hitmiss._report.charts.tables import MOST_IN_MATRIX, no_class
-from hitmiss._report.phrases import count, figure, span, things, title
+from hitmiss._report.charts.stops import Stops
+from hitmiss._report.charts.tables import MOST_IN_MATRIX
+from hitmiss._report.phrases import count, figure, no_class, span, things, title
 from hitmiss._report.terminal import printable
 
 # These bound the size of the page. What does not fit is given for the last state only, and the page says so.
@@ -51,7 +51,7 @@ class States:
         counts, self.matrices = zip(*swept, (task.counts(present), task.confusion(present)), strict=True)
         stacked = {name: np.array([getattr(each, name) for each in counts]) for name in OUTCOMES[: 3 + task.has_tn]}
         self.classes = Counts(**stacked)  # by state, by class
-        self.total = overall(task, self.classes)
+        self.total = task.overall(self.classes)
 
     def rate(self, counts: Counts, name: str) -> Any:
         return rate(counts, name, self.answers.run.zero_division)
@@ -110,10 +110,9 @@ class States:
         series = as_series(changes(tp) | changes(fp) | changes(fn), place_of, MOST_ROW_CHANGES)
         each = Counts(**dict(zip(OUTCOMES, np.array(list(distinct), float).reshape(-1, 3).T, strict=False)))
         columns = {x: getattr(each, x) for x in CLASS_COUNTS} | {x: self.rate(each, x) for x in AVERAGED}
-        kind = "objects" if self.task.name == "detection" else "items"
         return {
             "names": list(map(printable, names)),
-            "plurals": [printable(things(name, kind)) for name in names],
+            "plurals": [printable(things(name, self.task.examples_are)) for name in names],
             "worstFirst": worst_first.tolist(),
             "scarce": np.flatnonzero(scarce_classes(answers)).tolist(),
             "series": [series[place] for place in np.argsort(worst_first).tolist()],
