@@ -133,7 +133,10 @@ def holding(low: float, high: float) -> str:
 
 def basis_text(decision: Decision) -> str:
     if decision.threshold is None:
-        return "targets conflict" if decision.conflict else "out of reach"
+        if decision.conflict:
+            return "targets conflict"
+        best = [figure(metric, x) for metric, x in (decision.best or {}).items() if not is_undefined(x)]
+        return f"at best {', '.join(best)}" if best else "nothing to measure"
     return f"label {decision.more_needed:,} more" if decision.more_needed else str(decision.basis)
 
 
@@ -145,6 +148,7 @@ def class_choices(answers: Answers, decision: Decision) -> Iterator[Block]:
         threshold = "none" if each.threshold is None else threshold_text(answers.task, each.threshold, label)
         figures = [figure(x, getattr(each, x)) for x in names]
         rows.append([name, threshold, *figures, *[count(each.cost)] * priced, *[basis_text(each)] * targeted])
+    yield Lines([f"{'For' if decision.threshold is None else 'Or, for'} each class by itself:"])
     yield Table(["class", "threshold", *map(title, names), *["cost"] * priced, *["basis"] * targeted], rows)
     shown = f"These are the first {len(rows)} classes. " * (len(rows) < len(decision.classes))
     yield Lines([f"{shown}--save-thresholds writes a threshold for each class, and --threshold reads them back."])
