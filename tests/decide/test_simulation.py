@@ -1,0 +1,39 @@
+"""A quick run of benchmarks/coverage_simulation.py. It has few test sets, so its bounds allow for their noise."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from coverage_simulation import SCENARIOS, intervals, kind_of, tally, targets
+
+QUICK = {scenario.name: replace(scenario, population_size=30_000) for scenario in SCENARIOS}
+MOST_MISSED = 0.07
+
+
+def most_missed(sets):
+    return MOST_MISSED + np.sqrt(MOST_MISSED * (1 - MOST_MISSED) / sets)
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "plain", "resampled"),
+    [
+        ("binary", 30, 150, 100),
+        ("binary, groups", 30, 150, 30),
+        ("binary, groups", 300, 100, 0),
+        ("boxes, 1 class", 30, 80, 30),
+    ],
+)
+def test_intervals_cover_the_population(name, size, plain, resampled):
+    found = tally(intervals(replace(QUICK[name], plain=plain, resampled=resampled), size, seed=0), kind_of)
+    assert "ratios" in found
+    for method, (sets, covered, _) in found.items():
+        assert 1 - covered <= most_missed(sets), method
+
+
+@pytest.mark.parametrize("name", ["binary", "binary, groups", "boxes, 1 class"])
+def test_targets_hold_on_the_population_where_the_naive_rule_fails(name):
+    found = tally(targets(replace(QUICK[name], plain=100, targets=QUICK[name].targets[:3]), 300, seed=0))
+    assert len(found) == 3
+    for target, (sets, missed, promised, naive) in found.items():
+        assert missed <= most_missed(sets) and promised > 0.3 and naive > 0.3, target

@@ -1,0 +1,115 @@
+import re
+
+import numpy as np
+import pytest
+from scipy.stats import binom, binomtest
+
+import hitmiss
+from samples import boxes, evaluation, labels
+
+
+def smooth(positives, negatives=400, separation=2, **settings):
+    """Scores with no ties, then their evaluation."""
+    truth = np.arange(positives + negatives) < positives
+    scores = 1 / (1 + np.exp(-np.random.default_rng(0).normal(separation * (truth - 0.5))))
+    return scores[truth], scores[~truth], hitmiss.classify(truth, scores=scores, **settings)
+
+
+def errors_allowed(n, goal, level):
+    return max(k for k in range(1, n + 1) if binom.sf(k - 1, n, 1 - goal) >= level) - 1
+
+
+@pytest.mark.parametrize(("goal", "level"), [(0.8, 0.95), (0.95, 0.95), (0.9, 0.99)])
+def test_recall_and_specificity_take_an_order_statistic(goal, level):
+    hits, _, ev = smooth(203)
+    choice = ev.choose_threshold(target_recall=goal, level=level)
+    assert (choice.basis, choice.guaranteed) == ("exact", True)
+    assert choice.threshold == np.sort(hits)[errors_allowed(203, goal, level)]
+    assert choice.observed_threshold == np.sort(hits)[int(203 * (1 - goal))]
+    assert ev.choose_threshold(target_specificity=goal, level=level).fp == errors_allowed(400, goal, level)
+
+
+@pytest.mark.parametrize(("goal", "needed"), [(0.9, 29), (0.95, 59), (0.99, 299)])
+def test_too_few_positives_say_how_many_more_to_label(goal, needed):
+    short, enough = (smooth(n)[2].choose_threshold(target_recall=goal) for n in (needed - 7, needed))
+    assert (short.basis, short.guaranteed, short.more_needed) == ("none", False, 7)
+    assert short.threshold == short.observed_threshold
+    assert (enough.basis, enough.fn) == ("exact", 0)
+
+
+def test_precision_stops_at_the_last_rank_that_passes_its_test():
+    ev = smooth(1000, 1000)[2]
+    choice = ev.choose_threshold(target_precision=0.9)
+    following = ev.curve().row(choice.tp + choice.fp + 1, named=True)
+    here, beyond = (
+        binomtest(x["tp"], x["tp"] + x["fp"], 0.9, alternative="greater").pvalue for x in (vars(choice), following)
+    )
+    assert here <= 0.05 / 5 < beyond
+    assert choice.threshold > choice.observed_threshold
+
+
+def test_two_targets_share_the_risk():
+    choice = smooth(203, separation=3)[2].choose_threshold(target_recall=0.8, target_precision=0.3)
+    assert (choice.basis, choice.fn) == ("exact", errors_allowed(203, 0.8, 0.975))
+    assert choice.fn < errors_allowed(203, 0.8, 0.95)
+
+
+def test_conflicting_targets_show_what_each_allows_the_other():
+    ev = smooth(200)[2]
+    choice, curve = ev.choose_threshold(target_recall=0.99, target_precision=0.9), ev.curve()[1:]
+    assert (choice.threshold, choice.conflict) == (None, True)
+    assert choice.best == {
+        "recall": curve.filter(curve["precision"] >= 0.9)["recall"].max(),
+        "precision": curve.filter(curve["recall"] >= 0.99)["precision"].max(),
+    }
+
+
+def test_a_target_out_of_reach_gives_the_best_there_is(cli):
+    (ev := evaluation("detection")).save("run")
+    choice = ev.choose_threshold(target_recall=0.99)
+    assert (choice.threshold, choice.conflict, choice.best) == (None, False, {"recall": ev.at(0).summary["recall"]})
+    assert (
+        f"at best {ev.at(0).to_dict()['classes']['1']['recall']:.1%}" in cli("show", "run", "--target-recall", 0.99).out
+    )
+
+
+def test_false_alarms_per_image_keep_a_margin():
+    choice = hitmiss.detect(*boxes(0, images=200)).choose_threshold(target_fp_per_image=2)
+    assert choice.fp < choice.observed["fp"] <= 2 * 200
+    assert choice.basis == "approximate"
+
+
+@pytest.mark.parametrize(
+    ("make", "basis"),
+    [
+        (lambda: smooth(200)[2], "exact"),
+        (lambda: smooth(2)[2], "none"),
+        (lambda: smooth(200, groups=np.arange(600) // 4)[2], "approximate"),
+        (lambda: smooth(200, weights=1 + np.arange(600) % 3)[2], "approximate"),
+        (lambda: hitmiss.classify(**labels("multilabel", 0), multilabel=True), "approximate"),
+        (lambda: hitmiss.detect(*boxes(0, images=80)), "approximate"),
+    ],
+    ids=["rows", "few", "groups", "weights", "labels", "boxes"],
+)
+def test_only_an_exact_bound_is_called_guaranteed(cli, make, basis):
+    make().save("run")
+    asked = ("show", "run", "--target-recall", 0.3)
+    decision, result = cli(*asked, "--json").json["decision"], cli(*asked)
+    assert (decision["basis"], decision["guaranteed"]) == (basis, basis == "exact")
+    assert bool(re.search("guarantee", result.out + result.err, re.I)) == (basis == "exact")
+
+
+@pytest.mark.parametrize(
+    ("task", "asked", "message"),
+    [
+        ("binary", {}, "what the threshold is for"),
+        ("binary", {"target_recall": 95}, "--target-recall"),
+        ("binary", {"cost_fp": 1}, "both"),
+        ("binary", {"cost_fp": -1, "cost_fn": 2}, "0 or more"),
+        ("binary", {"target_fp_per_image": 1}, "--target-specificity"),
+        ("detection", {"target_specificity": 0.9}, "--target-fp-per-image"),
+    ],
+)
+def test_a_goal_that_makes_no_sense_is_refused(task, asked, message):
+    with pytest.raises(hitmiss.InputError, match=message):
+        evaluation(task).choose_threshold(**asked)
