@@ -64,6 +64,13 @@ def positions(names: Iterable[str], among: Sequence[str]) -> Array:
     return np.array([places.get(name, -1) for name in names], np.int32)
 
 
+def recoded(codes: Array, new: Array) -> Array:
+    """`new[codes]`, in threads. No code is out of range; "clip" only spares NumPy a buffer."""
+    result = np.empty(len(codes), new.dtype)
+    over_rows(lambda rows: new.take(codes[rows], out=result[rows], mode="clip"), len(codes))
+    return result
+
+
 @dataclass(frozen=True)
 class Labels:
     """Row i is `names[codes[i]]`. The names differ from each other, and each is used."""
@@ -79,18 +86,21 @@ class Labels:
 
     @classmethod
     def of_integers(cls, values: Array) -> "Labels":
-        values = np.ascontiguousarray(values, np.int64)
         if not values.size:
             return cls.of([])
         ranges = over_rows(lambda rows: (int(values[rows].min()), int(values[rows].max())), len(values))
         low, high = min(low for low, _ in ranges), max(high for _, high in ranges)
         if high - low > max(4 * len(values), 2**20):
-            distinct, codes = np.unique(values, return_inverse=True)
+            distinct, codes = np.unique(values.astype(np.int64, copy=False), return_inverse=True)
             return cls(codes.astype(np.int32), tuple(map(str, distinct.tolist())))
         codes, seen = np.empty(len(values), np.int32), np.zeros(high - low + 1, np.uint8)
-        over_rows(lambda rows: _passes.number_from(values[rows], low, codes[rows], seen), len(values))
+
+        def number(rows: slice) -> None:
+            _passes.number_from(np.ascontiguousarray(values[rows], np.int64), low, codes[rows], seen)
+
+        over_rows(number, len(values))
         names = tuple(map(str, (np.flatnonzero(seen) + low).tolist()))
-        return cls(codes if seen.all() else (np.cumsum(seen, dtype=np.int32) - 1)[codes], names)
+        return cls(codes if seen.all() else recoded(codes, np.cumsum(seen, dtype=np.int32) - 1), names)
 
     @classmethod
     def joined(cls, parts: Sequence["Labels"]) -> "Labels":
@@ -114,7 +124,7 @@ class Labels:
 
     def among(self, names: Sequence[str]) -> Array:
         """Each row's place in `names`, or -1."""
-        return self.codes if tuple(names) == self.names else positions(self.names, names)[self.codes]
+        return self.codes if tuple(names) == self.names else recoded(self.codes, positions(self.names, names))
 
     def texts(self) -> Array:
         return np.array(self.names, object)[self.codes]

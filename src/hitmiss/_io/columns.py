@@ -40,7 +40,7 @@ def is_polars(values: object, kind: str) -> bool:
 
 def as_array(values: Any, name: str) -> Array:
     if isinstance(values, np.ndarray):
-        if np.ma.is_masked(values):
+        if type(values) is not np.ndarray and np.ma.is_masked(values):  # numpy.ma is slow to import
             raise InputError(f"{name} has masked entries. Remove those items from every argument.")
         return np.asarray(values)
     if hasattr(values, "detach"):  # a tensor; NumPy has no bfloat16
@@ -114,7 +114,7 @@ def series_texts(series: "pl.Series") -> Labels:
 
     if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object, pl.Duration):
         return Labels.of(map(text_of, series.to_list()))
-    if series.dtype != pl.Categorical:
+    if not isinstance(series.dtype, pl.Categorical):  # `!=` would also compare the categories
         series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
     series = series.fill_null("") if series.has_nulls() else series
     numbers = Labels.of_integers(series.to_physical().to_numpy())
@@ -164,9 +164,13 @@ def numbers(values: Any, origin: Origin, what: str = "score") -> Array:
         return bool(np.isfinite(copy[rows]).all())
 
     if not all(over_rows(copy_and_check, len(copy))):
-        cause = f"the {what} is missing or not a finite number"
-        raise origin.refuse(~np.isfinite(copy), cause, "Mend or remove those rows.")
+        require_finite(copy, origin, what)
     return copy
+
+
+def require_finite(values: Array, origin: Origin, what: str) -> None:
+    if not (finite := np.isfinite(values)).all():
+        raise origin.refuse(~finite, f"the {what} is missing or not a finite number", "Mend or remove those rows.")
 
 
 def number_or_nan(cell: Any) -> float:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hitmiss._core.problems import InputError, some, suggest
-from hitmiss._io.boxes import coco, lines, memory, voc
+from hitmiss._io.boxes import coco, memory
 from hitmiss._io.boxes.listing import Listing
 from hitmiss._io.files import PathLike, Reading, is_json, read_bytes
 
@@ -69,6 +69,8 @@ def read_file(path: PathLike, format: str | None, reading: Reading) -> Listing:
 
 def read_folder(folder: Path, format: str | None, score_column: str | None, reading: Reading) -> Listing:
     """One label file may stand for a folder."""
+    from hitmiss._io.boxes import lines, voc
+
     if format in ("coco", "csv"):
         raise InputError(f"{folder} is a folder or an XML file, but the {format} format is one file of its own kind.")
     try:

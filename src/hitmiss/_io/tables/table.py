@@ -154,7 +154,9 @@ class Table:
         return series.cast(pl.Float64, strict=False).to_numpy()
 
     def numbers(self, name: str, what: str = "score") -> Array:
-        return columns.numbers(self.floats(name), self.origin(name), what)
+        values = np.require(self.floats(name), requirements="W")  # copies only a view of the frame's own memory
+        columns.require_finite(values, self.origin(name), what)
+        return values
 
     def vectors(self, name: str) -> Array:
         """A column of lists, as a row of numbers for each; NaN where a cell is not a number."""
@@ -198,8 +200,8 @@ def blanks(series: pl.Series) -> Array:
     blank = series.is_null()
     if series.dtype == pl.String:
         blank |= series.str.strip_chars() == ""
-    elif series.dtype == pl.Categorical:
-        names = series.unique().drop_nulls().cast(pl.String)
+    elif isinstance(series.dtype, pl.Categorical):
+        names = series.dtype.categories.to_series()
         if spaces := names.filter(names.str.strip_chars() == "").to_list():
             blank |= series.is_in(spaces)
     return blank.arg_true().to_numpy()
