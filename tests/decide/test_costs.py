@@ -1,3 +1,4 @@
+import re
 from functools import cache
 
 import pytest
@@ -60,3 +61,11 @@ def test_costs_choose_only_among_the_thresholds_that_are_safe():
     costs = {"cost_fp": 10, "cost_fn": 1}
     free, bound = ev.choose_threshold(**costs), ev.choose_threshold(target_recall=0.9, **costs)
     assert free.threshold > bound.threshold == ev.choose_threshold(target_recall=0.9).threshold
+
+
+@pytest.mark.parametrize(("cost_fp", "cost_fn", "dearer"), [(6, 1, "false alarm"), (1, 6, "miss")])
+def test_the_range_of_costs_is_told_of_the_dearer_error(cli, cost_fp, cost_fn, dearer):
+    hitmiss.classify(**labels("binary", 0, 1000)).save("run")
+    text = " ".join(cli("show", "run", "--cost-fp", cost_fp, "--cost-fn", cost_fn).out.split())
+    ((low, high),) = re.findall(rf"while a {dearer} costs from (\S+) to (\S+) times", text)
+    assert float(low) <= 6 <= float(high)

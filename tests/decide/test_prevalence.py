@@ -38,3 +38,9 @@ def test_a_detectors_prevalence_is_one_of_images():
 def test_without_tn_it_is_refused(cli):
     result = cli("counts", "--tp", 9, "--fn", 1, "--fp", 3, "--prevalence", 0.01)
     assert result.status == 2 and "--tn" in result.err
+
+
+def test_a_precision_target_is_not_passed_off_as_one_at_the_prevalence(cli):
+    hitmiss.classify(**labels("binary", 0, 1000)).save("run")
+    asked, warning = ("show", "run", "--target-precision", 0.8), "this data's share of positives"
+    assert warning in cli(*asked, "--prevalence", 0.01).out and warning not in cli(*asked).out

@@ -49,7 +49,8 @@ def test_precision_stops_at_the_last_rank_that_passes_its_test():
 
 
 def test_two_targets_share_the_risk():
-    choice = smooth(203, separation=3)[2].choose_threshold(target_recall=0.8, target_precision=0.3)
+    fewest_alarms = {"cost_fp": 1, "cost_fn": 0}
+    choice = smooth(203)[2].choose_threshold(target_recall=0.8, target_precision=0.3, **fewest_alarms)
     assert (choice.basis, choice.fn) == ("exact", errors_allowed(203, 0.8, 0.975))
     assert choice.fn < errors_allowed(203, 0.8, 0.95)
 

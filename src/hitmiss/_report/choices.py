@@ -50,6 +50,8 @@ def recommendation(answers: Answers) -> list[str]:
         lines.append(f"No threshold {'that is as safe ' * bool(questions.targets)}gives a higher F1.")
     if questions.targets:
         lines += assurance(answers, decision)
+    if "precision" in questions.targets and questions.prevalence is not None:
+        lines.append("The precision target is for this data's share of positives, not for the prevalence given.")
     if decision.cost is not None:
         lines += cost_lines(answers, decision)
     if answers.run.threshold != decision.threshold:
@@ -125,10 +127,13 @@ def cost_lines(answers: Answers, decision: Decision) -> Iterator[str]:
 def holding(low: float, high: float) -> str:
     if high == 0:
         return "only while a miss costs nothing"
+    dearer, cheaper = "a miss", "a false alarm"
+    if high <= 1:  # "5 to 20 times" is easier to read than "0.05 to 0.2 times"
+        dearer, cheaper, low, high = cheaper, dearer, 1 / high, 1 / low if low else math.inf
     if high == math.inf:
-        return f"while a miss costs at least {amount(low)} times what a false alarm does" if low else "at any costs"
+        return f"while {dearer} costs at least {amount(low)} times what {cheaper} does" if low else "at any costs"
     reach = f"from {amount(low)} to" if low else "up to"
-    return f"while a miss costs {reach} {amount(high)} times what a false alarm does"
+    return f"while {dearer} costs {reach} {amount(high)} times what {cheaper} does"
 
 
 def basis_text(decision: Decision) -> str:
