@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hitmiss._core.arrays import Array
 from hitmiss._core.problems import InputError, Note, quoted
 from hitmiss._detection._matching import Relation
 from hitmiss._detection.detector import Detector
@@ -19,6 +20,7 @@ from hitmiss._io.boxes.listing import BOX_FORMATS, Listing
 HEALTHY = 0.4  # of the boxes that could match
 LEAST_GAIN, LEAST_FACTOR, FEWEST_HITS = 0.25, 2.5, 2  # what a change must bring before it is named
 AGREEMENT, PAIRS_A_CLASS = 0.7, 5  # what it takes to say that one class stands for another
+BEYOND_LUCK = 30  # hits
 SWAPPED = "The two look swapped: the truth comes first, then the predictions."
 
 
@@ -51,13 +53,20 @@ def diagnose(
             tried = Detector(assemble(truth, trial.pred, joined, trial.how))
         except InputError:
             continue
-        if matched_share(tried) > to_beat and tried.is_hit.sum() >= FEWEST_HITS:
+        if matched_share(tried) > to_beat and tried.is_hit.sum() >= fewest_hits(tried, trial.how, how):
             to_beat = matched_share(tried)
             message = f"It looks as if {trial.mix_up}: with {trial.option}, {to_beat:.0%} of the boxes would match"
             message += f", against {share:.0%} as they are." if detector else "."
     if detector and (not message or "--class-offset" in message):
         message = other_class_list(detector, to_beat + LEAST_GAIN * bool(message)) or message
     return Note("likely_mix_up", message) if message else None
+
+
+def fewest_hits(tried: Detector, changed: Interpretation, how: Interpretation) -> float:
+    """Boxes seldom line up by luck, but a few wrong classes may: an offset must put most of them right."""
+    if changed.class_offset == how.class_offset:
+        return FEWEST_HITS
+    return np.clip(AGREEMENT * len(classes_in_one_place(tried)), FEWEST_HITS, BEYOND_LUCK)
 
 
 def could_match(detector: Detector) -> int:
@@ -101,12 +110,17 @@ def with_other_score_column(pred: Listing) -> Listing:
     return replace(pred, score=five[:, 4].copy(), numbers=five[:, :4].copy(), score_column="last")
 
 
-def other_class_list(detector: Detector, to_beat: float) -> str | None:
-    """Boxes in the right places whose classes are wrong the same way every time. A poor model errs in many ways."""
+def classes_in_one_place(detector: Detector) -> Array:
+    """The predicted and the true class of each pair of boxes that would match if classes did not count."""
     scenes = detector.scenes
     by_score = scenes.pred[np.argsort(-detector.scores, kind="stable")]
     partner = partners(scenes, by_score, scenes.truth, scenes.protocol.iou, Relation.ANY_CLASS, exclusive=True)
-    paired = np.c_[by_score.label[partner >= 0], scenes.truth.label[partner[partner >= 0]]]
+    return np.c_[by_score.label[partner >= 0], scenes.truth.label[partner[partner >= 0]]]
+
+
+def other_class_list(detector: Detector, to_beat: float) -> str | None:
+    """Boxes in the right places whose classes are wrong the same way every time. A poor model errs in many ways."""
+    paired = classes_in_one_place(detector)
     pairs, counts = np.unique(paired, axis=0, return_counts=True)
     meant: dict[int, int] = {}  # one to one, from the commonest pair down
     taken, agreeing = set(), 0
@@ -120,7 +134,7 @@ def other_class_list(detector: Detector, to_beat: float) -> str | None:
     is_steady = agreeing >= max(AGREEMENT * len(paired), PAIRS_A_CLASS * max(len(meant), 2))
     if not (moved and is_steady and agreeing / could_match(detector) > to_beat):
         return None
-    predicted_name, true_name = (quoted(scenes.classes[label]) for label in moved[0])
+    predicted_name, true_name = (quoted(detector.scenes.classes[label]) for label in moved[0])
     return (
         f"It looks as if the two sides list their classes differently: what the predictions call {predicted_name} is "
         f"{true_name} in the truth. With each side's own list (--names and --truth-names) or with --class-map, "
