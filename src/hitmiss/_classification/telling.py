@@ -98,11 +98,17 @@ def case_notes(names: Iterable[str]) -> list[Note]:
     return [Note("labels_differ_by_case", message)] if alike else []
 
 
+def misspelt(message: str, data: Predictions) -> InputError:
+    """A refusal prints no notes, and a wrongly guessed encoding may be why a name was not found."""
+    return InputError(" ".join([message, *(note.message for note in data.notes if note.code == "guessed_encoding")]))
+
+
 def classes_of(data: Predictions) -> tuple[str, ...]:
     names = data.class_names()
     if fixed := data.rules.classes:
         if strangers := set(names).difference(fixed):
-            raise InputError(f"--classes lacks {some(sorted(strangers))}. Add each, or drop its rows with --exclude.")
+            remedy = "Add each, or drop its rows with --exclude."
+            raise misspelt(f"--classes lacks {some(sorted(strangers))}. {remedy}", data)
         return fixed
     if isinstance(data.truth, Labels):
         refuse_continuous(data.truth, data.pred if isinstance(data.pred, Labels) else None)
@@ -148,7 +154,7 @@ def positive_among(classes: tuple[str, ...], data: Predictions) -> tuple[tuple[s
         other = UNNAMED_NEGATIVE.format(positive) if classes == (positive,) else positive
         return natural_order([*classes, other]), positive
     if positive not in classes:
-        raise InputError(f"--positive {quoted(positive)} is not one of the labels. {suggest(positive, classes)}")
+        raise misspelt(f"--positive {quoted(positive)} is not one of the labels. {suggest(positive, classes)}", data)
     return classes, positive
 
 

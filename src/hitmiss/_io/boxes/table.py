@@ -39,7 +39,8 @@ def read(table: Table) -> Listing:
     headings = next((form for form in BOXES if all(name in table for name in form.split())), "")
     if not (image and label and headings) or (headings == "bbox" and not table.holds_lists("bbox")):
         raise InputError(
-            f"{table.name} needs the columns image,label,x1,y1,x2,y2, but has {some(table.names, 12)}. Rename them."
+            f"{table.name} needs the columns image,label,x1,y1,x2,y2, but has {some(table.names, 12)}. Rename them; "
+            "or, if it holds the labels of one image, name its folder."
         )
     ids = columns.filled(table.series(image), table.origin(image), "image")
     numbers = numbers_under(table, headings.split())
