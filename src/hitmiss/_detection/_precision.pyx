@@ -30,7 +30,19 @@ def flag(
             flags[row] = bits * (rank[row] < cap)
 
 
-cdef double area_under(double* precisions, Py_ssize_t hits, double truths, const double[::1] recalls) noexcept nogil:
+cdef void hits_to_reach(const double[::1] recalls, double truths, Py_ssize_t* needed) noexcept nogil:
+    """The same at every level, so these divisions are done once for a class."""
+    cdef Py_ssize_t i, step
+    for step in range(recalls.shape[0]):
+        i = max(1, <Py_ssize_t>(recalls[step] * truths) - 1)
+        while i / truths < recalls[step]:
+            i += 1
+        needed[step] = i
+
+
+cdef double area_under(
+    double* precisions, Py_ssize_t hits, double truths, const Py_ssize_t* needed, Py_ssize_t steps
+) noexcept nogil:
     """`precisions[i]` comes as the number of FP before hit i + 1."""
     cdef Py_ssize_t i, step
     cdef double best = 0, total = 0
@@ -39,17 +51,14 @@ cdef double area_under(double* precisions, Py_ssize_t hits, double truths, const
     for i in range(hits - 1, -1, -1):
         best = max(best, precisions[i])
         precisions[i] = best
-    if not recalls.shape[0]:
+    if not steps:
         for i in range(hits):
             total += precisions[i]
         return total / truths
-    for step in range(recalls.shape[0]):
-        i = max(1, <Py_ssize_t>(recalls[step] * truths) - 1)
-        while i / truths < recalls[step]:
-            i += 1
-        if i <= hits:
-            total += precisions[i - 1]
-    return total / recalls.shape[0]
+    for step in range(steps):
+        if needed[step] <= hits:
+            total += precisions[needed[step] - 1]
+    return total / steps
 
 
 cdef class Ranked:
@@ -70,26 +79,29 @@ cdef class Ranked:
         const double[::1] truths, double[:, ::1] ap, double[:, ::1] recall, int first, int last,
     ):
         """Fill `ap` and `recall` by class and level. With `draws`, each image counts that many times."""
-        cdef Py_ssize_t label, level, e, count, hits, room = 1, levels = ap.shape[1]
+        cdef Py_ssize_t label, level, e, count, hits, room = 1, levels = ap.shape[1], steps = self.recalls.shape[0]
         cdef int64_t excused
         cdef int lane
         cdef bint resampled = draws is not None
         for label in range(first, last):
             room = max(room, (self.event_starts[label + 1] - self.event_starts[label]) * most_draws + 1)
-        cdef Event* events = <Event*>malloc(room * (sizeof(Event) + sizeof(double)))
+        cdef Event* events = <Event*>malloc(room * (sizeof(Event) + sizeof(double)) + steps * sizeof(Py_ssize_t))
         if not events:
             raise MemoryError
         cdef double* precisions = <double*>(events + room)
+        cdef Py_ssize_t* needed = <Py_ssize_t*>(precisions + room)
         with nogil:
             for label in range(first, last):
                 count = self.repeat(label, size, images, draws, events) if resampled else self.list(label, size, events)
+                if truths[label]:
+                    hits_to_reach(self.recalls, truths[label], needed)
                 for level in range(levels):
                     lane, hits, excused = 1 + size * levels + level, 0, 0
                     for e in range(count):
                         precisions[hits] = events[e].ahead - excused
                         hits += (events[e].hit >> lane) & 1
                         excused += (events[e].excused >> lane) & 1
-                    ap[label, level] = area_under(precisions, hits, truths[label], self.recalls) if truths[label] else NAN
+                    ap[label, level] = area_under(precisions, hits, truths[label], needed, steps) if truths[label] else NAN
                     recall[label, level] = hits / truths[label] if truths[label] else NAN
         free(events)
 
