@@ -150,8 +150,22 @@ class Benchmarks:
         print("\nResampling", output_of("resampling.py", self.folder), sep="\n", end="", flush=True)
 
     def report(self):
-        self._workload("coco"), self._workload("binary")
-        print("\nThe HTML report", output_of("report.py", self.folder), sep="\n", end="", flush=True)
+        coco, rows, pictures = self._workload("coco"), self._workload("binary"), self._workload("pictures", 5_000)
+        boxes = ["detect", coco / "truth.json", coco / "pred.json"]
+        jobs = {
+            "coco": boxes,
+            "10 million rows": ["classify", rows / "binary.parquet"],
+            "coco with pictures": [*boxes, "--images", pictures, "--embed", "simple"],
+        }
+        page = self.folder / "report.html"
+        for name, arguments in jobs.items():
+            record = self._race(f"The report of {name}", {"the process": command(*arguments, "--report", page)})
+            if "--images" not in arguments:
+                judge("it is written in under 5 s", record["the process"].median < 5)
+            size, most = page.stat().st_size / 1e6, 15 if "--images" in arguments else 5
+            judge(f"it holds {size:.1f} MB (goal: under {most})", size < most)
+            slowest = max(json.loads(output_of("slider.py", page)))
+            judge(f"the slowest of 51 moves of the slider takes {1000 * slowest:.0f} ms (goal: 100)", slowest <= 0.1)
 
     def cluster(self):
         print("\nParquet files on two workers")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from PIL import Image
 
 ROWS_A_FILE = 5_000_000
 
@@ -45,6 +46,14 @@ def classes(folder, count, rng):
 
 def crowded(folder, objects, rng):
     write_coco(folder, [scene(rng, objects, 1, 50 * objects**0.5)])
+
+
+def pictures(folder, count, rng):
+    """For the `coco` workload: coarse and fine grain, which JPEG packs no better than a photograph."""
+    for image in range(1, count + 1):
+        coarse = Image.fromarray(rng.integers(0, 256, (30, 40, 3), np.uint8)).resize((640, 480))
+        fine = Image.fromarray(rng.integers(0, 256, (240, 320, 3), np.uint8)).resize((640, 480), Image.NEAREST)
+        Image.blend(coarse, fine, 0.25).save(folder / f"{image:012}.jpg")
 
 
 def rows(folder, count, rng):
