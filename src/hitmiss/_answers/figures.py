@@ -1,5 +1,6 @@
 """A run's figures by class, their averages, and the way from arrays to plain values."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -56,10 +57,12 @@ def by_class(columns: Mapping[str, Any], classes: Sequence[str], undefined: Any 
 
 def plain(value: Any, undefined: Any = None) -> Any:
     """Only what JSON holds. With `undefined` as NaN, for Python, infinity stays too."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
     if isinstance(value, float):
-        return value if value - value == 0 or undefined is not None else None
+        return float(value) if math.isfinite(value) or undefined is not None else None
+    if value is None or type(value) in (str, int):
+        return value
+    if isinstance(value, np.generic | np.ndarray):
+        return plain(value.tolist(), undefined)
     if isinstance(value, dict):
         return {key: plain(each, undefined) for key, each in value.items()}
     if hasattr(value, "_asdict"):

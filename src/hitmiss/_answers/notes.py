@@ -44,7 +44,7 @@ def undefined(answers: "Answers") -> Iterator[Note]:
     for name, why in WHY_UNDEFINED.items():
         if name not in classes or (unknown and name not in ("roc_auc", "ap")) or (name == "ap" and not task.scored):
             continue
-        if (lacking := np.flatnonzero(np.isnan(classes[name]))).size:
+        if (lacking := np.isnan(classes[name]).nonzero()[0]).size:
             title, total = NAMES.get(name, name.capitalize()), len(task.classes)
             if task.name == "counts":
                 yield from [Note("undefined", f"{title} is undefined (0/0): {why}.")] * (task.positive in lacking)

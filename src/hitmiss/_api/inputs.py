@@ -15,10 +15,12 @@ def described(arguments: Mapping[str, Any]) -> dict[str, str]:
     """The files and options of a call, for a report to say what reproduces it. Data in memory is left out."""
     found: dict[str, str] = {}
     for name, value in arguments.items():
-        if name == "columns" and value:
+        if value is None or name in RECORDED_ELSEWHERE:
+            continue
+        if name == "columns":
             found |= {f"{key}_column" if key in ("truth", "pred") else key: str(x) for key, x in value.items()}
         elif isinstance(value, str | int | float | os.PathLike):
-            found |= {name: str(value)} if value and name not in RECORDED_ELSEWHERE else {}
+            found |= {name: str(value)} if value else {}
         elif name in ("classes", "only", "exclude", "class_map") and isinstance(value, list | tuple | dict):
             found |= {name: str(value)} if len(value) <= SHORT else {}
     return found

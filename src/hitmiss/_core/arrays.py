@@ -33,9 +33,10 @@ def take(values: Any, rows: Array) -> Any:
     return None if values is None else values[rows]
 
 
+@np.errstate(invalid="ignore", divide="ignore")
 def ratio(part: Any, whole: Any) -> Any:
-    with np.errstate(invalid="ignore", divide="ignore"):  # 0/0 is NaN: undefined is not zero
-        return np.divide(part, whole)
+    """0/0 is NaN: undefined is not zero."""
+    return np.divide(part, whole)
 
 
 def mean_of_defined(values: Array, weights: Array | None = None) -> Any:

@@ -44,9 +44,11 @@ class Counts:
     def __post_init__(self) -> None:
         for name in OUTCOMES:
             count = getattr(self, name)
+            if isinstance(count, np.ndarray) and count.ndim:
+                continue
             if not isinstance(count, int | float | np.number | np.ndarray):
                 raise InputError(f"{name} must be a number or a NumPy array, but is {count!r}.")
-            if np.ndim(count) == 0 and not (0 <= count < 2**62 or count != count):
+            if not (0 <= count < 2**62 or count != count):
                 raise InputError(f"{name} is {count}, but a count cannot be negative, nor 2**62 or more.")
 
     def __getitem__(self, index: Any) -> "Counts":
@@ -100,7 +102,7 @@ class Counts:
 def apply(operation: Callable[[Array], Count], counts: Counts) -> Counts:
     """Do the same to each of the counts that is an array."""
     fields = {name: getattr(counts, name) for name in OUTCOMES}
-    return Counts(**{name: operation(count) if np.ndim(count) else count for name, count in fields.items()})
+    return Counts(**{name: operation(count) if getattr(count, "ndim", 0) else count for name, count in fields.items()})
 
 
 def pooled(classes: Counts) -> Counts:
@@ -117,11 +119,14 @@ def both_sides(positive: Counts) -> Counts:
     return Counts(tp=pair(tn, tp), fp=pair(fn, fp), fn=pair(fp, fn), tn=pair(tp, tn))
 
 
+def without_dust(rest: Count, total: Count) -> Count:
+    """What is left of a sum of weights may be only rounding, which would make an undefined ratio look defined."""
+    return np.where(rest <= 1e-14 * total, 0, rest)
+
+
 def with_tn(total: Count, *, tp: Count, fp: Count, fn: Count) -> Counts:
     """TN is whatever else there is in `total`."""
-    tn = total - (tp + fp + fn)
-    # Sums of weights leave rounding dust, which would make an undefined ratio look defined.
-    return Counts(tp=tp, fp=fp, fn=fn, tn=np.where(tn <= 1e-14 * total, 0, tn))
+    return Counts(tp=tp, fp=fp, fn=fn, tn=without_dust(total - (tp + fp + fn), total))
 
 
 def rate(counts: Counts, name: str, zero_division: float | None = None) -> Count:
@@ -133,16 +138,15 @@ def rate(counts: Counts, name: str, zero_division: float | None = None) -> Count
 def agreement(classes: Counts) -> dict[str, Count]:
     """The overall figures of a task that gives each item one class. The last axis is the class."""
     c = apply(lambda count: count.astype(float), classes)  # products of large counts overflow integers
-    n = c.support.sum(-1)
-    abstained = np.maximum(n - c.predicted.sum(-1), 0)
+    support, predicted, not_predicted = c.support, c.predicted, c.tn + c.fn
+    n = support.sum(-1)
+    abstained = without_dust(n - predicted.sum(-1), n)
     covariance = (c.tp * c.tn - c.fp * c.fn).sum(-1)
-    truth_spread = (c.support * (c.tn + c.fp)).sum(-1)
-    pred_spread = (c.predicted * (c.tn + c.fn)).sum(-1) + np.where(abstained > 1e-14 * n, abstained, 0) * (
-        n - abstained
-    )
+    truth_spread = (support * (c.tn + c.fp)).sum(-1)
+    pred_spread = (predicted * not_predicted).sum(-1) + abstained * (n - abstained)
     return {
         "accuracy": ratio(c.tp.sum(-1), n),
         "balanced_accuracy": np.where(np.isnan(n), np.nan, mean_of_defined(c.recall))[()],
         "mcc": ratio(covariance, np.sqrt(truth_spread * pred_spread)),
-        "kappa": ratio(covariance, (c.support * (c.tn + c.fn)).sum(-1)),
+        "kappa": ratio(covariance, (support * not_predicted).sum(-1)),
     }

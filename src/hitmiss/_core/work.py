@@ -52,7 +52,9 @@ def in_parallel(
 def over_rows(work: Callable[[slice], Result], rows: int) -> list[Result]:
     """Work on blocks of rows. The blocks do not depend on the threads, so neither do sums over them."""
     step = max(4 * WORTH_A_THREAD, -(-rows // 16))
-    return in_parallel(work, [slice(start, start + step) for start in range(0, max(rows, 1), step)], rows=rows)
+    if rows <= step:
+        return [work(slice(0, step))]
+    return in_parallel(work, [slice(start, start + step) for start in range(0, rows, step)])
 
 
 def over_groups(work: Callable[[int, int], object], starts: Array) -> None:
