@@ -38,6 +38,8 @@ SAVED = {
     "old Mac": CLEAN.replace("\n", "\r"),
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n,\n", 3) + " , \n\n",
     "title": "Results of the run, second try\n\n" + CLEAN,
+    "ruled header": f"{HEADER}\n-----,-----\n{BODY}",
+    "Markdown": "".join(f"| {line.replace(',', ' | ')} |\n" for line in (HEADER, ":-,-:", *BODY.splitlines())),
     "index": FRAME.to_csv(),
     "header case": " Truth , SCORE \n" + BODY,
     "synonyms": "y_true,Probability\n" + BODY,
@@ -135,6 +137,8 @@ def test_a_top_1_file_gives_calibration(cli):
         (["truth,pred\na,a\nb,b,c\n"], "", "row 3: 3 cells"),
         (['truth,pred\na,a\nb,"b\nc,c\n'], "", "never closed"),
         (["truth,pred\na,a\ntruth,pred\nb,b\n"], "", "row 3 repeats the header"),
+        (["id,truth,pred\na,1,1\nb,1,0\nTotal,2,1\n"], "", "row 4 holds totals"),
+        (['truth,score\n1,"1,200.5"\n0,"0,5"\n'], "", "decimals or thousands"),
         (["truth,pred,pred\na,a,b\n"], "", "2 different columns"),
         (["label,actual,pred\na,a,b\n"], "", "--truth"),
         (["truth,pred\n0,0.13\n1,0.92\n"], "", "--score"),
@@ -162,3 +166,16 @@ def test_a_name_that_a_wrong_encoding_hides_points_to_the_encoding(option, cli):
     result = cli("classify", "table.csv", option, "bénin")
     assert result.status == 2
     assert "--encoding" in result.err
+
+
+@pytest.mark.parametrize("text", ["truth|pred\n-|-\n+|-\n", "truth,pred,page\ndate,date,1\ntotal,date,1\n"])
+def test_classes_that_look_like_a_rule_or_a_total_are_items(text, cli):
+    summary = cli("classify", file("table.csv", text), "--json").json["summary"]
+    assert (summary["n"], summary["accuracy"]) == (2, 0.5)
+
+
+@pytest.mark.parametrize("weights", [("1,200.5", "2,000", "0.5"), ("1.200,5", "2.000", "0,5")])
+def test_thousands_marks_are_read_where_a_cell_shows_which_they_are(weights, cli):
+    file("table.csv", "truth;pred;w\n1;1;{}\n1;0;{}\n0;1;{}\n".format(*weights))
+    summary = cli("classify", "table.csv", "--weight", "w", "--json").json["summary"]
+    assert (summary["tp"], summary["fn"], summary["fp"]) == (1200.5, 2000, 0.5)

@@ -16,7 +16,7 @@ MOST_ROWS, MOST_CELLS = 2_000_000, 16_000_000  # of one part: what bounds a work
 def scanned(path: str) -> Iterator[pl.LazyFrame]:
     try:
         yield pl.scan_parquet(path, glob=False)
-    except (pl.exceptions.PolarsError, OSError) as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{path} cannot be read as Parquet: {cause}. Many files must all be Parquet.") from None
 

@@ -18,6 +18,7 @@ from hitmiss._io.label_tables.sides import Sides
 from hitmiss._io.tables import Attributes, Table, read_table
 
 USUAL_IDS = ("id", "image", "file", "filename")
+TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def from_tables(
@@ -54,7 +55,20 @@ def from_tables(
 def with_rows(table: Table) -> Table:
     if not len(table):
         raise InputError(f"{table.name} has a header ({some(table.header, 6)}) but no rows.")
+    if ends_in_totals(table):
+        raise InputError(f"{table.locate(len(table) - 1)} holds totals, which would pass for an item. Remove that row.")
     return table
+
+
+def ends_in_totals(table: Table) -> bool:
+    """A class or a token may be called "total", so a column must add up as well."""
+    if str(table.frame[-1, 0]).strip(" :").lower() not in TOTALS:
+        return False
+    plain = (series for series in table.frame if not series.dtype.is_nested())
+    numbers = (np.array([columns.number_or_nan(str(cell).replace(",", ".")) for cell in series]) for series in plain)
+    return any(
+        np.count_nonzero(x[:-1]) > 1 and np.isfinite(x).all() and np.isclose(x[-1], x[:-1].sum()) for x in numbers
+    )
 
 
 def require_same_order(truths: Table, answers: Table) -> None:

@@ -93,7 +93,9 @@ def layout_of(text: str, name: str, expected: Expected) -> Layout:
     place = expected.header_among([cells for _, cells in sample])
     line, header = sample[place]
     below = [cell for _, cells in sample[place + 1 : place + 2] for cell in cells]
-    if separator == "|" and "--" in "".join(below) and all(map(MARKDOWN_RULE.fullmatch, below)):
+    is_markdown = separator == "|" and not header[0]
+    dashes = "-" if is_markdown else "---"  # as databases print under a header; a lone "-" may be a class
+    if any(dashes in cell for cell in below) and all(map(MARKDOWN_RULE.fullmatch, below)):
         line += 1
     edge = re.escape(separator) + r"\r\n"
     outside_cells = re.sub(rf'(?<![^{edge}])"(?:[^"]++|"")*+(?:"(?![^{edge}])|\Z)', "", text)

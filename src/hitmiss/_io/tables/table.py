@@ -207,9 +207,19 @@ def blanks(series: pl.Series) -> Array:
     return blank.arg_true().to_numpy()
 
 
+def without_thousands(text: pl.Series) -> pl.Series:
+    """Only where a cell such as 1,200.5 shows which mark is which, and the others agree."""
+    for mark, point in (",.", ".,"):
+        marked = text.filter(text.str.contains(mark, literal=True))
+        grouped = rf"^-?[1-9]\d{{0,2}}([{mark}]\d{{3}})+([{point}]\d+)?$"
+        if marked.str.contains(point, literal=True).any() and marked.str.contains(grouped).all():
+            return text.str.replace_all(mark, "", literal=True)
+    return text
+
+
 def plain_numbers(text: pl.Series, origin: columns.Origin) -> pl.Series:
-    """Without padding, typographic minus signs, percent signs and decimal commas."""
-    text = text.str.strip_chars().str.replace("\u2212", "-", literal=True)
+    """Without padding, typographic minus signs, percent signs, thousands marks and decimal commas."""
+    text = without_thousands(text.str.strip_chars().str.replace("\u2212", "-", literal=True))
     # 1,234 is a little over one or over a thousand, unless another cell shows what the comma is.
     commas, grouped = text.str.contains(",", literal=True), text.str.contains(r"^-?[1-9]\d{0,2},\d{3}$")
     if commas.any() and ((commas == grouped).all() or text.str.contains(".", literal=True).any()):
