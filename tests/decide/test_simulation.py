@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from coverage_simulation import SCENARIOS, intervals, kind_of, tally, targets
+from populations import detection
 
 QUICK = {scenario.name: replace(scenario, population_size=30_000) for scenario in SCENARIOS}
 MOST_MISSED = 0.07
@@ -37,3 +38,14 @@ def test_targets_hold_on_the_population_where_the_naive_rule_fails(name):
     assert len(found) == 3
     for target, (sets, missed, promised, naive) in found.items():
         assert missed <= most_missed(sets) and promised > 0.3 and naive > 0.3, target
+
+
+def test_the_map_interval_is_moved_down_by_about_the_bias():
+    rng, shares = np.random.default_rng(0), np.full(30, 1 / 30)
+    population = detection(rng, 40_000, shares=shares)[0].summary
+    samples = [detection(rng, 900, shares=shares)[0] for _ in range(100)]
+    shown = samples[0].intervals()["summary"]
+    for name in ("map", "map_50"):
+        bias = np.mean([sample.summary[name] for sample in samples]) - population[name]
+        moved = samples[0].summary[name] - (shown[name]["low"] + shown[name]["high"]) / 2
+        assert moved == pytest.approx(bias, rel=0.5), name

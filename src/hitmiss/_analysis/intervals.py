@@ -14,7 +14,6 @@ from hitmiss._analysis.resampling import (
     counter,
     detector_areas,
     mean_interval,
-    moments,
     ranking_areas,
     shared_tallies,
 )
@@ -183,13 +182,16 @@ def add_map(found: Intervals, task: Task, seed: int) -> None:
     if not common.any():
         return
     sizes = UnitShares(task.tallies(0.0), "recall").units()
-    samples = units.bootstrap(partial(detector_areas, task), seed, rows=len(task.outcomes(0.0).item))
-    for name, resampled in samples.items():
-        found.classes[name] = bootstrap_interval(values[name], resampled, sizes, level).where(common)
+    areas, rows = partial(detector_areas, task), len(task.outcomes(0.0).item)
+    # Most of AP's bias comes from making the curve monotone, and resamples show little of that.
+    halves = units.halves(areas, seed, rows)
+    for name, resampled in units.bootstrap(areas, seed, rows).items():
+        drifts = mean_of_defined(halves[name].T) - values[name]
+        found.classes[name] = bootstrap_interval(values[name], resampled, sizes, level, drift=drifts).where(common)
         if not rare:
-            mean, means = mean_of_defined(values[name]), mean_of_defined(resampled)
-            found.summary[f"m{name}"] = mean_interval(mean, means, sizes, units, level)
-            if name == "ap" and (drift := moments(means)[0] - mean) >= NOTABLE_DRIFT:
+            mean, means, drift = map(mean_of_defined, (values[name], resampled, drifts))
+            found.summary[f"m{name}"] = mean_interval(mean, means, sizes, units, level, drift=drift)
+            if name == "ap" and drift >= NOTABLE_DRIFT:
                 found.notes.append(reads_high(drift))
 
 

@@ -21,7 +21,8 @@ FEWEST_RESAMPLES = 200
 ROW_BUDGET = 2e9  # rows times resamples; past it, fewer resamples are drawn
 BATCH_ROWS = 250_000  # rows times resamples in one batch
 HEADROOM = 1.3  # a figure other than a ratio may vary more than a share of its units would
-# Resamples drift from a figure the way that it is biased: as far if it is smooth, and half as far or less for AP.
+SPLITS = 40  # few suffice, since the noise of one half cancels most of the other's
+# A figure drifts on half of the data by its bias if that falls as 1 / n, and by 0.4 of it if it falls as 1 / sqrt(n).
 BIAS_PER_DRIFT = (1, 2.5)
 
 # Takes resamples as rows, and gives figures by name, each with a row for each resample.
@@ -57,6 +58,14 @@ class Units:
         draws = np.zeros((len(seeds), self.count), np.int32)
         for seed, resample in zip(seeds.tolist(), draws, strict=True):
             _passes.draw(seed, resample)
+        return self.by_name(draws)
+
+    def split(self, seed: int) -> Array:
+        """Two random halves of the units, as resamples of zeros and ones."""
+        half = np.random.default_rng(seed).permutation(self.count).astype(np.int32) % 2
+        return self.by_name(np.stack([half, 1 - half]))
+
+    def by_name(self, draws: Array) -> Array:
         return draws if self.ranks is None else draws.take(self.ranks, axis=1)
 
     def observed(self, statistic: Statistic) -> dict[Any, Any]:
@@ -68,10 +77,20 @@ class Units:
         """Each figure in every resample. `rows` is the size of one pass. Equal seeds give equal resamples."""
         rows = max(rows, self.count, 1)
         count = int(np.clip(ROW_BUDGET / rows, FEWEST_RESAMPLES, RESAMPLES))
-        seeds = np.random.SeedSequence(seed).generate_state(count, np.uint64)
-        batches = np.array_split(seeds, min(-(-count * rows // BATCH_ROWS), count))
-        found = in_parallel(lambda some: statistic(self.draw(some)), batches, rows=rows, doing="Resampling")
-        return {name: np.concatenate([batch[name] for batch in found]) for name in found[0]}
+        batches = np.array_split(seeds_from(seed, count), min(-(-count * rows // BATCH_ROWS), count))
+        return joined(in_parallel(lambda some: statistic(self.draw(some)), batches, rows=rows, doing="Resampling"))
+
+    def halves(self, statistic: Statistic, seed: int, rows: int) -> dict[Any, Array]:
+        """Each figure on random halves of the units. These are true smaller test sets, as resamples are not."""
+        return joined(in_parallel(lambda one: statistic(self.split(one)), seeds_from(seed, SPLITS).tolist(), rows=rows))
+
+
+def seeds_from(seed: int, count: int) -> Array:
+    return np.random.SeedSequence(seed).generate_state(count, np.uint64)
+
+
+def joined(batches: Sequence[Mapping[Any, Array]]) -> dict[Any, Array]:
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
 
 
 def shared_tallies(tasks: Sequence[Task], thresholds: Sequence[Threshold]) -> tuple[Units, list[Tallies]]:
@@ -124,11 +143,12 @@ def moments(samples: Array) -> tuple[Any, Any]:
 
 
 def bootstrap_interval(
-    value: Any, samples: Array, units: Any, level: float, lowest: float = 0, inflation: float = 1
+    value: Any, samples: Array, units: Any, level: float, lowest: float = 0, inflation: float = 1, drift: Any = None
 ) -> Estimate:
     """Wilson's interval on the size that gives the resamples' variance, less the figure's bias.
 
     Unlike percentiles, it keeps a width where there are no errors to resample: `units` is the size to fall back on.
+    Without a `drift` from halves of the data, that of the resamples serves, as it does for a smooth figure.
     """
     span = 1 - lowest
     share, (mean, variance) = np.clip((value - lowest) / span, 0, 1), moments((samples - lowest) / span)
@@ -136,13 +156,16 @@ def bootstrap_interval(
     measured = np.where(spread > 1e-12, ratio(inflation * variance, spread), 0)
     size = hedged_size(measured, 0, ratio(1, units), units * np.minimum(share, 1 - share), level, HEADROOM)
     low, high, _ = wilson(share, size, level)
-    biases = np.multiply.outer(BIAS_PER_DRIFT, np.nan_to_num(mean - share))
+    biases = np.multiply.outer(BIAS_PER_DRIFT, np.nan_to_num(mean - share if drift is None else drift / span))
     low, high = (lowest + span * np.clip(end, 0, 1) for end in (low - biases.max(0), high - biases.min(0)))
     return Estimate(low, high, "bootstrap").including(value)
 
 
-def mean_interval(value: Any, samples: Array, sizes: Array, units: Units, level: float, lowest: float = 0) -> Estimate:
+def mean_interval(
+    value: Any, samples: Array, sizes: Array, units: Units, level: float, lowest: float = 0, drift: Any = None
+) -> Estimate:
     """For a figure of all classes. `sizes` are the units behind each class, which classes may share."""
     size = harmonic_size(sizes)
     each = max(ratio(size, np.count_nonzero(sizes > 0)), 2)  # resamples of n units show (n - 1) / n of their variance
-    return bootstrap_interval(value, samples, min(size, units.independent_count), level, lowest, each / (each - 1))
+    size = min(size, units.independent_count)
+    return bootstrap_interval(value, samples, size, level, lowest, each / (each - 1), drift)
