@@ -38,6 +38,7 @@ def far_cell():
 
 PAST_A_LIMIT = {
     "classes": ("classify input", lambda: "truth,pred\n" + "".join(f"n{k},a\n" for k in range(limits.CLASSES + 1))),
+    "ids": ("classify input", lambda: "truth,pred\n" + "".join(f"n{k},a\n" for k in range(3 * limits.CLASSES))),
     "columns": ("classify input", lambda: "truth,pred" + ",x" * limits.COLUMNS + "\na,a\n"),
     "line": ("classify input", lambda: "truth,pred\na," + "b" * limits.LINE_BYTES),
     "missing cells": ("classify input", lambda: "truth,pred" + ",x" * 5000 + "\n" * 5000),

@@ -131,6 +131,7 @@ def test_a_top_1_file_gives_calibration(cli):
         (["Title\n\ntruth,pred\na,a\n\nb,\n"], "", "row 6, column 'pred'"),
         (['truth,pred,remark\na,a,"x\ny"\nb,,\n'], "", "row 4, column 'pred'"),
         (['truth,pred\n"x\ny",a\nb,\n'], "", "row 4, column 'pred'"),
+        (['truth,pred\n"x\ny",a\n"x\ny",a\nb,\n'], "", "row 6, column 'pred'"),
         (["truth,score\n1,0.5\n0,n/a\n"], "", "row 3, column 'score'"),
         (["truth,score\n1,0.5\n0,inf\n"], "", "row 3, column 'score'"),
         (["truth;score\n1;1,234\n0;7\n"], "", "decimals or thousands"),

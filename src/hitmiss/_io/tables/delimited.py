@@ -28,6 +28,7 @@ class Layout:
     header: list[str]
     header_lines: int  # the lines up to and including the header
     quotes_are_regular: bool  # in the first rows, quotation marks only enclose whole cells
+    repeats: list[bool]  # by column, whether a value occurs twice in the first rows
 
 
 def of_delimited(data: Content, path: PathLike, expected: Expected) -> Table:
@@ -38,7 +39,8 @@ def of_delimited(data: Content, path: PathLike, expected: Expected) -> Table:
     require_filled(data, len(layout.header), name)
     frame = None
     if layout.quotes_are_regular and not expected.has_empty_items(layout.header):
-        frame = parse(quickest_source(path, data), layout, [type_of(column, expected) for column in layout.header])
+        types = [type_of(*column, expected) for column in zip(layout.header, layout.repeats, strict=True)]
+        frame = parse(quickest_source(path, data), layout, types)
     if frame is None:
         return parse_loosely(data[:].decode(), layout, name)
     return Table.whole(name, layout.header, frame, layout.header_lines + 1, spans_lines=True)
@@ -99,7 +101,9 @@ def layout_of(text: str, name: str, expected: Expected) -> Layout:
         line += 1
     edge = re.escape(separator) + r"\r\n"
     outside_cells = re.sub(rf'(?<![^{edge}])"(?:[^"]++|"")*+(?:"(?![^{edge}])|\Z)', "", text)
-    return Layout(separator, [cell.strip() for cell in header], line, '"' not in outside_cells)
+    rows = [cells for _, cells in sample[place:] if len(cells) == len(header)]
+    repeats = [len(set(column)) < len(column) for column in zip(*rows, strict=True)]
+    return Layout(separator, [cell.strip() for cell in header], line, '"' not in outside_cells, repeats)
 
 
 def require_filled(data: Content, width: int, name: str) -> None:
@@ -111,10 +115,11 @@ def require_filled(data: Content, width: int, name: str) -> None:
         )
 
 
-def type_of(column: str, expected: Expected) -> pl.DataType:
+def type_of(column: str, repeats: bool, expected: Expected) -> pl.DataType:
+    """Categories are quick for classes, and costly for a column that turns out to hold ids."""
     if expected.is_number(column):
         return pl.Float64()
-    return pl.Categorical(pl.Categories.random()) if expected.is_label(column) else pl.String()
+    return pl.Categorical(pl.Categories.random()) if repeats and expected.is_label(column) else pl.String()
 
 
 def parse(source: str | bytes, layout: Layout, types: Sequence[pl.DataType]) -> pl.DataFrame | None:

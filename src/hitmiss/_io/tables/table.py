@@ -9,9 +9,10 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from hitmiss._core import limits
 from hitmiss._core.arrays import Array
 from hitmiss._core.items import Column
-from hitmiss._core.labels import DECIMAL, Labels
+from hitmiss._core.labels import DECIMAL, Labels, require_few_classes
 from hitmiss._core.problems import InputError, quoted, some, suggest
 from hitmiss._io import columns
 from hitmiss._io.tables.headers import INDEX_NAME, header_key
@@ -127,6 +128,10 @@ class Table:
         return found
 
     def labels(self, name: str) -> Labels:
+        series = self.series(name)
+        # A glance first: millions of ids would take gigabytes as Python strings.
+        if not series.dtype.is_object() and series.head(4 * limits.CLASSES).n_unique() > 2 * limits.CLASSES:
+            require_few_classes(series.n_unique())
         found = self.texts(name)
         self._refuse_second_header(found, self.header[self.matches(name)[0]])
         return columns.labels(found, self.origin(name))
