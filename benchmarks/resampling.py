@@ -14,6 +14,7 @@ from run import lead, script, show
 
 RESAMPLES = 1000
 HOTCOCO_RESAMPLES = 20  # 1,000 would take minutes
+POISSON_RESAMPLES = 100  # with 1,000, the Poisson mode of rapidstats crashes or stalls
 ROWS = 100_000
 
 
@@ -82,21 +83,21 @@ def auc_every_interval(folder):
     return [auc["low"], auc["high"]], seconds
 
 
-def auc_rapidstats(folder, **settings):
+def auc_rapidstats(folder, resamples=RESAMPLES, **settings):
     from rapidstats import Bootstrap
 
     truth, scores = first_rows(folder)
-    (low, _, high), seconds = timed(lambda: Bootstrap(RESAMPLES, seed=0, **settings).roc_auc(truth, scores))
-    return [low, high], seconds
+    (low, _, high), seconds = timed(lambda: Bootstrap(resamples, seed=0, **settings).roc_auc(truth, scores))
+    return [low, high], seconds * RESAMPLES / resamples
 
 
 JOBS = {
     "map_hitmiss": map_hitmiss,
     "map_hotcoco": map_hotcoco,
     "auc_hitmiss": auc_hitmiss,
-    "auc_hitmiss_all_figures": auc_every_interval,
+    "auc_hitmiss_intervals": auc_every_interval,
     "auc_rapidstats": auc_rapidstats,
-    "auc_rapidstats_poisson": partial(auc_rapidstats, sampling_method="poisson"),
+    "auc_rapidstats_poisson": partial(auc_rapidstats, resamples=POISSON_RESAMPLES, sampling_method="poisson"),
 }
 
 
@@ -120,7 +121,7 @@ def main():
     title = f"coco: {RESAMPLES:,} resamples of mAP (hotcoco: scaled up from {HOTCOCO_RESAMPLES})"
     lead(contest(title, "map", given.folder, given.runs, 1e-12), 20)
     # The ends of two bootstraps agree only to within their noise.
-    title = f"binary: {RESAMPLES:,} resamples of ROC AUC on {ROWS:,} rows"
+    title = f"binary: {RESAMPLES:,} resamples of ROC AUC on {ROWS:,} rows (Poisson: scaled up from {POISSON_RESAMPLES})"
     lead(contest(title, "auc", given.folder, given.runs, 1e-3), 10, among=["rapidstats", "rapidstats_poisson"])
 
 
