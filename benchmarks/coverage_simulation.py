@@ -72,20 +72,20 @@ grouped = partial(binary, group_size=GROUP_SIZE)
 long_tailed_labels = partial(multiclass, shares=long_tail(80), scored=False, separation=3.2)
 long_tailed_boxes = partial(Scenario, draw=partial(detection, shares=long_tail(80)), plain=0, population_size=1_000_000)
 SCENARIOS = [
-    Scenario("binary", binary, resampled=1000, compared=100, targets=TARGETS),
+    Scenario("binary", binary, resampled=1000, compared=300, targets=TARGETS),
     Scenario("binary, groups of one", partial(binary, group_size=1)),
     Scenario("binary, groups", grouped, resampled=350, compared=100, targets=TARGETS),
     Scenario("binary, groups, 3% errors", partial(grouped, separation=3.8, together=0.8), targets=[{"recall": 0.95}]),
     Scenario("binary, weights", partial(binary, weighted=True), plain=300, resampled=100, targets=TARGETS[:2]),
     Scenario("3 classes", multiclass, plain=200, resampled=60),
-    Scenario("3 classes, groups", partial(multiclass, group_size=GROUP_SIZE), plain=200, resampled=60),
+    Scenario("3 classes, groups", partial(multiclass, group_size=GROUP_SIZE), plain=200, resampled=200),
     Scenario("3 labels", multilabel, plain=200, resampled=60),
     Scenario("boxes, 1 class", detection, plain=800, resampled=150, compared=60, targets=BOX_TARGETS),
     Scenario("boxes, 3 classes", partial(detection, shares=(0.45, 0.33, 0.22)), plain=500, resampled=80),
     Scenario("80 classes, 3,000 items", long_tailed_labels, plain=0, resampled=100, sizes=(3000,)),
     long_tailed_boxes("boxes, 80 classes, 1,500 objects", resampled=10, sizes=(1500,)),
     long_tailed_boxes("boxes, 80 classes, 7,000 objects", resampled=120, sizes=(7000,)),
-    long_tailed_boxes("boxes, 80 classes, 36,000 objects", resampled=20, sizes=(36000,)),
+    long_tailed_boxes("boxes, 80 classes, 36,000 objects", resampled=40, sizes=(36000,)),
 ]
 
 
