@@ -100,7 +100,41 @@ def test_a_bare_matrix_gives_its_confused_pairs():
 def test_a_classifiers_confident_errors_are_up_for_review():
     scores, truth = [0.99, 0.95, 0.6, 0.02, 0.8, 0.1], [0, 0, 0, 1, 1, 0]
     (advice,) = hitmiss.classify(truth, scores=scores, ids=list("abcdef"), weights=[2, 1, 1, 1, 1, 1]).explain().advice
-    assert (advice["action"], advice["errors"], advice["examples"]) == ("review_labels", 4, ["a", "d", "b"])
+    assert (advice["action"], advice["errors"], advice["examples"]) == (
+        "review_labels",
+        pytest.approx(3.81),
+        ["a", "d", "b"],
+    )
+
+
+def test_an_honest_models_confident_errors_are_not():
+    rng = np.random.default_rng(0)
+    scores = rng.choice([0.05, 0.95], 20_000)
+    assert hitmiss.classify(rng.random(20_000) < scores, scores=scores).explain().advice == []
+
+
+def test_a_better_f1_is_advised_though_it_makes_more_errors():
+    truth, scores = np.repeat([1, 0, 1, 0], [5, 5, 95, 150]), np.repeat([0.9, 0.9, 0.3, 0.3], [5, 5, 95, 150])
+    (advice,) = (x for x in hitmiss.classify(truth, scores=scores).explain().advice if "threshold" in x["action"])
+    assert (advice["todo"], advice["errors"]) == ("Lower the threshold to 0.3.", 95)
+
+
+def test_a_label_drawn_twice_is_no_loose_box():
+    found = detector({"twice": ([("a", BOX), ("a", BOX)], [("a", BOX, 0.9)], 5)}).explain()
+    assert [each["todo"] for each in found.advice] == ["Remove the labels that were drawn twice."]
+
+
+@pytest.mark.parametrize("as_matrix", [False, True])
+def test_a_model_without_scores_gets_advice_ranked_by_cost(as_matrix):
+    truth, pred = np.repeat([[0, 1, 1], [0, 0, 1]], [900, 60, 40], axis=1)
+    found = hitmiss.from_matrix([[900, 0], [60, 40]], ["0", "1"]) if as_matrix else hitmiss.classify(truth, pred)
+    (advice,) = (x for x in found.explain(cost_fp=0, cost_fn=5).advice if x["action"] == "collect_examples")
+    assert (advice["todo"], advice["cost"]) == ("Collect more '1' items.", 300)
+
+
+def test_an_explanation_names_the_threshold_that_the_costs_chose():
+    found, costs = evaluation("binary"), {"cost_fp": 1, "cost_fn": 10}
+    assert found.explain(**costs)["threshold"] == found.choose_threshold(**costs).threshold != found.threshold
 
 
 def variants():

@@ -210,3 +210,12 @@ def test_without_scripts_the_summary_and_the_charts_remain(visit):
     page = visit(evaluation, {"java_script_enabled": False})
     assert page.inner_text(".tiles [data-figure=tp]") == str(evaluation.summary["tp"])
     assert page.is_visible("#chart-roc svg")
+
+
+def test_the_threshold_stays_unless_another_is_clearly_better(visit):
+    assert "Keep threshold 0.5." in visit(ODD["no errors"]()).inner_text("#choice")
+
+
+def test_a_report_does_not_hide_a_bad_argument(tmp_path):
+    with pytest.raises(hitmiss.InputError, match=r"nowhere\.csv"):
+        samples.evaluation("binary").report(tmp_path / "out.html", train=tmp_path / "nowhere.csv")

@@ -7,12 +7,14 @@ import numpy as np
 
 from hitmiss._advice.mistakes import Mistakes
 from hitmiss._advice.records import NO_ROWS, Advice, Group, Pair
-from hitmiss._advice.suspects import SURE, confident, cut_off, labelled_twice
+from hitmiss._advice.suspects import SURE, confident, cut_off, expected_when_sure, labelled_twice
 from hitmiss._core.arrays import Array
+from hitmiss._core.counts import Counts
 from hitmiss._core.problems import amount, counted, percentage, quoted
 
 MOST, MOST_OF_AN_ACTION = 8, 3
 MOSTLY = 0.75
+FEWEST_CONFUSED = 3
 LEAST_SHARE = 0.01  # of the errors, or of their cost
 
 
@@ -57,21 +59,22 @@ def on_labels(mistakes: Mistakes, grouped: Array, compared: bool) -> Iterator[Ad
         yield mistakes.advice("review_labels", "Remove the labels that were drawn twice.", evidence, rows)
     sure = confident(mistakes, quantile=0.5) & ~grouped
     if mistakes.task.name != "detection":
-        rows, todo = mistakes.worst_first(sure), "Check the labels of the most confident errors."
-        evidence = (
-            f"In {counted(len(rows), 'error')} the model gave its answer {percentage(SURE)} or more. "
-            "Either the label is wrong, or the model is overconfident."
-        )
+        rows, expected = mistakes.worst_first(sure), expected_when_sure(mistakes)
+        if (excess := mistakes.weights[rows].sum() - expected) > 2 * np.sqrt(mistakes.typical_weight * expected):
+            evidence = (
+                f"In {counted(len(rows), 'error')} the model gave its answer {percentage(SURE)} or more, where its "
+                f"scores allow about {expected:,.0f}. Either labels are wrong, or the model is overconfident."
+            )
+            todo = "Check the labels of the most confident errors."
+            yield mistakes.advice("review_labels", todo, evidence, rows, mistakes.rounded(excess))
     elif mistakes.task.scored and not compared:
         rows = mistakes.worst_first(sure & mistakes.caused_by("background"))
-        todo = "Check the most confident false alarms for missing labels."
         evidence = (
             f"{counted(len(rows), 'box')} on the background scored as high as the typical hit. "
             "Only the pictures can tell missing labels from look-alikes."
         )
-    else:
-        return
-    yield mistakes.advice("review_labels", todo, evidence, rows)
+        todo = "Check the most confident false alarms for missing labels."
+        yield mistakes.advice("review_labels", todo, evidence, rows)
 
 
 def on_pairs(mistakes: Mistakes, pairs: Sequence[Pair]) -> Iterator[Advice]:
@@ -81,17 +84,20 @@ def on_pairs(mistakes: Mistakes, pairs: Sequence[Pair]) -> Iterator[Advice]:
         both_ways.setdefault(frozenset(pair[:2]), []).append(pair)
     things, paired = task.examples_are, mistakes.caused_by("wrong_class") | (task.name != "detection")
     for directions in both_ways.values():
-        rows, sayings = NO_ROWS, []
-        for truth, pred, errors, support in directions:
+        rows, sayings, errors = NO_ROWS, [], sum(pair.errors for pair in directions)
+        if errors < FEWEST_CONFUSED * mistakes.typical_weight:
+            continue
+        for truth, pred, count, support in directions:
             is_pair = (mistakes.truth == task.classes.index(truth)) & (mistakes.pred == task.classes.index(pred))
             rows = np.r_[rows, mistakes.worst_first(is_pair & paired)]
-            sayings.append(f"{amount(errors)} of {amount(support)} {quoted(truth)} {things} were called {quoted(pred)}")
-        todo = (
-            f"Teach the model to tell {quoted(directions[0].truth)} from {quoted(directions[0].pred)}, or merge them."
-        )
+            verb = "was" if count == 1 else "were"
+            sayings.append(
+                f"{amount(count)} of {amount(support)} {quoted(truth)} {things} {verb} called {quoted(pred)}"
+            )
+        todo = f"Teach the model to tell {quoted(directions[0].truth)} from {quoted(directions[0].pred)}"
+        todo += ", or merge them." if len(task.classes) > 2 else "."
         advice = mistakes.advice("separate_classes", todo, f"{', and '.join(sayings)}.", rows)
-        errors = sum(pair.errors for pair in directions)
-        yield advice if len(rows) else replace(advice, errors=errors)
+        yield advice if len(rows) else replace(advice, errors=errors, cost=mistakes.cost(errors, errors))
 
 
 def on_boxes(mistakes: Mistakes) -> Iterator[Advice]:
@@ -101,27 +107,32 @@ def on_boxes(mistakes: Mistakes) -> Iterator[Advice]:
     if len(rows := mistakes.worst_first(mistakes.caused_by("second_label"))):
         evidence = f"{counted(len(rows), 'box')} gave a second class to an object that already had a box."
         yield mistakes.advice("suppress_duplicates", "Suppress duplicates across classes too.", evidence, rows)
-    if len(rows := mistakes.worst_first(mistakes.caused_by("loose_box"))):
+    if len(rows := mistakes.worst_first(mistakes.caused_by("loose_box") & ~labelled_twice(mistakes))):
         alarms, misses = counted(mistakes.is_fp[rows].sum(), "false alarm"), counted(mistakes.is_fn[rows].sum(), "miss")
         evidence = f"Boxes of the right class that overlap their object too little make {alarms} and {misses}."
         todo = "Make the boxes tighter, and check that the labels are drawn alike."
         yield mistakes.advice("tighten_boxes", todo, evidence, rows)
 
 
+def is_worth_moving(mistakes: Mistakes, then: Counts) -> bool:
+    """Whether other counts cost less, or without costs have a higher F1, by more than chance would give."""
+    now = mistakes.total
+    f1 = np.nan_to_num(now.f1)  # it rises exactly when the errors get cheaper at the prices F1 and 2 - F1
+    prices = np.array(mistakes.prices if mistakes.costs else (f1, 2 - f1))
+    fewer = np.array([now.fp - then.fp, now.fn - then.fn])
+    return bool(prices @ fewer > 2 * np.sqrt(mistakes.typical_weight * prices**2 @ np.abs(fewer)))
+
+
 def on_threshold(mistakes: Mistakes) -> Iterator[Advice]:
-    """To the cheapest threshold, or else that of the best F1; and only if the gain is more than chance would give."""
+    """To the cheapest threshold, or else that of the best F1."""
     task, now, costs = mistakes.task, mistakes.total, mistakes.costs
     if not task.has_curve or (task.name == "multiclass" and not costs):
         return
     curve = task.curve()
     point = int(np.argmin(costs.of(curve.counts) if costs else -np.nan_to_num(curve.counts.f1)))
-    then = curve.counts[point]
-    fewer_fp, fewer_fn = (now.fp - then.fp).item(), (now.fn - then.fn).item()
-    fp_cost, fn_cost = mistakes.prices
-    typical = 1 if task.items is None else task.items.total / task.items.count
-    saving = fp_cost * fewer_fp + fn_cost * fewer_fn
-    if not point or saving <= 2 * np.sqrt(typical * (fp_cost**2 * abs(fewer_fp) + fn_cost**2 * abs(fewer_fn))):
+    if not point or not is_worth_moving(mistakes, then := curve.counts[point]):
         return
+    fewer_fp, fewer_fn = (now.fp - then.fp).item(), (now.fn - then.fn).item()
     threshold, lower = curve.shortest(float(curve.thresholds[point])), fewer_fn > fewer_fp
     score = mistakes.table["score"]
     passes = np.zeros(len(mistakes.item), bool) if score is None else score >= threshold
@@ -134,5 +145,4 @@ def on_threshold(mistakes: Mistakes) -> Iterator[Advice]:
     )
     todo = f"{'Lower' if lower else 'Raise'} the threshold to {threshold!r}."
     advice = mistakes.advice("change_threshold", todo, evidence, mistakes.worst_first(mended))
-    errors = max(fewer_fp, fewer_fn) if costs else fewer_fp + fewer_fn
-    yield replace(advice, errors=errors, cost=saving if costs else None)
+    yield replace(advice, errors=max(fewer_fp, fewer_fn), cost=mistakes.cost(fewer_fp, fewer_fn))

@@ -32,7 +32,7 @@ def on_weak_spots(mistakes: Mistakes, spots: Sequence[WeakSpot], accounted_for: 
     for spot in spots:
         if len(spot.rows) and accounted_for[spot.rows].mean() > 0.5:
             continue
-        if spot.column is None and task.positive is not None and not spot.is_scarce:
+        if spot.column is None and task.positive is not None and task.scored and not spot.is_scarce:
             continue  # between two classes, the threshold decides which is the weaker
         action, todo = ACTION, f"Collect more {spot.subject}."
         if spot.kind == "false alarms":
@@ -40,7 +40,7 @@ def on_weak_spots(mistakes: Mistakes, spots: Sequence[WeakSpot], accounted_for: 
             if spot.subject == "cut-off objects":
                 action, todo = "review_labels", "Check that objects cut off by the border are labelled by one rule."
         evidence = evidence_of(spot, task.examples_are)
-        yield mistakes.advice(action, todo, evidence, spot.rows, spot.excess if spot.errors % 1 else round(spot.excess))
+        yield mistakes.advice(action, todo, evidence, spot.rows, mistakes.rounded(spot.excess))
 
 
 def never_predicted(mistakes: Mistakes) -> Array:
@@ -67,5 +67,7 @@ def on_blind_spots(mistakes: Mistakes, spots: Sequence[WeakSpot], unknown: Array
     rows = np.flatnonzero(mistakes.caused_by("unseen") & ~unknown & ~labelled_twice(mistakes))
     # A weak spot is the better lead, unless it accounts for little.
     if sum(spot.excess for spot in spots if spot.kind == "misses" and not unknown[spot.rows].all()) < len(rows) / 3:
-        evidence = f"{counted(len(rows), 'object')} had no matching box at any score: {classes_in(mistakes, rows)}."
+        scores = mistakes.task.source.pred.score
+        reach = "" if scores is None or not len(scores) else f", down to the lowest score given ({scores.min():.2g})"
+        evidence = f"{counted(len(rows), 'object')} had no matching box{reach}: {classes_in(mistakes, rows)}."
         yield mistakes.advice(ACTION, "Collect more objects like the missed ones.", evidence, rows)

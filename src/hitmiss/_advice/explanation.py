@@ -66,7 +66,7 @@ class Explanation:
             "lookalikes": [self._entry(group) for group in self.groups],
         }
         advice = [
-            {"action": each.action, "errors": each.errors, "evidence": each.evidence, "examples": each.examples}
+            {name: getattr(each, name) for name in ("action", "errors", "todo", "evidence", "examples")}
             | ({} if each.cost is None else {"cost": each.cost})
             for each in self.advice
         ]
@@ -155,5 +155,7 @@ def limits(run: Run, set_beside_training: list[WeakSpot]) -> Iterator[Note]:
         yield Note("nothing_to_explain", "Counts alone do not show why a model fails. Use classify or detect.")
     if unknown := [spot.subject for spot in set_beside_training if np.isnan(spot.train_share)]:
         message = f"The training data does not show its share of {some(unknown)}."
-        remedy = "Give --train-images for lighting and sizes; a column must be in --train or --meta for every item."
+        remedy = (
+            "Give --train-images for lighting and sizes; a column must be in --train or --meta, with the same values."
+        )
         yield Note("coverage_unknown", f"{message} {remedy}")

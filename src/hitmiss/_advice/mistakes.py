@@ -31,6 +31,13 @@ class Mistakes:
             np.ones(len(self.item), int) if items is None or items.weights is None else items.weights[self.item]
         )
 
+    @property
+    def typical_weight(self) -> float:
+        return 1 if (items := self.task.items) is None else items.total / items.count
+
+    def rounded(self, errors: float) -> float:
+        return errors if self.weights.dtype.kind == "f" else round(errors)
+
     def caused_by(self, cause: str) -> Array:
         return self.table["cause"] == cause if "cause" in self.table else np.zeros(len(self.item), bool)
 
@@ -67,6 +74,8 @@ class Mistakes:
     def advice(self, action: str, todo: str, evidence: str, rows: Array, errors: float | None = None) -> Advice:
         """At stake are the errors in `rows`; or, where only some of them would go, that many `errors` like them."""
         weights = self.weights[rows]
+        if errors is not None and not len(rows):  # without items, only misses are ever at stake by their number
+            return Advice(action=action, todo=todo, evidence=evidence, errors=errors, cost=self.cost(0, errors))
         whole = weights.sum().item()
         part = 1 if errors is None or not whole else errors / whole
         return Advice(

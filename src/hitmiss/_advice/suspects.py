@@ -25,6 +25,17 @@ def confident(mistakes: Mistakes, quantile: float) -> Array:
     return mistakes.is_fp & ((mistakes.confidence if task.scored else 1) >= bars[mistakes.pred])
 
 
+def expected_when_sure(mistakes: Mistakes) -> float:
+    """The errors that a classifier's sure answers would hold, were its probabilities honest."""
+    task = mistakes.task
+    if task.items is None or not getattr(task, "probabilities", False):
+        return 0
+    rows = task.outcomes(mistakes.run.threshold)
+    chance = np.where(rows.counted, rows.score, 0 if task.name == "multiclass" else 1 - rows.score)
+    doubt = np.where(chance >= SURE, 1 - chance, 0)
+    return float(doubt.sum() if rows.weights is None else doubt @ rows.weights)
+
+
 def labelled_twice(mistakes: Mistakes) -> Array:
     """By error: whether it is a miss whose box repeats that of an object that was found."""
     task, repeats = mistakes.task, np.zeros(len(mistakes.item), bool)

@@ -49,6 +49,10 @@ def census_of(
             f"--train has no example of the test set's classes ({some(run.task.classes)}), only of "
             f"{some(by_class) or 'nothing'}. Give the training labels; for class numbers, add --names."
         )
+    untrained, untested = set(run.task.classes) - set(by_class), set(by_class) - set(run.task.classes)
+    if untrained and untested:
+        message = f"--train has no {some(sorted(untrained))}, and the test set no {some(sorted(untested))}."
+        reading.note("train_classes", f"{message} If these are two spellings, join them with --class-map.")
     seen = lighting_in(Album(pictures, data), MOST_PICTURES) if lighting and pictures is not None else Survey()
     measured |= {name: column[owner] for name, column in seen.lighting.items()}
     given = described(items, getattr(data, "file_names", None), run, columns)

@@ -34,6 +34,8 @@ class Census:
         if column is None:
             return np.nan
         places = slicing.bins.place(column)
+        if not slicing.subjects and (places < 0).all():  # the values are spelled another way
+            return np.nan
         # A value that the test set lacks has no bin, but is part of the whole. What was not measured is not.
         return float(ratio((places == place).sum(), (places >= 0).sum() if slicing.subjects else len(places)))
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 SLICE_FIGURES = {
     "binary": ("n", "precision", "recall"),
     "multiclass": ("n", "accuracy"),
-    "multilabel": ("n", "subset_accuracy", "fnr"),
+    "multilabel": ("n", "subset_accuracy", "fnr", "fpr"),
     "detection": ("objects", "precision", "recall"),
 }
 MOST_PAIRS, MOST_GROUPS, MOST_EXAMPLES = 5, 8, 3
@@ -107,9 +107,14 @@ def advice_blocks(found: "Explanation") -> Iterator[Block]:
         examples = f" See {', '.join(advice.examples[:MOST_EXAMPLES])}." if advice.examples else ""
         return f"{advice.sentence} At stake: {stake(advice)}.{examples}"
 
-    total = found.mistakes.total
+    if found.run.task.name == "counts":
+        return
     yield Heading("What to do")
-    if found.advice:
-        yield Lines(list(map(line, found.advice)), numbered=True)
-    else:
-        yield Lines(["The errors show no pattern to act on." if total.fp + total.fn else "There are no errors."])
+    yield Lines(list(map(line, found.advice)), numbered=True) if found.advice else Lines([without_advice(found)])
+    if any(advice.examples for advice in found.advice) and found.run.task.require_items("This").ids is None:
+        yield Lines(["The items have no ids, so each goes by its place in the input, from 0."])
+
+
+def without_advice(found: "Explanation") -> str:
+    total = found.mistakes.total
+    return "The errors show no pattern to act on." if total.fp + total.fn else "There are no errors."

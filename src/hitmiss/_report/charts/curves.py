@@ -106,9 +106,10 @@ def thresholds(stops: Stops, marked: float | None) -> Spec:
 
 
 def cost(stops: Stops, costs: Costs, marked: float | None) -> Spec:
-    """The axis ends at a few times the lowest cost, or the valley would look flat."""
+    """The axis ends by a few times the lowest cost, or the valley would look flat."""
     totals = costs.of(stops.counts)
-    best, ticks = np.argmin(totals), np.arange(COST_STEPS + 1) * (totals.min() or totals.max() / COST_STEPS or 1)
+    top = min(COST_STEPS * totals.min() or np.inf, totals.max()) or COST_STEPS
+    best, ticks = np.argmin(totals), np.linspace(0, top, COST_STEPS + 1)
     labels = {"values": ticks.tolist(), "labelExpr": f"names[round(datum.index * {COST_STEPS})]", "minExtent": 70}
     axes = {"x": threshold_axis(stops), "y": number("cost", None, (0, ticks[-1]), clamp=False, **labels)}
     mark = {"type": "line", "color": BLUE, "strokeWidth": 2, "interpolate": "step-before", "clip": True}

@@ -34,13 +34,14 @@ function drawCosts(costs, best) {
   const labels = document.querySelectorAll("#chart-cost .role-axis-label");
   const ticks = [...labels[labels.length - 1].children];
   const steps = ticks.length - 1;
-  const top = steps * costs[best] || Math.max(...costs) || steps;
+  const highest = Math.max(...costs);
+  const top = Math.min(steps * costs[best] || Infinity, highest) || steps;
   const pointAt = (stop) => pixelsAt(acrossAt(stop), Math.min(costs[stop] / top, OFF_THE_CHART));
   const stairs = costs.map((_, stop) => pointAt(stop)).map(([x, y], stop) => (stop ? `H${x}V${y}` : `M${x},${y}`));
   markIn("cost", "cost").setAttribute("d", stairs.join(""));
   moveMark(markIn("cost", "cheapest"), pointAt(best));
   ticks.forEach((tick, place) => (tick.textContent = amount((top * place) / steps)));
-  document.querySelector("#chart-cost .aside").textContent = "At your costs. The dot is the cheapest.";
+  document.querySelector("#chart-cost .aside").textContent = "At the costs entered below. The dot is the cheapest.";
 }
 
 function startCosts(slider) {

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hitmiss._advice.actions import is_worth_moving
+from hitmiss._advice.mistakes import Mistakes
 from hitmiss._analysis.decisions import Decision
 from hitmiss._analysis.gates import AVERAGES
 from hitmiss._answers.answers import Answers
@@ -19,7 +21,7 @@ from hitmiss._report.charts import findings_of
 from hitmiss._report.charts.curves import curves_of
 from hitmiss._report.charts.stops import Stops, stops_of
 from hitmiss._report.choices import calibration_line, class_choices, prevalence_blocks, recommendation
-from hitmiss._report.findings import findings
+from hitmiss._report.findings import findings, without_advice
 from hitmiss._report.overview import headline, other_figures, subject
 from hitmiss._report.page.gallery import gallery_of
 from hitmiss._report.page.rendering import by_heading, figures_of, rendered, requirements_of, settings_of
@@ -66,7 +68,9 @@ def explained(answers: Answers) -> Answers:
         vars(fuller).pop(view, None)
     try:
         _ = fuller.explanation
-    except InputError as error:  # nobody asked for it, so it must not cost them the report
+    except InputError as error:  # unless they asked for it, it must not cost them the report
+        if any(getattr(answers.questions, name) is not None for name in ("images", "train", "train_images", "embed")):
+            raise
         fuller = copy.copy(answers)
         note = Note("no_advice", f"This report has no advice. {error}")
         fuller.notes = [*answers.notes, note]
@@ -74,12 +78,14 @@ def explained(answers: Answers) -> Answers:
 
 
 def advised(answers: Answers, stops: Stops | None) -> Answers:
-    """With a choice of threshold: the user's, or else the best F1, which is a stop. The figures stay where they are."""
+    """With a choice of threshold: the user's, or else the best F1 if that is clearly better. The figures stay put."""
     if answers.decision or not stops:
         return answers
     fuller = copy.copy(answers)
     fuller.questions = replace(answers.questions, best_f1=True)
     best = np.argmax(np.nan_to_num(stops.counts.f1))
+    if standing(answers) and not is_worth_moving(Mistakes(answers.run, None), stops.counts[best]):
+        return answers
     figures = {name: getattr(stops.counts[best], name) for name in ("tp", "fp", "fn", "precision", "recall")}
     fuller.decision = Decision(threshold=stops.thresholds.item(best), **figures)
     return fuller
@@ -167,6 +173,7 @@ def evaluation_page(given: Answers) -> str:
         choice_was_asked=choice is given,
         class_choices=list(class_choices(given, given.decision)) if given.decision and given.decision.classes else [],
         advice=answers.explanation.advice[:FIRST_THINGS] if answers.explanation else None,
+        without_advice=answers.explanation and without_advice(answers.explanation),
         tiles=TILES | (MULTICLASS_TILES if task.name == "multiclass" else {}),
         questions=answers.questions,
         whole_hull=not stops or stops.whole_hull,

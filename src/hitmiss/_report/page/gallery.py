@@ -28,7 +28,7 @@ CAUSES = {
     "loose_box": "The box overlaps the object, but not enough.",
     "background": "A box where no such object is labelled.",
     "low_score": "The model saw it, but scored it below the threshold.",
-    "unseen": "The model drew no box of this class on it.",
+    "unseen": "No box of this class matches it, whatever the threshold.",
 }
 
 

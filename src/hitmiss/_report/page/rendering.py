@@ -61,7 +61,9 @@ def settings_of(run: Run, more: Mapping[str, Any]) -> dict[str, str]:
     found: dict[str, Any] = {**run.inputs, **task.settings, "zero_division": run.zero_division}
     found["positive"] = None if task.positive is None or task.name == "counts" else task.classes[task.positive]
     found["threshold"] = None if is_unknown(run.threshold) else run.named_threshold or run.threshold
-    texts = {name.replace("_", " "): str(value) for name, value in (found | dict(more)).items() if value is not None}
+    texts = {
+        name.replace("_", " "): str(value) or '""' for name, value in (found | dict(more)).items() if value is not None
+    }
     return {
         name: text if len(text) <= LONGEST_SETTING else f"{text[:LONGEST_SETTING]}…" for name, text in texts.items()
     }
