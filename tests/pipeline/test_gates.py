@@ -53,3 +53,16 @@ def test_markdown_keeps_labels_as_text(cli):
     assert result.status == 1 and "FAILED" in result.out
     assert r"a\|b" in result.out and r"\<img" in result.out
     assert "@team" not in result.out and "[x](y)" not in result.out
+
+
+def test_a_bound_means_the_same_in_a_comparison():
+    old, new = (evaluation("binary").at(threshold) for threshold in (0.3, 0.6))
+    rules = ["recall.low > 0", "mcc.high > 0", "recall.change.high > 0"]
+    comparison, own = hitmiss.compare(old, new, require=rules), new.intervals()["summary"]
+    want = [own["recall"]["low"], own["mcc"]["high"], comparison.difference["summary"]["recall"]["high"]]
+    assert [each["value"] for each in comparison.to_dict()["requirements"]] == want
+
+
+@pytest.mark.parametrize("bound", ["50%", "5e1%", "5E1 %", "0.5"])
+def test_a_bound_may_be_a_percentage(bound):
+    assert hitmiss.classify([1, 1], [1, 0]).to_dict(require=f"recall == {bound}")["requirements"][0]["passed"]

@@ -134,3 +134,51 @@ def test_values_by_image_keep_the_order_in_which_the_images_came():
     halves = hitmiss.merge([hitmiss.detect(truth[s], pred[s]) for s in (slice(4), slice(4, None))])
     first = halves.by(["first"] * 4 + ["rest"] * 8).row(0, named=True)
     assert (first["tp"], first["fn"]) == tuple(hitmiss.detect(truth[:4], pred[:4]).summary[x] for x in ("tp", "fn"))
+
+
+@settings(max_examples=40)
+@given(st.lists(st.tuples(*[st.lists(st.integers(0, 2), max_size=2)] * 2), min_size=2, max_size=5))
+def test_a_batch_of_the_labels_0_and_1_is_not_taken_for_flags(rows):
+    truth, pred = ([*side, [1, 2]] for side in zip(*rows, strict=True))
+    accumulator = hitmiss.Accumulator(multilabel=True)
+    for true, predicted in zip(truth, pred, strict=True):
+        accumulator.update([true], [predicted])
+    assert_same(accumulator.compute().to_dict(), hitmiss.classify(truth, pred, multilabel=True).to_dict())
+
+
+@pytest.mark.parametrize(
+    "given", [{"only": ["b"]}, {"threshold": {"a": 0.5, "b": 0.3}}, {"only_images": ["0", "1"]}, {"exclude": ["b"]}]
+)
+@pytest.mark.parametrize("repeated", [0, 2])
+def test_padding_images_meet_the_filters_as_part_of_the_whole(given, repeated):
+    images = [
+        {"image_id": n, "boxes": [[0, 0, 9, 9]] * len(names), "labels": names, "scores": [0.4] * len(names)}
+        for n, names in enumerate((["a"], ["b"], []))
+    ]
+    truth = [{key: value for key, value in image.items() if key != "scores"} for image in images]
+    accumulator = hitmiss.Accumulator(**given)
+    for rows in (slice(None), slice(repeated, repeated + 1)):
+        accumulator.update(truth[rows], images[rows])
+    found, whole = accumulator.compute().to_dict(), hitmiss.detect(truth, images, **given).to_dict()
+    assert [note["code"] for note in found["notes"] if note not in whole["notes"]] == ["repeated_items"]
+    assert found | {"notes": []} == whole | {"notes": []}
+
+
+def test_a_batch_may_be_all_masked_by_zero_weights():
+    accumulator = hitmiss.Accumulator()
+    accumulator.update([0, 1], [0, 1], weights=[1, 2])
+    accumulator.update([0], [1], weights=[0])
+    assert accumulator.compute().summary["accuracy"] == 1
+
+
+def test_one_part_may_name_the_classes_for_all():
+    parts = [hitmiss.classify(["a"], ["a"], classes=["c", "b", "a"]), hitmiss.classify(["b", "c"], ["b", "a"])]
+    whole = hitmiss.classify(["a", "b", "c"], ["a", "b", "a"], classes=["c", "b", "a"])
+    assert hitmiss.merge([*parts, hitmiss.Accumulator()]).to_dict() == whole.to_dict()
+
+
+def test_items_keep_their_places_when_others_are_dropped(tmp_path):
+    part = hitmiss.classify(list("aabca"), list("aabbc"), exclude=["a"])
+    part.save(tmp_path / "part")
+    assert hitmiss.merge([tmp_path / "part", part]).errors()["item"].to_list() == ["3", "8"]
+    assert part.by(list("xxyzx"))["value", "accuracy"].rows() == [("y", 1), ("z", 0)]

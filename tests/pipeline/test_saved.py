@@ -134,3 +134,17 @@ def test_a_process_killed_while_saving_leaves_the_old_file_whole(tmp_path):
         saver.kill()
     assert said == "half written\n"
     assert hitmiss.load(path).to_dict() == evaluation("binary").to_dict()
+
+
+def test_settings_from_numpy_can_be_saved(path):
+    found = evaluation("detection", iou=np.float64(0.6), zero_division=np.True_)
+    found.save(path)
+    assert hitmiss.load(path).summary == pytest.approx(found.summary, nan_ok=True)
+
+
+@pytest.mark.parametrize("command", ["show", "merge"])
+def test_only_save_may_replace_a_saved_input(cli, command):
+    evaluation("binary").save("run")
+    assert cli(command, "run", "--report", "run").status == 2
+    assert cli(command, "run", "--threshold", 0.3, "--save", "run").status == 0
+    assert hitmiss.load("run").threshold == 0.3

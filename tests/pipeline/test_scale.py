@@ -151,3 +151,11 @@ def test_the_answer_is_exact_though_a_worker_is_killed(client, keep_rows, tmp_pa
     _, killed, heir, *_ = visits.read_text().split()
     assert killed != heir
     assert_same(found.summary, hitmiss.classify(table).summary)
+
+
+def test_a_summary_keeps_the_warnings_on_the_scores(tmp_path):
+    for part, weight in enumerate((1, 0)):
+        pl.DataFrame({"truth": [0, 1], "score": [1.0, 0.0], "w": weight}).write_parquet(tmp_path / f"{part}.parquet")
+    found = hitmiss.classify(str(tmp_path / "*.parquet"), weights="w", keep_rows=1).to_dict()
+    assert {"hard_scores", "auc_below_chance"} <= {note["code"] for note in found["notes"]}
+    assert (found["summary"]["n"], found["summary"]["brier"]) == (4, 1)

@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from decimal import Context, Decimal
 from typing import Any
 
 from hitmiss._core.labels import DECIMAL
@@ -20,6 +21,7 @@ COMPARISONS = {
 RULE = re.compile(
     rf"(?P<path>.*)(?<![<>=!])(?P<sign>[<>=!]=|[<>])\s*(?P<bound>{DECIMAL.pattern})\s*(?P<percent>%?)", re.S
 )
+UNBOUNDED = Context(traps=[])
 AVERAGES = ("macro", "micro", "weighted")
 
 
@@ -34,9 +36,7 @@ class Rule:
     def parse(cls, text: str) -> "Rule":
         if not (found := RULE.fullmatch(text.strip())):
             raise InputError(f'--require {quoted(text)} is not a rule. Write one such as "recall >= 0.9", in quotes.')
-        bound = (
-            float(found["bound"] + "e-2") if found["percent"] and "e" not in found["bound"] else float(found["bound"])
-        )
+        bound = float(Decimal(found["bound"]).scaleb(-2, UNBOUNDED) if found["percent"] else found["bound"])
         return cls(text, found["path"].strip(), found["sign"], bound)
 
     def check(self, figures: Mapping[str, Any]) -> dict[str, Any]:
@@ -49,8 +49,13 @@ class Rule:
             "passed": value is not None and COMPARISONS[self.sign](value, self.bound),
         }
 
+    @property
+    def is_on_own_bound(self) -> bool:
+        """Rather than on a figure, or on a bound of its change."""
+        return self.path.endswith((".low", ".high")) and not self.path.endswith((".change.low", ".change.high"))
+
     def needs_resampling(self, figures: Mapping[str, Any]) -> bool:
-        return self.path.endswith((".low", ".high")) and figures.get(self.path, 0) is None
+        return self.is_on_own_bound and figures.get(self.path, 0) is None
 
 
 def prefixed(sections: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any]]]:
@@ -82,12 +87,11 @@ def figures_of(result: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def figures_of_change(difference: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
-    """A bare figure is the new model's. `.low` and `.high` bound the change, as in the JSON."""
-    figures = {path: value for path, value in figures_of(new).items() if not path.endswith((".low", ".high"))}
-    figures |= {name: value for name, value in difference.items() if isinstance(value, int)}
+    """A figure and its bounds are the new model's, so that a rule means what it does for one evaluation."""
+    figures = figures_of(new) | {name: value for name, value in difference.items() if isinstance(value, int)}
     for prefix, group in prefixed(difference):
         for name, change in group.items():
             figures[prefix + name] = change["new"]
-            figures |= {f"{prefix}{name}.{key}": value for key, value in change.items()}
+            figures |= {f"{prefix}{name}.{key}": change[key] for key in ("old", "new", "change", "p")}
             figures |= {f"{prefix}{name}.change.{end}": change[end] for end in ("low", "high")}
     return figures

@@ -7,7 +7,7 @@ import numpy as np
 
 from hitmiss._classification.classifier import Classifier
 from hitmiss._classification.predictions import ByClass, Predictions
-from hitmiss._classification.telling import classifier, named_columns
+from hitmiss._classification.telling import UNNAMED_NEGATIVE, classifier, named_columns
 from hitmiss._core.arrays import Array
 from hitmiss._core.items import Items
 from hitmiss._core.labels import Labels, natural_order
@@ -15,7 +15,8 @@ from hitmiss._core.problems import InputError, counted, some
 from hitmiss._core.run import Run
 from hitmiss._core.task import Task
 from hitmiss._detection.detector import Detector
-from hitmiss._detection.scenes import Boxes, Scenes
+from hitmiss._detection.matching import exempt
+from hitmiss._detection.scenes import Scenes
 
 SAME_PLACE = 0.01  # pixels: one truth may have been saved in two formats
 
@@ -31,11 +32,7 @@ def aligned(old: Run, new: Run) -> tuple[Run, Run]:
     order = same_order(before, after)
     first, second = old.task.source, new.task.source if order is None else new.task.source[order]
     items = shared_items(before, second.items)
-    classes = (
-        old.task.classes
-        if old.task.classes == new.task.classes
-        else natural_order([*old.task.classes, *new.task.classes])
-    )
+    classes = shared_classes(old.task, new.task)
     tasks = (detectors if isinstance(first, Scenes) else classifiers)(
         first.with_items(items), second.with_items(items), classes
     )
@@ -44,6 +41,14 @@ def aligned(old: Run, new: Run) -> tuple[Run, Run]:
         for run, task in zip((old, new), tasks, strict=True)
     )
     return old, new
+
+
+def shared_classes(old: Task, new: Task) -> tuple[str, ...]:
+    if old.classes == new.classes:
+        return old.classes
+    stand_ins = {UNNAMED_NEGATIVE.format(task.judged[0]) for task in (old, new) if task.positive is not None}
+    every = {*old.classes, *new.classes}
+    return natural_order(every - stand_ins if len(every) > 2 else every)
 
 
 def same_order(old: Items, new: Items) -> Array | None:
@@ -62,7 +67,7 @@ def shared_items(old: Items, new: Items) -> Items:
         raise different("their weights differ")
     if old.groups and new.groups and (old.groups.codes != new.groups.among(old.groups.names)).any():
         raise different("their groups differ")
-    return Items(old.count, old.ids or new.ids, old.weights, old.groups or new.groups, {**old.columns, **new.columns})
+    return replace(old, ids=old.ids or new.ids, groups=old.groups or new.groups, columns={**old.columns, **new.columns})
 
 
 def classifiers(old: Predictions, new: Predictions, classes: tuple[str, ...]) -> list[Task]:
@@ -71,10 +76,18 @@ def classifiers(old: Predictions, new: Predictions, classes: tuple[str, ...]) ->
         rows = np.flatnonzero(differ.reshape(len(differ), -1).any(axis=1))
         raise different(f"the truth differs for {counted(len(rows), 'item')} ({some(old.items.names(rows))})")
     if any(task.classes != classes for task in tasks):
-        tasks = [classifier(replace(named_columns(x), rules=replace(x.rules, classes=classes))) for x in (old, new)]
+        tasks = [with_classes(task, classes) for task in tasks]
     if tasks[0].positive != tasks[1].positive:
         raise InputError("The two were evaluated with different positive classes. Give both the same --positive.")
     return list(tasks)
+
+
+def with_classes(task: Classifier, classes: tuple[str, ...]) -> Classifier:
+    data = named_columns(task.source)
+    if data.pred is None and task.class_scores is not None and (labels := task.labels(None)):
+        # Ties go to the first class, so another order would change the answers.
+        data = replace(data, pred=Labels(labels[1], task.classes))
+    return classifier(replace(data, rules=replace(data.rules, classes=classes)))
 
 
 def true_classes(task: Classifier, classes: tuple[str, ...]) -> Array:
@@ -89,12 +102,12 @@ def detectors(old: Scenes, new: Scenes, classes: tuple[str, ...]) -> list[Task]:
     old, new = old.with_classes(classes), new.with_classes(classes)
     if len(old.truth) != len(new.truth):
         raise different(f"the old has {counted(len(old.truth), 'true box')} and the new {len(new.truth):,}")
-    first, second = content(old.truth), content(new.truth)
+    first, second = content(old), content(new)
     if (differ := (np.abs(first - second) > (SAME_PLACE if old.in_pixels else 1e-5)).any(axis=1)).any():
         raise different(f"the true boxes differ in {some(old.images.names(np.unique(first[differ, 0]).astype(int)))}")
     return [Detector(old), Detector(replace(new, truth=old.truth))]
 
 
-def content(truth: Boxes) -> Any:
-    rows = np.c_[truth.image, truth.label, truth.xywh, truth.flags("crowd")]
+def content(scenes: Scenes) -> Any:
+    rows = np.c_[scenes.truth.image, scenes.truth.label, scenes.truth.xywh, exempt(scenes)]
     return rows[np.lexsort(rows.round(1).T[::-1])]

@@ -28,7 +28,9 @@ class Answers:
 
     def __init__(self, run: Run, questions: Questions, follow_choice: bool | None = None):
         self.before, self.task, self.questions = run, run.task, questions
-        self.decision: Decision | None = decide(run.task, questions.goal, run.threshold) if questions.goal else None
+        only_ranks_advice = questions.explain and not (run.task.has_curve or questions.targets or questions.best_f1)
+        chooses = questions.goal and not only_ranks_advice
+        self.decision: Decision | None = decide(run.task, questions.goal, run.threshold) if chooses else None
         chosen = self.decision.threshold if self.decision else None
         follows = run.given_threshold is None if follow_choice is None else follow_choice
         self.run = run.at(chosen) if follows and chosen is not None else run
@@ -95,8 +97,7 @@ class Answers:
     def chosen_thresholds(self) -> dict[str, float]:
         """By class. A class that has no choice of its own takes the one for all."""
         assert self.decision is not None
-        task, whole = self.task, self.decision
-        names = task.classes if task.positive is None else [task.classes[task.positive]]
-        own = {name: whole.classes.get(name, whole).threshold for name in names}
+        whole = self.decision
+        own = {name: whole.classes.get(name, whole).threshold for name in self.task.judged}
         found = {name: whole.threshold if threshold is None else threshold for name, threshold in own.items()}
         return {name: threshold for name, threshold in found.items() if threshold is not None}

@@ -1,7 +1,9 @@
 """The answers for two models on the same items."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from hitmiss._answers.document import heading_of
 from hitmiss._answers.figures import plain
 from hitmiss._answers.questions import Questions
 from hitmiss._core.arrays import Array
-from hitmiss._core.problems import InputError
+from hitmiss._core.problems import InputError, Note, some
 from hitmiss._core.run import Run
 from hitmiss._core.task import is_unknown
 from hitmiss._detection.detector import Detector
@@ -32,7 +34,12 @@ class Changes:
                 "A comparison takes each model at its saved threshold. For choices and advice, use hitmiss show."
             )
         self.questions = questions
-        self.old, self.new = (Answers(run, replace(questions, require=())) for run in aligned(old, new))
+        old, new = aligned(old, new)
+        own_bounds = [rule.text for rule in questions.rules if rule.is_on_own_bound]  # these may need resampling
+        self.old, self.new = (
+            Answers(old, replace(questions, require=())),
+            Answers(new, replace(questions, require=own_bounds)),
+        )
         self.tasks, self.thresholds = (self.old.task, self.new.task), (self.old.run.threshold, self.new.run.threshold)
         self.counted = not any(map(is_unknown, self.thresholds))
 
@@ -55,10 +62,23 @@ class Changes:
         document["difference"] = plain(found | {"old_threshold": heading_of(self.old.run)["threshold"]})
         own = [note for note in self.old.document["notes"] if note not in notes]
         document["notes"] = notes + [note | {"message": f"Old model: {note['message']}"} for note in own]
+        document["notes"] += plain(list(self.on_silence()))
         if rules := self.questions.rules:
             figures = figures_of_change(document["difference"], self.new.document)
             document["requirements"] = [rule.check(figures) for rule in rules]
         return document
+
+    def on_silence(self) -> Iterator[Note]:
+        task, (old, new) = self.new.task, (side.classes for side in (self.old, self.new))
+        silent = (np.minimum(old["predicted"], new["predicted"]) == 0) & (
+            old["support"] + old["predicted"] + new["predicted"] > 0
+        )
+        if task.positive is None and silent.any():
+            yield Note(
+                "silent_classes",
+                f"One model or both never predict {some(compress(task.classes, silent))}. In the change of macro "
+                "precision such a class counts as 0, so that a model cannot look better by going silent.",
+            )
 
     def flips(self) -> "pl.DataFrame":
         """A row for each truth that was fixed or broken, and each false alarm that came or went."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from hitmiss._analysis.gates import Rule
 from hitmiss._analysis.goals import Costs, Goal
-from hitmiss._core.problems import InputError, require_fraction
+from hitmiss._core.problems import InputError, require_fraction, suggest
 
 TARGETS = ("recall", "precision", "specificity", "fp_per_image")
 
@@ -44,6 +44,14 @@ class Questions:
             require_fraction(self.prevalence, "--prevalence")
         if (self.cost_fp is None) != (self.cost_fn is None):
             raise InputError("Costs are weighed against each other: give both --cost-fp and --cost-fn.")
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Questions":
+        known = list(cls.__dataclass_fields__)
+        for name in options.keys() - known:
+            remedy = "Move the threshold with .at(threshold)." if name == "threshold" else suggest(name, known)
+            raise InputError(f"{name}= is not a question that an evaluation can be asked. {remedy}")
+        return cls(**options)
 
     @property
     def targets(self) -> Mapping[str, float]:

@@ -41,6 +41,8 @@ def values_of(task: Task, values: Any, name: str) -> Column:
             raise InputError(f"The keys of {name} ({some(given)}) are not the items' ids ({some(ids)}).")
         return columns.attribute([given.get(key) for key in ids], name)
     column = columns.attribute(values, name)
+    if len(items.dropped) and len(column) == items.count + len(items.dropped):
+        return column[items.places(np.arange(items.count))]
     if len(column) != items.count:
         raise InputError(f"There are {items.count:,} items, but {name} has {len(column):,} values. Give one for each.")
     return column[task.source.arrival] if task.name == "detection" else column

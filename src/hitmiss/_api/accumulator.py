@@ -1,8 +1,8 @@
 """Evaluation in a loop."""
 
 import inspect
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,10 @@ import numpy as np
 from hitmiss._api.classification import COLUMN_OF, Settings, classify
 from hitmiss._api.detection import detect
 from hitmiss._api.evaluation import Evaluation
-from hitmiss._api.merging import joined, merged, without_repeats
+from hitmiss._api.merging import joined, on_repeats, without_repeats
 from hitmiss._classification.predictions import Predictions
 from hitmiss._core.problems import InputError, suggest
+from hitmiss._detection.scenes import clash
 from hitmiss._io.boxes import memory
 from hitmiss._io.boxes.loading import paired_ids
 from hitmiss._io.columns import as_array
@@ -31,7 +32,7 @@ class Accumulator:
 
     def __init__(self, **settings: Any):
         known = {name for each in (classify, detect) for name in inspect.signature(each).parameters}
-        known -= {"truth", "pred", "columns", "scheduler", "keep_rows", *COLUMN_OF}
+        known -= {"truth", "pred", "columns", "scheduler", "keep_rows", *COLUMN_OF.keys() - {"groups"}}
         for name in set(settings) - known:
             raise InputError(f"An accumulator has no setting {name!r}. {suggest(name, sorted(known))}")
         self._settings = settings
@@ -58,7 +59,7 @@ class Accumulator:
         """
         per_item = (scores, confidences, weights, ids, groups)
         is_list = isinstance(truth, list | tuple)
-        if is_list and not truth and not pred:
+        if is_list and not truth and not any(len(x) for x in (pred, *per_item) if isinstance(x, Sized)):
             return
         has_boxes = is_list and bool(truth) and isinstance(truth[0], Mapping)
         if self._rows if has_boxes else self._images:
@@ -73,19 +74,34 @@ class Accumulator:
             raise InputError('Give boxes as two lists of dicts, with the "scores" and any "image_id" inside the dicts.')
         else:
             true_ids, pred_ids = paired_ids(truth, pred)
-            self._images.append((copied(truth, true_ids, "truth"), copied(pred, pred_ids, "pred")))
+            self._images.append((self._copied(truth, true_ids, "truth"), self._copied(pred, pred_ids, "pred")))
 
     def compute(self) -> Evaluation:
         """The evaluation of all batches so far. More may follow."""
+        if self._is_empty:
+            raise InputError("The accumulator is empty. Call update before compute.")
         if self._rows:
             return self._for_labels().evaluation(without_repeats(joined(self._rows)))
-        if not self._images:
-            raise InputError("The accumulator is empty. Call update before compute.")
         self._require_fit(detect, "boxes")
-        truth, pred = ([entry for batch in self._images for entry in batch[side]] for side in (0, 1))
-        parts = zip(*rounds(truth, pred), strict=True)
-        runs = [detect(truths, preds, **self._settings)._run for truths, preds in parts]
-        return Evaluation(merged(runs) if len(runs) > 1 else runs[0])
+        (truth, repeats), (pred, _) = (
+            distinct([entry for batch in self._images for entry in batch[side]]) for side in (0, 1)
+        )
+        run = detect(truth, pred, **self._settings)._run
+        return Evaluation(replace(run, notes=(*run.notes, *on_repeats(repeats))))
+
+    @property
+    def _is_empty(self) -> bool:
+        return not (self._rows or self._images)
+
+    def _copied(self, entries: Sequence[Mapping[str, Any]], ids: Sequence[str] | None, side: str) -> Entries:
+        """Only what is evaluated: masks and the like would fill the memory."""
+        copies = [
+            {key: np.array(as_array(x[key], f'"{key}" of {side}')) for key in memory.KEYS if x.get(key) is not None}
+            for x in entries
+        ]
+        box_format = self._settings.get(f"{side}_box_format") or self._settings.get("box_format")
+        memory.read(copies, memory.places(copies), side).xywh(box_format, "box_format=")
+        return [copy | {"image_id": name} for copy, name in zip(copies, ids, strict=True)] if ids else copies
 
     def _require_fit(self, entry_point: Any, what: str) -> None:
         for name in set(self._settings).difference(entry_point.__kwdefaults__):
@@ -93,30 +109,21 @@ class Accumulator:
 
     def _for_labels(self) -> Settings:
         self._require_fit(classify, "labels")
+        if "groups" in self._settings:
+            raise InputError("For labels, give the groups with each batch: update(..., groups=).")
         return Settings.of(self._settings)
 
 
-def copied(entries: Sequence[Mapping[str, Any]], ids: Sequence[str] | None, side: str) -> Entries:
-    """Only what is evaluated: masks and the like would fill the memory."""
-    copies = [
-        {key: np.array(as_array(entry[key], f'"{key}" of {side}')) for key in memory.KEYS if entry.get(key) is not None}
-        for entry in entries
-    ]
-    memory.read(copies, list(map(str, range(len(copies)))), side)
-    return [copy | {"image_id": name} for copy, name in zip(copies, ids, strict=True)] if ids else copies
-
-
-def rounds(truth: Entries, pred: Entries) -> list[list[Entries]]:
-    """For each side: the first entry of every image, then the second of those that have one, and so on."""
-    sides: list[list[Entries]] = []
-    for entries in (truth, pred):
-        seen, found = Counter[str](), dict[int, Entries]()
-        for entry in entries:
-            name = entry.get("image_id")
-            found.setdefault(0 if name is None else seen[name], []).append(entry)
-            seen.update([] if name is None else [name])
-        sides.append(list(found.values()))
-    return [side + [[]] * (max(map(len, sides)) - len(side)) for side in sides]
+def distinct(entries: Entries) -> tuple[Entries, list[str]]:
+    """The first entry of each image, and the ids of those that came again."""
+    firsts: dict[Any, dict[str, Any]] = {}
+    repeats = []
+    for place, entry in enumerate(entries):
+        if (first := firsts.setdefault(entry.get("image_id", place), entry)) is not entry:
+            if first.keys() != entry.keys() or not all(np.array_equal(first[key], entry[key]) for key in first):
+                raise clash(entry["image_id"])
+            repeats.append(entry["image_id"])
+    return list(firsts.values()), repeats
 
 
 def together(parts: Sequence[Accumulator]) -> Accumulator:

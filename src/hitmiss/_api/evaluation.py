@@ -152,7 +152,7 @@ class Evaluation:
         save(self._run, path)
 
     def _answers(self, **options: Any) -> Answers:
-        return Answers(self._run, Questions(**options))
+        return Answers(self._run, Questions.of(options))
 
     def __reduce__(self) -> tuple[Any, tuple[bytes]]:
         """Between processes it travels as a saved file would, without the views that it remembers."""

@@ -4,12 +4,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hitmiss._answers.answers import Answers
+from hitmiss._answers.document import heading_of
 from hitmiss._answers.figures import plain
 from hitmiss._io.files import PathLike
 from hitmiss._report import markup, terminal
-from hitmiss._report.blocks import Block
+from hitmiss._report.blocks import Block, Heading
 from hitmiss._report.findings import findings
 from hitmiss._report.outline import closing
+from hitmiss._report.overview import subject
 
 
 class Explanation(Mapping[str, Any]):
@@ -21,7 +23,7 @@ class Explanation(Mapping[str, Any]):
 
     @property
     def advice(self) -> list[dict[str, Any]]:
-        """Things to do, the most useful first: each with its `action`, `errors`, `evidence` and `examples`."""
+        """Things to do, the most useful first: each with its `action`, `errors`, `todo`, `evidence` and `examples`."""
         return self["advice"]
 
     @property
@@ -31,7 +33,8 @@ class Explanation(Mapping[str, Any]):
 
     def to_dict(self) -> dict[str, Any]:
         slices = {"slices": self._found.slices.section} if self._found.slices.section else {}
-        return plain(self._found.sections() | slices | {"notes": self._found.notes})
+        threshold = {"threshold": heading_of(self._found.run)["threshold"]}
+        return plain(threshold | self._found.sections() | slices | {"notes": self._found.notes})
 
     def write_review(self, path: PathLike) -> None:
         """Write the errors behind the advice as a table; or, for a detector and a .json file, as a COCO data set."""
@@ -49,7 +52,7 @@ class Explanation(Mapping[str, Any]):
         return len(self.to_dict())
 
     def _blocks(self) -> list[Block]:
-        return [*findings(self._answers), *closing(self.to_dict(), with_notes=True)]
+        return [Heading(subject(self._answers)), *findings(self._answers), *closing(self.to_dict(), with_notes=True)]
 
     def __repr__(self) -> str:
         return terminal.render(self._blocks())

@@ -9,7 +9,8 @@ import numpy as np
 
 from hitmiss._api.evaluation import Evaluation, load
 from hitmiss._classification.predictions import Predictions
-from hitmiss._core.problems import InputError, Note, counted, some
+from hitmiss._classification.telling import named_columns
+from hitmiss._core.problems import InputError, Note, counted, joined_notes, some
 from hitmiss._core.run import Run
 from hitmiss._core.task import Task
 from hitmiss._detection.scenes import Scenes
@@ -27,10 +28,11 @@ def merge(parts: "Iterable[Evaluation | Accumulator | PathLike]") -> Evaluation:
     """
     from hitmiss._api.accumulator import Accumulator, together
 
-    every = [parts] if isinstance(parts, str | os.PathLike | Evaluation) else list(parts)
+    every = [parts] if isinstance(parts, str | os.PathLike | Evaluation | Accumulator) else list(parts)
     accumulators = [part for part in every if isinstance(part, Accumulator)]
     if every and len(accumulators) == len(every):
         return together(accumulators).compute()
+    every = [part for part in every if not (isinstance(part, Accumulator) and part._is_empty)]
     return Evaluation(merged([run_of(x.compute() if isinstance(x, Accumulator) else x) for x in every]))
 
 
@@ -49,6 +51,7 @@ def settings_of(run: Run) -> dict[str, Any]:
     settings |= {"--only": run.wanted.only and sorted(run.wanted.only)}
     if isinstance(source, Predictions):
         settings |= {f"--{name.replace('_', '-')}": value for name, value in vars(source.rules).items()}
+        settings["--positive"] = None if run.task.positive is None else run.task.judged[0]
     elif isinstance(source, Scenes):
         settings |= {f"--{name.replace('_', '-')}": value for name, value in run.task.settings.items()}
     return settings
@@ -67,25 +70,40 @@ def shared_threshold(runs: Sequence[Run]) -> float | dict[str, float] | None:
     raise InputError(f"The parts differ in their threshold: {some(used)}. Give one for all with --threshold.")
 
 
+def require_same_settings(runs: Sequence[Run]) -> None:
+    known: dict[str, tuple[int, Any]] = {}
+    for place, run in enumerate(runs, 1):
+        for name, value in settings_of(run).items():
+            if value is None and name in ("--classes", "--positive"):
+                continue  # one part may say these for all
+            first, expected = known.setdefault(name, (place, value))
+            if value != expected:
+                raise InputError(
+                    f"The parts differ in their settings: {name} is {expected} in part {first} and {value} in "
+                    f"part {place}. Evaluate every part with the same options."
+                )
+
+
+def under_one_rule(sources: Sequence[Any]) -> Sequence[Any]:
+    """The classes and the positive one, if any part names them. Each part's bare columns keep their meaning."""
+    if not isinstance(sources[0], Predictions) or len({source.rules for source in sources}) == 1:
+        return sources
+    said = {name: x for source in sources for name in ("classes", "positive") if (x := getattr(source.rules, name))}
+    return [replace(named_columns(source), rules=replace(source.rules, **said)) for source in sources]
+
+
 def merged(runs: Sequence[Run]) -> Run:
     if not runs:
         raise InputError("There are no parts to merge.")
-    first, *others = map(settings_of, runs)
-    for place, settings in enumerate(others, 2):
-        for name, value in first.items():
-            if settings[name] != value:
-                raise InputError(
-                    f"The parts differ in their settings: {name} is {value} in the first and {settings[name]} in "
-                    f"part {place}. Evaluate every part with the same options."
-                )
+    require_same_settings(runs)
     threshold, pictures = shared_threshold(runs), {run.pictures for run in runs}
     whole = replace(
         runs[0],
-        task=whole_task(joined([run.task.source for run in runs])),
+        task=whole_task(joined(under_one_rule([run.task.source for run in runs]))),
         given_threshold=None,
         pictures=pictures.pop() if len(pictures) == 1 else None,
         inputs={name: ", ".join(dict.fromkeys(run.inputs.get(name, "") for run in runs)) for name in runs[0].inputs},
-        notes=tuple(dict.fromkeys(note for run in runs for note in run.notes)),
+        notes=joined_notes([run.notes for run in runs]),
     )
     return whole.at(threshold)
 
@@ -101,9 +119,12 @@ def without_repeats(source: Any) -> Any:
     first = np.unique(ids.codes, return_index=True)[1]
     repeats = np.delete(np.arange(len(ids)), first)
     source.require_same(repeats, first[ids.codes[repeats]])
-    examples = some(dict.fromkeys(source.items.names(repeats)))
-    message = f"{counted(len(repeats), 'repeated item')} ({examples}), such as a sampler's padding, counted once."
-    return replace(source[np.sort(first)], notes=(*source.notes, Note("repeated_items", message)))
+    return replace(source[np.sort(first)], notes=(*source.notes, *on_repeats(source.items.names(repeats))))
+
+
+def on_repeats(ids: Sequence[str]) -> list[Note]:
+    message = f"{counted(len(ids), 'repeated item')} ({some(dict.fromkeys(ids))}), such as a sampler's padding"
+    return [Note("repeated_items", f"{message}, counted once.")] if ids else []
 
 
 def whole_task(source: Any) -> Task:

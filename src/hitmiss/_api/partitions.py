@@ -10,6 +10,7 @@ import numpy as np
 from hitmiss._api.classification import Settings
 from hitmiss._api.cluster import cluster, files_of, reduced
 from hitmiss._api.evaluation import Evaluation, moved
+from hitmiss._api.inputs import whole_number
 from hitmiss._api.merging import without_repeats
 from hitmiss._classification.digest import Digest, witness
 from hitmiss._classification.predictions import Predictions
@@ -46,7 +47,7 @@ def classify_parts(
         if not rows:
             raise InputError("There are no items to evaluate.")
         read = partial(read_part, choices, settings)
-        if rows <= (KEEP_ROWS if keep_rows is None else keep_rows):
+        if rows <= (KEEP_ROWS if keep_rows is None else whole_number(keep_rows, "--keep-rows")):
             return settings.evaluation(without_repeats(reduced(partial(whole_part, read), jobs, workers)))
         # Workers must agree on the classes and the task before they count, so a first pass finds those.
         sample = reduced(partial(witness_part, read, settings), jobs, workers, joined_witnesses)

@@ -1,14 +1,14 @@
 """What binary, multiclass and multilabel tasks share."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from hitmiss._classification.predictions import ByClass, Predictions
-from hitmiss._core.arrays import Array, take
+from hitmiss._core.arrays import Array, ratio, take
 from hitmiss._core.calibration import within_unit_range
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
@@ -111,9 +111,12 @@ class Classifier(Task):
             return super().curve(label)
         return self.ranking(label).curve()
 
-    def mean(self, values: Array) -> float:
+    def total(self, values: Array) -> float:
         """Over the items, by their weights."""
-        return float(np.average(values, weights=self.items.weights)) if self.items.total else np.nan
+        return float((values if self.items.weights is None else values * self.items.weights).sum())
+
+    def mean(self, values: Array) -> float:
+        return float(ratio(self.total(values), self.items.total))
 
     def item_means(self, threshold: Threshold) -> Figures:
         """The figures that are means over the items, and that no counts by class give."""
@@ -130,16 +133,17 @@ class Classifier(Task):
         scores = self.class_scores if self.score is None else self.score
         if scores is None:
             return notes
-        if np.isin(scores[:100], (0, 1)).all() and np.isin(scores, (0, 1)).all():
-            message = (
-                "The scores are all 0 or 1, like hard labels, so each curve has one point and its area says little."
-            )
-            notes.append(Note("hard_scores", f"{message} Give the model's probabilities instead."))
         if self.class_scores is not None and not self.probabilities:
             message = "The scores are not probabilities, so Brier score, log loss and ECE are left out."
             notes.append(Note("not_probabilities", f"{message} If they are logits, add --logits."))
-        judged = range(len(self.classes)) if self.positive is None else [self.positive]
-        if low := [self.classes[label] for label in judged if self._areas["roc_auc"][label] < FAR_BELOW_CHANCE]:
-            message = f"ROC AUC is far below 0.5 for {some(low)}, so the scores may belong to another class."
-            notes.append(Note("auc_below_chance", f"{message} Check --positive and the score columns."))
-        return notes
+        return [*notes, *on_scores(self, scores)]
+
+
+def on_scores(task: Task, scores: Array) -> Iterator[Note]:
+    if all(((some_scores == 0) | (some_scores == 1)).all() for some_scores in (scores[:100], scores)):
+        message = "The scores are all 0 or 1, like hard labels, so each curve has one point and its area says little."
+        yield Note("hard_scores", f"{message} Give the model's probabilities instead.")
+    areas = dict(zip(task.classes, task.class_figures(None)["roc_auc"], strict=True))
+    if low := [name for name in task.judged if areas[name] < FAR_BELOW_CHANCE]:
+        message = f"ROC AUC is far below 0.5 for {some(low)}, so the scores may belong to another class."
+        yield Note("auc_below_chance", f"{message} Check --positive and the score columns.")

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from hitmiss._classification.classifier import Classifier
+from hitmiss._classification.classifier import Classifier, on_scores
 from hitmiss._classification.figures import binary_figures, hamming_loss, in_class_order, two_by_two
 from hitmiss._classification.predictions import ByClass, Predictions
 from hitmiss._core.arrays import Array, ratio
@@ -17,7 +17,7 @@ from hitmiss._core.counts import OUTCOMES, Counts, agreement
 from hitmiss._core.curve import Curve
 from hitmiss._core.histogram import Histogram
 from hitmiss._core.labels import Labels
-from hitmiss._core.problems import InputError, Note
+from hitmiss._core.problems import InputError, Note, joined_notes
 from hitmiss._core.ranking import AREAS
 from hitmiss._core.task import Figures, Task, Threshold, is_unknown
 
@@ -73,7 +73,7 @@ class Digest(Task):
             task.counts(threshold),
             task.support(threshold),
             task.confusion(threshold),
-            {name: mean * task.items.total for name, mean in means.items()},
+            {name: np.nan_to_num(mean * task.items.total) for name, mean in means.items()},
             task.calibration(),
             tuple(histograms),
             tuple(task.input_notes),
@@ -83,7 +83,10 @@ class Digest(Task):
     def joined(cls, parts: Sequence["Digest"]) -> "Digest":
         first = parts[0]
         if len({(repr(part.kind), len(part.histograms), part.reliability is None) for part in parts}) > 1:
-            raise InputError("Summaries merge only if their classes and settings agree. Fix them with --classes.")
+            raise InputError(
+                "Summaries merge only if they were made with the same classes, threshold and settings. "
+                "Evaluate each part with the same --classes and --threshold."
+            )
         limits = [bins_for(first.classes)] * len(first.classes) + [MOST_BINS]
         by_place = zip(zip(*(part.histograms for part in parts), strict=True), limits, strict=False)
         return replace(
@@ -96,7 +99,7 @@ class Digest(Task):
             sums={name: sum(part.sums[name] for part in parts) for name in first.sums},
             reliability=first.reliability and Calibration.summed([x.reliability for x in parts if x.reliability]),
             histograms=tuple(Histogram.joined(histograms, most) for histograms, most in by_place),
-            input_notes=tuple(dict.fromkeys(note for part in parts for note in part.input_notes)),
+            input_notes=joined_notes([part.input_notes for part in parts]),
         )
 
     @property
@@ -107,12 +110,16 @@ class Digest(Task):
     def notes(self) -> Sequence[Note]:  # type: ignore[override]
         message = f"The {self.n:,} rows were too many to keep, so they were summarised. The counts are exact"
         message += "; ROC AUC and AP lie within the bounds given." if self.histograms else "."
-        lacking = "error lists, slices, comparisons, reports, advice on items or check for repeated ids"
+        lacking = "error lists, slices, comparisons, advice on items or check for repeated ids"
         lacking = f"{'intervals for the areas' if self.binomial else 'intervals'}, {lacking}"
-        return [
+        notes = [
             *self.input_notes,
             Note("summarised", f"{message} A summary has no {lacking}. --keep-rows raises the limit."),
         ]
+        if not self.histograms:
+            return notes
+        bins = self.histograms[-1 if self.positive is None else self.positive]
+        return [*notes, *on_scores(self, np.r_[bins.lowest, bins.highest])]
 
     def lacks(self, view: str) -> NoReturn:
         raise InputError(f"{view} needs the rows, and these were summarised. Raise --keep-rows, or evaluate a sample.")
@@ -200,7 +207,7 @@ def bins_for(classes: Sequence[str]) -> int:
 
 def witness(data: Predictions) -> Predictions:
     """A few rows from which the classes, the task and the kind of scores are told as from all of them."""
-    rows: list[Any] = []
+    rows: list[Any] = [] if data.items.weights is None else [data.items.weights.argmax()]
     for value in data.fields().values() if data.items.count else ():
         if isinstance(value, Labels):
             first = np.empty(len(value.names), np.intp)

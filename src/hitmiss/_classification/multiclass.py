@@ -75,8 +75,8 @@ class Multiclass(Classifier):
             return replace(top, squared_error=np.nan, loss=np.nan)
         own = self.class_scores[np.arange(len(best)), self.truth]
         squares = np.einsum("ij,ij->i", self.class_scores, self.class_scores) - own**2 + (1 - own) ** 2
-        losses, total = -np.log(np.clip(own, EPSILON, 1 - EPSILON)), self.items.total
-        return replace(top, squared_error=self.mean(squares) * total, loss=self.mean(losses) * total)
+        losses = -np.log(np.clip(own, EPSILON, 1 - EPSILON))
+        return replace(top, squared_error=self.total(squares), loss=self.total(losses))
 
     def calibration(self) -> Calibration | None:
         return self._calibration if self.scored else None

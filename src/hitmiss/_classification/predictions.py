@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from hitmiss._core.arrays import Array, rows_by_key, take
 from hitmiss._core.items import Items, all_or_none
 from hitmiss._core.labels import ClassFilter, Labels, positions
-from hitmiss._core.problems import InputError, Note, some
+from hitmiss._core.problems import InputError, Note, joined_notes, some
 
 SUM_TOLERANCE = 0.01 + 1e-12
 
@@ -20,6 +21,7 @@ class ByClass:
 
     values: Array
     names: tuple[str, ...] | None
+    may_be_labels: bool = False  # read as flags from lists that, in other company, would be the labels 0 and 1
 
     def __len__(self) -> int:
         return len(self.values)
@@ -33,11 +35,19 @@ class ByClass:
 
     @classmethod
     def joined(cls, parts: Sequence["ByClass"]) -> "ByClass":
+        if len({part.named if part.names is None else None for part in parts}) > 1:
+            parts = [part.as_label_sets() if part.may_be_labels else part for part in parts]
         names = tuple(dict.fromkeys(name for part in parts for name in part.named))
         if parts[0].values.dtype != bool and any(len(part.named) != len(names) for part in parts):
-            raise InputError("The parts have scores for different classes. Give each a score for every class.")
-        values = np.concatenate([part.among(names) for part in parts])
-        return cls(values, names if any(part.names for part in parts) else None)
+            raise InputError(
+                "The parts have scores for different classes. Give each a score for every class, and the --classes."
+            )
+        values, is_named = np.concatenate([x.among(names) for x in parts]), any(x.names is not None for x in parts)
+        return cls(values, names if is_named else None, all(part.may_be_labels for part in parts))
+
+    def as_label_sets(self) -> "ByClass":
+        holds = np.c_[~self.values.all(axis=1), self.values.any(axis=1)]
+        return ByClass(holds[:, holds.any(axis=0)], tuple(compress("01", holds.any(axis=0))))
 
     def among(self, names: Sequence[str]) -> Array:
         """The columns in the order of `names`, with zeros for a class that has none."""
@@ -100,7 +110,7 @@ class Predictions:
                 raise InputError(f"The parts hold their {name} in different forms: one column, and one for each class.")
             if values:
                 fields[name] = getattr(type(values[0]), "joined", np.concatenate)(values)
-        notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
+        notes = joined_notes([part.notes for part in parts])
         return cls(Items.joined([part.items for part in parts]), rules=parts[0].rules, notes=notes, **fields)
 
     def with_items(self, items: Items) -> "Predictions":
@@ -121,15 +131,20 @@ class Predictions:
         positive = self.rules.positive and rename(self.rules.positive)
         return replace(self, rules=replace(self.rules, classes=classes, positive=positive), **fields)
 
+    def _fitted(self, wanted: ClassFilter) -> ClassFilter:
+        return wanted.in_any_case(self.class_names()) if self.rules.ignore_case else wanted
+
     def filtered(self, wanted: ClassFilter) -> "Predictions":
-        return replace(self.kept(wanted), notes=(*self.notes, *wanted.unmatched(self.class_names())))
+        return replace(self.kept(wanted), notes=(*self.notes, *self._fitted(wanted).unmatched(self.class_names())))
 
     def kept(self, wanted: ClassFilter) -> "Predictions":
         """Drops the rows whose truth is not kept; in a multilabel task, the columns."""
+        wanted = self._fitted(wanted)
         kept = self.renamed(wanted.rename)
         if isinstance(kept.truth, Labels):
-            keep = np.array([wanted.keeps(name) for name in kept.truth.names], bool)
-            return kept[np.flatnonzero(keep[kept.truth.codes])]
+            keep = np.array([wanted.keeps(name) for name in kept.truth.names], bool)[kept.truth.codes]
+            rest = kept[np.flatnonzero(keep)]
+            return rest.with_items(replace(rest.items, dropped=self.items.dropping(np.flatnonzero(~keep))))
         fields: dict[str, Any] = {}
         for field, value in kept.fields().items():
             if isinstance(value, ByClass):

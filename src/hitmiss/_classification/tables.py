@@ -10,7 +10,7 @@ from hitmiss._classification.figures import binary_figures, two_by_two
 from hitmiss._core.confusion import Confusion
 from hitmiss._core.counts import OUTCOMES, Counts, agreement, both_sides
 from hitmiss._core.labels import ClassFilter, Labels, positions
-from hitmiss._core.problems import Note
+from hitmiss._core.problems import Note, joined_notes
 from hitmiss._core.task import Figures, Task, Threshold
 
 
@@ -33,7 +33,7 @@ class Matrix(Task):
         for part in parts:
             place, cells = positions(part.classes, classes), part.cells
             moved.append(Confusion(len(classes), False, place[cells.rows], place[cells.columns], cells.cells))
-        return cls(classes, Confusion.summed(moved), tuple(dict.fromkeys(n for part in parts for n in part.notes)))
+        return cls(classes, Confusion.summed(moved), joined_notes([part.notes for part in parts]))
 
     def filtered(self, wanted: ClassFilter) -> "Matrix":
         """Drops the rows that are not kept. Their classes stay only if other rows predict them."""

@@ -23,6 +23,8 @@ UNNAMED_NEGATIVE = "not {}"
 def classifier(source: Predictions) -> Classifier:
     if not source.items.count:
         raise InputError("There are no items to evaluate.")
+    if not source.items.total:
+        raise InputError("The weights are all 0, so there is nothing to evaluate.")
     data = named_columns(source)
     if data.rules.ignore_case:
         data = with_one_spelling(data)

@@ -16,6 +16,10 @@ def taken(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
     return {name: options.pop(name) for name in list(names) if name in options}
 
 
+def texts_among(values: Iterable[Any]) -> list[str]:
+    return [x for value in values for x in (value if isinstance(value, list) else [value]) if isinstance(x, str)]
+
+
 def counts(options: dict[str, Any]) -> Run:
     from hitmiss._classification.tables import FourCounts
 
@@ -76,7 +80,7 @@ def run(options: dict[str, Any]) -> Outcome:
         asked["explain"] = True
     questions = Questions(**asked)
     outputs.require_fit(
-        questions, [value for value in options.values() if isinstance(value, str) and command != "show"]
+        questions, texts_among([*options.values(), questions.train]), texts_among([options.get("saved")])
     )
     if command in ("compare", "demo"):
         return (compare if command == "compare" else demo)(options, questions, outputs)

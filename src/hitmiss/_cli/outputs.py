@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -57,8 +57,8 @@ class Outputs:
     def files(self) -> dict[str, str]:
         return {f"--{name.replace('_', '-')}": getattr(self, name) for name in FILES if getattr(self, name) is not None}
 
-    def require_fit(self, questions: Questions, inputs: Iterable[str]) -> None:
-        """Refuse before the work starts, and before anything is overwritten."""
+    def require_fit(self, questions: Questions, inputs: Iterable[str], saved: Sequence[str]) -> None:
+        """Refuse before the work starts, so that nothing is overwritten. Only --save may replace what was `saved`."""
         if self.json and self.markdown:
             raise InputError("--json and --markdown both say what to print. Give one.")
         if self.save_thresholds and not questions.goal:
@@ -68,7 +68,8 @@ class Outputs:
         for option, path in self.files.items():
             if not path:
                 raise InputError(f"{option} needs a name, but was given an empty one.")
-            if (owner := taken.setdefault(os.path.realpath(path), option)) != option:
+            owner = taken.setdefault(os.path.realpath(path), option)
+            if owner != option and not (option == "--save" and os.path.realpath(path) in map(os.path.realpath, saved)):
                 raise InputError(f"{option} would overwrite {path}, which is also {owner}. Choose another name.")
 
     def text(self, document: Mapping[str, Any], blocks: Callable[[bool], Iterable[Block]]) -> str:
@@ -94,6 +95,7 @@ class Outputs:
 
             save(answers.run, self.save)
         if self.save_thresholds:
+            answers.task.require_scores("--save-thresholds")
             if not (thresholds := answers.chosen_thresholds()):
                 raise InputError("No threshold meets the target, so there is none to save. Ease the target.")
             write_thresholds(thresholds, self.save_thresholds)

@@ -33,6 +33,7 @@ class Items:
     weights: Array | None = None
     groups: Labels | None = None
     columns: Mapping[str, Column] = field(default_factory=dict)
+    dropped: Array = field(default_factory=lambda: np.empty(0, np.int64))  # the input's places that a filter took out
 
     def __getitem__(self, rows: Array) -> "Items":
         columns = {name: column[rows] for name, column in self.columns.items()}
@@ -44,12 +45,14 @@ class Items:
         weights = all_or_none([part.weights for part in parts], "weights")
         groups = all_or_none([part.groups for part in parts], "groups")
         shared = [name for name in parts[0].columns if all(name in part.columns for part in parts)]
+        firsts = np.cumsum([0, *(part.count + len(part.dropped) for part in parts)])
         return cls(
             sum(part.count for part in parts),
             Labels.joined(ids) if ids else None,
             np.concatenate(weights) if weights else None,
             Labels.joined(groups) if groups else None,
             {name: joined_column([part.columns[name] for part in parts]) for name in shared},
+            np.concatenate([part.dropped + first for part, first in zip(parts, firsts, strict=False)]),
         )
 
     @property
@@ -69,10 +72,17 @@ class Items:
         """What each item is resampled with: its group, or only itself."""
         return np.arange(self.count, dtype=np.int32) if self.groups is None else self.groups.codes
 
+    def places(self, rows: Array) -> Array:
+        """In the input, from 0."""
+        return rows + np.searchsorted(self.dropped - np.arange(len(self.dropped)), rows, "right")
+
+    def dropping(self, rows: Array) -> Array:
+        return np.sort(np.r_[self.dropped, self.places(rows)])
+
     def names(self, rows: Array) -> list[str]:
-        """Ids; or, without them, places in the order of arrival, from 0."""
+        """Ids; or, without them, places."""
         if self.ids is None:
-            return list(map(str, rows.tolist()))
+            return list(map(str, self.places(rows).tolist()))
         return [self.ids.names[code] for code in self.ids.codes[rows].tolist()]
 
 

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from hitmiss._core.work import over_rows
 WHOLE_NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,17})(\.0*|\.\d+[eE]\+?\d\d?)?", re.ASCII)
 DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 TRUTH_VALUES = {"true": "1", "false": "0"}
+REMEMBERED = 4096  # labels; a training loop brings the same ones at every call
 
 
 def encodable(text: str) -> str:
@@ -24,12 +26,18 @@ def encodable(text: str) -> str:
 
 def class_name(label: object) -> str:
     """The one spelling of a label: 1, 1.0 and True are `1`, while `07` stays `07`."""
-    text = unicodedata.normalize("NFC", encodable(str(label).strip()))
+    return spelling_of(str(label))
+
+
+@lru_cache(REMEMBERED)
+def spelling_of(text: str) -> str:
+    text = unicodedata.normalize("NFC", encodable(text.strip()))
     if WHOLE_NUMBER.fullmatch(text) and float(text).is_integer():
         return str(int(float(text)) if "e" in text.lower() else int(text.partition(".")[0]))
     return TRUTH_VALUES.get(text.lower(), text)
 
 
+@lru_cache(REMEMBERED)
 def natural_key(name: str) -> tuple[object, ...]:
     """Numbers by value, then words without regard to case, with `class_2` before `class_10`."""
     if DECIMAL.fullmatch(name):
@@ -42,12 +50,16 @@ def natural_order(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(set(names), key=natural_key))
 
 
-def spelled_alike(names: Iterable[str], key: Callable[[str], str] = str.casefold) -> list[str]:
-    """The names that share their key with another."""
+def by_spelling(names: Iterable[str], key: Callable[[str], str] = str.casefold) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     for name in names:
         groups.setdefault(key(name), []).append(name)
-    return [name for group in groups.values() if len(group) > 1 for name in sorted(group)]
+    return groups
+
+
+def spelled_alike(names: Iterable[str], key: Callable[[str], str] = str.casefold) -> list[str]:
+    """The names that share their key with another."""
+    return [name for group in by_spelling(names, key).values() if len(group) > 1 for name in sorted(group)]
 
 
 def require_few_classes(count: int) -> None:
@@ -149,6 +161,18 @@ class ClassFilter:
 
     def keeps(self, name: str) -> bool:
         return name not in self.exclude and (self.only is None or name in self.only)
+
+    def in_any_case(self, names: Collection[str]) -> "ClassFilter":
+        """The same filter, for every spelling among `names` that differs only by letter case."""
+
+        def spellings(listed: Iterable[str], known: Iterable[str]) -> tuple[str, ...]:
+            groups = by_spelling(known)
+            return tuple(each for name in listed for each in groups.get(name.casefold(), [name]))
+
+        targets = {name.casefold(): target for name, target in self.renames.items()}
+        renames = {name: targets[name.casefold()] for name in spellings(self.renames, names)}
+        after = {renames.get(name, name) for name in names}
+        return ClassFilter(renames, self.only and spellings(self.only, after), spellings(self.exclude, after))
 
     def unmatched(self, names: Iterable[str]) -> list[Note]:
         """A note on what the filter names and the data lacks, which may be a typing slip."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from numbers import Real
 from typing import NamedTuple
 
 
@@ -16,6 +17,12 @@ class Note(NamedTuple):
 
     code: str
     message: str
+
+
+def joined_notes(parts: Sequence[Sequence[Note]]) -> tuple[Note, ...]:
+    """Of the parts of one evaluation. A class is unknown to the whole only if it is to every part."""
+    every = dict.fromkeys(note for notes in parts for note in notes)
+    return tuple(note for note in every if note.code != "unknown_class" or all(note in notes for notes in parts))
 
 
 def quoted(value: object) -> str:
@@ -56,5 +63,5 @@ def counted(count: float, noun: str) -> str:
 
 
 def require_fraction(value: float, option: str) -> None:
-    if not 0 < value < 1:
+    if not (isinstance(value, Real) and 0 < float(value) < 1):
         raise InputError(f"{option} must lie between 0 and 1, such as 0.95 for 95%, but is {value}.")

@@ -43,9 +43,8 @@ class Run:
         if not isinstance(threshold, Mapping):
             self.task.require_movable(finite(threshold))
             return replace(self, given_threshold=finite(threshold), notes=notes)
-        classes, positive = self.task.classes, self.task.positive
+        classes, positive, judged = self.task.classes, self.task.positive, self.task.judged
         given = {class_name(name): finite(value) for name, value in threshold.items()}
-        judged = classes if positive is None else (classes[positive],)
         lacking = [name for name in judged if name not in given]
         if len(lacking) == len(judged):
             raise InputError(f"The thresholds are for {some(given) or 'nothing'}, not for {some(judged)}.")

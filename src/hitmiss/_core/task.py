@@ -86,6 +86,11 @@ class Task(ABC):
         """By class. Known even where the counts are not."""
         return self.counts(0.0 if is_unknown(threshold) else threshold).support
 
+    @property
+    def judged(self) -> tuple[str, ...]:
+        """The class that is sought, or all of them."""
+        return self.classes if self.positive is None else (self.classes[self.positive],)
+
     def overall(self, classes: Counts) -> Counts:
         """Of the class that is sought, or of all together. The last axis is the class."""
         if (positive := self.positive) is None:

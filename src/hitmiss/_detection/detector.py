@@ -20,7 +20,7 @@ from hitmiss._detection.cautions import cautions
 from hitmiss._detection.errors import Errors, inverse
 from hitmiss._detection.matching import exempt, match, partners, rank_by_class, scores_of
 from hitmiss._detection.precision import AveragePrecision
-from hitmiss._detection.scenes import Scenes
+from hitmiss._detection.scenes import Boxes, Scenes
 
 
 class Detector(Task):
@@ -140,9 +140,10 @@ class Detector(Task):
 
     def _errors(self, threshold: Threshold, alarms: Array) -> Errors:
         counted = self.counted(threshold)
-        fp = alarms[counted[alarms]]
-        fp = fp[np.argsort(-self.scores[fp], kind="stable")]
-        return Errors(self.scenes, counted, self.finder, fp, self.objects[~self._found(threshold)])
+        # By image rather than by place in the file, so that the order of merged parts does not show.
+        fp = in_image_order(alarms[counted[alarms]], self.scenes.pred)
+        fn = in_image_order(self.objects[~self._found(threshold)], self.scenes.truth)
+        return Errors(self.scenes, counted, self.finder, fp[np.argsort(-self.scores[fp], kind="stable")], fn)
 
     @remember_last
     def mistakes(self, threshold: Threshold) -> Errors:
@@ -204,6 +205,10 @@ class Detector(Task):
     def calibration(self) -> Calibration | None:
         judged = ~self.is_absorbed
         return Calibration.of(self.is_hit[judged], self.scores[judged]) if self.scored and self.in_unit_range else None
+
+
+def in_image_order(rows: Array, boxes: Boxes) -> Array:
+    return rows[np.argsort(boxes.image[rows], kind="stable")]
 
 
 def known_if(counts: Counts, threshold: Threshold) -> Counts:

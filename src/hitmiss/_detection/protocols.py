@@ -1,6 +1,7 @@
 """COCO and Pascal VOC, as settings of the one matcher."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
@@ -22,8 +23,8 @@ class Protocol:
     def __post_init__(self) -> None:
         if self.name not in RECALL_STEPS:
             raise InputError(f"There is no protocol {self.name!r}. {suggest(str(self.name), list(RECALL_STEPS))}")
-        if not 0 < self.iou <= 1:
-            raise InputError(f"--iou must be above 0 and at most 1, such as 0.5, but is {self.iou}.")
+        if not (isinstance(self.iou, Real) and 0 < float(self.iou) <= 1):
+            raise InputError(f"--iou must be above 0 and at most 1, such as 0.5, but is {self.iou!r}.")
         if not 1 <= self.max_dets < 2**31:
             raise InputError(f"--max-dets must be 1 or more, but is {self.max_dets}.")
 

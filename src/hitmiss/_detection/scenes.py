@@ -9,7 +9,7 @@ import numpy as np
 from hitmiss._core.arrays import Array, rows_by_key, take
 from hitmiss._core.items import Items
 from hitmiss._core.labels import ClassFilter, natural_order, positions
-from hitmiss._core.problems import InputError, Note, quoted
+from hitmiss._core.problems import InputError, Note, joined_notes, quoted
 from hitmiss._detection.protocols import Protocol
 
 
@@ -150,7 +150,7 @@ class Scenes:
             side("pred"),
             np.concatenate([part.arrival + first for part, first in zip(parts, firsts, strict=False)]),
             parts[0].protocol,
-            tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+            joined_notes([part.notes for part in parts]),
         )
 
     def require_same(self, images: Array, others: Array) -> None:
@@ -159,10 +159,14 @@ class Scenes:
             rows = rows_by_key(boxes.image, self.images.count)
             for image, other in zip(images.tolist(), others.tolist(), strict=True):
                 if not same_boxes(boxes[rows[image]], boxes[rows[other]]):
-                    raise InputError(
-                        f"The parts hold different boxes under the image id {quoted(self.image_ids()[image])}. "
-                        "Give every image its own id, and merge only parts of one run."
-                    )
+                    raise clash(self.image_ids()[image])
+
+
+def clash(image_id: str) -> InputError:
+    return InputError(
+        f"The parts hold different boxes under the image id {quoted(image_id)}. "
+        "Give every image its own id, and merge only parts of one run."
+    )
 
 
 def same_boxes(one: Boxes, other: Boxes) -> bool:

@@ -184,8 +184,8 @@ def weights(values: Any, origin: Origin) -> Array:
     found = numbers(as_vector(values, origin.name), origin, "weight")
     if (found < 0).any():
         raise origin.refuse(found < 0, "the weight is negative", "Weights must be 0 or more.")
-    if len(found) and not 0 < found.max() < 1e60:
-        raise InputError(f"The weights in {origin.name} are all 0, or too large to add up. Rescale them.")
+    if found.max(initial=0) >= 1e60:
+        raise InputError(f"The weights in {origin.name} are too large to add up. Rescale them.")
     return found
 
 

@@ -15,6 +15,11 @@ from hitmiss._io import columns
 from hitmiss._io.columns import Origin
 
 SCORE_PREFIX = "score_"
+SATURATED = Note(
+    "saturated_logits",
+    "Some logits are so large that their probabilities round to 1 and tie, which can lower ROC AUC and AP. "
+    "Without --logits, the curves use the scores as they are.",
+)
 
 
 def from_arrays(
@@ -72,10 +77,10 @@ def finished(data: Predictions) -> Predictions:
         return data
     if data.scores is None:
         raise InputError("--logits says that the scores are logits, but there are no scores.")
-    if isinstance(data.scores, ByClass):
-        values = from_logits(data.scores.values, exclusive=isinstance(data.truth, Labels))
-        return replace(data, scores=ByClass(values, data.scores.names))
-    return replace(data, scores=from_logits(data.scores, exclusive=False))
+    logits = data.scores.values if isinstance(data.scores, ByClass) else data.scores
+    chances = from_logits(logits, exclusive=isinstance(data.scores, ByClass) and isinstance(data.truth, Labels))
+    scores = replace(data.scores, values=chances) if isinstance(data.scores, ByClass) else chances
+    return replace(data, scores=scores, notes=data.notes + (SATURATED,) * bool((chances == 1).any()))
 
 
 def column_names(frame: Any) -> tuple[str, ...] | None:
@@ -95,7 +100,8 @@ def score_columns(scores: Any, multilabel: bool) -> Array | ByClass:
 
 def label_sets(values: Any, origin: Origin) -> ByClass:
     """From a 0/1 matrix, or from a collection of labels for each item."""
-    if isinstance(values, list | tuple) or getattr(values, "ndim", None) == 1 or columns.is_polars(values, "Series"):
+    is_listed = isinstance(values, list | tuple) or len(getattr(values, "shape", ())) == 1
+    if is_listed:
         rows = values.to_list() if hasattr(values, "to_list") else values
         rows = [columns.as_array(row, origin.name) if hasattr(row, "__array__") else row for row in rows]
         if not all(isinstance(row, columns.SEVERAL) and getattr(row, "ndim", 1) == 1 for row in rows):
@@ -111,7 +117,8 @@ def label_sets(values: Any, origin: Origin) -> ByClass:
         raise InputError(
             f"{origin.name} has the shape {array.shape}. Give a row for each item and a column for each class."
         )
-    return ByClass(np.stack([columns.flags(column, origin) for column in array.T], axis=1), column_names(values))
+    flags = np.stack([columns.flags(column, origin) for column in array.T], axis=1)
+    return ByClass(flags, column_names(values), may_be_labels=is_listed)
 
 
 def is_numeric_grid(rows: list[Any]) -> bool:
@@ -130,7 +137,7 @@ def from_lists(rows: list[list[str]]) -> ByClass:
     """Lists in a table's cells: rows of 0 and 1 if they are all that and of one length, and else labels."""
     cells = Labels.of(cell for row in rows for cell in row).renamed(class_name)
     if cells.names and set(cells.names) <= {"0", "1"} and len(set(map(len, rows))) == 1:
-        return ByClass((cells.among(("0", "1")) == 1).reshape(len(rows), -1), None)
+        return ByClass((cells.among(("0", "1")) == 1).reshape(len(rows), -1), None, may_be_labels=True)
     return from_sets(rows, len(rows))
 
 

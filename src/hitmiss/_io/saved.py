@@ -64,10 +64,11 @@ def write(run: Run, file: IO[bytes]) -> None:
             with archive.open(name, "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, np.ascontiguousarray(array), allow_pickle=False)
 
-        settings = (run.named_threshold, run.zero_division, run.wanted, run.pictures, dict(run.inputs), run.notes)
+        zero_division = None if run.zero_division is None else int(run.zero_division)
+        settings = (run.named_threshold, zero_division, run.wanted, run.pictures, dict(run.inputs), run.notes)
         manifest = Manifest(FORMAT, VERSION, __version__, *settings, Writer(store).layout(run.task.source))
         try:
-            archive.writestr(zipfile.ZipInfo(MANIFEST), msgspec.json.encode(manifest))
+            archive.writestr(zipfile.ZipInfo(MANIFEST), msgspec.json.encode(manifest, enc_hook=np.generic.item))
         except UnicodeError:
             raise InputError("A label or a path is not valid Unicode, so it cannot be saved. Rename it.") from None
 

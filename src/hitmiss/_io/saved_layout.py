@@ -47,6 +47,7 @@ class SavedItems(Struct):
     weights: Member | None
     groups: Text | None
     columns: dict[str, Text | Member]
+    dropped: Member
 
 
 class SavedPredictions(Struct, tag="predictions"):
@@ -147,8 +148,8 @@ class Writer:
 
     def items(self, items: Items) -> SavedItems:
         columns = {name: self.column(f"columns/{place}", x) for place, (name, x) in enumerate(items.columns.items())}
-        ids, weights, groups = self.columns(items, ("ids", "weights", "groups"))
-        return SavedItems(items.count, ids, weights, groups, columns)
+        ids, weights, groups, dropped = self.columns(items, ("ids", "weights", "groups", "dropped"))
+        return SavedItems(items.count, ids, weights, groups, columns, dropped)
 
     def cells(self, confusion: Confusion) -> Cells:
         return Cells(confusion.has_none, *self.columns(confusion, ("rows", "columns", "cells"), "confusion/"))
@@ -242,7 +243,7 @@ class Reader:
         require(weights is None or (weights >= 0).all(), "a weight")
         require(ids is None or np.bincount(ids.codes).max(initial=0) <= 1, "an id")
         columns = {name: self.column(column, saved.count, finite=False) for name, column in saved.columns.items()}
-        return Items(saved.count, ids, weights, groups, columns)
+        return Items(saved.count, ids, weights, groups, columns, self.array(saved.dropped, "i", None))
 
     def cells(self, saved: Cells, classes: int) -> Confusion:
         cells = self.array(saved.cells, "if", None)

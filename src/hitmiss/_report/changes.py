@@ -66,7 +66,7 @@ def headline(changes: Changes) -> list[str]:
 def regressions(changes: Changes) -> list[tuple[str, str, Change]]:
     """The classes and slices that got worse by more than chance, the largest fall first."""
     found = changes.document["difference"]
-    parts = [*found["classes"].items()] if changes.new.task.positive is None and len(found["classes"]) > 1 else []
+    parts = [(name, found["classes"][name]) for name in changes.new.task.judged]
     parts += [(f"{column} = {x}", of) for column, values in found.get("slices", {}).items() for x, of in values.items()]
     worse = [
         (part, name, change)

@@ -17,7 +17,6 @@ SHIRTS = ((40, 80, 190), (235, 235, 240), (120, 60, 160))
 class Scene(NamedTuple):
     picture: Image.Image
     balls: Array  # x1 y1 x2 y2
-    cones: Array
     is_dim: bool
 
 
@@ -78,4 +77,4 @@ def scene(rng: np.random.Generator, dim_share: float) -> Scene:
     light = rng.uniform(0.25, 0.48) if is_dim else rng.uniform(0.85, 1.1)
     grain = rng.normal(light, 0.03 * light, (HEIGHT, WIDTH, 1)).astype(np.float32)
     pixels = (np.asarray(canvas.reduce(FINE)) * grain).clip(0, 255).astype(np.uint8)
-    return Scene(Image.fromarray(pixels), boxes[2], boxes[1], is_dim)
+    return Scene(Image.fromarray(pixels), boxes[2], is_dim)
