@@ -11,10 +11,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import median
 
-SLOW = 15  # seconds; a contender that takes longer is run only once
+SLOW = 20  # seconds; a contender that takes longer is run only once
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,16 @@ class Contender:
 @dataclass
 class Record:
     seconds: list[float] = field(default_factory=list)
+    whole: list[float] = field(default_factory=list)  # of the process, even where it times itself
     megabytes: float = 0
     answer: Sequence[float] | None = None
 
     @property
     def median(self) -> float:
         return median(self.seconds)
+
+    def of_process(self) -> "Record":
+        return replace(self, seconds=self.whole)
 
     def __str__(self) -> str:
         scale, unit = (1, "s") if self.median >= 1 else (1000, "ms")
@@ -56,6 +60,7 @@ def run_once(contender: Contender, record: Record) -> None:
             sys.exit(f"{' '.join(contender.command)} failed:\n{err.read()}")
         output = out.read()
     record.seconds.append(last_line(output)["seconds"] if contender.times_itself else seconds)
+    record.whole.append(seconds)
     record.megabytes = max(record.megabytes, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
     record.answer = contender.answer(output) if contender.answer else None
 
@@ -64,9 +69,9 @@ def race(contenders: Mapping[str, Contender], runs: int, tolerance: float = 1e-1
     records = {name: Record() for name in contenders}
     for lap in range(runs + 1):
         for name, record in records.items():
-            if not record.seconds or record.seconds[0] < SLOW:
+            if not record.seconds or record.whole[0] < SLOW:
                 if lap == 1:  # the first lap only warmed the file cache
-                    record.seconds.clear()
+                    record.seconds, record.whole = [], []
                 run_once(contenders[name], record)
     first, *others = [(name, record.answer) for name, record in records.items() if record.answer] or [None]
     for name, answer in others:

@@ -80,19 +80,17 @@ class Benchmarks:
         show(title, records := race(contenders, self.runs, **settings))
         return records
 
-    def loaded(self):
+    def boxes(self):
         for kind in ("coco", "dense"):
             entrants = {x: script("boxes.py", x, self._workload(kind)) for x in ("hitmiss", "lists", *PEERS)}
-            records = self._race(f"{kind}: from loaded boxes to the twelve numbers", entrants)
+            records = race(entrants | {"command": detect(self._workload(kind))}, self.runs)
+            processes = {"hitmiss": records.pop("command")} | {name: records[name].of_process() for name in PEERS}
+            show(f"{kind}: from loaded boxes to the twelve numbers", records)
             for ours in ("hitmiss", "lists"):
                 lead(records, 3, ours, among=PEERS)
-
-    def files(self):
-        for kind in ("coco", "dense"):
-            peers = {x: script("boxes.py", x, self._workload(kind), times_itself=False) for x in PEERS}
-            records = self._race(f"{kind}: the whole process", {"hitmiss": detect(self._workload(kind)), **peers})
-            peer = lead(records, 1.5)
-            judge("and needs less memory", records["hitmiss"].megabytes < peer.megabytes)
+            show(f"{kind}: the whole process", processes)
+            peer = lead(processes, 1.5)
+            judge("and needs less memory", processes["hitmiss"].megabytes < peer.megabytes)
 
     def tenfold(self):
         entrants = {kind: Contender(detect(self._workload(kind)).command) for kind in ("coco", "coco10")}

@@ -141,3 +141,11 @@ def test_logits_equal_their_probabilities(task):
         hitmiss.classify(truth, scores=scores).summary,
         1e-9,
     )
+
+
+@pytest.mark.parametrize("names", [np.arange(256), np.arange(257), np.arange(1, 256, 2), np.arange(-3, 200) * 10**12])
+def test_integer_labels_of_any_range(names):
+    truth, pred = np.random.default_rng(0).choice(names, (2, 5000))
+    pred[pred == names[1]] = names[0]  # so that the two sides number their classes differently
+    found = hitmiss.classify(truth, pred, groups=np.arange(5000) % 256).to_dict()
+    assert found["confusion"]["cells"] == metrics.confusion_matrix(truth, pred).tolist()

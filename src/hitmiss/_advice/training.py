@@ -74,9 +74,10 @@ def described(items: Items, file_names: Any, run: Run, names: Collection[str]) -
 
 
 def scenes_of(run: Run, tested: Scenes, source: Any, pictures: PathLike | None, reading: Reading) -> Scenes:
-    from hitmiss._io.boxes.assembly import Interpretation, assemble
+    from hitmiss._io.boxes.assembly import assemble
     from hitmiss._io.boxes.formats import read_boxes
     from hitmiss._io.boxes.image_join import join_images
+    from hitmiss._io.boxes.interpretation import Interpretation
     from hitmiss._io.documents import read_names
 
     names = run.class_names

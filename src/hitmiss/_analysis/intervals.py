@@ -41,6 +41,7 @@ class Intervals:
     summary: dict[str, Estimate] = field(default_factory=dict)
     classes: dict[str, Estimate] = field(default_factory=dict)  # arrays, by class
     macro: dict[str, Estimate] = field(default_factory=dict)
+    micro: dict[str, Estimate] = field(default_factory=dict)  # where the summary does not hold these figures
     notes: list[Note] = field(default_factory=list)
 
 
@@ -64,6 +65,8 @@ def from_counts(task: Task, threshold: Threshold, level: float) -> Intervals:
         found.summary = {"accuracy": ratio_interval(pooled(counts), "recall", level)}
     elif task.items is not None:
         found.summary = overall(task.name, task.outcomes(threshold), level)
+        if task.name == "multilabel":
+            found.micro = {name: found.summary.pop(name) for name in AVERAGED}
     return found
 
 
@@ -80,6 +83,7 @@ def overall(task_name: str, outcomes: Outcomes, level: float) -> dict[str, Estim
         return {
             "subset_accuracy": overall("multiclass", exact_matches(outcomes), level)["accuracy"],
             "hamming_loss": ratio_interval(total, "accuracy", level, tallies).mirrored(),
+            **{name: ratio_interval(total, name, level, tallies) for name in AVERAGED},
         }
     alarms = total_by_key(tallies.unit, items.unit_count, tallies.found.fp)
     return {

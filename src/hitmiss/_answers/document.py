@@ -66,7 +66,7 @@ def intervals_section(intervals: Intervals, task: Task, undefined: Any = None) -
     section = {"level": intervals.level, "summary": plain(intervals.summary, undefined)}
     if task.name != "counts":
         section["classes"] = by_class(intervals.classes, task.classes, undefined)
-        section |= {"macro": plain(intervals.macro, undefined)} if intervals.macro else {}
+        section |= {name: plain(x, undefined) for name in ("macro", "micro") if (x := getattr(intervals, name))}
     return section
 
 

@@ -92,7 +92,7 @@ def on_decision(decision: Decision, goal: Goal) -> Iterator[Note]:
         message = "There is too little data to promise the target on new data, so the threshold only meets it here."
         yield Note("too_little_data", f"{message} {more}.")
     if lacking := [name for name, each in decision.classes.items() if each.threshold is None]:
-        message = f"No threshold meets the target for {some(lacking)}. --save-thresholds gives them the shared one."
+        message = f"No threshold meets the target for {some(lacking)}. A file of thresholds gives them the shared one."
         yield Note("target_out_of_reach", message)
 
 

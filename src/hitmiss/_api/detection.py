@@ -11,7 +11,7 @@ from hitmiss._core.run import Run
 from hitmiss._detection.protocols import Protocol
 from hitmiss._detection.scenes import Scenes
 from hitmiss._io import columns
-from hitmiss._io.boxes.assembly import Interpretation
+from hitmiss._io.boxes.interpretation import Interpretation
 from hitmiss._io.boxes.loading import Sources, is_sharded, load_detector
 from hitmiss._io.documents import class_filter, read_list, read_names
 from hitmiss._io.files import PathLike, Reading

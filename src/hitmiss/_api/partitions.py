@@ -20,8 +20,9 @@ from hitmiss._core.problems import InputError, counted
 from hitmiss._core.task import Threshold
 from hitmiss._detection.detector import Detector
 from hitmiss._detection.scenes import Scenes
-from hitmiss._io.boxes.assembly import Interpretation, split_of
+from hitmiss._io.boxes.assembly import split_of
 from hitmiss._io.boxes.formats import is_path
+from hitmiss._io.boxes.interpretation import Interpretation
 from hitmiss._io.boxes.listing import Image
 from hitmiss._io.boxes.loading import Sources, load_detector
 from hitmiss._io.files import Reading

@@ -32,15 +32,12 @@ class Classifier(Task):
 
     items: Items
     source: Predictions
+    _data: Predictions | None = None  # with its names settled; a part has none
 
     def __init__(self, source: Predictions, data: Predictions, classes: tuple[str, ...], notes: Sequence[Note]):
-        def coded(value: Any) -> Any:
-            return value.among(classes) if isinstance(value, Labels | ByClass) else None
-
         self.source, self.items, self.classes, self.input_notes = source, data.items, classes, notes
-        self.truth: Array = coded(data.truth)
-        self.pred: Array | None = coded(data.pred)
-        self.class_scores: Array | None = coded(data.scores)
+        self._data = data
+        self.class_scores: Array | None = self._coded(data.scores)
         self.score = data.scores if isinstance(data.scores, np.ndarray) else None
         self.confidences = data.confidences
         self.top_k = data.rules.top_k
@@ -51,6 +48,18 @@ class Classifier(Task):
         else:
             scores = [x for x in (self.class_scores, self.score, self.confidences) if x is not None]
             self.probabilities = bool(scores) and within_unit_range(scores[0])
+
+    def _coded(self, value: Any) -> Any:
+        return value.among(self.classes) if isinstance(value, Labels | ByClass) else None
+
+    # Made when first needed: the commonest questions are answered from the input's own, smaller codes.
+    @cached_property
+    def truth(self) -> Array:
+        return self._coded(self._data and self._data.truth)
+
+    @cached_property
+    def pred(self) -> Array | None:
+        return self._coded(self._data and self._data.pred)
 
     def __getitem__(self, rows: Array) -> Self:
         """Some of the items, with all that was told from the whole."""
@@ -70,6 +79,8 @@ class Classifier(Task):
         return np.bincount(self.truth, minlength=len(self.classes)) if self.truth.ndim == 1 else self.truth.sum(axis=0)
 
     def is_class(self, label: int) -> Array:
+        if self._data and isinstance(truth := self._data.truth, Labels) and self.classes[label] in truth.names:
+            return truth.codes == truth.names.index(self.classes[label])
         return self.truth == label
 
     def ranking(self, label: int, resampled: bool = False) -> Ranking:

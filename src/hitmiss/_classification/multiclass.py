@@ -13,6 +13,7 @@ from hitmiss._core.arrays import Array, rows_by_key, take
 from hitmiss._core.calibration import Calibration
 from hitmiss._core.confusion import Confusion
 from hitmiss._core.counts import Counts, agreement
+from hitmiss._core.labels import Labels
 from hitmiss._core.outcomes import UNFOUND, Outcomes
 from hitmiss._core.task import Figures, Threshold, passes, remember_last
 
@@ -44,6 +45,9 @@ class Multiclass(Classifier):
 
     @remember_last
     def confusion(self, threshold: Threshold) -> Confusion:
+        if threshold is None and self._data and isinstance(self._data.pred, Labels):
+            assert isinstance(self._data.truth, Labels)
+            return Confusion.of_labels(self._data.truth, self._data.pred, self.classes, self.items.weights)
         pred = self.predicted(threshold)
         return Confusion.tally(self.truth, pred, len(self.classes), self.items.weights, threshold is not None)
 

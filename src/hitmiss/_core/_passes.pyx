@@ -4,19 +4,32 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs, log
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
+ctypedef fused Code:
+    uint8_t
+    int32_t
 
-def number_from(const int64_t[::1] values, int64_t lowest, int32_t[::1] codes, uint8_t[::1] seen):
-    cdef Py_ssize_t i
-    cdef int32_t code
+ctypedef fused OtherCode:
+    uint8_t
+    int32_t
+
+
+def number_from(const int64_t[::1] values, int64_t lowest, Code[::1] codes, uint8_t[::1] seen):
+    """Stops and returns False at a value that has no place in `seen`."""
+    cdef Py_ssize_t i = 0, n = values.shape[0]
+    cdef uint64_t code, span = seen.shape[0]
     with nogil:
-        for i in range(values.shape[0]):
-            code = <int32_t>(values[i] - lowest)
-            codes[i] = code
+        while i < n:
+            code = <uint64_t>values[i] - <uint64_t>lowest
+            if code >= span:
+                break
+            codes[i] = <Code>code
             if not seen[code]:  # a store each time would keep the threads fighting over `seen`
                 seen[code] = 1
+            i += 1
+    return i == n
 
 
-def count_pairs(const int32_t[::1] rows, const int32_t[::1] columns, int64_t[:, ::1] cells):
+def count_pairs(const Code[::1] rows, const OtherCode[::1] columns, int64_t[:, ::1] cells):
     cdef Py_ssize_t i
     with nogil:
         for i in range(rows.shape[0]):

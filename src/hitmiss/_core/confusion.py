@@ -8,6 +8,7 @@ import numpy as np
 from hitmiss._core import _passes
 from hitmiss._core.arrays import Array, total_by_key
 from hitmiss._core.counts import Counts, with_tn
+from hitmiss._core.labels import Labels, positions
 from hitmiss._core.work import over_rows
 
 SMALL = 2**12  # cells
@@ -16,9 +17,10 @@ SMALL = 2**12  # cells
 def count_pairs(truth: Array, pred: Array, side: int) -> Array:
     def count(rows: slice) -> Array:
         cells = np.zeros((side, side), np.int64)
-        _passes.count_pairs(
-            np.ascontiguousarray(truth[rows], np.int32), np.ascontiguousarray(pred[rows], np.int32), cells
+        first, second = (
+            np.ascontiguousarray(x[rows], np.uint8 if x.dtype == np.uint8 else np.int32) for x in (truth, pred)
         )
+        _passes.count_pairs(first, second, cells)
         return cells
 
     return sum(over_rows(count, len(truth)), start=np.zeros((side, side), np.int64))
@@ -49,6 +51,15 @@ class Confusion:
         filled = totals != 0
         rows, columns = np.divmod(places[filled], max(side, 1))
         return cls(class_count, has_none, rows, columns, totals[filled])
+
+    @classmethod
+    def of_labels(cls, truth: Labels, pred: Labels, classes: tuple[str, ...], weights: Array | None) -> "Confusion":
+        """Counts by each side's own codes, and then renumbers the cells rather than the rows."""
+        found = cls.tally(truth.codes, pred.codes, len(classes), weights)
+        if truth.names == pred.names == classes:
+            return found
+        rows, columns = positions(truth.names, classes)[found.rows], positions(pred.names, classes)[found.columns]
+        return cls.tally(rows, columns, len(classes), found.cells)
 
     @classmethod
     def summed(cls, parts: Sequence["Confusion"]) -> "Confusion":

@@ -70,7 +70,11 @@ class Items:
 
     def units(self) -> Array:
         """What each item is resampled with: its group, or only itself."""
-        return np.arange(self.count, dtype=np.int32) if self.groups is None else self.groups.codes
+        return (
+            np.arange(self.count, dtype=np.int32)
+            if self.groups is None
+            else self.groups.codes.astype(np.int32, copy=False)
+        )
 
     def places(self, rows: Array) -> Array:
         """In the input, from 0."""

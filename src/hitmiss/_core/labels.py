@@ -76,16 +76,23 @@ def positions(names: Iterable[str], among: Sequence[str]) -> Array:
     return np.array([places.get(name, -1) for name in names], np.int32)
 
 
-def recoded(codes: Array, new: Array) -> Array:
-    """`new[codes]`, in threads. No code is out of range; "clip" only spares NumPy a buffer."""
+def recoded(codes: Array, new: Array, dtype: type = np.int32) -> Array:
+    """`new[codes]`, in threads."""
+    if np.array_equal(new, np.arange(len(new))):
+        return codes.astype(dtype, copy=False)
+    new = new.astype(dtype)
     result = np.empty(len(codes), new.dtype)
+    # No code is out of range; "clip" only spares NumPy a buffer.
     over_rows(lambda rows: new.take(codes[rows], out=result[rows], mode="clip"), len(codes))
     return result
 
 
 @dataclass(frozen=True)
 class Labels:
-    """Row i is `names[codes[i]]`. The names differ from each other, and each is used."""
+    """Row i is `names[codes[i]]`. The names differ from each other, and each is used.
+
+    The codes may be single bytes, so they are for indexing and comparing; `among` gives numbers to calculate with.
+    """
 
     codes: Array
     names: tuple[str, ...]
@@ -100,19 +107,33 @@ class Labels:
     def of_integers(cls, values: Array) -> "Labels":
         if not values.size:
             return cls.of([])
+        if found := cls._counted_from(0, values, np.uint8, 256):  # the usual case needs no pass to find the range
+            return found
         ranges = over_rows(lambda rows: (int(values[rows].min()), int(values[rows].max())), len(values))
         low, high = min(low for low, _ in ranges), max(high for _, high in ranges)
-        if high - low > max(4 * len(values), 2**20):
-            distinct, codes = np.unique(values.astype(np.int64, copy=False), return_inverse=True)
-            return cls(codes.astype(np.int32), tuple(map(str, distinct.tolist())))
-        codes, seen = np.empty(len(values), np.int32), np.zeros(high - low + 1, np.uint8)
+        if high - low < max(4 * len(values), 2**20) and (
+            found := cls._counted_from(low, values, np.int32, high - low + 1)
+        ):
+            return found
+        distinct, codes = np.unique(values.astype(np.int64, copy=False), return_inverse=True)
+        return cls(codes.astype(np.int32), tuple(map(str, distinct.tolist())))
 
-        def number(rows: slice) -> None:
-            _passes.number_from(np.ascontiguousarray(values[rows], np.int64), low, codes[rows], seen)
+    @classmethod
+    def _counted_from(cls, low: int, values: Array, dtype: type, span: int) -> "Labels | None":
+        """None if some value lies outside the span."""
+        codes: Array = np.empty(len(values), dtype)
+        seen = np.zeros(span, np.uint8)
 
-        over_rows(number, len(values))
-        names = tuple(map(str, (np.flatnonzero(seen) + low).tolist()))
-        return cls(codes if seen.all() else recoded(codes, np.cumsum(seen, dtype=np.int32) - 1), names)
+        def number(rows: slice) -> bool:
+            return _passes.number_from(np.ascontiguousarray(values[rows], np.int64), low, codes[rows], seen)
+
+        if not all(over_rows(number, len(values))):
+            return None
+        used = seen.nonzero()[0]
+        names = tuple(map(str, (used + low).tolist()))
+        return cls(
+            codes if used[-1] == len(used) - 1 else recoded(codes, np.cumsum(seen, dtype=np.int32) - 1, dtype), names
+        )
 
     @classmethod
     def joined(cls, parts: Sequence["Labels"]) -> "Labels":
@@ -136,7 +157,7 @@ class Labels:
 
     def among(self, names: Sequence[str]) -> Array:
         """Each row's place in `names`, or -1."""
-        return self.codes if tuple(names) == self.names else recoded(self.codes, positions(self.names, names))
+        return recoded(self.codes, positions(self.names, names))
 
     def texts(self) -> Array:
         return np.array(self.names, object)[self.codes]

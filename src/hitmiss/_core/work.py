@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from itertools import pairwise
 from typing import TypeVar
@@ -42,8 +43,6 @@ def in_parallel(
     """The result of each job, in order. `rows` is the size of all the work; a little is done in place."""
     if rows < WORTH_A_THREAD or len(jobs) < 2:
         return [work(job) for job in jobs]
-    from concurrent.futures import ThreadPoolExecutor
-
     with ThreadPoolExecutor(thread_count()) as pool:
         results = pool.map(work, jobs)
         return list(tracked(results, doing, len(jobs)) if doing else results)

@@ -44,10 +44,10 @@ def headline(answers: Answers) -> list[str]:
     if is_unknown(answers.run.threshold):
         return ["Without a threshold there are no hits or misses to count, only the areas under the curves."]
     total = task.overall(task.counts(answers.run.threshold))
-    figures = document.get("micro", {}) | document["summary"]
+    figures, intervals = (of.get("micro", {}) | of["summary"] for of in (document, document["intervals"]))
 
     def stated(name: str) -> str:
-        return f"{title(name)} {estimated(name, figures[name], document['intervals']['summary'].get(name))}."
+        return f"{title(name)} {estimated(name, figures[name], intervals.get(name))}."
 
     if task.name == "multiclass":
         lines = [f"Got {count(total.tp)} of {count(total.support)} right: {stated('accuracy')}"]

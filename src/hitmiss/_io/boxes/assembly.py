@@ -6,7 +6,7 @@ import numpy as np
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.items import Items
-from hitmiss._core.labels import Labels, natural_order, positions, require_few_classes
+from hitmiss._core.labels import Labels, natural_order, positions, recoded, require_few_classes
 from hitmiss._core.problems import InputError, some
 from hitmiss._detection.scenes import Boxes, Scenes
 from hitmiss._io.boxes.class_join import join_classes
@@ -15,15 +15,13 @@ from hitmiss._io.boxes.interpretation import Interpretation
 from hitmiss._io.boxes.listing import Image, Listing
 from hitmiss._io.boxes.units import on_one_scale
 
-__all__ = ["Interpretation", "assemble", "split_of"]
-
 
 def assemble(truth: Listing, pred: Listing, joined: JoinedImages, how: Interpretation) -> Scenes:
     true_names, predicted_names = join_classes(truth, pred, how)
     classes = natural_order([*true_names, *predicted_names])
     require_few_classes(len(classes))
-    true_labels = positions(true_names, classes)[truth.label.codes]
-    predicted_labels = positions(predicted_names, classes)[pred.label.codes]
+    true_labels = recoded(truth.label.codes, positions(true_names, classes))
+    predicted_labels = recoded(pred.label.codes, positions(predicted_names, classes))
     scaled, count = on_one_scale(truth, pred, joined, how), len(joined.images)
     whole = Scenes(
         Items(count, Labels(np.arange(count, dtype=np.int32), tuple(image.id for image in joined.images))),

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from hitmiss._core import limits
 from hitmiss._core.arrays import Array
-from hitmiss._core.labels import positions
+from hitmiss._core.labels import positions, recoded
 from hitmiss._core.problems import InputError, counted, quoted, some
 from hitmiss._core.work import in_parallel
 from hitmiss._detection.scenes import stem
@@ -61,13 +61,13 @@ def join_images(truth: Listing, pred: Listing, pictures: PathLike | None, readin
     for image, place in zip(seen, places.tolist(), strict=True):
         if image.size and place >= 0:
             images[place] = with_size_of(image, images[place], reading)
-    return JoinedImages(images, truth_places[truth.image.codes], places[pred.image.codes])
+    return JoinedImages(images, recoded(truth.image.codes, truth_places), recoded(pred.image.codes, places))
 
 
 def images_of(pred: Listing) -> list[Image]:
     """Those with boxes first, in the order of their codes."""
     listed = {image.id: image for image in pred.images or ()}
-    return list(({name: Image(name) for name in pred.image.names} | listed).values())
+    return [listed.pop(name) if name in listed else Image(name) for name in pred.image.names] + list(listed.values())
 
 
 def place_predictions(seen: list[Image], images: list[Image], truth: Listing, pred: Listing, reading: Reading) -> Array:
@@ -100,7 +100,7 @@ def with_size_of(predicted: Image, true: Image, reading: Reading) -> Image:
     if true.size not in (None, predicted.size):
         message = "The predictions give other picture sizes than the truth, so their boxes may be on another scale."
         reading.note("sizes_differ", message)
-    return true if true.size else replace(true, size=predicted.size)
+    return true if true.size else true._replace(size=predicted.size)
 
 
 def unknown_image_complaint(truth: Listing, images: Sequence[Image]) -> str:

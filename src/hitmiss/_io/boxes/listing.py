@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,8 +23,7 @@ def known_size(width: float | None, height: float | None) -> Size | None:
     return (width, height) if width and height and 1 < width < LARGEST and 1 < height < LARGEST else None
 
 
-@dataclass(frozen=True)
-class Image:
+class Image(NamedTuple):
     id: str
     file_name: str = ""
     size: Size | None = None

@@ -7,10 +7,11 @@ from typing import Any
 from hitmiss._core.problems import InputError
 from hitmiss._detection.detector import Detector
 from hitmiss._io.boxes import memory
-from hitmiss._io.boxes.assembly import Interpretation, assemble
+from hitmiss._io.boxes.assembly import assemble
 from hitmiss._io.boxes.diagnosis import diagnose, refuse_swapped
 from hitmiss._io.boxes.formats import is_by_image, is_path, read_boxes
 from hitmiss._io.boxes.image_join import join_images
+from hitmiss._io.boxes.interpretation import Interpretation
 from hitmiss._io.boxes.listing import Listing
 from hitmiss._io.files import PathLike, Reading, is_glob
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,8 @@ def places(entries: Sequence[Any]) -> list[str]:
 
 
 def image_ids(entries: Sequence[Any], name: str) -> list[str] | None:
-    if not all(isinstance(entry, Mapping) and "boxes" in entry and "labels" in entry for entry in entries):
+    are_dicts = all(issubclass(kind, Mapping) for kind in set(map(type, entries)))
+    if not (are_dicts and all("boxes" in entry and "labels" in entry for entry in entries)):
         raise InputError(
             f'{name} must be a file, a folder, or a list with a dict of "boxes" and "labels" for each image.'
         )
@@ -39,14 +41,15 @@ def read(entries: Sequence[Mapping[str, Any]], ids: Sequence[str], name: str) ->
         twice = Counter(ids).most_common(1)[0][0]
         raise InputError(f"{name} has several entries for the image {quoted(twice)}. Give each image one.")
     batch = Batch(entries, name)
-    owners = np.repeat(np.arange(len(batch.filled), dtype=np.int32), [batch.counts[place] for place in batch.filled])
+    counts = list(filter(None, batch.counts))
+    owners = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
     labels = columns.filled(batch.column("labels", dtype=None), columns.Origin("labels", batch.locate), "label")
     listing = Listing(
         name,
         "memory",
-        Labels(owners, tuple(ids[place] for place in batch.filled)),
+        Labels(owners, tuple(compress(ids, batch.counts))),
         labels.renamed(class_name),
-        batch.joined("boxes", [batch.boxes[place] for place in batch.filled], float).reshape(-1, 4),
+        batch.joined("boxes", batch.boxes, float).reshape(-1, 4),
         "xyxy",
         batch.locate,
         batch.optional("scores"),
@@ -69,34 +72,38 @@ class Batch:
             if array is None or (array.size and array.shape[1:] != (4,)):
                 raise InputError(f'{name}[{place}]: "boxes" must have a row of four numbers for each box.')
         self.counts = [array.size // 4 for array in self.boxes]
-        self.filled = [place for place, count in enumerate(self.counts) if count]
+        self.keys = set[str]().union(*entries)
 
     def locate(self, row: int) -> str:
         place = int(np.searchsorted(np.cumsum(self.counts), row, side="right"))
         return f"{self.name}[{place}], box {row - sum(self.counts[:place])}"
 
     def arrays(self, key: str) -> list[Any]:
-        values, name = (entry.get(key) for entry in self.entries), f'"{key}" of {self.name}'
-        return [x if x is None or type(x) is np.ndarray else columns.as_array(x, name) for x in values]
+        values, name = [entry.get(key) for entry in self.entries], f'"{key}" of {self.name}'
+        if set(map(type, values)) == {np.ndarray}:
+            return values
+        return [x if x is None else columns.as_array(x, name) for x in values]
 
     def optional(self, key: str, blank: float | None = None, dtype: type = float) -> Array | None:
-        is_given = any(self.entries[place].get(key) is not None for place in self.filled)
+        is_given = key in self.keys and any(x.get(key) is not None for x in compress(self.entries, self.counts))
         return self.column(key, blank, dtype) if is_given else None
 
     def column(self, key: str, blank: float | None = None, dtype: type | None = float) -> Array:
         """`blank` fills in for an entry that lacks the key."""
-        parts = []
-        for place, (part, count) in enumerate(zip(self.arrays(key), self.counts, strict=True)):
+        parts = self.arrays(key)
+        for place, (part, count) in enumerate(zip(parts, self.counts, strict=True)):
             if part is None and (blank is not None or not count):
-                part = np.full(count, blank)
-            if part is None or part.size != count:
+                parts[place] = np.full(count, blank)
+            elif part is None or part.size != count:
                 raise InputError(f'{self.name}[{place}] has {count} boxes, so "{key}" must be of that length.')
-            if count:
-                parts.append(part if part.ndim == 1 else part.ravel())
+            elif part.ndim != 1:
+                parts[place] = part.ravel()
         return self.joined(key, parts, dtype)
 
     def joined(self, key: str, parts: list[Array], dtype: type | None) -> Array:
+        """The arrays of images without boxes are left out, since they may be of any type."""
+        filled = list(compress(parts, self.counts))
         try:
-            return np.concatenate(parts, dtype=dtype, casting="unsafe") if parts else np.empty(0)
+            return np.concatenate(filled, dtype=dtype, casting="unsafe") if filled else np.empty(0)
         except (ValueError, TypeError, OverflowError):
             raise InputError(f'"{key}" of {self.name} must hold numbers.') from None
