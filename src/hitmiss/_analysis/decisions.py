@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss._analysis.goals import Costs, Goal
+from hitmiss._analysis.goals import Goal
 from hitmiss._analysis.prevalence import by_image
 from hitmiss._analysis.targets import Target, more_needed
 from hitmiss._core.arrays import Array
@@ -15,8 +15,6 @@ from hitmiss._core.curve import Curve
 from hitmiss._core.outcomes import Outcomes
 from hitmiss._core.task import Task, Threshold
 from hitmiss._core.work import tracked
-
-__all__ = ["Costs", "Decision", "as_section", "decide"]
 
 AT_THRESHOLD = ("tp", "fp", "fn", "precision", "recall")
 

@@ -31,6 +31,7 @@ def notes_on(answers: "Answers") -> list[Note]:
     notes = [*answers.task.notes, *answers.run.notes, *undefined(answers), *too_few(answers), *answers.intervals.notes]
     if answers.decision:
         notes += on_decision(answers.decision, answers.questions.goal)
+        notes += on_class_choices(answers, answers.decision)
     if answers.explanation:
         notes += answers.explanation.notes
     return list(dict.fromkeys(notes))
@@ -91,9 +92,24 @@ def on_decision(decision: Decision, goal: Goal) -> Iterator[Note]:
         )
         message = "There is too little data to promise the target on new data, so the threshold only meets it here."
         yield Note("too_little_data", f"{message} {more}.")
-    if lacking := [name for name, each in decision.classes.items() if each.threshold is None]:
-        message = f"No threshold meets the target for {some(lacking)}. A file of thresholds gives them the shared one."
-        yield Note("target_out_of_reach", message)
+
+
+def on_class_choices(answers: "Answers", decision: Decision) -> Iterator[Note]:
+    choices = decision.classes.items()
+    if (lacking := [name for name, each in choices if each.threshold is None]) and (
+        decision.threshold is not None or len(lacking) < len(choices)
+    ):
+        fate = "leaves them out" if decision.threshold is None else "gives them the shared one"
+        yield Note(
+            "target_out_of_reach", f"No threshold meets the target for {some(lacking)}. A file of thresholds {fate}."
+        )
+    if unsure := [name for name, each in choices if each.threshold is not None and each.basis == "none"]:
+        message = f"There is too little data to promise the target for {some(unsure)} by itself"
+        yield Note("too_little_data_by_class", f"{message}: each one's own threshold only meets it here.")
+    if choices and answers.questions.target_fp_per_image is not None:
+        together = sum(each.fp or 0 for _, each in choices) / answers.summary["images"]
+        message = "Each class's own threshold may use the whole target."
+        yield Note("target_by_class", f"{message} Together they raise {together:.3g} false alarms per image here.")
 
 
 def unmet(decision: Decision) -> Note:

@@ -40,6 +40,20 @@ class Binary(Classifier):
         if self.pred is None:
             self.default_threshold = default_for(self.probabilities)
 
+    @property
+    def notes(self) -> Sequence[Note]:  # type: ignore[override]
+        message = (
+            "No score is below 0.5, and the predictions do not follow them, so each may be the predicted class's "
+            "rather than the positive one's. If so, AUC, AP and thresholds are wrong: name them with --confidence."
+        )
+        return [*super().notes, *[Note("score_may_be_confidence", message)] * self._looks_like_confidence()]
+
+    def _looks_like_confidence(self) -> bool:
+        if not (isinstance(scores := self.source.scores, np.ndarray) and self.source.pred and self.probabilities):
+            return False
+        flagged = self.flagged(None)
+        return bool(scores.min() >= 0.5 and scores[~flagged].max(initial=0) > scores[flagged].min(initial=1))
+
     @cached_property
     def _true(self) -> Array:
         return self.is_class(self.positive)

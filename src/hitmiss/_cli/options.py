@@ -102,7 +102,7 @@ def detect_options(parser: argparse.ArgumentParser) -> None:
     add("--pred-relative", "the predictions' numbers are fractions of the picture's size")
     add("--pred-score-column", "in text files: the score stands before or after the box", ("first", "last"))
     add("--class-offset N", "added to each predicted class number", int)
-    add("--names FILE", "names for class numbers: a YOLO data.yaml, or one name a line")
+    add("--names FILE", "names for class numbers: a YOLO data.yaml, JSON, or one name a line")
     add("--truth-names FILE", "the same for the truth alone, where the model has another list")
     add("--only-images FILE|predicted", "evaluate the images listed, or those with any prediction")
     scale_options(parser)

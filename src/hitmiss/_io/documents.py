@@ -31,11 +31,12 @@ def class_filter(class_map: Any, only: Any, exclude: Any, reading: Reading) -> C
 
 
 def read_names(source: PathLike | Mapping[Any, Any] | Iterable[Any], reading: Reading) -> dict[str, str]:
-    """Class names by number, from a YOLO data.yaml, a file of one name a line, a list or a dict."""
+    """Class names by number, from a YOLO data.yaml, JSON, a file of one name a line, a list or a dict."""
     names: Any = source
     if isinstance(source, str | os.PathLike):
-        text, is_yaml = reading.text(source), Path(source).suffix.lower() in (".yaml", ".yml")
-        names = yaml_names(text, shown(source)) if is_yaml else lines_of(text)
+        text, suffix = reading.text(source), Path(source).suffix.lower()
+        read = {".yaml": yaml_names, ".yml": yaml_names, ".json": json_names}.get(suffix)
+        names = read(text, shown(source)) if read else lines_of(text)
     pairs = names.items() if isinstance(names, Mapping) else enumerate(as_vector(names, "names"))
     found = {class_name(number): class_name(name) for number, name in pairs if text_of(name).strip()}
     if not found:
@@ -52,9 +53,19 @@ def yaml_names(text: str, name: str) -> Any:
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise InputError(f"{name} is not valid YAML: {' '.join(str(error).split())}") from None
     names = document.get("names") if isinstance(document, dict) else None
+    return checked_names(names, name, "`names: [cat, dog]`")
+
+
+def json_names(text: str, name: str) -> Any:
+    document = parse_json(text.encode(), name)
+    names = document.get("id2label", document) if isinstance(document, dict) else document
+    return checked_names(names, name, '["cat", "dog"] or {"0": "cat", "1": "dog"}')
+
+
+def checked_names(names: Any, name: str, example: str) -> Any:
     listed = list(names.values()) if isinstance(names, dict) else names
     if not isinstance(listed, list) or not all(isinstance(each, str) for each in listed):
-        raise InputError(f"{name} has no list of class names. Add one, as in `names: [cat, dog]`.")
+        raise InputError(f"{name} has no list of class names. Add one, as in {example}.")
     return names
 
 

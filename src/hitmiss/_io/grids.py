@@ -18,6 +18,7 @@ NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?%?", re.ASCII)
 THOUSANDS = re.compile(r"[1-9]\d{0,2}([, '\u00a0\u202f]\d{3})+", re.ASCII)
 THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}\.\d{3}", re.ASCII)
 LONG_NAME = re.compile(r"\S+( \S+)* [^\d\s]\S*\s{2,}\d+\s{2,}\d")
+TRUE_SIDE = re.compile(r"(actual|true|truth|ground truth|reference)( class| label| value)?(e?s)?", re.I)
 NOUGHTS = ("", "-", ".", "\u00b7", "\u2013")
 
 
@@ -53,6 +54,8 @@ def read_grid(path: PathLike, reading: Reading) -> Grid:
     width = Counter(len(line.cells) for line in reversed(lines[1:] or lines)).most_common(1)[0][0]
     top, has_header = lines[0].cells, starts_with_header(lines, width)
     body = lines[has_header:]
+    if not has_header and top == [line.cells[0] for line in body] == ["0", *map(str, range(max(width - 1, 2)))]:
+        raise InputError(f"{name}: the first row and column may be class numbers. If so, leave the corner cell empty.")
     has_sides = any(not is_count(line.cells[0]) for line in body) or (has_header and has_corner(top, width, len(body)))
     for line in lines:
         if len(line.cells) != width and not (has_sides and line is lines[0] and len(top) == width - 1 and has_header):
@@ -65,6 +68,7 @@ def read_grid(path: PathLike, reading: Reading) -> Grid:
     values = counts_in([Line(number, cells[has_sides:]) for number, cells in body], name)
     headings = side_headings(everything, lines[0], body, has_header and len(top) == width)
     looks_predicted = has_sides and all(heading.lower().startswith("pred") for heading in headings)
+    looks_predicted = looks_predicted or titles_say_predicted(everything, lines[0], body)
     return Grid(values.reshape(len(body), width - has_sides), down, across, looks_predicted)
 
 
@@ -165,6 +169,14 @@ def side_headings(everything: list[Line], top: Line, body: list[Line], has_corne
     if heading := next((cell for cells in under for cell in cells if cell), has_corner and top.cells[0]):
         return [heading]
     return [line.cells[0] for line in body] or [""]
+
+
+def titles_say_predicted(everything: list[Line], top: Line, body: list[Line]) -> bool:
+    """Whether the titles that were dropped have "Actual" over the columns, or "Predicted" beside the rows."""
+    over = [cell for line in everything if line.number < top.number for cell in line.cells[1:] if cell]
+    rows = {line.number: line.cells for line in body}
+    beside = [cells[0] for number, cells in everything if number in rows and cells[0] not in ("", rows[number][0])]
+    return any(map(TRUE_SIDE.fullmatch, over)) or any(title.lower().startswith("pred") for title in beside)
 
 
 def counts_in(lines: list[Line], name: str) -> Array:

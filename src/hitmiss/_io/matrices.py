@@ -16,22 +16,22 @@ from hitmiss._io import columns
 from hitmiss._io.files import PathLike, Reading, shown
 from hitmiss._io.grids import Grid, read_grid
 
-TOTAL = re.compile(r"(grand |row |col(umn)? )?(totals?|sum|all|support|__all__|\u03c3)|", re.I)
+TOTAL = re.compile(r"(grand |row |col(umn)? )?(totals?|sum|all|overall|support|__all__|\u03c3)( \(n\))?|", re.I)
 DERIVED = re.compile(r"(precision|recall|sensitivity|specificity|accuracy|f1[ -]score|class\.error)\W*", re.I)
 SIDE_WORD = re.compile(r"^[^\W_]+[\s_:]+")  # as in "true cat" and "pred_cat"
 
 
 def read_matrix(path: PathLike, rows: str, reading: Reading) -> Matrix:
     name, grid = shown(path), read_grid(path, reading)
-    values = grid.values
-    if not (grid.down or grid.across) and min(values.shape) > 2 and ends_in_sums(values) and ends_in_sums(values.T):
-        raise InputError(
-            f"{name}: the last row and column are the sums of the others. If they are totals, remove or label them."
-        )
     if grid.rows_look_predicted and rows == "truth":
         message = "The rows were read as the truth, but their heading speaks of predictions."
         reading.note("rows_look_predicted", f"{message} If they are, add --rows pred.")
     grid = spelled_alike(without_margins(grid, name))
+    if min(grid.values.shape) > 2 and ends_in_sums(grid.values) and ends_in_sums(grid.values.T):
+        raise InputError(
+            f"{name}: the last row and column are the sums of the others. "
+            "If they are totals, remove them or label them 'total'."
+        )
     only_down, only_across = grid.unshared(), grid.transposed().unshared()
     if only_down and only_across:
         raise InputError(
@@ -105,16 +105,22 @@ def without_total_row(grid: Grid, name: str) -> Grid:
         return grid
     if ends_in_sums(grid.values):
         return grid.without_last_row()
-    if grid.down and "total" in names[-1].lower():
+    if grid.down and ("total" in names[-1].lower() or share_of_sums(grid.values) > 0.5):
         raise InputError(
             f"{name}: {quoted(names[-1])} does not hold the sums of the cells. Mend the cells, or remove the totals."
         )
     return grid
 
 
-def ends_in_sums(values: Array) -> bool:
+def share_of_sums(values: Array) -> float:
+    """Of the columns that hold anything, the share that end in their sum."""
     with np.errstate(over="ignore"):
-        return bool(values[-1].any() and np.allclose(values[-1], values[:-1].sum(axis=0), rtol=1e-6, atol=0))
+        are_sums = np.isclose(values[-1], values[:-1].sum(axis=0), rtol=1e-6, atol=0)[values.any(axis=0)]
+    return float(are_sums.mean()) if are_sums.size else 0
+
+
+def ends_in_sums(values: Array) -> bool:
+    return share_of_sums(values) == 1
 
 
 def spelled_alike(grid: Grid) -> Grid:

@@ -48,10 +48,12 @@ def recommendation(answers: Answers) -> list[str]:
         lines = [f"Flag nothing: threshold {chosen} is above every score here, and misses {count(decision.fn)}."]
     if questions.best_f1:
         lines.append(f"No threshold {'that is as safe ' * bool(questions.targets)}gives a higher F1.")
-    if questions.targets:
-        lines += assurance(answers, decision)
+    if answers.task.settings.get("logits"):
+        lines.append("It is a probability, not a logit: apply the sigmoid or the softmax first.")
     if "precision" in questions.targets and questions.prevalence is not None:
         lines.append("The precision target is for this data's share of positives, not for the prevalence given.")
+    if questions.targets:
+        lines += assurance(answers, decision)
     if decision.cost is not None:
         lines += cost_lines(answers, decision)
     if answers.run.threshold != decision.threshold:
@@ -177,7 +179,8 @@ def prevalence_lines(answers: Answers) -> list[str]:
         return ["This needs a threshold. Give one with --threshold, or choose one with a target or costs."]
     if any(map(is_undefined, shares.values())):
         return ["Without both positives and negatives in the test set, nothing can be said of another prevalence."]
-    people = next((n for n in POPULATIONS if n * found["prevalence"] >= 10), POPULATIONS[-1])
+    rarest = min(found["prevalence"], shares["tp"] + shares["fp"] or 1)
+    people = next((n for n in POPULATIONS if n * rarest >= 10), POPULATIONS[-1])
     tp, fp, fn = (round(people * shares[name]) for name in ("tp", "fp", "fn"))
     stated = {name: estimated(name, found[name], found.get("intervals", {}).get(name)) for name in ("precision", "npv")}
     opening = "For an average class, of" if "classes" in found else "Of"

@@ -34,6 +34,11 @@ def read(name: str, paths: Sequence[Path], format: str | None, score_column: str
     elif has_score.any():
         score, ends = lines.numbers[ends - 1], ends - 1
     boxes = lines.numbers[starts[:, None] + np.arange(4)]
+    if is_yolo and score is not None and score.max() > 1 and (score == np.floor(score)).all():
+        cause = "the last number is whole on every line, like a track id rather than a score"
+        raise lines.refuse(score > 1, cause, "Remove the track ids, or write the scores as fractions.")
+    if has_keypoints(lines.numbers, starts, ends):
+        raise lines.refuse(starts < ends, "keypoints seem to follow the box", "Keep the class and four numbers.")
     for row in np.flatnonzero(ends - starts >= FEWEST_IN_POLYGON):
         boxes[row] = bounds(lines.numbers[starts[row] : ends[row]])
 
@@ -78,6 +83,17 @@ def with_numbers_in_names(lines: Lines) -> Lines:
     names[longer] = [f"{name} {number:.0f}" for name, number in zip(names[longer], first[longer], strict=True)]
     labels = Labels.of(names).renamed(class_name)
     return replace(lines, labels=labels, starts=lines.starts + longer, counts=lines.counts - longer)
+
+
+def has_keypoints(numbers: Array, starts: Array, ends: Array) -> bool:
+    """Read as a box and points, every line's points lie in its box, as a polygon's second corner mostly would too."""
+    lengths = np.unique(ends - starts)
+    if len(lengths) != 1 or lengths[0] < FEWEST_IN_POLYGON:
+        return False
+    pairs = numbers[starts[:1000, None] + np.arange(lengths[0])].reshape(-1, lengths[0] // 2, 2)
+    with np.errstate(invalid="ignore", over="ignore"):
+        inside = (np.abs(pairs - pairs[:, :1]) <= 0.55 * pairs[:, 1:2]).all(axis=2) | ~pairs.any(axis=2)
+    return bool(inside[:, 2:].mean() > 0.9 and inside[:, 1].mean() < 0.5)
 
 
 def bounds(polygon: Array) -> Array:

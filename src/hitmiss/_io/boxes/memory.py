@@ -9,11 +9,12 @@ import numpy as np
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.labels import Labels, class_name
-from hitmiss._core.problems import InputError, quoted
+from hitmiss._core.problems import InputError, quoted, some
 from hitmiss._io import columns
 from hitmiss._io.boxes.listing import Image, Listing
 
 KEYS = ("boxes", "labels", "scores", "area", "iscrowd", "difficult")
+NEAR_SCORES = {"score", "conf", "confidence", "confidences"}
 
 
 def places(entries: Sequence[Any]) -> list[str]:
@@ -27,6 +28,8 @@ def image_ids(entries: Sequence[Any], name: str) -> list[str] | None:
         raise InputError(
             f'{name} must be a file, a folder, or a list with a dict of "boxes" and "labels" for each image.'
         )
+    if entries and name == "pred" and "scores" not in entries[0] and (near := NEAR_SCORES.intersection(entries[0])):
+        raise InputError(f'The entries of pred have {some(sorted(near))}. Put the scores under the key "scores".')
     given = [entry["image_id"] for entry in entries if entry.get("image_id") is not None]
     if 0 < len(given) < len(entries):
         raise InputError(f'Only some entries of {name} have an "image_id". Give one to all of them or to none.')

@@ -17,8 +17,8 @@ IMAGE = (
     "image", "image_id", "filename", "file_name", "file", "image_name", "image_path", "path", "img", "imageid", "frame",
 )
 # fmt: on
-LABEL = ("label", "class", "class_name", "category", "name", "labelname", "class_id", "category_id", "cls")
-SCORE = ("score", "confidence", "conf", "prob", "probability")
+LABEL = ("label", "class", "class_name", "category", "name", "labelname", "class_id", "category_id", "cls", "labels")
+SCORE = ("score", "confidence", "conf", "prob", "probability", "scores", "confidence_score")
 
 CORNERS = ("x1 y1 x2 y2", "xmin ymin xmax ymax", "x_min y_min x_max y_max", "x0 y0 x1 y1", "left top right bottom")
 CENTRES = ("cx cy", "xc yc", "x_center y_center", "xcenter ycenter")
@@ -37,7 +37,7 @@ EXPECTED = Expected(frozenset((*IMAGE, *LABEL, *" ".join(BOXES).split())))
 def read(table: Table) -> Listing:
     image, label, score = first_of(table, IMAGE), label_column(table), first_of(table, SCORE)
     headings = next((form for form in BOXES if all(name in table for name in form.split())), "")
-    if not (image and label and headings) or (headings == "bbox" and not table.holds_lists("bbox")):
+    if not (image and label and headings) or (headings == "bbox" and not table.holds_vectors("bbox")):
         raise InputError(
             f"{table.name} needs the columns image,label,x1,y1,x2,y2, but has {some(table.names, 12)}. Rename them; "
             "or, if it holds the labels of one image, name its folder."

@@ -62,7 +62,7 @@ def spelled_as(classes: set[str], found: ClassColumns) -> ClassColumns:
 def default_scores(sides: Sides, may_be_confidence: bool) -> Array | ByClass | None:
     if not (name := sides.find(sides.answers, SCORE)):
         return None
-    if may_be_confidence and not sides.answers.holds_lists(name):
+    if may_be_confidence and not sides.answers.holds_vectors(name):
         remedy = "If it is the predicted class's score, name it with --confidence."
         sides.reading.note("score_unused", f"The column {quoted(name)} was not used. {remedy}")
         return None

@@ -1,4 +1,4 @@
-"""Reads the tables, puts their rows in one order, and gathers the columns."""
+"""Reads the tables, and gathers the columns."""
 
 from typing import Any
 
@@ -6,18 +6,18 @@ import numpy as np
 
 from hitmiss._classification.predictions import Predictions, Rules
 from hitmiss._core.items import Items
-from hitmiss._core.labels import ClassFilter, Labels
-from hitmiss._core.problems import InputError, counted, quoted, some
+from hitmiss._core.labels import ClassFilter
+from hitmiss._core.problems import InputError, some
 from hitmiss._io import columns
 from hitmiss._io.files import Reading
 from hitmiss._io.label_arrays import finished
 from hitmiss._io.label_tables.choices import Choices
+from hitmiss._io.label_tables.joining import joined, require_same_order, with_headings
 from hitmiss._io.label_tables.one_label import one_label
 from hitmiss._io.label_tables.several_labels import several_labels
 from hitmiss._io.label_tables.sides import Sides
 from hitmiss._io.tables import Attributes, Table, read_table
 
-USUAL_IDS = ("id", "image", "file", "filename")
 TOTALS = ("total", "totals", "grand total", "sum")
 
 
@@ -38,7 +38,8 @@ def from_tables(
         if choices.id and ids:
             answers = joined(truths, ids, answers, answers.ids(choices.id))
         else:
-            require_same_order(truths, answers)
+            truths, answers = with_headings(truths, answers, choices, reading)
+            require_same_order(truths, answers, choices)
     sides = Sides(truths, answers, choices, reading)
     given = several_labels(sides) if multilabel else one_label(sides, rules, wanted)
     weights = groups = None
@@ -69,33 +70,3 @@ def ends_in_totals(table: Table) -> bool:
     return any(
         np.count_nonzero(x[:-1]) > 1 and np.isfinite(x).all() and np.isclose(x[-1], x[:-1].sum()) for x in numbers
     )
-
-
-def require_same_order(truths: Table, answers: Table) -> None:
-    if len(truths) != len(answers):
-        raise InputError(
-            f"{truths.name} has {counted(len(truths), 'row')}, but {answers.name} has {len(answers):,}. "
-            "Give both the same items, and join them with --id."
-        )
-    for name in USUAL_IDS:
-        if name in truths and name in answers and (truths.texts(name).texts() != answers.texts(name).texts()).any():
-            raise InputError(
-                f"The {quoted(name)} columns of the two files differ, row by row. Join them with --id {name}."
-            )
-
-
-def joined(truths: Table, true_ids: Labels, answers: Table, answer_ids: Labels) -> Table:
-    """The second table, in the order of the first."""
-    require_partners(truths, true_ids, answers, answer_ids)
-    require_partners(answers, answer_ids, truths, true_ids)
-    rows = np.empty(len(answers), np.intp)
-    rows[answer_ids.among(true_ids.names)] = np.arange(len(answers))
-    return answers[rows[true_ids.codes]]
-
-
-def require_partners(table: Table, ids: Labels, other: Table, other_ids: Labels) -> None:
-    if unmatched := sorted(set(ids.names).difference(other_ids.names)):
-        raise InputError(
-            f"{table.locate(ids.first_row(unmatched[0]))}: {counted(len(unmatched), 'id')} missing from "
-            f"{other.name}: {some(unmatched)}. Both files must list the same ids, spelled alike."
-        )

@@ -13,8 +13,8 @@ from hitmiss._io.label_tables.choices import SCORE, TRUTH
 from hitmiss._io.label_tables.sides import Sides
 from hitmiss._io.tables import Table
 
-PRINTED_LIST = re.compile(r"\[.*\]", re.S)  # as pandas saves a list or an array in a CSV file
-PRINTED_LABEL = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,\[\]]+)""")
+PRINTED_LIST = re.compile(r"(set)?[\[({].*[\])}]", re.S)  # as pandas saves a list, a set or a tuple in a CSV file
+PRINTED_LABEL = re.compile(r"""'([^']*)'|"([^"]*)"|(?!set\(\)$)(?<!\w)([^\s,\[\](){}]+)""")
 
 
 def several_labels(sides: Sides) -> dict[str, Any]:
@@ -47,7 +47,7 @@ def class_scores(sides: Sides, truth: ByClass) -> ByClass | None:
     if found:
         return sides.by_class(found, sides.answers.numbers)
     name = sides.choices.score or sides.find(sides.answers, SCORE)
-    scores = sides.scores_in(name) if name and sides.answer_holder(name).holds_lists(name) else None
+    scores = sides.scores_in(name) if name and sides.answer_holder(name).holds_vectors(name) else None
     return scores if isinstance(scores, ByClass) else None
 
 

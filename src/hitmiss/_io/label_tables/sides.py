@@ -83,6 +83,6 @@ class Sides:
     def scores_in(self, name: str) -> Array | ByClass:
         """One column: of numbers, or of lists with a score for each class."""
         table = self.answer_holder(name)
-        if table.holds_lists(name):
+        if table.holds_vectors(name):
             return ByClass(columns.numbers(table.vectors(name), table.origin(name)), None)
         return table.numbers(name)

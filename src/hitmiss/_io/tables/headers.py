@@ -14,6 +14,11 @@ def header_key(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
+def is_beside_index(row: Sequence[str], width: int) -> bool:
+    """Whether it is full but for the corner above an unnamed index."""
+    return len(row) == width > 1 and not row[0].strip() and all(cell.strip() for cell in row[1:])
+
+
 @dataclass(frozen=True)
 class Expected:
     """What the caller will look for: it tells the header from a title, and lets Polars parse each column once."""
@@ -34,7 +39,7 @@ class Expected:
             return 0
         usual = Counter(count for count in reversed(filled) if count).most_common(1)[0][0]
         enough = 1 if self.header_is_optional else max(usual - 1, min(usual, 2))
-        full = [place for place, count in enumerate(filled) if count >= enough]
+        full = [place for place, count in enumerate(filled) if count >= enough or is_beside_index(rows[place], usual)]
         named = [self.names_in(row) for row in rows[: SAMPLE_ROWS // 2]]
         # A single expected name may be a word of a title, unless its row is full.
         likely = [

@@ -116,6 +116,11 @@ class Table:
     def holds_lists(self, name: str) -> bool:
         return isinstance(self.series(name).dtype, pl.List | pl.Array)
 
+    def holds_vectors(self, name: str) -> bool:
+        """Lists, or lists of numbers as a CSV file has them."""
+        series = self.series(name)
+        return self.holds_lists(name) or (series.dtype == pl.String and bool(series.head(1).str.starts_with("[").any()))
+
     # Reading them
 
     def texts(self, name: str) -> Labels:
@@ -165,7 +170,8 @@ class Table:
 
     def vectors(self, name: str) -> Array:
         """A column of lists, as a row of numbers for each; NaN where a cell is not a number."""
-        lists = self.series(name).cast(pl.List(pl.Float64), strict=False)
+        series = self.series(name) if self.holds_lists(name) else self.series(name).str.extract_all(r"[^\s,\[\]]+")
+        lists = series.cast(pl.List(pl.Float64), strict=False)
         lengths = lists.list.len().fill_null(0).to_numpy()
         if (odd := (lengths != np.bincount(lengths, minlength=1).argmax()) | (lengths == 0)).any():
             raise self.origin(name).refuse(odd, "the list is empty, or unlike the others in length", "Mend those rows.")

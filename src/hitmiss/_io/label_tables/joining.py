@@ -1,0 +1,76 @@
+"""Pairs the rows of two tables, by id or by their order."""
+
+import numpy as np
+import polars as pl
+
+from hitmiss._core.labels import DECIMAL, Labels, class_name
+from hitmiss._core.problems import InputError, counted, quoted, some
+from hitmiss._io.files import Reading
+from hitmiss._io.label_tables.choices import Choices
+from hitmiss._io.tables import Table
+
+USUAL_IDS = ("id", "image", "file", "filename")
+
+
+def with_headings(truths: Table, answers: Table, choices: Choices, reading: Reading) -> tuple[Table, Table]:
+    """Two files of one value a line, as np.savetxt writes them, have no header to lose an item to."""
+    if choices.taken or len(truths.header) > 1 or len(answers.header) > 1:
+        return truths, answers
+    headings = truths.header[0], answers.header[0]
+    if headings == ("0", "0"):  # or it is pandas' name for a column that has none
+        reading.note(
+            "first_line", "Both files start with 0, which was read as a header. If it is a label, add a header."
+        )
+        return truths, answers
+    labels = truths.texts(headings[0]).renamed(class_name).names
+    if not all(DECIMAL.fullmatch(heading) or class_name(heading) in labels for heading in headings):
+        return truths, answers
+    fractions = any(DECIMAL.fullmatch(x) and float(x) % 1 for x in answers.texts(headings[1]).names[:1000])
+    reading.note("first_line", "The files have no header, so their first lines were read as items.")
+    return headed(truths, "truth"), headed(answers, "score" if fractions else "pred")
+
+
+def headed(table: Table, heading: str) -> Table:
+    cells = pl.concat([pl.Series(table.header), table.frame.to_series().cast(pl.String).alias("")])
+    return Table.whole(table.name, [heading], cells.to_frame(), table.first_line - 1)
+
+
+def require_same_order(truths: Table, answers: Table, choices: Choices) -> None:
+    if len(truths) != len(answers):
+        raise InputError(
+            f"{truths.name} has {counted(len(truths), 'row')}, but {answers.name} has {len(answers):,}. "
+            "Give both the same items, and join them with --id."
+        )
+    expected = choices.expected()
+    for name in truths.header:
+        if name not in answers or expected.is_label(name) or expected.is_number(name) or len(truths.matches(name)) > 1:
+            continue
+        first, second = truths.series(name), answers.series(name)
+        if first.dtype.is_nested() or second.dtype.is_nested():
+            continue
+        first, second = (series.cast(pl.String).str.strip_chars() for series in (first, second))
+        if not first.equals(second) and (name.casefold() in USUAL_IDS or is_shuffled(first, second)):
+            remedy = f"Join them with --id {name}." if name else "Head that column, and join them on it with --id."
+            raise InputError(f"The {quoted(name)} columns of the two files differ, row by row. {remedy}")
+
+
+def is_shuffled(first: pl.Series, second: pl.Series) -> bool:
+    """Whether both hold the same ids. Two flags in the other order are not that."""
+    return first.n_unique() == len(first) > 2 and first.sort().equals(second.sort())
+
+
+def joined(truths: Table, true_ids: Labels, answers: Table, answer_ids: Labels) -> Table:
+    """The second table, in the order of the first."""
+    require_partners(truths, true_ids, answers, answer_ids)
+    require_partners(answers, answer_ids, truths, true_ids)
+    rows = np.empty(len(answers), np.intp)
+    rows[answer_ids.among(true_ids.names)] = np.arange(len(answers))
+    return answers[rows[true_ids.codes]]
+
+
+def require_partners(table: Table, ids: Labels, other: Table, other_ids: Labels) -> None:
+    if unmatched := sorted(set(ids.names).difference(other_ids.names)):
+        raise InputError(
+            f"{table.locate(ids.first_row(unmatched[0]))}: {counted(len(unmatched), 'id')} missing from "
+            f"{other.name}: {some(unmatched)}. Both files must list the same ids, spelled alike."
+        )
