@@ -76,9 +76,8 @@ def in_batches(embed: Embed, crops: list["Image"]) -> Array:
 
 
 def pretrained(name: str) -> Embed:
-    import transformers
-
     import torch
+    import transformers
 
     transformers.utils.logging.disable_progress_bar()
     try:

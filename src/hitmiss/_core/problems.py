@@ -64,6 +64,5 @@ def counted(count: float, noun: str) -> str:
 
 def require_fraction(value: float, option: str) -> None:
     if not (isinstance(value, Real) and 0 < float(value) < 1):
-        raise InputError(
-            f"{option} must lie between 0 and 1, such as 0.95 for 95%, but is {value if isinstance(value, Real) else repr(value)}."
-        )
+        given = value if isinstance(value, Real) else f"the {type(value).__name__} {quoted(value)}"
+        raise InputError(f"{option} must lie between 0 and 1, such as 0.95 for 95%, but is {given}.")

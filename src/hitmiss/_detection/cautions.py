@@ -45,7 +45,7 @@ def on_scores(scenes: Scenes, rank: Array) -> Iterator[Note]:
         yield Note("max_dets", f"{message} The counts use them all. Raise --max-dets to include them.")
     if scores is None:
         message = "The predictions have no scores, so every box counts and there is no AP."
-        yield Note("no_scores", f"{message} Save a score with each box; in Ultralytics, pass save_conf=True.")
+        yield Note("no_scores", f"{message} Give each a field named score; in Ultralytics, pass save_conf=True.")
     elif len(scores) >= ENOUGH_TO_TELL and scores.min() >= FILTERED_FROM and scores.max() <= 1:
         lowest = np.floor(scores.min() * 100) / 100
         message = f"No score is below {lowest:g}. If weaker boxes were filtered out, mAP reads low."
