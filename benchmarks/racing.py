@@ -43,7 +43,7 @@ class Record:
     def __str__(self) -> str:
         scale, unit = (1, "s") if self.median >= 1 else (1000, "ms")
         low, middle, high = (f"{scale * x:.3g}" for x in (min(self.seconds), self.median, max(self.seconds)))
-        return f"{middle} {unit} ({low} to {high}), {self.megabytes:,.0f} MB"
+        return f"{middle} {unit} ({f'{low} to {high}' if self.seconds[1:] else 'one run'}), {self.megabytes:,.0f} MB"
 
 
 def last_line(output: str) -> dict:

@@ -122,7 +122,9 @@ def main():
     lead(contest(title, "map", given.folder, given.runs, 1e-12), 20)
     # The ends of two bootstraps agree only to within their noise.
     title = f"binary: {RESAMPLES:,} resamples of ROC AUC on {ROWS:,} rows (Poisson: scaled up from {POISSON_RESAMPLES})"
-    lead(contest(title, "auc", given.folder, given.runs, 1e-3), 10, among=["rapidstats", "rapidstats_poisson"])
+    records = contest(title, "auc", given.folder, given.runs, 1e-3)
+    for ours in ("hitmiss", "hitmiss_intervals"):
+        lead(records, 10, ours, among=["rapidstats", "rapidstats_poisson"])
 
 
 if __name__ == "__main__":

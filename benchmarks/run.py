@@ -9,6 +9,7 @@ import platform
 import subprocess
 import sys
 import tempfile
+from importlib.metadata import version
 from pathlib import Path
 
 from boxes import PEERS, twelve
@@ -62,6 +63,24 @@ def within(records, ours, base, goal):
     judge(f"{ours} takes {ratio:.2f} times as long as {base} (goal: at most {goal})", ratio <= goal)
 
 
+def grows(records, larger, smaller, goal):
+    within(records, larger, smaller, goal)
+    ratio = records[larger].megabytes / records[smaller].megabytes
+    judge(f"and {ratio:.2f} times the memory (goal: at most {goal})", ratio <= goal)
+
+
+def require_agreement(contenders):
+    race(contenders, runs=0, tolerance=1e-9)
+
+
+def figures(output):
+    """From the command's JSON, what scores.py answers."""
+    found = json.loads(output)
+    if found["task"] == "binary":
+        return [found["summary"][name] for name in ("roc_auc", "ap")]
+    return [each[name] for name in ("precision", "recall", "f1", "support") for each in found["classes"].values()]
+
+
 class Benchmarks:
     """Each public method is a section."""
 
@@ -95,15 +114,16 @@ class Benchmarks:
     def tenfold(self):
         entrants = {kind: Contender(detect(self._workload(kind)).command) for kind in ("coco", "coco10")}
         records = self._race("Ten times the images", entrants)
-        within(records, "coco10", "coco", 11)
-        ratio = records["coco10"].megabytes / records["coco"].megabytes
-        judge(f"and {ratio:.2f} times the memory (goal: at most 11)", ratio <= 11)
+        grows(records, "coco10", "coco", 11)
+        folder = self._workload("coco10")
+        require_agreement({"hitmiss": detect(folder), "hotcoco": script("boxes.py", "hotcoco", folder)})
 
     def areas(self):
         names = ("hitmiss", "scors", "rapidstats", "sklearn", "scors_by_hand")
         entrants = {name: script("scores.py", f"areas_{name}", self._workload("binary")) for name in names}
         records = self._race("binary: ROC AUC and AP from arrays", entrants, tolerance=1e-9)
-        lead(records, 10, among=names[1:4])
+        for peer in ("scors", "scors_by_hand", "rapidstats"):
+            lead(records, 10, among=[peer])
         lead(records, 8, among=["sklearn"])
 
     def labels(self):
@@ -122,6 +142,8 @@ class Benchmarks:
                 f"{kind}.csv: the whole process", {"hitmiss": command("classify", path, "--json"), "polars": reading}
             )
             within(records, "hitmiss", "polars", 2.5)
+            reference = script("scores.py", "areas_sklearn" if kind == "binary" else "table_sklearn", path.parent)
+            require_agreement({"hitmiss": command("classify", path, "--json", answer=figures), "sklearn": reference})
 
     def start(self):
         entrants = {"--help": command("--help"), "counts": command("counts", "--tp", 500, "--fp", 300, "--fn", 200)}
@@ -135,7 +157,7 @@ class Benchmarks:
             for n in (size, 4 * size):
                 sides = (self._workload(kind, n) / f"{side}{suffix}" for side in ("truth", "pred"))
                 entrants[f"{n:,}"] = command("detect", *sides, "--json", *["--max-dets", n] * (kind == "crowded"))
-            within(self._race(f"{kind}: four times the size", entrants), f"{4 * size:,}", f"{size:,}", 6)
+            grows(self._race(f"{kind}: four times the size", entrants), f"{4 * size:,}", f"{size:,}", 6)
 
     def explain(self):
         folder = self._workload("coco")
@@ -144,8 +166,14 @@ class Benchmarks:
         judge(f"--explain adds {extra:.2f} s (goal: at most 1)", extra <= 1)
 
     def resampling(self):
-        self._workload("coco")
-        print("\nResampling", output_of("resampling.py", self.folder), sep="\n", end="", flush=True)
+        self._workload("coco"), self._workload("binary")
+        print(
+            "\nResampling",
+            output_of("resampling.py", self.folder, f"--runs={min(self.runs, 3)}"),
+            sep="\n",
+            end="",
+            flush=True,
+        )
 
     def report(self):
         coco, rows, pictures = self._workload("coco"), self._workload("binary"), self._workload("pictures", 5_000)
@@ -194,6 +222,7 @@ def main():
     # The installer compiled the peers' bytecode; an editable install has none yet.
     compileall.compile_dir(importlib.util.find_spec("hitmiss").submodule_search_locations[0], quiet=1)
     print(f"{os.cpu_count()} cores, {platform.platform()}, Python {platform.python_version()}")
+    print(", ".join(f"{x} {version(x)}" for x in (*PEERS, "scikit-learn", "rapidstats", "scors", "polars", "numpy")))
     print(f"The median of {options.runs} runs (least to most), and the peak memory of the process")
     benchmarks = Benchmarks(options.workloads, options.generator, options.runs)
     for section in options.sections or sections:

@@ -47,7 +47,7 @@ def areas_rapidstats(folder):
 
 
 def areas_scors(folder):
-    """Sorted once for both figures, by its own parallel sort, as its README suggests."""
+    """Sorted once for both figures, by its own parallel sort."""
     import scors
 
     truth, scores = binary(folder)
@@ -61,7 +61,7 @@ def areas_scors(folder):
 
 
 def areas_scors_by_hand(folder):
-    """Not a way that it documents: hitmiss's own method, put together from its sort and its two-sample functions."""
+    """hitmiss's own method, put together from its sort and its two-sample functions."""
     import scors
 
     truth, scores = binary(folder)

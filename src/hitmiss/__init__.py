@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from hitmiss._api.comparison import Comparison, compare
     from hitmiss._api.detection import detect
     from hitmiss._api.evaluation import Evaluation, load
+    from hitmiss._api.explanation import Explanation
     from hitmiss._api.merging import merge
     from hitmiss._core.counts import Counts
     from hitmiss._core.problems import InputError
@@ -21,6 +22,7 @@ __all__ = [
     "Counts",
     "Decision",
     "Evaluation",
+    "Explanation",
     "InputError",
     "classify",
     "compare",
@@ -37,6 +39,7 @@ _HOMES = {
     "Counts": "_core.counts",
     "Decision": "_analysis.decisions",
     "Evaluation": "_api.evaluation",
+    "Explanation": "_api.explanation",
     "InputError": "_core.problems",
     "classify": "_api.classification",
     "compare": "_api.comparison",

@@ -104,3 +104,7 @@ def test_training_values_that_are_spelled_another_way_give_no_share():
     found = hitmiss.classify(truth, pred).explain(by={"camera": camera}, train=train)
     assert "coverage" not in found
     assert {note["code"] for note in found["notes"]} == {"coverage_unknown", "train_classes"}
+
+
+def test_training_labels_ask_for_the_explanation():
+    assert "advice" in hitmiss.classify(["a", "b"], ["a", "a"]).to_dict(train=["a", "b"])

@@ -78,7 +78,7 @@ def scenes_of(run: Run, tested: Scenes, source: Any, pictures: PathLike | None, 
     from hitmiss._io.boxes.formats import read_boxes
     from hitmiss._io.boxes.image_join import join_images
     from hitmiss._io.boxes.interpretation import Interpretation
-    from hitmiss._io.documents import read_names
+    from hitmiss._io.side_files import read_names
 
     names = run.class_names
     if not names and os.path.isfile(run.inputs.get("names", "")):  # a saved run knows only the file

@@ -37,6 +37,8 @@ class Questions:
     require: str | Sequence[str] = ()
 
     def __post_init__(self) -> None:
+        if any(given is not None for given in (self.train, self.train_images, self.embed)):
+            object.__setattr__(self, "explain", True)  # they serve nothing else
         require_fraction(self.level, "--level")
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise InputError(f"--seed must be a whole number from 0 up, but is {self.seed!r}.")

@@ -10,8 +10,8 @@ from hitmiss._classification.predictions import Predictions
 from hitmiss._classification.tables import Matrix
 from hitmiss._classification.telling import named_columns
 from hitmiss._core.run import Run
-from hitmiss._io.documents import class_filter
 from hitmiss._io.files import PathLike, Reading
+from hitmiss._io.side_files import class_filter
 
 
 def adjusted(

@@ -14,10 +14,10 @@ from hitmiss._core.problems import InputError, suggest
 from hitmiss._core.run import Run
 from hitmiss._core.task import Task
 from hitmiss._io.columns import class_names
-from hitmiss._io.documents import class_filter
 from hitmiss._io.files import Reading, is_glob
 from hitmiss._io.label_arrays import from_arrays
 from hitmiss._io.matrices import matrix_of, read_matrix
+from hitmiss._io.side_files import class_filter
 
 COLUMN_OF = {"scores": "score", "confidences": "confidence", "weights": "weight", "ids": "id", "groups": "group"}
 

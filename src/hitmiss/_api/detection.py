@@ -13,9 +13,9 @@ from hitmiss._detection.scenes import Scenes
 from hitmiss._io import columns
 from hitmiss._io.boxes.interpretation import Interpretation
 from hitmiss._io.boxes.loading import Sources, is_sharded, load_detector
-from hitmiss._io.documents import class_filter, read_list, read_names
 from hitmiss._io.files import PathLike, Reading
 from hitmiss._io.meta import grouped_by, with_meta
+from hitmiss._io.side_files import class_filter, read_list, read_names
 
 
 def detect(

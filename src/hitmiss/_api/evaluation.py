@@ -16,8 +16,8 @@ from hitmiss._answers.questions import Questions
 from hitmiss._core.labels import class_name
 from hitmiss._core.problems import InputError, quoted, suggest
 from hitmiss._core.run import Run
-from hitmiss._io.documents import read_thresholds
 from hitmiss._io.files import PathLike, write_text
+from hitmiss._io.side_files import read_thresholds
 
 if TYPE_CHECKING:
     import altair as alt

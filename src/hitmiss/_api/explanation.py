@@ -17,6 +17,8 @@ from hitmiss._report.overview import subject
 class Explanation(Mapping[str, Any]):
     """Why the model fails. Print it, or read it as a dict of the JSON's sections that explain."""
 
+    __module__ = "hitmiss"
+
     def __init__(self, answers: Answers):
         assert answers.explanation is not None
         self._answers, self._found = answers, answers.explanation

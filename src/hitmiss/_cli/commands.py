@@ -76,7 +76,7 @@ def run(options: dict[str, Any]) -> Outcome:
     asked = taken(options, (entry.name for entry in fields(Questions) if entry.name != "images"))
     if "by" in asked:
         asked["by"] = {name: name for name in asked["by"]}
-    if outputs.review or "train" in asked or "embed" in asked:
+    if outputs.review:
         asked["explain"] = True
     questions = Questions(**asked)
     outputs.require_fit(

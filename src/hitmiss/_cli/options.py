@@ -1,4 +1,7 @@
-"""The commands and their options. An option's name is that of the Python keyword that it sets."""
+"""The commands and their options. An option has the name of the keyword or the field that it sets.
+
+The lists of choices are written out here, since importing the modules that act on them would slow --help.
+"""
 
 import argparse
 from typing import Any, NoReturn

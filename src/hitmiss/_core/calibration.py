@@ -64,3 +64,9 @@ class Calibration:
         table = self.table()
         direction = np.where(table["score"] < 0.5, -1, 1) if two_sided else 1
         return float(ratio((direction * table["n"] * (table["score"] - table["observed"])).sum(), table["n"].sum()))
+
+
+def chance_ece(n: Array, score: Array) -> float:
+    """An ECE that calibrated scores seldom exceed: two deviations above the mean of each bin's half-normal error."""
+    variances = n * score * (1 - score)
+    return (np.sqrt(2 / np.pi * variances).sum() + 2 * np.sqrt((1 - 2 / np.pi) * variances.sum())) / n.sum()

@@ -1,5 +1,6 @@
 """Average precision from matches. It needs only each hit's place in its class's ranking."""
 
+from libc.float cimport DBL_EPSILON
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free, malloc
@@ -47,7 +48,7 @@ cdef double area_under(
     cdef Py_ssize_t i, step
     cdef double best = 0, total = 0
     for i in range(hits):
-        precisions[i] = (i + 1.0) / (precisions[i] + (i + 1.0) + 2.0 ** -52)
+        precisions[i] = (i + 1.0) / (precisions[i] + (i + 1.0) + DBL_EPSILON)
     for i in range(hits - 1, -1, -1):
         best = max(best, precisions[i])
         precisions[i] = best

@@ -1,25 +1,17 @@
-"""Which threshold to ship, what it means at another prevalence, and whether the scores can be believed."""
+"""Which threshold to ship, and what it will cost."""
 
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
 from hitmiss._analysis.decisions import Decision
-from hitmiss._analysis.effective import kish_size
 from hitmiss._answers.answers import Answers
-from hitmiss._answers.document import calibration_section
-from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.problems import amount, counted
-from hitmiss._core.task import is_unknown
 from hitmiss._report.blocks import Block, Heading, Lines, Table
 from hitmiss._report.overview import MOST_CLASSES
-from hitmiss._report.phrases import count, estimated, figure, is_undefined, percent, threshold_text, title
+from hitmiss._report.phrases import count, figure, is_undefined, percent, threshold_text, title
 
-WELL_CALIBRATED = 0.02
 LACKING = {"recall": "positives", "precision": "predictions", "specificity": "negatives"}
-POPULATIONS = (10_000, 100_000, 1_000_000, 100_000_000)
 
 
 def target_text(metric: str, goal: float) -> str:
@@ -166,81 +158,3 @@ def decision_blocks(answers: Answers) -> Iterator[Block]:
         yield from (Heading("Which threshold"), Lines(recommendation(answers)))
         if answers.decision.classes:
             yield from class_choices(answers, answers.decision)
-
-
-def are(number: int) -> str:
-    return f"{number:,} {'is' if number == 1 else 'are'}"
-
-
-def prevalence_lines(answers: Answers) -> list[str]:
-    found = answers.document["at_prevalence"]
-    shares, unit = found["per_item"], "images" if answers.task.name == "detection" else "items"
-    if is_unknown(answers.run.threshold):
-        return ["This needs a threshold. Give one with --threshold, or choose one with a target or costs."]
-    if any(map(is_undefined, shares.values())):
-        return ["Without both positives and negatives in the test set, nothing can be said of another prevalence."]
-    rarest = min(found["prevalence"], shares["tp"] + shares["fp"] or 1)
-    people = next((n for n in POPULATIONS if n * rarest >= 10), POPULATIONS[-1])
-    tp, fp, fn = (round(people * shares[name]) for name in ("tp", "fp", "fn"))
-    stated = {name: estimated(name, found[name], found.get("intervals", {}).get(name)) for name in ("precision", "npv")}
-    opening = "For an average class, of" if "classes" in found else "Of"
-    lines = [
-        f"{opening} {people:,} {unit}, {are(tp + fp)} flagged, of which {are(tp)} truly positive: "
-        f"precision {stated['precision']}.",
-        f"Of the other {people - tp - fp:,}, {are(fn)} positive and missed: NPV {stated['npv']}.",
-    ]
-    if costs := answers.questions.costs:
-        lines.append(f"These errors cost {count(people * (costs.fp * shares['fp'] + costs.fn * shares['fn']))}.")
-    return lines
-
-
-def prevalence_blocks(answers: Answers) -> Iterator[Block]:
-    if found := answers.document.get("at_prevalence"):
-        yield from (Heading(f"At a prevalence of {found['prevalence'] * 100:g}%"), Lines(prevalence_lines(answers)))
-        if classes := list(found.get("classes", {}).items())[:MOST_CLASSES]:
-            rows = [
-                [name, *(estimated(x, of[x], of["intervals"][x]) for x in ("precision", "npv"))] for name, of in classes
-            ]
-            yield Table(["class", "precision", "NPV"], rows)
-
-
-def calibration_line(section: Mapping[str, Any], rows_per_weight: float = 1) -> str:
-    excess, ece = section["overconfidence"], section["ece"]
-    if is_undefined(excess):
-        return "There are no scores to judge."
-    stated = f"(ECE {figure('ece', ece)})"
-    if ece < WELL_CALIBRATED:
-        return f"The scores are well calibrated {stated}."
-    n, score, observed = np.array([[x["n"], x["score"], x["observed"]] for x in section["bins"]]).T
-    if ece < chance_ece(n * rows_per_weight, score):
-        return f"There are too few scores to tell whether they are calibrated: chance alone could give this {stated}."
-    lean = np.average(score - observed, weights=n)
-    if abs(lean) > 1.5 * abs(excess) and abs(lean) >= ece / 3:
-        side, than = ("high", "above") if lean > 0 else ("low", "below")
-        return f"The scores run {side}: on average {abs(lean) * 100:.1f} points {than} what comes true {stated}."
-    if abs(excess) < ece / 3:
-        return f"The model is overconfident at some scores and underconfident at others {stated}."
-    side, than = ("overconfident", "more") if excess > 0 else ("underconfident", "less")
-    return f"The model is {side}: on average it claims {abs(excess) * 100:.1f} points {than} than comes true {stated}."
-
-
-def chance_ece(n: Array, score: Array) -> float:
-    """An ECE that calibrated scores seldom exceed: two deviations above the mean of each bin's half-normal error."""
-    variances = n * score * (1 - score)
-    return (np.sqrt(2 / np.pi * variances).sum() + 2 * np.sqrt((1 - 2 / np.pi) * variances.sum())) / n.sum()
-
-
-def calibration_blocks(answers: Answers) -> Iterator[Block]:
-    task, asked = answers.task, answers.questions.calibration
-    if not asked and "ece" not in answers.summary:
-        return
-    section, weights = calibration_section(task), None if task.items is None else task.items.weights
-    rows_per_weight = 1 if weights is None else ratio(kish_size(weights), weights.sum())
-    yield Heading("Calibration")
-    yield Lines([calibration_line(section, rows_per_weight), *["--calibration shows the table."] * (not asked)])
-    if asked:
-        rows = [
-            [f"{x['low']:.2f} to {x['high']:.2f}", count(x["n"]), percent(x["score"]), percent(x["observed"])]
-            for x in section["bins"]
-        ]
-        yield Table(["score", "n", "mean score", "precision" if task.name == "detection" else "came true"], rows)

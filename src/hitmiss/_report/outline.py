@@ -5,9 +5,11 @@ from typing import Any
 
 from hitmiss._answers.answers import Answers
 from hitmiss._report.blocks import Block, Heading, Lines
-from hitmiss._report.choices import calibration_blocks, decision_blocks, prevalence_blocks
+from hitmiss._report.calibration import calibration_blocks
+from hitmiss._report.choices import decision_blocks
 from hitmiss._report.findings import findings
 from hitmiss._report.overview import overview
+from hitmiss._report.prevalence import prevalence_blocks
 
 
 def of_evaluation(answers: Answers, with_notes: bool = False) -> list[Block]:

@@ -17,16 +17,18 @@ from hitmiss._answers.document import calibration_section
 from hitmiss._core.problems import InputError, Note
 from hitmiss._core.task import is_unknown
 from hitmiss._report.blocks import Table
+from hitmiss._report.calibration import calibration_line
 from hitmiss._report.charts import findings_of
 from hitmiss._report.charts.curves import curves_of
 from hitmiss._report.charts.stops import Stops, stops_of
-from hitmiss._report.choices import calibration_line, class_choices, prevalence_blocks, recommendation
+from hitmiss._report.choices import class_choices, recommendation
 from hitmiss._report.findings import findings, without_advice
 from hitmiss._report.overview import headline, other_figures, subject
 from hitmiss._report.page.gallery import gallery_of
 from hitmiss._report.page.rendering import by_heading, figures_of, rendered, requirements_of, settings_of
 from hitmiss._report.page.states import States
 from hitmiss._report.phrases import count, estimated, threshold_text, title
+from hitmiss._report.prevalence import prevalence_blocks
 
 FIRST_THINGS = 3
 TILES = {
@@ -69,7 +71,7 @@ def explained(answers: Answers) -> Answers:
     try:
         _ = fuller.explanation
     except InputError as error:  # unless they asked for it, it must not cost them the report
-        if any(getattr(answers.questions, name) is not None for name in ("images", "train", "train_images", "embed")):
+        if answers.questions.images is not None:
             raise
         fuller = copy.copy(answers)
         note = Note("no_advice", f"This report has no advice. {error}")

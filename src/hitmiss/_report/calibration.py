@@ -1,0 +1,52 @@
+"""Whether the scores can be believed."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from hitmiss._analysis.effective import kish_size
+from hitmiss._answers.answers import Answers
+from hitmiss._answers.document import calibration_section
+from hitmiss._core.arrays import ratio
+from hitmiss._core.calibration import chance_ece
+from hitmiss._report.blocks import Block, Heading, Lines, Table
+from hitmiss._report.phrases import count, figure, is_undefined, percent
+
+WELL_CALIBRATED = 0.02
+
+
+def calibration_line(section: Mapping[str, Any], rows_per_weight: float = 1) -> str:
+    excess, ece = section["overconfidence"], section["ece"]
+    if is_undefined(excess):
+        return "There are no scores to judge."
+    stated = f"(ECE {figure('ece', ece)})"
+    if ece < WELL_CALIBRATED:
+        return f"The scores are well calibrated {stated}."
+    n, score, observed = np.array([[x["n"], x["score"], x["observed"]] for x in section["bins"]]).T
+    if ece < chance_ece(n * rows_per_weight, score):
+        return f"There are too few scores to tell whether they are calibrated: chance alone could give this {stated}."
+    lean = np.average(score - observed, weights=n)
+    if abs(lean) > 1.5 * abs(excess) and abs(lean) >= ece / 3:
+        side, than = ("high", "above") if lean > 0 else ("low", "below")
+        return f"The scores run {side}: on average {abs(lean) * 100:.1f} points {than} what comes true {stated}."
+    if abs(excess) < ece / 3:
+        return f"The model is overconfident at some scores and underconfident at others {stated}."
+    side, than = ("overconfident", "more") if excess > 0 else ("underconfident", "less")
+    return f"The model is {side}: on average it claims {abs(excess) * 100:.1f} points {than} than comes true {stated}."
+
+
+def calibration_blocks(answers: Answers) -> Iterator[Block]:
+    task, asked = answers.task, answers.questions.calibration
+    if not asked and "ece" not in answers.summary:
+        return
+    section, weights = calibration_section(task), None if task.items is None else task.items.weights
+    rows_per_weight = 1 if weights is None else ratio(kish_size(weights), weights.sum())
+    yield Heading("Calibration")
+    yield Lines([calibration_line(section, rows_per_weight), *["--calibration shows the table."] * (not asked)])
+    if asked:
+        rows = [
+            [f"{x['low']:.2f} to {x['high']:.2f}", count(x["n"]), percent(x["score"]), percent(x["observed"])]
+            for x in section["bins"]
+        ]
+        yield Table(["score", "n", "mean score", "precision" if task.name == "detection" else "came true"], rows)

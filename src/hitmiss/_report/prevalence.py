@@ -1,0 +1,47 @@
+"""What the figures become at another prevalence, told in counts."""
+
+from collections.abc import Iterator
+
+from hitmiss._answers.answers import Answers
+from hitmiss._core.task import is_unknown
+from hitmiss._report.blocks import Block, Heading, Lines, Table
+from hitmiss._report.overview import MOST_CLASSES
+from hitmiss._report.phrases import count, estimated, is_undefined
+
+POPULATIONS = (10_000, 100_000, 1_000_000, 100_000_000)
+
+
+def are(number: int) -> str:
+    return f"{number:,} {'is' if number == 1 else 'are'}"
+
+
+def prevalence_lines(answers: Answers) -> list[str]:
+    found = answers.document["at_prevalence"]
+    shares, unit = found["per_item"], "images" if answers.task.name == "detection" else "items"
+    if is_unknown(answers.run.threshold):
+        return ["This needs a threshold. Give one with --threshold, or choose one with a target or costs."]
+    if any(map(is_undefined, shares.values())):
+        return ["Without both positives and negatives in the test set, nothing can be said of another prevalence."]
+    rarest = min(found["prevalence"], shares["tp"] + shares["fp"] or 1)
+    people = next((n for n in POPULATIONS if n * rarest >= 10), POPULATIONS[-1])
+    tp, fp, fn = (round(people * shares[name]) for name in ("tp", "fp", "fn"))
+    stated = {name: estimated(name, found[name], found.get("intervals", {}).get(name)) for name in ("precision", "npv")}
+    opening = "For an average class, of" if "classes" in found else "Of"
+    lines = [
+        f"{opening} {people:,} {unit}, {are(tp + fp)} flagged, of which {are(tp)} truly positive: "
+        f"precision {stated['precision']}.",
+        f"Of the other {people - tp - fp:,}, {are(fn)} positive and missed: NPV {stated['npv']}.",
+    ]
+    if costs := answers.questions.costs:
+        lines.append(f"These errors cost {count(people * (costs.fp * shares['fp'] + costs.fn * shares['fn']))}.")
+    return lines
+
+
+def prevalence_blocks(answers: Answers) -> Iterator[Block]:
+    if found := answers.document.get("at_prevalence"):
+        yield from (Heading(f"At a prevalence of {found['prevalence'] * 100:g}%"), Lines(prevalence_lines(answers)))
+        if classes := list(found.get("classes", {}).items())[:MOST_CLASSES]:
+            rows = [
+                [name, *(estimated(x, of[x], of["intervals"][x]) for x in ("precision", "npv"))] for name, of in classes
+            ]
+            yield Table(["class", "precision", "NPV"], rows)
