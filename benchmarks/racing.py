@@ -42,8 +42,12 @@ class Record:
 
     def __str__(self) -> str:
         scale, unit = (1, "s") if self.median >= 1 else (1000, "ms")
-        low, middle, high = (f"{scale * x:.3g}" for x in (min(self.seconds), self.median, max(self.seconds)))
+        low, middle, high = (three_digits(scale * x) for x in (min(self.seconds), self.median, max(self.seconds)))
         return f"{middle} {unit} ({f'{low} to {high}' if self.seconds[1:] else 'one run'}), {self.megabytes:,.0f} MB"
+
+
+def three_digits(number: float) -> str:
+    return f"{number:.3g}" if number < 100 else f"{number:,.0f}"
 
 
 def last_line(output: str) -> dict:

@@ -167,13 +167,7 @@ class Benchmarks:
 
     def resampling(self):
         self._workload("coco"), self._workload("binary")
-        print(
-            "\nResampling",
-            output_of("resampling.py", self.folder, f"--runs={min(self.runs, 3)}"),
-            sep="\n",
-            end="",
-            flush=True,
-        )
+        print(output_of("resampling.py", self.folder, f"--runs={min(self.runs, 3)}"), end="", flush=True)
 
     def report(self):
         coco, rows, pictures = self._workload("coco"), self._workload("binary"), self._workload("pictures", 5_000)
