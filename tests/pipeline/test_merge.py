@@ -182,3 +182,47 @@ def test_items_keep_their_places_when_others_are_dropped(tmp_path):
     part.save(tmp_path / "part")
     assert hitmiss.merge([tmp_path / "part", part]).errors()["item"].to_list() == ["3", "8"]
     assert part.by(list("xxyzx"))["value", "accuracy"].rows() == [("y", 1), ("z", 0)]
+
+
+def padded(task, change):
+    """Parts of 40 items, and a last one that repeats them with the model's numbers changed."""
+    copy = batch(task, 0, EVERY)
+    if task == "detection":
+        copy["pred"] = [image | change(image) for image in copy["pred"]]
+    else:
+        copy |= change(copy)
+    accumulators = [hitmiss.Accumulator(**settings_for(task)) for _ in range(2)]
+    accumulators[0].update(**batch(task, 0, EVERY))
+    accumulators[1].update(**copy)
+    return accumulators, [each.compute() for each in accumulators]
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_padding_may_differ_by_the_rounding_of_another_batch_size(task):
+    whole = evaluate(task, batch(task, 0, EVERY)).to_dict()
+    for parts in padded(task, lambda x: {key: x[key] * (1 - 2e-6) + 1e-7 for key in x.keys() & {"scores", "boxes"}}):
+        assert_same(hitmiss.merge(parts).to_dict(), whole, but=["notes"])
+
+
+@pytest.mark.parametrize(("task", "key"), [*((task, "scores") for task in TASKS), ("detection", "boxes")])
+def test_padding_that_differs_by_more_than_rounding_is_refused(task, key):
+    for parts in padded(task, lambda x: {key: x[key] * 0.995}):
+        with pytest.raises(hitmiss.InputError, match="different"):
+            hitmiss.merge(parts)
+
+
+def test_only_the_models_numbers_may_be_rounded():
+    def part(confidence=0.7, weight=1.5):
+        return hitmiss.classify(["a"], ["a"], confidences=[confidence], weights=[weight], ids=[0])
+
+    assert hitmiss.merge([part(), part(confidence=0.7000001)]).summary == pytest.approx(part().summary, nan_ok=True)
+    with pytest.raises(hitmiss.InputError, match="different"):
+        hitmiss.merge([part(), part(weight=1.5000001)])
+
+    truth, pred = boxes(0)
+    accumulators = [hitmiss.Accumulator(), hitmiss.Accumulator()]
+    accumulators[0].update(truth, pred)
+    accumulators[1].update([image | {"boxes": image["boxes"] + 1e-6} for image in truth], pred)
+    for parts in (accumulators, [each.compute() for each in accumulators]):
+        with pytest.raises(hitmiss.InputError, match="different"):
+            hitmiss.merge(parts)

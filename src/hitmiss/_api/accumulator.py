@@ -13,7 +13,7 @@ from hitmiss._api.evaluation import Evaluation
 from hitmiss._api.merging import joined, on_repeats, without_repeats
 from hitmiss._classification.predictions import Predictions
 from hitmiss._core.problems import InputError, suggest
-from hitmiss._detection.scenes import clash
+from hitmiss._detection.scenes import clash, same_boxes
 from hitmiss._io.boxes import memory
 from hitmiss._io.boxes.loading import paired_ids
 from hitmiss._io.columns import as_array
@@ -83,9 +83,8 @@ class Accumulator:
         if self._rows:
             return self._for_labels().evaluation(without_repeats(joined(self._rows)))
         self._require_fit(detect, "boxes")
-        (truth, repeats), (pred, _) = (
-            distinct([entry for batch in self._images for entry in batch[side]]) for side in (0, 1)
-        )
+        truth, repeats = distinct([entry for batch, _ in self._images for entry in batch], "truth")
+        pred, _ = distinct([entry for _, batch in self._images for entry in batch], "pred")
         run = detect(truth, pred, **self._settings)._run
         return Evaluation(replace(run, notes=(*run.notes, *on_repeats(repeats))))
 
@@ -114,13 +113,13 @@ class Accumulator:
         return Settings.of(self._settings)
 
 
-def distinct(entries: Entries) -> tuple[Entries, list[str]]:
+def distinct(entries: Entries, side: str) -> tuple[Entries, list[str]]:
     """The first entry of each image, and the ids of those that came again."""
     firsts: dict[Any, dict[str, Any]] = {}
     repeats = []
     for place, entry in enumerate(entries):
         if (first := firsts.setdefault(entry.get("image_id", place), entry)) is not entry:
-            if first.keys() != entry.keys() or not all(np.array_equal(first[key], entry[key]) for key in first):
+            if not same_boxes(first, entry, side):
                 raise clash(entry["image_id"])
             repeats.append(entry["image_id"])
     return list(firsts.values()), repeats

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss._core.arrays import Array, rows_by_key, take
+from hitmiss._core.arrays import Array, equal_but_for_rounding, rows_by_key, take
 from hitmiss._core.items import Items, all_or_none
 from hitmiss._core.labels import ClassFilter, Labels, positions
 from hitmiss._core.problems import InputError, Note, joined_notes, some
@@ -155,10 +155,11 @@ class Predictions:
 
     def require_same(self, rows: Array, others: Array) -> None:
         """Rows that share an id must be copies of each other."""
-        for value in (*self.fields().values(), self.items.weights, self.items.groups):
+        for name, value in (self.fields() | {"weights": self.items.weights, "groups": self.items.groups}).items():
             if value is not None:
                 cells = value.codes if isinstance(value, Labels) else getattr(value, "values", value)
-                differ = (cells[rows] != cells[others]).reshape(len(rows), -1).any(axis=1)
+                equal = equal_but_for_rounding if name in ("scores", "confidences") else np.equal
+                differ = (~equal(cells[rows], cells[others])).reshape(len(rows), -1).any(axis=1)
                 if differ.any():
                     raise InputError(
                         f"The parts hold different content under one id: {some(self.items.names(rows[differ]))}. "

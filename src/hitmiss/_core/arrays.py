@@ -46,6 +46,11 @@ def mean_of_defined(values: Array, weights: Array | None = None) -> Any:
     return ratio((np.where(defined, values, 0) * share).sum(-1), share.sum(-1))
 
 
+def equal_but_for_rounding(one: Array, other: Array) -> Array:
+    """For a model's numbers, whose last digits depend on the batch that the item was in."""
+    return np.isclose(one, other, rtol=1e-3, atol=1e-5)
+
+
 def spread(count: int, most: int) -> Array:
     """At most `most` evenly spaced positions below `count`, the first and the last among them."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)

@@ -1,12 +1,12 @@
 """A detector's checked input: images with true and predicted boxes. This is what is saved and merged."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
-from hitmiss._core.arrays import Array, rows_by_key, take
+from hitmiss._core.arrays import Array, equal_but_for_rounding, rows_by_key, take
 from hitmiss._core.items import Items
 from hitmiss._core.labels import ClassFilter, natural_order, positions
 from hitmiss._core.problems import InputError, Note, joined_notes, quoted
@@ -155,10 +155,10 @@ class Scenes:
 
     def require_same(self, images: Array, others: Array) -> None:
         """Images that share an id must be copies of each other."""
-        for boxes in (self.truth, self.pred):
+        for side, boxes in (("truth", self.truth), ("pred", self.pred)):
             rows = rows_by_key(boxes.image, self.images.count)
             for image, other in zip(images.tolist(), others.tolist(), strict=True):
-                if not same_boxes(boxes[rows[image]], boxes[rows[other]]):
+                if not same_boxes(content(boxes[rows[image]]), content(boxes[rows[other]]), side):
                     raise clash(self.image_ids()[image])
 
 
@@ -169,12 +169,19 @@ def clash(image_id: str) -> InputError:
     )
 
 
-def same_boxes(one: Boxes, other: Boxes) -> bool:
-    def content(boxes: Boxes) -> list[Array]:
-        scores = np.zeros(len(boxes)) if boxes.score is None else boxes.score
-        return [boxes.label, boxes.xywh, scores, boxes.sizes(), boxes.flags("crowd"), boxes.flags("difficult")]
+def content(boxes: Boxes) -> dict[str, Array]:
+    scores = np.zeros(len(boxes)) if boxes.score is None else boxes.score
+    flags = {name: boxes.flags(name) for name in ("crowd", "difficult")}
+    return {"labels": boxes.label, "boxes": boxes.xywh, "scores": scores, "area": boxes.sizes(), **flags}
 
-    return all(map(np.array_equal, content(one), content(other)))
+
+def same_boxes(one: Mapping[str, Any], other: Mapping[str, Any], side: str) -> bool:
+    def same(key: str) -> bool:
+        if side == "pred" and key in ("boxes", "scores", "area") and one[key].shape == other[key].shape:
+            return bool(equal_but_for_rounding(one[key].astype(float), other[key].astype(float)).all())
+        return np.array_equal(one[key], other[key])
+
+    return one.keys() == other.keys() and all(map(same, one))
 
 
 def stem(file_name: str) -> str:
