@@ -13,7 +13,7 @@ from hitmiss._api.evaluation import Evaluation
 from hitmiss._api.merging import joined, on_repeats, without_repeats
 from hitmiss._classification.predictions import Predictions
 from hitmiss._core.problems import InputError, suggest
-from hitmiss._detection.scenes import clash, same_boxes
+from hitmiss._detection.scenes import require_same_boxes
 from hitmiss._io.boxes import memory
 from hitmiss._io.boxes.loading import paired_ids
 from hitmiss._io.columns import as_array
@@ -119,8 +119,7 @@ def distinct(entries: Entries, side: str) -> tuple[Entries, list[str]]:
     repeats = []
     for place, entry in enumerate(entries):
         if (first := firsts.setdefault(entry.get("image_id", place), entry)) is not entry:
-            if not same_boxes(first, entry, side):
-                raise clash(entry["image_id"])
+            require_same_boxes(first, entry, side, entry["image_id"])
             repeats.append(entry["image_id"])
     return list(firsts.values()), repeats
 

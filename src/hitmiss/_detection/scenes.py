@@ -155,18 +155,11 @@ class Scenes:
 
     def require_same(self, images: Array, others: Array) -> None:
         """Images that share an id must be copies of each other."""
+        pairs = list(zip(images.tolist(), others.tolist(), self.images.names(images), strict=True))
         for side, boxes in (("truth", self.truth), ("pred", self.pred)):
             rows = rows_by_key(boxes.image, self.images.count)
-            for image, other in zip(images.tolist(), others.tolist(), strict=True):
-                if not same_boxes(content(boxes[rows[image]]), content(boxes[rows[other]]), side):
-                    raise clash(self.image_ids()[image])
-
-
-def clash(image_id: str) -> InputError:
-    return InputError(
-        f"The parts hold different boxes under the image id {quoted(image_id)}. "
-        "Give every image its own id, and merge only parts of one run."
-    )
+            for image, other, image_id in pairs:
+                require_same_boxes(content(boxes[rows[image]]), content(boxes[rows[other]]), side, image_id)
 
 
 def content(boxes: Boxes) -> dict[str, Array]:
@@ -175,13 +168,17 @@ def content(boxes: Boxes) -> dict[str, Array]:
     return {"labels": boxes.label, "boxes": boxes.xywh, "scores": scores, "area": boxes.sizes(), **flags}
 
 
-def same_boxes(one: Mapping[str, Any], other: Mapping[str, Any], side: str) -> bool:
+def require_same_boxes(one: Mapping[str, Any], other: Mapping[str, Any], side: str, image_id: str) -> None:
     def same(key: str) -> bool:
         if side == "pred" and key in ("boxes", "scores", "area") and one[key].shape == other[key].shape:
             return bool(equal_but_for_rounding(one[key].astype(float), other[key].astype(float)).all())
         return np.array_equal(one[key], other[key])
 
-    return one.keys() == other.keys() and all(map(same, one))
+    if one.keys() != other.keys() or not all(map(same, one)):
+        raise InputError(
+            f"The parts hold different boxes under the image id {quoted(image_id)}. "
+            "Give every image its own id, and merge only parts of one run."
+        )
 
 
 def stem(file_name: str) -> str:
