@@ -14,12 +14,10 @@ from hitmiss._io.atomic_write import write_text
 from hitmiss._io.files import PathLike
 from hitmiss._options import Options
 from hitmiss._report import markup, terminal
-from hitmiss._report.blocks import Block
-from hitmiss._report.comparison import of_comparison
-from hitmiss._report.models import of_models
+from hitmiss._report.comparison_layouts import blocks_of, page_of
 from hitmiss._report.page_options import PageOptions
 from hitmiss._results.comparison import ComparisonResults
-from hitmiss._results.models import ModelResults
+from hitmiss._results.models import ModelResults, compared
 
 if TYPE_CHECKING:
     import polars as pl
@@ -114,27 +112,13 @@ class Comparison:
         >>> new = hitmiss.classify([1, 1, 0], [1, 1, 0])
         >>> hitmiss.compare(old, new).report("comparison.html")
         """
-        from hitmiss._report.page import comparison_page
-        from hitmiss._report.page.models import models_page
-
-        found, options = self._changes, PageOptions(path, title, report_size)
-        write_text(
-            path, models_page(found, options) if isinstance(found, ModelResults) else comparison_page(found, options)
-        )
-
-    def _blocks(self) -> list[Block]:
-        found = self._changes
-        return (
-            of_models(found, with_notes=True)
-            if isinstance(found, ModelResults)
-            else of_comparison(found, with_notes=True)
-        )
+        write_text(path, page_of(self._changes, PageOptions(path, title, report_size)))
 
     def __repr__(self) -> str:
-        return terminal.render(self._blocks())
+        return terminal.render(blocks_of(self._changes, with_notes=True))
 
     def _repr_html_(self) -> str:
-        return markup.html(self._blocks())
+        return markup.html(blocks_of(self._changes, with_notes=True))
 
 
 def compare(
@@ -199,9 +183,7 @@ def compare(
         level=level,
         seed=seed,
     )
-    if others:
-        return Comparison(ModelResults(dict(zip(names, map(run_of, models), strict=True)), options))
-    return Comparison(ComparisonResults(run_of(old), run_of(new), options, (names[0], names[1])))
+    return Comparison(compared(dict(zip(names, map(run_of, models), strict=True)), options))
 
 
 def model_names(models: Sequence[object]) -> list[str]:

@@ -1,8 +1,9 @@
 """Each command makes a run; the shared options then ask it questions and write the files."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import hitmiss
 from hitmiss._api.adjusting import adjusted
@@ -11,9 +12,6 @@ from hitmiss._core.messages import InputError
 from hitmiss._core.run import Run
 from hitmiss._options import Options
 from hitmiss._results.results import Results
-
-if TYPE_CHECKING:
-    from hitmiss._results.models import ModelResults
 
 
 def taken(given: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
@@ -64,17 +62,20 @@ def merge(given: dict[str, Any]) -> Run:
     return adjusted(merged([part.at(None) for part in parts] if "threshold" in given else parts), **given)
 
 
+def evaluate(
+    make_run: Callable[[dict[str, Any]], Run], given: dict[str, Any], options: Options, outputs: Outputs
+) -> CommandResult:
+    follow_choice = "threshold" not in given
+    return outputs.of_evaluation(Results(make_run(given), options, follow_choice))
+
+
 def compare(given: dict[str, Any], options: Options, outputs: Outputs) -> CommandResult:
     from hitmiss._api.comparison import model_names
-    from hitmiss._results.comparison import ComparisonResults
-    from hitmiss._results.models import ModelResults
+    from hitmiss._results.models import compared
 
     paths = [given.pop("old"), *given.pop("new")]
     runs = dict(zip(model_names(paths), (adjusted(hitmiss.load(path)._run, **given) for path in paths), strict=True))
-    if len(runs) > 2:
-        return outputs.of_models(ModelResults(runs, options))
-    (old_name, old), (new_name, new) = runs.items()
-    return outputs.of_comparison(ComparisonResults(old, new, options, (old_name, new_name)))
+    return outputs.of_comparison(compared(runs, options))
 
 
 def model_columns(given: dict[str, Any]) -> list[dict[str, str]]:
@@ -88,17 +89,33 @@ def model_columns(given: dict[str, Any]) -> list[dict[str, str]]:
     return models or [{}]
 
 
-def classify_models(given: dict[str, Any], models: list[dict[str, str]], options: Options) -> "ModelResults":
+def classify_models(given: dict[str, Any], options: Options, outputs: Outputs) -> CommandResult:
+    models = model_columns(given)
+    if len(models) == 1:
+        return evaluate(classify, given | models[0], options, outputs)
     from hitmiss._results.models import ModelResults, on_shared_rows
 
     runs = {next(iter(columns.values())): classify(given | columns) for columns in models}
-    return ModelResults(on_shared_rows(runs), options)
+    return outputs.of_comparison(ModelResults(on_shared_rows(runs), options))
 
 
 def demo(given: dict[str, Any], options: Options, outputs: Outputs) -> CommandResult:
     from hitmiss._cli.demo import run_demo
 
     return run_demo(given, options, outputs)
+
+
+COMMANDS: dict[str, Callable[[dict[str, Any], Options, Outputs], CommandResult]] = {
+    "counts": partial(evaluate, counts),
+    "matrix": partial(evaluate, matrix),
+    "classify": classify_models,
+    "detect": partial(evaluate, detect),
+    "segment": partial(evaluate, segment),
+    "show": partial(evaluate, show),
+    "merge": partial(evaluate, merge),
+    "compare": compare,
+    "demo": demo,
+}
 
 
 def run(given: dict[str, Any]) -> CommandResult:
@@ -111,13 +128,4 @@ def run(given: dict[str, Any]) -> CommandResult:
         asked["explain"] = True
     options = Options(**asked)
     outputs.require_fit(options, given | {"command": command})
-    if command in ("compare", "demo"):
-        return (compare if command == "compare" else demo)(given, options, outputs)
-    if command == "classify":
-        models = model_columns(given)
-        if len(models) > 1:
-            return outputs.of_models(classify_models(given, models, options))
-        given |= models[0]
-    follow_choice = "threshold" not in given
-    made = {each.__name__: each for each in (counts, matrix, classify, detect, segment, show, merge)}[command](given)
-    return outputs.of_evaluation(Results(made, options, follow_choice))
+    return COMMANDS[command](given, options, outputs)

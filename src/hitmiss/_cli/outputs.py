@@ -135,38 +135,19 @@ class Outputs:
 
             write_plots(charts_of(results), self.plots)
 
-    def of_comparison(self, changes: "ComparisonResults") -> CommandResult:
-        from hitmiss._report.comparison import of_comparison
+    def of_comparison(self, changes: "ComparisonResults | ModelResults") -> CommandResult:
+        from hitmiss._report.comparison_layouts import blocks_of, page_of
 
-        self.write_model_plots(dict(zip(changes.names, (changes.old, changes.new), strict=True)))
-        text = self.text(changes.document, lambda with_notes: of_comparison(changes, with_notes))
-        if self.errors:
-            write_table(changes.flips(), self.errors)
-        if self.report:
-            from hitmiss._report.page import comparison_page
-
-            write_text(self.report, comparison_page(changes, self.page_options(self.report)))
-        return CommandResult(text, changes.document, list(self.files.values()))
-
-    def of_models(self, found: "ModelResults") -> CommandResult:
-        from hitmiss._report.models import of_models
-
-        self.write_model_plots(found.models)
-        text = self.text(found.document, lambda with_notes: of_models(found, with_notes, self.full))
-        if self.errors:
-            write_table(found.flips(), self.errors)
-        if self.report:
-            from hitmiss._report.page.models import models_page
-
-            write_text(self.report, models_page(found, self.page_options(self.report)))
-        return CommandResult(text, found.document, list(self.files.values()))
-
-    def write_model_plots(self, models: Mapping[str, Results]) -> None:
-        """The first file of a comparison, so it also refuses those that only one evaluation has."""
         if unfit := [option for option in self.files if option not in ("--report", "--errors", "--plots")]:
             raise InputError(f"{unfit[0]} is for one evaluation. Use it with one model, or with hitmiss show.")
         if self.plots:
             from hitmiss._report.charts import as_altair, write_plots
             from hitmiss._report.charts.study import model_charts
 
-            write_plots(as_altair(model_charts(models)), self.plots)
+            write_plots(as_altair(model_charts(changes.models)), self.plots)
+        text = self.text(changes.document, lambda with_notes: blocks_of(changes, with_notes, self.full))
+        if self.errors:
+            write_table(changes.flips(), self.errors)
+        if self.report:
+            write_text(self.report, page_of(changes, self.page_options(self.report)))
+        return CommandResult(text, changes.document, list(self.files.values()))

@@ -136,11 +136,10 @@ def overall_blocks(changes: ComparisonResults) -> Iterator[Block]:
 
 
 def of_comparison(changes: ComparisonResults, with_notes: bool = False) -> list[Block]:
-    models = dict(zip(changes.names, (changes.old, changes.new), strict=True))
     blocks: list[Block] = [
         Heading(f"{title_of(changes)}. {subject(changes.new)}"),
         Lines(headline(changes)),
-        *folds_of_models(models, changes.new.task.profile.metrics),
+        *folds_of_models(changes.models, changes.new.task.profile.metrics),
         *([Heading("All folds pooled")] if changes.options.folds is not None else []),
         *overall_blocks(changes),
         *moved_blocks(changes, "worse"),

@@ -55,6 +55,10 @@ class ComparisonResults:
         self.counted = not any(map(is_unknown, self.thresholds))
 
     @property
+    def models(self) -> dict[str, Results]:
+        return dict(zip(self.names, (self.old, self.new), strict=True))
+
+    @property
     def titles(self) -> tuple[str, str]:
         return ("Old model", "New model") if self.names == ("old", "new") else self.names
 
@@ -69,18 +73,24 @@ class ComparisonResults:
         return {"new_fp": (new, after[same < 0]), "removed_fp": (old, before[inverse(same, len(before)) < 0])}
 
     @cached_property
-    def document(self) -> dict[str, Any]:
-        """The new model's JSON, with the difference."""
+    def difference(self) -> dict[str, Any]:
         pair = ModelPair(self.tasks, self.thresholds, self.options.level, self.options.seed)
         found = difference(pair, self.new.slicings) | {name: len(rows) for name, (_, rows) in self.alarms.items()}
-        document = dict(self.new.document)
-        notes = document.pop("notes")
-        document["difference"] = plain(found | {"old_threshold": heading_of(self.old.run)["threshold"]})
+        return plain(found | {"old_threshold": heading_of(self.old.run)["threshold"]})
+
+    @cached_property
+    def document(self) -> dict[str, Any]:
+        changes, notes = self.difference, self.new.document["notes"]
         own = [note for note in self.old.document["notes"] if note not in notes]
-        document["notes"] = notes + [note | {"message": f"{self.titles[0]}: {note['message']}"} for note in own]
-        document["notes"] += plain(list(self.on_silence()))
+        named = [note | {"message": f"{self.titles[0]}: {note['message']}"} for note in own]
+        return self.document_with(changes, [*notes, *named, *plain(list(self.on_silence()))])
+
+    def document_with(self, changes: dict[str, Any], notes: list[dict[str, str]]) -> dict[str, Any]:
+        """The new model's JSON, with this difference and these notes, and the rules checked against them."""
+        document = {key: section for key, section in self.new.document.items() if key != "notes"}
+        document |= {"difference": changes, "notes": notes}
         if rules := self.options.rules:
-            figures = figures_of_change(document["difference"], self.new.document)
+            figures = figures_of_change(changes, self.new.document)
             document["requirements"] = [rule.check(figures, self.new.task.classes) for rule in rules]
         return document
 

@@ -15,7 +15,6 @@ from hitmiss._options import Options
 from hitmiss._results.comparison import ComparisonResults
 from hitmiss._results.figures import plain
 from hitmiss._results.results import Results
-from hitmiss._stats.gates import figures_of_change
 from hitmiss._stats.significance import holm
 
 if TYPE_CHECKING:
@@ -39,19 +38,12 @@ class ModelResults:
     @cached_property
     def document(self) -> dict[str, Any]:
         """The last model's JSON, with every model's own and each one's difference from the first."""
-        differences = {name: copy.deepcopy(pair.document["difference"]) for name, pair in self.pairs.items()}
+        differences = {name: copy.deepcopy(pair.difference) for name, pair in self.pairs.items()}
         correct_over_models(list(differences.values()))
-        document = self.pairs[self.last].document | {
-            "difference": differences[self.last],
+        return self.pairs[self.last].document_with(differences[self.last], self.notes()) | {
             "models": {name: results.document for name, results in self.models.items()},
             "differences": differences,
-            "notes": self.notes(),
         }
-        if rules := self.options.rules:
-            last = self.models[self.last]
-            figures = figures_of_change(differences[self.last], last.document)
-            document["requirements"] = [rule.check(figures, last.task.classes) for rule in rules]
-        return document
 
     def notes(self) -> list[dict[str, str]]:
         """A note that not all models share says whose it is."""
@@ -75,6 +67,13 @@ class ModelResults:
         return pl.concat(
             pair.flips().select(pl.lit(name).alias("model"), pl.all()) for name, pair in self.pairs.items()
         )
+
+
+def compared(runs: Mapping[str, Run], options: Options) -> ComparisonResults | ModelResults:
+    if len(runs) > 2:
+        return ModelResults(runs, options)
+    (old_name, old), (new_name, new) = runs.items()
+    return ComparisonResults(old, new, options, (old_name, new_name))
 
 
 def correct_over_models(parts: Sequence[Mapping[str, Any]]) -> None:
