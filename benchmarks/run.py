@@ -12,12 +12,13 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from boxes import PEERS, twelve
+from instances import RULES, figures_of
 from racing import Contender, Record, last_line, race
-from shapes import PEERS as SHAPE_PEERS
 
 HERE = Path(__file__).resolve().parent
 PYTHON, HITMISS = sys.executable, str(Path(sys.executable).with_name("hitmiss"))
+RUST_PEERS = ("hotcoco", "ultrafast-pycocotools", "vernier")
+OLDER_PEERS = ("faster-coco-eval", "pycocotools")
 
 
 def script(name, *arguments, times_itself=True):
@@ -32,15 +33,13 @@ def command(*arguments, answer=None):
     return Contender([HITMISS, *map(str, arguments)], answer)
 
 
-def detect(folder, *options):
-    return command(
-        "detect",
-        folder / "truth.json",
-        folder / "pred.json",
-        "--json",
-        *options,
-        answer=lambda x: twelve(json.loads(x)["summary"]),
-    )
+def detect(folder, *options, rules="boxes"):
+    arguments = (folder / "truth.json", folder / "pred.json", *RULES[rules].options, *options)
+    return command("detect", *arguments, "--json", answer=lambda x: figures_of(json.loads(x)["summary"], rules))
+
+
+def evaluators(libraries, folder, rules="boxes", times_itself=True):
+    return {name: script("instances.py", name, rules, folder, times_itself=times_itself) for name in libraries}
 
 
 def show(title, records: dict[str, Record]):
@@ -87,6 +86,7 @@ class Benchmarks:
 
     def __init__(self, folder: Path, generator: Path, runs: int):
         self.folder, self.generator, self.runs = folder, generator, runs
+        self.shape_generator = generator.with_name("make_shapes.py")
 
     def _workload(self, kind, size=None, generator=None):
         folder = self.folder / (kind if size is None else f"{kind}-{size}")
@@ -100,20 +100,41 @@ class Benchmarks:
         show(title, records := race(contenders, self.runs, **settings))
         return records
 
+    def _from_files(self, folder, rules, peers, goal):
+        entrants = {"hitmiss": detect(folder, rules=rules)} | evaluators(peers, folder, rules, times_itself=False)
+        records = self._race(f"{folder.name}: from the files to the summary, the whole process", entrants)
+        lead(records, goal)
+        least = min(records[name].megabytes for name in peers)
+        judge("and needs less memory than any peer", records["hitmiss"].megabytes < least)
+
     def boxes(self):
         for kind in ("coco", "dense"):
-            entrants = {x: script("boxes.py", x, self._workload(kind)) for x in ("hitmiss", "lists", *PEERS)}
-            records = race(entrants | {"command": detect(self._workload(kind))}, self.runs)
-            processes = {"hitmiss": records.pop("command")} | {name: records[name].of_process() for name in PEERS}
-            show(f"{kind}: from loaded boxes to the twelve numbers", records)
-            for ours in ("hitmiss", "lists"):
-                lead(records, 3, ours, among=PEERS)
-            show(f"{kind}: the whole process", processes)
-            peer = lead(processes, 1.5)
-            judge("and needs less memory", processes["hitmiss"].megabytes < peer.megabytes)
+            self._from_files(self._workload(kind), "boxes", RUST_PEERS, 2)
+
+    def lists(self):
+        for kind in ("coco", "dense"):
+            entrants = evaluators(("hitmiss", *RUST_PEERS[:2], "vernier from arrays"), self._workload(kind))
+            lead(self._race(f"{kind}: from boxes in memory to the summary", entrants), 3)
+
+    def older_peers(self):
+        for kind in ("coco", "dense"):
+            self._from_files(self._workload(kind), "boxes", OLDER_PEERS, 2)
+
+    def masks(self):
+        self._from_files(self._workload("masks", generator=self.shape_generator), "masks", RUST_PEERS, 1.5)
+
+    def keypoints(self):
+        """vernier refuses predicted keypoints that have no box."""
+        self._from_files(self._workload("keypoints", generator=self.shape_generator), "keypoints", RUST_PEERS[:2], 1.5)
+
+    def rotated(self):
+        self._from_files(self._workload("dota", generator=HERE / "validation_sets.py"), "rotated", ["hotcoco"], 1.5)
+
+    def lvis(self):
+        self._from_files(self._workload("lvis", generator=HERE / "validation_sets.py"), "lvis", RUST_PEERS[:2], 1.5)
 
     def cocoeval(self):
-        entrants = {x: script("boxes.py", x, self._workload("coco")) for x in ("hitmiss.COCOeval", "pycocotools")}
+        entrants = evaluators(("hitmiss.COCOeval", "pycocotools"), self._workload("coco"))
         records = self._race("coco: evaluate, accumulate and summarize, from pycocotools' COCO objects", entrants)
         lead(records, 50, "hitmiss.COCOeval")
 
@@ -122,7 +143,7 @@ class Benchmarks:
         records = self._race("Ten times the images", entrants)
         grows(records, "coco10", "coco", 11)
         folder = self._workload("coco10")
-        require_agreement({"hitmiss": detect(folder), "hotcoco": script("boxes.py", "hotcoco", folder)})
+        require_agreement({"hitmiss": detect(folder)} | evaluators(["hotcoco"], folder))
 
     def areas(self):
         names = ("hitmiss", "scors", "rapidstats", "sklearn", "scors_by_hand")
@@ -170,19 +191,9 @@ class Benchmarks:
         if not folder.exists():
             output_of("label_maps.py", "make", "500", unfinished := folder.with_suffix(".unfinished"))
             unfinished.rename(folder)
-        print(f"\nhotcoco {version('hotcoco')}, vernier {version('vernier')}")
         for form, goal in (("arrays", 2), ("png", 1)):
             entrants = {x: script("label_maps.py", x, form, folder) for x in ("hitmiss", "hotcoco", "vernier")}
             lead(self._race(f"500 label maps of 2048 by 1024, from {form}", entrants), goal)
-
-    def masks_and_keypoints(self):
-        for kind in ("masks", "keypoints"):
-            folder = self._workload(kind, generator=self.generator.with_name("make_shapes.py"))
-            peers = [name for name in SHAPE_PEERS if (name, kind) != ("vernier", "keypoints")]  # it needs their boxes
-            entrants = {x: script("shapes.py", x, kind, folder, times_itself=False) for x in ("hitmiss", *peers)}
-            records = self._race(f"{kind}: from the files to COCO's summary", entrants)
-            peer = lead(records, 1.5)
-            judge("and needs less memory", records["hitmiss"].megabytes < peer.megabytes)
 
     def explain(self):
         folder = self._workload("coco")
@@ -243,7 +254,12 @@ def main():
     # The installer compiled the peers' bytecode; an editable install has none yet.
     compileall.compile_dir(importlib.util.find_spec("hitmiss").submodule_search_locations[0], quiet=1)
     print(f"{os.cpu_count()} cores, {platform.platform()}, Python {platform.python_version()}")
-    print(", ".join(f"{x} {version(x)}" for x in (*PEERS, "scikit-learn", "rapidstats", "scors", "polars", "numpy")))
+    print(
+        ", ".join(
+            f"{x} {version(x)}"
+            for x in (*RUST_PEERS, *OLDER_PEERS, "scikit-learn", "rapidstats", "scors", "polars", "numpy")
+        )
+    )
     print(f"The median of {options.runs} runs (least to most), and the peak memory of the process")
     benchmarks = Benchmarks(options.workloads, options.generator, options.runs)
     for section in options.sections or sections:
