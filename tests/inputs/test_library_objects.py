@@ -135,6 +135,22 @@ def test_a_data_set_whose_rows_are_tables(format_type):
     assert found_dogs(hitmiss.detect(FormattedDataset(format_type), [results(LEFT)], truth_box_format="xyxy")) == 1
 
 
+def test_a_data_set_of_several_splits_needs_one_named():
+    splits = {"train": FormattedDataset(None), "test": FormattedDataset(None)}
+    with pytest.raises(hitmiss.InputError, match=r"Name one, as in dataset\['test'\]"):
+        hitmiss.detect(splits, [results(LEFT)], truth_box_format="xyxy")
+
+
+def test_a_model_called_on_each_picture_gives_lists_of_one_result():
+    truth, pred = [target(LEFT), target(RIGHT)], [[results(LEFT)], [results(RIGHT)]]
+    assert found_dogs(hitmiss.detect(truth, pred)) == 2
+    accumulator = hitmiss.Accumulator()
+    accumulator.update(pred, pred)
+    assert found_dogs(accumulator.compute()) == 2
+    with pytest.raises(hitmiss.InputError, match=r"pred\[0\] holds the results of 2 images"):
+        hitmiss.detect(truth, [[results(LEFT), results(RIGHT)]])
+
+
 def test_ids_that_may_be_places_are_not_paired_with_numbered_files_in_another_order():
     pred = [results(LEFT, "0.jpg"), results(RIGHT, "10.jpg"), results(LEFT, "1.jpg")]
     truth = [target(box, image_id=place) for place, box in enumerate((LEFT, RIGHT, LEFT))]

@@ -15,6 +15,7 @@ class Adapter(NamedTuple):
 WHOLE_SIDES = (
     Adapter(pycocotools.is_coco, pycocotools.records_of),
     Adapter(datasets.is_dataset, datasets.entries_of_dataset),
+    Adapter(datasets.is_dataset_dict, datasets.refuse_dataset_dict),
     Adapter(datasets.is_batch, datasets.rows_of_batch),
     Adapter(supervision.is_dataset, supervision.entries_of_dataset),
     Adapter(transformers.is_raw_output, transformers.refuse_raw_output),
@@ -22,6 +23,7 @@ WHOLE_SIDES = (
 # These give the entry of one image.
 IMAGES = (
     Adapter(ultralytics.is_results, ultralytics.entry_of),
+    Adapter(ultralytics.is_list_of_results, ultralytics.entry_of_list),
     Adapter(supervision.is_detections, supervision.entry_of),
     Adapter(torchvision.has_bounding_boxes, torchvision.entry_of),
     Adapter(transformers.is_target, transformers.entry_of_target),
@@ -58,4 +60,5 @@ def holds_images(truth: Any) -> bool:
     if first is not truth and isinstance(first, Mapping):
         return True
     is_whole_side = any(adapter.recognises(truth) for adapter in WHOLE_SIDES)
-    return is_whole_side or ultralytics.is_results(first) or supervision.is_detections(first)
+    is_from_ultralytics = ultralytics.is_results(first) or ultralytics.is_list_of_results(first)
+    return is_whole_side or is_from_ultralytics or supervision.is_detections(first)

@@ -1,7 +1,7 @@
 """Hugging Face's data sets for detection, whose rows hold their boxes under "objects", in no fixed format."""
 
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from hitmiss._core.messages import InputError, some
 from hitmiss._io.libraries.facts import FACTS, Entry, Facts, has_attributes
@@ -14,6 +14,16 @@ TABLE_FORMATS = ("arrow", "pandas", "polars")  # under these, a row is a table a
 
 def is_dataset(given: Any) -> bool:
     return has_attributes(given, "features", "select_columns") and "objects" in (given.features or ())
+
+
+def is_dataset_dict(given: Any) -> bool:
+    """What `load_dataset` returns unless it is asked for a split."""
+    return isinstance(given, Mapping) and bool(given) and all(map(is_dataset, given.values()))
+
+
+def refuse_dataset_dict(splits: Mapping[str, Any], side: str) -> NoReturn:
+    example = f"dataset[{str(list(splits)[-1])!r}]"
+    raise InputError(f"{side} holds a data set's splits ({some(splits)}). Name one, as in {example}.")
 
 
 def is_batch(given: Any) -> bool:

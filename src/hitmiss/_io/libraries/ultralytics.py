@@ -21,6 +21,17 @@ def is_results(given: Any) -> bool:
     return has_attributes(given, "orig_shape", "boxes", "names", "path")
 
 
+def is_list_of_results(given: Any) -> bool:
+    """A model returns a list even for one picture."""
+    return isinstance(given, list) and bool(given) and is_results(given[0])
+
+
+def entry_of_list(results: list[Any], place: str) -> Entry:
+    if len(results) > 1:
+        raise InputError(f"{place} holds the results of {len(results):,} images. Join the batches into one list.")
+    return entry_of(results[0], place)
+
+
 def entry_of(results: Any, place: str) -> Entry:
     rotated = getattr(results, "obb", None)
     found = results.boxes if rotated is None else rotated
