@@ -275,3 +275,9 @@ def test_the_command(cli):
     assert Path("pool.csv").read_bytes() == before
     cli("counts", "--tp", 1, "--fp", 1, "--fn", 1, "--save", "counts")
     assert "needs the items" in cli("pick", "counts", "pool.csv", "-n", 1).err
+
+
+def test_a_missing_score_is_not_met_with_an_option_that_pick_lacks(cli):
+    EVALUATION.save("run")
+    Path("pool.csv").write_text("id,score\na,0.3\nb,\n")
+    assert cli("pick", "run", "pool.csv", "-n", 1).err.endswith("Fill in or remove those rows.\n")

@@ -125,3 +125,13 @@ def test_fractions_need_the_pools_own_pictures_to_become_coco(cli):
         Path(folder, "one.txt").write_text(line)
     cli("detect", "truth", "pred", "--save", "run")
     assert "sizes with --pool-images" in cli("pick", "run", "pred", "-n", 1, "--out", "drafts.json").err
+
+
+def test_no_message_advises_an_option_that_pick_lacks(saved, cli):
+    record = {"image_id": 1, "category_id": 7, "score": 0.9}
+    Path("poses.json").write_text(json.dumps([record | {"keypoints": [5, 5, 2]}]))
+    assert cli("pick", "run", "poses.json", "-n", 1).err.endswith("Give each a bbox of four numbers.\n")
+    Path("polygons").mkdir()
+    Path("polygons/one.txt").write_text("7 0.1 0.1 0.5 0.1 0.3 0.6 0.9")
+    result = cli("pick", "run", "polygons", "-n", 1)
+    assert result.status == 0 and "upright bounding box" in result.err and "--shape" not in result.err

@@ -1,6 +1,7 @@
 """From an evaluation and a pool to the items to label next."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,7 +18,8 @@ from hitmiss._picking.classifier_pool import classifier_pool
 from hitmiss._picking.copies import LEAKS, copy_groups
 from hitmiss._picking.detector_pool import detector_pool
 from hitmiss._picking.known_errors import targets_of
-from hitmiss._picking.records import Pool
+from hitmiss._picking.records import Pool, Targets
+from hitmiss._picking.remedies import only_usable_remedies
 from hitmiss._picking.request import Request
 from hitmiss._picking.selection import select
 from hitmiss._tasks.classification.predictions import Predictions
@@ -54,15 +56,13 @@ class Picks:
 
 
 def pick_items(run: Run, request: Request) -> Picks:
-    task = ItemTask.require(run.task, "Picking")
-    if not (BoxTask.of(task) or isinstance(task.data, Predictions)):
-        raise InputError(f"Picking is for classifiers and detectors, and this evaluation is of {task.profile.name}.")
+    read_pool = pool_reader(ItemTask.require(run.task, "Picking"))
     run.require_counts("Picking")
     reading = Reading(request.encoding)
     notes = reading.notes
     targets = targets_of(run, request, notes)
-    read_pool = detector_pool if BoxTask.of(run.task) else classifier_pool
-    pool = read_pool(run, request, targets, reading)
+    with only_usable_remedies(notes):
+        pool = read_pool(run, request, targets, reading)
     if pool.compared_by is None:
         notes.append(SCORES_ALONE)
 
@@ -83,6 +83,14 @@ def pick_items(run: Run, request: Request) -> Picks:
         near=pick(targets.rows, near, -1),
         notes=notes,
     )
+
+
+def pool_reader(task: ItemTask) -> Callable[[Run, Request, Targets, Reading], Pool]:
+    if BoxTask.of(task):
+        return detector_pool
+    if isinstance(task.data, Predictions):
+        return classifier_pool
+    raise InputError(f"Picking is for classifiers and detectors, and this evaluation is of {task.profile.name}.")
 
 
 def shortlist(
