@@ -23,9 +23,10 @@ def text_of(result):
 
 
 @pytest.fixture
-def table():
-    pl.DataFrame({"truth": TRUTH, "score": SCORES, "amount": AMOUNTS, "shop": ["a", "b"] * 200}).write_csv("in.csv")
-    return "in.csv"
+def table(tmp_path):
+    path = tmp_path / "in.csv"
+    pl.DataFrame({"truth": TRUTH, "score": SCORES, "amount": AMOUNTS, "shop": ["a", "b"] * 200}).write_csv(path)
+    return path
 
 
 @pytest.mark.parametrize("budget", [20, 100, 1000])
