@@ -1,5 +1,7 @@
 """Several models at once, and comparisons of calibration or at one operating point."""
 
+import io
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +37,12 @@ def test_each_column_is_a_model(cli, table):
     assert found == pytest.approx({name: metrics.roc_auc_score(TRUTH, scores) for name, scores in SCORES.items()})
     out = cli("classify", table, *COLUMNS).out
     assert all(name in out for name in SCORES) and " old " not in out
+
+
+def test_standard_input_serves_every_model(cli, table, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path(table).read_bytes())))
+    piped, saved = (cli("classify", source, *COLUMNS, "--json").json for source in ("-", table))
+    assert piped["differences"] == saved["differences"]
 
 
 @pytest.mark.parametrize("key", ["roc_auc", "accuracy", "brier"])

@@ -93,8 +93,10 @@ def classify_models(given: dict[str, Any], options: Options, outputs: Outputs) -
     models = model_columns(given)
     if len(models) == 1:
         return evaluate(classify, given | models[0], options, outputs)
+    from hitmiss._io.tables import ReadOnce
     from hitmiss._results.models import ModelResults, on_shared_rows
 
+    given = given | {name: ReadOnce(given[name]) for name in ("file", "pred_file") if name in given}
     runs = {next(iter(columns.values())): classify(given | columns) for columns in models}
     return outputs.of_comparison(ModelResults(on_shared_rows(runs), options))
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import NamedTuple
 
 import polars as pl
@@ -33,6 +34,14 @@ FORMATS = (
 )
 
 
+class ReadOnce(str):
+    """The name of a file that several tables are made from. It keeps the content, since a pipe gives it only once."""
+
+    @cached_property
+    def content(self) -> Content:
+        return read_bytes(self)
+
+
 def read_table(source: object, reading: Reading, expected: Expected | None = None) -> Table:
     """From a file, a folder of Parquet parts, or a frame."""
     if isinstance(source, Table):
@@ -42,7 +51,8 @@ def read_table(source: object, reading: Reading, expected: Expected | None = Non
     if os.path.isdir(source):
         with polars_reading(source):
             return parquet.read_folder(source).without_empty_rows()
-    return parse_table(read_bytes(source), source, reading, expected or Expected())
+    content = source.content if isinstance(source, ReadOnce) else read_bytes(source)
+    return parse_table(content, source, reading, expected or Expected())
 
 
 def parse_table(data: Content, path: PathLike, reading: Reading, expected: Expected) -> Table:
