@@ -16,6 +16,7 @@ from hitmiss._io.annotations.annotations import Annotations, Image, converted, k
 from hitmiss._io.libraries.facts import FACTS, facts_of
 
 KEYS = ("boxes", "labels", "scores", "area", "iscrowd", "difficult")
+# By shape: its key in an entry. Beyond boxes, that is also its field in `Annotations`.
 SHAPE_KEYS = {"box": "boxes", "mask": "masks", "keypoints": "keypoints", "rotated": "corners"}
 NEAR_SCORES = {"score", "conf", "confidence", "confidences"}
 
@@ -116,11 +117,11 @@ def kept(entry: Mapping[str, Any], shape: str, place: str) -> dict[str, Any]:
 
 
 def shapes_in(entry: Mapping[str, Any], shape: str, place: str) -> Any:
-    from hitmiss._io.annotations.memory_shapes import compact
+    from hitmiss._io.annotations.memory_shapes import SHAPE_READERS
 
     if entry.get(SHAPE_KEYS[shape]) is None:
         raise InputError(f'{place} has no "{SHAPE_KEYS[shape]}". Add them, or leave out --shape.')
-    return compact(entry[SHAPE_KEYS[shape]], shape, place)
+    return SHAPE_READERS[shape].compact(entry[SHAPE_KEYS[shape]], place)
 
 
 def read(entries: Sequence[Mapping[str, Any]], ids: Sequence[str], name: str, shape: str = "box") -> Annotations:
@@ -152,10 +153,12 @@ def read(entries: Sequence[Mapping[str, Any]], ids: Sequence[str], name: str, sh
 
 
 def with_shapes(listing: Annotations, batch: "Batch", shape: str) -> Annotations:
-    from hitmiss._io.annotations.memory_shapes import joined
+    from hitmiss._io.annotations.memory_shapes import SHAPE_READERS
 
-    shapes, bounds = joined(batch.shapes, shape, batch.locate)
-    listing = replace(listing, **shapes, sized_by_shape=np.ones(len(bounds), bool))
+    filled = [part for part in batch.shapes if len(part)]
+    shapes, bounds = SHAPE_READERS[shape].join(filled, batch.locate) if filled else (None, np.empty((0, 4)))
+    field: dict[str, Any] = {SHAPE_KEYS[shape]: shapes}
+    listing = replace(listing, **field, sized_by_shape=np.ones(len(bounds), bool))
     if not batch.boxes:
         return replace(listing, numbers=bounds, box_format="xywh", has_boxes=False)
     # A prediction's size is its shape's, as in torchvision; but a true pose has the size of its box.

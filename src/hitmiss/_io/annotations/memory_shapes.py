@@ -1,7 +1,7 @@
 """The masks, keypoints and corners in the dict of one image: arrays, tensors or lists."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,35 +10,24 @@ from hitmiss._core.arrays import Array
 from hitmiss._core.messages import InputError
 from hitmiss._io import columns
 from hitmiss._io.annotations.coco_shapes import Locate, require_sound, stand_in_boxes, store_of
-from hitmiss._tasks.detection.geometry.masks import compressed_bitmap
+from hitmiss._tasks.detection.geometry.masks import MaskStore, compressed_bitmap
 
 SOFT_FROM = 0.5  # a pixel of a soft mask is on above this, as in torchvision
 
 
-def compact(values: Any, shape: str, place: str) -> Any:
-    """A copy, with a row for each instance. Masks become RLE, so that a loop can keep them."""
-    if shape == "mask":
-        if hasattr(values, "__array__") and not isinstance(values, Iterable):
-            values = columns.as_array(values, f'"masks" of {place}')
-        is_scalar = getattr(values, "ndim", None) == 0
-        if isinstance(values, Mapping | str | bytes | memoryview) or is_scalar or not hasattr(values, "__len__"):
-            raise InputError(f'{place}: "masks" must be an array of masks, or a list of masks or of RLE.')
-        return [encoded(mask, place) for mask in values]
-    key, layouts = {
-        "keypoints": ("keypoints", "for each instance and point, x, y and perhaps a flag"),
-        "rotated": ("corners", "for each instance, four corners of x and y"),
-    }[shape]
-    try:
-        array = np.array(columns.as_array(values, f'"{key}" of {place}'), float)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f'{place}: "{key}" must hold numbers.') from None
-    if array.ndim and not len(array):
-        return array
-    if shape == "rotated" and array.shape[1:] in ((8,), (4, 2)):
-        return array.reshape(-1, 4, 2)
-    if shape == "keypoints" and array.size and (array.ndim == 2 or array.shape[2:] in ((2,), (3,))):
-        return array
-    raise InputError(f'{place}: "{key}" has the shape {array.shape}, but must hold, {layouts}.')
+class ShapeReader(NamedTuple):
+    compact: Callable[[Any, str], Any]  # a copy of one image's shapes, with a row for each instance
+    join: Callable[[Sequence[Any], Locate], tuple[Any, Array]]  # those copies end to end, and their bounds as xywh
+
+
+def compact_masks(values: Any, place: str) -> list[dict[str, Any]]:
+    """As RLE, so that a loop can keep them."""
+    if hasattr(values, "__array__") and not isinstance(values, Iterable):
+        values = columns.as_array(values, f'"masks" of {place}')
+    is_scalar = getattr(values, "ndim", None) == 0
+    if isinstance(values, Mapping | str | bytes | memoryview) or is_scalar or not hasattr(values, "__len__"):
+        raise InputError(f'{place}: "masks" must be an array of masks, or a list of masks or of RLE.')
+    return [encoded(mask, place) for mask in values]
 
 
 def encoded(mask: Any, place: str) -> dict[str, Any]:
@@ -80,19 +69,51 @@ def bitmap_of(pixels: Array, place: str) -> Array:
     )
 
 
-def joined(parts: Sequence[Any], shape: str, locate: Locate) -> tuple[dict[str, Any], Array]:
-    """From the compact shapes of each image: the field of `Annotations` that holds all, and their bounds as xywh."""
-    filled = [part for part in parts if len(part)]
-    if not filled:
-        return {}, np.empty((0, 4))
-    if shape == "mask":
-        store = store_of([mask for part in filled for mask in part], locate)
-        require_sound(store.fault(), locate)
-        return {"masks": store}, store.extents
+def joined_masks(parts: Sequence[Any], locate: Locate) -> tuple[MaskStore, Array]:
+    store = store_of([mask for part in parts for mask in part], locate)
+    require_sound(store.fault(), locate)
+    return store, store.extents
+
+
+def compact_keypoints(values: Any, place: str) -> Array:
+    array = numbers_of(values, "keypoints", place)
+    if has_no_rows(array) or (array.size and (array.ndim == 2 or array.shape[2:] in ((2,), (3,)))):
+        return array
+    layout = "for each instance and point, x, y and perhaps a flag"
+    raise InputError(f'{place}: "keypoints" has the shape {array.shape}, but must hold, {layout}.')
+
+
+def compact_corners(values: Any, place: str) -> Array:
+    array = numbers_of(values, "corners", place)
+    if has_no_rows(array) or array.shape[1:] in ((8,), (4, 2)):
+        return array.reshape(-1, 4, 2)
+    layout = "for each instance, four corners of x and y"
+    raise InputError(f'{place}: "corners" has the shape {array.shape}, but must hold, {layout}.')
+
+
+def numbers_of(values: Any, key: str, place: str) -> Array:
+    try:
+        return np.array(columns.as_array(values, f'"{key}" of {place}'), float)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f'{place}: "{key}" must hold numbers.') from None
+
+
+def has_no_rows(array: Array) -> bool:
+    return array.shape[:1] == (0,)
+
+
+def joined_points(parts: Sequence[Array], locate: Locate) -> tuple[Array, Array]:
     row = 0
-    for part in filled:
-        if part.shape[1:] != filled[0].shape[1:]:
+    for part in parts:
+        if part.shape[1:] != parts[0].shape[1:]:
             raise InputError(f"{locate(row)}: the keypoints differ in number from those before. Give all the same.")
         row += len(part)
-    numbers = np.concatenate(filled)
-    return {"keypoints" if shape == "keypoints" else "corners": numbers}, stand_in_boxes(numbers)
+    numbers = np.concatenate(parts)
+    return numbers, stand_in_boxes(numbers)
+
+
+SHAPE_READERS = {
+    "mask": ShapeReader(compact_masks, joined_masks),
+    "keypoints": ShapeReader(compact_keypoints, joined_points),
+    "rotated": ShapeReader(compact_corners, joined_points),
+}

@@ -55,11 +55,11 @@ def of_lines(lines: LabelLines, files: Mapping[Image, Path], source: Source) -> 
         if len(polygons):
             remedy += " For keypoints, give a data.yaml with their kpt_shape as --names."
         raise found.refuse(large, "YOLO boxes are fractions of the picture, but this one is far above 1", remedy)
-    if source.shape == "box":
+    if source.shape == "box" or not len(found):
         return found
-    from hitmiss._io.annotations.yolo_shapes import with_shapes
+    from hitmiss._io.annotations.yolo_shapes import SHAPED, Rows
 
-    return with_shapes(found, lines, first, ends, keypoints, source.shape)
+    return SHAPED[source.shape](found, Rows(lines, first, ends - first, keypoints))
 
 
 def ends_in_track_id(lines: LabelLines, keypoints: Array, source: Source) -> Array:

@@ -1,5 +1,8 @@
 """Converts masks, keypoints and rotated boxes."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from hitmiss._core.arrays import Array
@@ -80,13 +83,21 @@ def read_rotated(saved: schema.Quadrilaterals, count: int, arrays: ArrayReader) 
     return Quadrilaterals(arrays.array(saved.corners, "f", count, 4, 2))
 
 
-WRITERS = {Masks: write_masks, Keypoints: write_keypoints, Quadrilaterals: write_rotated}
-READERS = {schema.Masks: read_masks, schema.Keypoints: read_keypoints, schema.Quadrilaterals: read_rotated}
+WRITERS: dict[type[Geometry], Callable[[str, Any, ArrayWriter], schema.Shapes]] = {
+    Masks: write_masks,
+    Keypoints: write_keypoints,
+    Quadrilaterals: write_rotated,
+}
+READERS: dict[type[schema.Shapes], Callable[[Any, int, ArrayReader], Geometry]] = {
+    schema.Masks: read_masks,
+    schema.Keypoints: read_keypoints,
+    schema.Quadrilaterals: read_rotated,
+}
 
 
 def write(side: str, shapes: Geometry | None, arrays: ArrayWriter) -> schema.Shapes | None:
-    return None if shapes is None else WRITERS[type(shapes)](side, shapes, arrays)  # type: ignore[operator]
+    return None if shapes is None else WRITERS[type(shapes)](side, shapes, arrays)
 
 
 def read(saved: schema.Shapes | None, count: int, arrays: ArrayReader) -> Geometry | None:
-    return None if saved is None else READERS[type(saved)](saved, count, arrays)  # type: ignore[operator]
+    return None if saved is None else READERS[type(saved)](saved, count, arrays)

@@ -42,9 +42,8 @@ class LoadedBoxes(Truth):
 
     def write(self, judged: Sequence[Verdicts], path: Path) -> list[Note]:
         dataset = self.fixed(judged)
-        has_ignored = (
-            dataset.truth.flags("ignore").any() and dataset.protocol.shape != "keypoints"
-        )  # num_keypoints says so
+        # COCO's records keep an ignored pose, as num_keypoints 0.
+        has_ignored = dataset.truth.flags("ignore").any() and dataset.protocol.shape != "keypoints"
         if dataset.protocol.convention.federated or has_ignored:
             raise InputError(
                 f"{path} would lose what the truth says of ignored objects, or of the classes that were looked for in "
