@@ -1,7 +1,7 @@
 """Reads the training labels in the way that the test set was read."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,6 +20,7 @@ from hitmiss._explain.image_store import ImageStore
 from hitmiss._explain.provenance import names_of
 from hitmiss._io.files import PathLike, Reading
 from hitmiss._io.meta import column_of, with_meta
+from hitmiss._io.recorded import box_format_of, choices_of, names_file_of, reading_of, renaming_of
 from hitmiss._tasks.detection.dataset import Dataset
 from hitmiss._tasks.detection.matching import exempt
 from hitmiss._tasks.detection.protocols import Protocol
@@ -50,7 +51,7 @@ class TrainingSet:
 def read_training(run: Run, source: Any, pictures: PathLike | None) -> TrainingSet | None:
     if source is None:
         return None
-    reading = Reading(run.inputs.get("encoding"))
+    reading = reading_of(run)
     read = boxes_of if BoxTask.of(run.task) else labels_of
     training = read(run, source, pictures, reading)
     by_class = training.by_class
@@ -71,7 +72,7 @@ def columns_of(run: Run, training: TrainingSet, names: Iterable[str]) -> dict[st
     """Those that the training table has, or that the table of --meta has for the training items too."""
     items, names = training.items, set(names)
     if "meta" in run.inputs and not names <= set(items.columns):
-        reading = Reading(run.inputs.get("encoding"))
+        reading = reading_of(run)
         with suppress(InputError):
             file_names = training.dataset.file_names if training.dataset else None
             joined = with_meta(items, run.inputs["meta"], file_names, reading)
@@ -89,12 +90,11 @@ def boxes_of(run: Run, source: Any, pictures: PathLike | None, reading: Reading)
     from hitmiss._io.annotations.loading import load_training
     from hitmiss._io.side_files import read_names
 
-    names, file = run.class_names, run.inputs.get("truth_names") or run.inputs.get("names", "")
+    names, file = run.class_names, names_file_of(run)
     if not names and os.path.isfile(file):  # a saved file of format 1 knows only where the names were
         names = read_names(file, reading)
-    box_format = run.inputs.get("truth_box_format") or run.inputs.get("box_format")
     protocol = Protocol(run.task.settings["protocol"])
-    how = Interpretation(protocol, truth_box_format=box_format, names=names, wanted=run.wanted)
+    how = Interpretation(protocol, truth_box_format=box_format_of(run, "truth"), names=names, wanted=run.wanted)
     dataset, folder = load_training(source, pictures, how, reading)
     objects = dataset.truth[np.flatnonzero(~exempt(dataset))]
     return TrainingSet(
@@ -124,7 +124,7 @@ def labels_of(run: Run, source: Any, pictures: PathLike | None, reading: Reading
     else:
         owner, codes = np.nonzero(truth.values)
         labels = Labels(codes, tuple(truth.named))
-    labels = labels.renamed(spelled_as_tested(run))
+    labels = labels.renamed(renaming_of(run))
     kept = np.array([run.wanted.keeps(name) for name in labels.names], bool)[labels.codes]
     labels = labels[np.flatnonzero(kept)]
     store = None if pictures is None else ImageStore(pictures, items)
@@ -136,27 +136,17 @@ def from_table(run: Run, source: Any, several: bool, reading: Reading) -> tuple[
     from hitmiss._io.label_tables.several_labels import listed
     from hitmiss._io.tables import Attributes, read_table
 
-    given = run.inputs.get
-    choices = Choices(truth=given("truth_column"), label_separator=given("label_separator"))
+    tested = choices_of(run)
+    choices = Choices(truth=tested.truth, label_separator=tested.label_separator)
     table = read_table(source, reading, choices.expected())
     sides = Sides(table, table, choices, reading)
-    key = given("id") or given("ids")
-    items = Items(len(table), table.ids(key, True) if key and key in table else None, columns=Attributes([table]))
+    ids = table.ids(tested.id, repeats_allowed=True) if tested.id and tested.id in table else None
+    items = Items(len(table), ids, columns=Attributes([table]))
     if not several:
         return items, table.labels(sides.truth_column())
-    flags = sides.prefixed(table, given("truth_prefix", ""))
+    flags = sides.prefixed(table, tested.truth_prefix or "")
     if "truth_prefix" not in run.inputs:
         flags = {name: column for name, column in flags.items() if run.wanted.rename(name) in run.task.classes}
     if flags:
         return items, sides.by_class(flags, table.flags)
     return items, listed(table, sides.truth_column(), choices.label_separator)
-
-
-def spelled_as_tested(run: Run) -> Callable[[str], str]:
-    spellings = {name.casefold(): name for name in run.task.classes} if run.task.settings.get("ignore_case") else {}
-
-    def spell(name: str) -> str:
-        name = run.wanted.rename(name)
-        return spellings.get(name.casefold(), name)
-
-    return spell

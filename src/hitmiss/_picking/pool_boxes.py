@@ -18,6 +18,7 @@ from hitmiss._io.annotations.interpretation import Interpretation
 from hitmiss._io.annotations.loading import prepared
 from hitmiss._io.annotations.units import is_fractions
 from hitmiss._io.files import Reading
+from hitmiss._io.recorded import box_format_of
 from hitmiss._io.side_files import read_names
 from hitmiss._picking.request import Request
 from hitmiss._picking.score_scale import require_same_scale
@@ -30,7 +31,7 @@ NOTES_ON_LABELS = ("missing_label_files", "missing_pictures", "joined_by_file_na
 def read_pool_boxes(run: Run, request: Request, reading: Reading) -> Dataset:
     """With the evaluation's classes. A picture in the pool's folder that has no prediction is an image too."""
     inputs = run.inputs
-    box_format = inputs.get("pred_box_format") or inputs.get("box_format")
+    box_format = box_format_of(run, "pred")
     source = prepared(request.pool, box_format, "pool")
     pred = read_boxes(source, "pred", None, reading, score_column=inputs.get("pred_score_column"))
     pred.require_finite(pred.score, "score")

@@ -21,6 +21,7 @@ from hitmiss._io.label_tables.one_label import spelled_as
 from hitmiss._io.label_tables.pipelines import pipeline_answers
 from hitmiss._io.label_tables.reading import with_rows
 from hitmiss._io.label_tables.several_labels import listed
+from hitmiss._io.recorded import choices_of, renaming_of
 from hitmiss._io.tables import Table, read_table
 from hitmiss._picking.classifier_outputs import Predicted
 from hitmiss._picking.records import Texts
@@ -40,8 +41,8 @@ def read_pool_table(run: Run, request: Request, reading: Reading) -> PoolTable:
     source = request.pool
     if not (isinstance(source, str | os.PathLike | Mapping) or hasattr(source, "columns")):
         source = {"score" if holds_answers(source) or run.task.scored else "pred": source}
-    table = with_rows(read_table(source, reading, choices_of(run, request).expected()))
-    choices = choices_of(run, request, table)
+    table = with_rows(read_table(source, reading, pool_choices(run, request).expected()))
+    choices = pool_choices(run, request, table)
     ids = table.ids(choices.id) if choices.id else None
     texts = texts_in(table, choices.text) if choices.text else None
     predicted = in_evaluation_classes(predicted_in(Sides(table, table, choices, reading), run), run, table.name)
@@ -74,23 +75,22 @@ def note_unknown_classes(predicted: Predicted, run: Run, reading: Reading) -> No
         reading.note("unknown_class", f"{message} Check that the pool holds the predictions of the evaluated model.")
 
 
-def choices_of(run: Run, request: Request, table: Table | None = None) -> Choices:
+def pool_choices(run: Run, request: Request, table: Table | None = None) -> Choices:
     """The columns that were named for the evaluation serve the pool too, if it has them."""
+    tested = choices_of(run)
 
-    def recorded(*keys: str) -> str | None:
-        names = (run.inputs[key] for key in keys if key in run.inputs)
-        return next((name for name in names if table is None or name in table), None)
+    def if_present(name: str | None) -> str | None:
+        return name if name is None or table is None or name in table else None
 
-    has_text = run.text_column is not None and (table is None or run.text_column in table)
     return Choices(
-        pred=recorded("pred_column"),
-        score=recorded("score", "scores"),
-        confidence=recorded("confidence", "confidences"),
-        id=request.ids or recorded("id", "ids") or default_id(table),
-        text=request.text or (run.text_column if has_text else None),
-        score_prefix=run.inputs.get("score_prefix"),
-        pred_prefix=run.inputs.get("pred_prefix"),
-        label_separator=run.inputs.get("label_separator"),
+        pred=if_present(tested.pred),
+        score=if_present(tested.score),
+        confidence=if_present(tested.confidence),
+        id=request.ids or if_present(tested.id) or default_id(table),
+        text=request.text or if_present(run.text_column),
+        score_prefix=tested.score_prefix,
+        pred_prefix=tested.pred_prefix,
+        label_separator=tested.label_separator,
     )
 
 
@@ -150,11 +150,7 @@ def is_confidence(run: Run, pred: Labels | ByClass | None) -> bool:
 
 def in_evaluation_classes(given: Predicted, run: Run, source: str) -> Predicted:
     """Renamed as the evaluation's predictions were. A class that it does not know means another model."""
-    task = run.task
-    spellings = {name.casefold(): name for name in task.classes} if task.settings.get("ignore_case") else {}
-
-    def rename(name: str) -> str:
-        return spellings.get(run.wanted.rename(name).casefold(), run.wanted.rename(name))
+    task, rename = run.task, renaming_of(run)
 
     def renamed(values: ByClass) -> ByClass:
         if values.names is None:

@@ -17,11 +17,12 @@ from hitmiss._io.annotations.annotations import Annotations, converted
 from hitmiss._io.annotations.class_join import is_number, is_numbered
 from hitmiss._io.annotations.formats import read_boxes
 from hitmiss._io.annotations.units import is_fractions
+from hitmiss._io.recorded import box_format_of, names_file_of, reading_of
 from hitmiss._io.side_files import read_keypoint_numbers
 from hitmiss._review.box_fixes import BoxFix, box_fixes
 from hitmiss._review.shape_labels import labels_from
 from hitmiss._review.truths.loaded_boxes import LoadedBoxes, dataset_of
-from hitmiss._review.truths.truth import Spellings, reading_of
+from hitmiss._review.truths.truth import Spellings
 from hitmiss._review.verdicts import Verdicts
 from hitmiss._tasks.detection.dataset import Dataset
 
@@ -42,7 +43,7 @@ class BoxFile(LoadedBoxes):
     def __init__(self, run: Run, dataset: Dataset, source: Path, listing: Annotations):
         super().__init__(run, dataset)
         self.source, self.listing = source, listing
-        self.box_format = run.inputs.get("truth_box_format") or run.inputs.get("box_format") or listing.box_format
+        self.box_format = box_format_of(run, "truth") or listing.box_format
         self.xywh = listing.xywh(self.box_format, "--truth-box-format")
         if listing.corners is not None:
             self.xywh = bounds_of(listing.corners)
@@ -55,15 +56,12 @@ class BoxFile(LoadedBoxes):
 
     @classmethod
     def open(cls, run: Run) -> Self | None:
-        dataset, source, format = (
-            dataset_of(run),
-            run.inputs.get("truth_path", ""),
-            run.inputs.get("truth_read_as"),
-        )
+        dataset = dataset_of(run)
+        source, format = run.inputs.get("truth_path", ""), run.inputs.get("truth_read_as")
         if dataset is None or format not in cls.formats or not os.path.exists(source):
             return None
         try:
-            reading, names = reading_of(run), run.inputs.get("truth_names") or run.inputs.get("names", "")
+            reading, names = reading_of(run), names_file_of(run)
             keypoints = read_keypoint_numbers(names, reading) if os.path.isfile(names) else None
             split = run.inputs.get("split")
             listing = read_boxes(

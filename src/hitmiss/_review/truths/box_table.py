@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from hitmiss._io.annotations.table import BOXES, EXPECTED, IMAGE, LABEL, first_of, label_column
+from hitmiss._io.recorded import reading_of
 from hitmiss._io.tables import Table
 from hitmiss._review.truths.box_file import BoxFile, Edit
 from hitmiss._review.truths.table_copy import TableCopy
-from hitmiss._review.truths.truth import reading_of
 
 PICTURE_SIZES = (("image_width", "image_height"), ("width", "height"))
 

@@ -12,10 +12,10 @@ from hitmiss._io.annotations.coco import id_text
 from hitmiss._io.atomic_write import write_text
 from hitmiss._io.files import read_bytes
 from hitmiss._io.json_text import parse_json
+from hitmiss._io.recorded import reading_of
 from hitmiss._review.coco_export import box_fields
 from hitmiss._review.shape_labels import five_numbers, shape_fields
 from hitmiss._review.truths.box_file import BoxFile, Edit
-from hitmiss._review.truths.truth import reading_of
 
 
 class CocoFile(BoxFile):

@@ -4,17 +4,18 @@ import os
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from hitmiss._core.messages import InputError, Note
 from hitmiss._core.run import Run
-from hitmiss._io.label_tables import COLUMN_OPTIONS, Choices, Sides
+from hitmiss._io.label_tables import Sides
+from hitmiss._io.recorded import choices_of, reading_of
 from hitmiss._review.label_fixes import LabelFix
 from hitmiss._review.truths.loaded_labels import LoadedLabels
 from hitmiss._review.truths.table_copy import TableCopy
-from hitmiss._review.truths.truth import Spellings, reading_of
+from hitmiss._review.truths.truth import Spellings
 from hitmiss._review.verdicts import Verdicts
 from hitmiss._tasks.classification.by_class import ByClass, LabelSets
 from hitmiss._tasks.classification.predictions import Predictions
@@ -89,10 +90,3 @@ class LabelTable(LoadedLabels):
     def write(self, judged: Sequence[Verdicts], path: Path) -> list[Note]:
         self.edited(self.fixes(judged)).write(path)
         return self.spellings.notes
-
-
-def choices_of(run: Run) -> Choices:
-    """As the run recorded them. `truth` and `pred` there are the files, and Python's keywords are plurals."""
-    given = dict(run.inputs) | {"truth": run.inputs.get("truth_column"), "pred": run.inputs.get("pred_column")}
-    named: dict[str, Any] = {name: given.get(name) or given.get(f"{name}s") for name in COLUMN_OPTIONS}
-    return Choices(**named)

@@ -11,7 +11,7 @@ from hitmiss._core.data import ItemData
 from hitmiss._core.labels import ClassFilter
 from hitmiss._core.messages import InputError, Note, quoted, some
 from hitmiss._core.run import Run
-from hitmiss._io.files import PathLike, Reading
+from hitmiss._io.files import PathLike
 from hitmiss._review.verdicts import Verdicts
 
 
@@ -45,10 +45,6 @@ class Truth(ABC):
     def kept_classes(self) -> ClassFilter:
         """The run's filter, for classes that are renamed already. A fixed label may be one that it leaves out."""
         return ClassFilter(only=self.run.wanted.only, exclude=self.run.wanted.exclude)
-
-
-def reading_of(run: Run) -> Reading:
-    return Reading(run.inputs.get("encoding"))
 
 
 def exported(path: PathLike, form: str, caveat: str = "") -> Note:

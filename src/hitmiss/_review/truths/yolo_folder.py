@@ -17,8 +17,8 @@ from hitmiss._io.annotations.class_join import is_number
 from hitmiss._io.annotations.label_lines import split_line
 from hitmiss._io.annotations.yolo import centred_bounds
 from hitmiss._io.pictures import is_picture
+from hitmiss._io.recorded import reading_of
 from hitmiss._review.truths.box_file import BoxFile, Edit
-from hitmiss._review.truths.truth import reading_of
 
 DECIMALS = 8  # a ten-thousandth of a pixel, in a picture of 10,000
 LINE = re.compile(r"([^\r\n]*)(\r\n|\r|\n|\Z)")
