@@ -40,10 +40,13 @@ def verdict(metric: Metric, change: Change, level: float) -> str:
     return "better" if (change["change"] > 0) == metric.higher_is_better else "worse"
 
 
+def signed_span(metric: Metric, change: Change) -> str:
+    return f"{signed(metric, change['low'])} to {signed(metric, change['high'])}"
+
+
 def cells(metric: Metric, change: Change) -> list[str]:
-    interval = f"{signed(metric, change['low'])} to {signed(metric, change['high'])}"
     ends = figure(metric, change["old"]), figure(metric, change["new"]), signed(metric, change["change"])
-    return [*ends, "" if change["change"] is None else interval, p_value(change["p"])]
+    return [*ends, "" if change["change"] is None else signed_span(metric, change), p_value(change["p"])]
 
 
 def model(name: str) -> str:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from hitmiss._core.metric import Metric
+from hitmiss._core.task import is_unknown
 from hitmiss._report.blocks import Block, Heading, Lines, TextTable
-from hitmiss._report.comparison import JUDGED, operating_point, signed, verdict
+from hitmiss._report.comparison import HEADER, JUDGED, operating_point, signed, signed_span, verdict
 from hitmiss._report.folds import folds_of_models
 from hitmiss._report.formatting import count, estimated, figure, p_value, threshold_text
 from hitmiss._report.outline import closing
@@ -36,8 +37,11 @@ def models_table(found: ModelResults) -> TextTable:
     metrics, rows = shown_metrics(found), []
     for name, results in found.models.items():
         summary, intervals, threshold = results.summary, results.document["intervals"]["summary"], results.run.threshold
-        is_number = isinstance(threshold, float) and threshold == threshold
-        at = threshold_text(results.task, threshold) if isinstance(threshold, float) and is_number else ""
+        at = (
+            threshold_text(results.task, threshold)
+            if isinstance(threshold, float) and not is_unknown(threshold)
+            else ""
+        )
         cells = {"model": name, "threshold": at}
         cells |= {x.title: estimated(x, summary[x.key], intervals.get(x.key)) for x in metrics}
         cells |= {f"macro {x.title}": figure(x, results.document["macro"][x.key]) for x in macro_metrics(found)}
@@ -78,11 +82,10 @@ def difference_blocks(found: ModelResults, full: bool) -> Iterator[Block]:
         for key, change in difference["summary"].items():
             metric = found.models[name].task.profile.metric(key)
             if full or key in [each.key for each in shown]:
-                interval = f"{signed(metric, change['low'])} to {signed(metric, change['high'])}"
-                cells = [signed(metric, change["change"]), interval, p_value(change["p"])]
+                cells = [signed(metric, change["change"]), signed_span(metric, change), p_value(change["p"])]
                 rows.append([name, metric.title, *cells, verdict(metric, change, level)])
     yield Heading(f"Against {found.baseline}")
-    yield TextTable(["model", "figure", "change", "interval", "p-value", ""], rows, text_columns=2)
+    yield TextTable(["model", "figure", *HEADER, ""], rows, text_columns=2)
     paired = f"Changes in a percentage are in points. Each {level * 100:g}% confidence interval is paired"
     corrected = "; the p-values are corrected for the number of models." if len(found.pairs) > 1 else "."
     yield Lines([paired + corrected])

@@ -7,14 +7,15 @@ import numpy as np
 from hitmiss._core.calibration import Calibration
 from hitmiss._core.counts import Counts, rate
 from hitmiss._core.curve import Curve
-from hitmiss._core.task import Task
+from hitmiss._core.task import Task, is_unknown
 from hitmiss._metrics.ratios import F1, PRECISION, RECALL
-from hitmiss._report.charts.gains import gains_of
+from hitmiss._report.charts.gains import gains_chart
 from hitmiss._report.charts.style import (
+    DASHED,
+    DOT,
     HUES,
     INK,
-    MUTED,
-    PAPER,
+    POINTS_DRAWN,
     RED,
     Spec,
     chart,
@@ -30,14 +31,11 @@ from hitmiss._results.results import Results
 from hitmiss._stats.goals import Costs
 
 AGAINST_THRESHOLD = (PRECISION, RECALL, F1)
-POINTS_DRAWN = 300
 LONGEST_IN_LEGEND = 17
 COST_STEPS, ROUND_STEPS = 4, (1, 2, 3, 4, 5, 6, 8, 10)
 AXES = {"pr": ("recall", "precision"), "roc": ("fpr", "recall")}
 TITLES = {"pr": "Precision-recall curve", "roc": "ROC curve"}
 MEANINGS = {"recall": "recall: share found", "precision": "precision: share right", "fpr": "FPR: negatives flagged"}
-DOT = {"type": "point", "filled": True, "size": 130, "opacity": 1, "stroke": PAPER, "strokeWidth": 2}
-DASHED = {"color": MUTED, "strokeDash": [4, 4], "strokeWidth": 1}
 
 
 class Series(NamedTuple):
@@ -163,7 +161,7 @@ def curves_of(results: Results, grid: ThresholdGrid | None, at: float | None = N
     """`at` is the threshold to mark, if not the evaluation's own."""
     task, present = results.task, results.run.threshold
     if at is None or grid is None:
-        at = present if isinstance(present, float) and present == present else None
+        at = present if isinstance(present, float) and not is_unknown(present) else None
         marked = task.overall(task.counts(present))
     else:
         marked = grid.curve.counts[grid.curve.point(task.cutoff(at))]
@@ -171,7 +169,7 @@ def curves_of(results: Results, grid: ThresholdGrid | None, at: float | None = N
     if grid:
         costs = results.options.costs or Costs(1, 1)
         specs |= {"thresholds": thresholds(task, grid, at), "cost": cost(task, grid, costs, at)}
-    specs |= gains_of(results)
+    specs |= gains_chart(results)
     if (found := task.calibration()) and found.bins.any():
         specs["calibration"] = calibration(task, found)
     return specs

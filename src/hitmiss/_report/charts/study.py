@@ -8,8 +8,23 @@ from hitmiss._core.arrays import ratio
 from hitmiss._core.counts import rate
 from hitmiss._core.task import is_unknown
 from hitmiss._metrics.scores import ROC_AUC
-from hitmiss._report.charts.curves import AXES, DASHED, DOT, Series, drawn, trade_off
-from hitmiss._report.charts.style import BLUE, HUES, INK, MUTED, RED, Spec, chart, coloured, field, layer, number, share
+from hitmiss._report.charts.curves import AXES, Series, drawn, trade_off
+from hitmiss._report.charts.style import (
+    BLUE,
+    DASHED,
+    DOT,
+    HUES,
+    INK,
+    MUTED,
+    RED,
+    Spec,
+    chart,
+    coloured,
+    field,
+    layer,
+    number,
+    share,
+)
 from hitmiss._report.formatting import estimated, percent, threshold_text
 from hitmiss._results.results import Results
 from hitmiss._stats.roc_band import roc_band

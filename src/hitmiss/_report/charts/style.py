@@ -13,6 +13,7 @@ from hitmiss._results.figures import plain
 Spec: TypeAlias = dict[str, Any]
 
 WIDTH, HEIGHT, ROW = 310, 230, 22
+POINTS_DRAWN = 300  # of a curve
 NOT_IN_XML = dict.fromkeys((0xFFFE, 0xFFFF), "\ufffd")
 FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 
@@ -34,6 +35,9 @@ PALETTE = {
 }
 PAPER, INK, MUTED, RULE, BLUE, RED, *HUES = (light for light, _ in PALETTE.values())
 GREEN, PINK, AMBER = HUES[:3]
+
+DOT = {"type": "point", "filled": True, "size": 130, "opacity": 1, "stroke": PAPER, "strokeWidth": 2}
+DASHED = {"color": MUTED, "strokeDash": [4, 4], "strokeWidth": 1}
 
 LETTERING = {"labelColor": MUTED, "labelFontSize": 12, "titleColor": MUTED, "titleFontSize": 12, "titleFontWeight": 400}
 CONFIG = {

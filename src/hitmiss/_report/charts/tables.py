@@ -9,10 +9,11 @@ from hitmiss._core.arrays import ratio
 from hitmiss._core.confusion import Confusion
 from hitmiss._core.task import Task
 from hitmiss._explain.records import Gain
-from hitmiss._report.charts.curves import DASHED, DOT
 from hitmiss._report.charts.style import (
     AMBER,
     BLUE,
+    DASHED,
+    DOT,
     GREEN,
     INK,
     MUTED,
