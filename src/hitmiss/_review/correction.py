@@ -55,7 +55,7 @@ class Correction:
         try:
             return self.run.with_task(self.task.with_data(data))
         except InputError as refusal:
-            raise InputError(f"With the labels fixed as --verdicts says: {refusal}") from None
+            raise InputError(f"With the labels fixed as --verdicts says: {refusal.message}") from None
 
     @cached_property
     def summary(self) -> Figures:
