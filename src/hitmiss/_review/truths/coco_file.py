@@ -6,6 +6,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from hitmiss._core.labels import class_name
 from hitmiss._io.annotations.class_join import is_number
 from hitmiss._io.annotations.coco import id_text
@@ -14,7 +16,7 @@ from hitmiss._io.files import read_bytes
 from hitmiss._io.json_text import parse_json
 from hitmiss._io.recorded import reading_of
 from hitmiss._review.coco_export import box_fields
-from hitmiss._review.shape_labels import five_numbers, shape_fields
+from hitmiss._review.shape_labels import shape_fields
 from hitmiss._review.truths.box_file import BoxFile, Edit
 
 
@@ -50,7 +52,7 @@ class CocoFile(BoxFile):
             class_name(id_text(id)): id for id in ids_among(records, "category_id", parts.get("categories"))
         }
         new_ids = count(next_id(str(record.get("id")) for record in records))
-        has_five_numbers = any(len(record.get("bbox") or ()) == 5 for record in records)
+        has_angles = any(len(record.get("bbox") or ()) == 5 for record in records)
 
         for edit in edits:
             if edit.label is None:
@@ -64,7 +66,7 @@ class CocoFile(BoxFile):
             if edit.shape is not None:
                 record.pop("rbox", None)
                 record |= shape_fields(edit.shape, 0)
-                record["bbox"] = five_numbers(record["poly"]) if has_five_numbers and "poly" in record else edit.numbers
+                record["bbox"] = cxcywha_of(record["poly"]) if has_angles and "poly" in record else edit.numbers
             elif edit.numbers is not None:
                 xywh = self.listed_xywh(edit.numbers).tolist()
                 record |= box_fields(xywh) | {"bbox": edit.numbers}  # the old outline was around another box
@@ -72,6 +74,14 @@ class CocoFile(BoxFile):
         records[:] = [record for place, record in enumerate(records) if place not in removed]
         # As ASCII, it reads alike under any --encoding but UTF-16, and lone surrogates survive.
         write_text(path, json.dumps(document))
+
+
+def cxcywha_of(poly: list[float]) -> list[float]:
+    """Detectron2's centre, size and degrees, from the corners of a rectangle."""
+    corners = np.reshape(poly, (4, 2))
+    across, down = corners[1] - corners[0], corners[2] - corners[1]
+    angle = -np.degrees(np.arctan2(across[1], across[0]))
+    return [*corners.mean(axis=0).tolist(), float(np.hypot(*across)), float(np.hypot(*down)), float(angle)]
 
 
 def ids_among(annotations: list[Any], key: str, declared: list[Any] | None) -> list[Any]:
