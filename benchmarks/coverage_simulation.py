@@ -2,7 +2,7 @@
 
     HITMISS_THREADS=1 nice python benchmarks/coverage_simulation.py
 
-prints the tables of docs/statistics.md, which explains their cells.
+prints the tables of docs/validation.md, which explains their cells.
 Everything goes through the public interface, at its default settings. Each scenario's number of test sets is fixed here
 before it runs, and a cell that reads low is reported as it is.
 """

@@ -2,7 +2,7 @@
 
     python benchmarks/label_issues.py ../shared/data
 
-prints the table of docs/labels.md. From each real test set, a random tenth of the true boxes is removed. A removed
+prints the table of docs/validation.md. From each real test set, a random tenth of the true boxes is removed. A removed
 box comes back if a listed prediction of its class overlaps it by half. The first places are as many as were removed.
 """
 

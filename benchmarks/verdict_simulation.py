@@ -2,7 +2,7 @@
 
     HITMISS_THREADS=1 nice python benchmarks/verdict_simulation.py
 
-prints the table of docs/labels.md. Each test set has labels that are known to be wrong, so every verdict is known.
+prints the table of docs/validation.md. Each test set has labels that are known to be wrong, so every verdict is known.
 A reviewer draws 30 errors of each kind. Everything goes through the public interface.
 """
 
