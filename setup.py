@@ -1,4 +1,4 @@
-"""Builds the Cython kernels. HITMISS_CHECKED=1 adds bounds checks and AddressSanitizer."""
+"""Builds the Cython kernels. HITMISS_CHECKED=1 adds bounds checks and AddressSanitizer, and takes plain C for SSE2."""
 
 import os
 import sys
@@ -36,6 +36,7 @@ def extension(name: str, sources: list[str], optimisation: str) -> Extension:
     if sys.platform == "win32":
         built.extra_compile_args = ["/O2", "/fp:strict"]
     elif CHECKED:
+        built.define_macros.append(("HITMISS_PORTABLE", "1"))
         built.extra_link_args = ["-fsanitize=address", "-fno-omit-frame-pointer"]
         built.extra_compile_args = [optimisation, "-ffp-contract=off", "-g", *built.extra_link_args]
     else:
@@ -45,7 +46,9 @@ def extension(name: str, sources: list[str], optimisation: str) -> Extension:
 
 def kernel(source: Path) -> Extension:
     name = ".".join(source.relative_to("src").with_suffix("").parts)
-    return extension(name, [source.as_posix()], "-O3")
+    built = extension(name, [source.as_posix()], "-O3")
+    built.include_dirs = [source.parent.as_posix()]
+    return built
 
 
 class BuildKernels(build_ext):
@@ -55,6 +58,7 @@ class BuildKernels(build_ext):
         generated = cythonize(
             self.extensions,
             build_dir="build",
+            include_path=["src"],
             compiler_directives=DIRECTIVES,
             shared_utility_qualified_name=SHARED,
             force=True,

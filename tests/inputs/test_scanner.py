@@ -125,4 +125,61 @@ def test_nothing_past_the_end_is_read(document):
     for data in (*cut, *(mutated(rng.choice(cut), rng) for _ in range(2000))):
         exact = np.frombuffer(data, np.uint8).copy()
         if (first := _scanning.find_records(exact)) >= 0:
-            assert scanning.read_piece(exact, first, len(data), "box").stop < len(data)
+            assert scanning.read_piece(exact, first, len(data), "bbox").stop < len(data)
+
+
+def test_every_number_is_the_nearest_double():
+    rng = np.random.default_rng(0)
+    sizes = 10 ** rng.uniform(-5, 9, 20_000)
+    numbers = [f"{size:.{decimals}f}" for size, decimals in zip(sizes, rng.integers(0, 24, len(sizes)), strict=True)]
+    numbers += [repr(float(np.float32(size))) for size in sizes]
+    # Halfway between two doubles, and a hair to either side.
+    numbers += [f"{2**52 + odd}.{tail}" for odd in range(4) for tail in ("5", "50", "49", "51")]
+    numbers += [str(2**53 + step) for step in range(8)] + [str(2**64 + step) for step in range(-4, 4)]
+    record = '{{"image_id": 1, "category_id": 1, "bbox": [{0}, -{0}, {0},{0}]}}'
+    boxes = scanning.scan(f"[{', '.join(map(record.format, numbers))}]".encode()).columns.boxes
+    np.testing.assert_array_equal(boxes, np.outer(list(map(float, numbers)), [1, -1, 1, 1]))
+
+
+def test_a_list_that_is_skipped_must_still_be_json():
+    rng, verdicts = random.Random(0), set()
+    for _ in range(4000):
+        text = list(rng.choice([",", ", "]).join(f"{10 ** rng.uniform(-1, 3):.{rng.randrange(3)}f}" for _ in range(40)))
+        for _ in range(rng.randrange(3)):
+            place = rng.randrange(len(text))
+            text[place : place + rng.randrange(2)] = rng.choice(["", *"00.., \n-e]"])
+        data = b'[{"image_id":1,"segmentation":[[%b]],"category_id":1,"bbox":[1,2,3,4]}]' % "".join(text).encode()
+        try:
+            is_json = bool(json.loads(data))
+        except ValueError:
+            is_json = False
+        assert (scanning.scan(data) is not None) == is_json, data
+        verdicts.add(is_json)
+    assert verdicts == {True, False}
+
+
+@pytest.mark.parametrize("flagged", [[0], [25], [49], [3, 40]])
+def test_a_field_may_appear_in_only_some_pieces(flagged, monkeypatch):
+    monkeypatch.setattr(scanning, "PIECE", 200)
+    records = [{"image_id": row, "category_id": 1, "bbox": [1, 2, 3, 4]} for row in range(50)]
+    records[0]["note"] = "x" * 1000  # so that the first piece misleads about the size of the whole
+    for row in flagged:
+        records[row] |= {"area": 7, "iscrowd": 1}
+    data = json.dumps({"annotations": records}).encode()
+    assert np.flatnonzero(scanning.scan(data).columns.crowd).tolist() == flagged
+    assert assert_readers_agree(data) is not None
+
+
+@pytest.mark.parametrize(
+    ("last", "is_scanned"),
+    [({}, True), ({"poly": [0, 0, 2, 0, 2, 2, 0, 2]}, False), ({"rbox": None, "bbox": [1, 2, 3, 4]}, False)],
+)
+def test_rectangles_are_scanned_unless_a_record_has_another_form(last, is_scanned):
+    records = [{"image_id": 1, "category_id": 1, "rbox": [5, 6, 4, 2, turn]} for turn in (-1.25, 0, 0.5)]
+    records[-1] |= last
+    source = Source("boxes.json", "pred", Reading(), shape="rotated")
+    source.content = json.dumps(records).encode()
+    assert (scanning.scan(source.content, "rotated") is not None) == is_scanned
+    np.testing.assert_array_equal(
+        coco.read(source).corners, coco.from_memory(records, "", Reading(), "rotated").corners
+    )

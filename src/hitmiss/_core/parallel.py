@@ -1,8 +1,9 @@
 """Threads and progress. The kernels release the GIL, so Python threads use every core."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from itertools import pairwise
 from typing import TypeVar
@@ -46,6 +47,21 @@ def in_parallel(
     with ThreadPoolExecutor(thread_count()) as pool:
         results = pool.map(work, jobs)
         return list(tracked(results, doing, len(jobs)) if doing else results)
+
+
+def streamed(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+    """As `in_parallel`, but only a few jobs ahead of the caller, so that few results are held at once."""
+    if len(jobs) < 2:
+        yield from map(work, jobs)
+        return
+    ahead: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads := thread_count()) as pool:
+        for job in jobs:
+            ahead.append(pool.submit(work, job))
+            if len(ahead) > 2 * threads:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
 
 
 def over_rows(work: Callable[[slice], Result], rows: int) -> list[Result]:

@@ -6,17 +6,7 @@ class Shapes:
     number_count: int
     text_length: int
     polygon_count: int
-    def __init__(
-        self,
-        shape: str,
-        numbers: Array,
-        text: Array,
-        sizes: Array,
-        number_ends: Array,
-        text_ends: Array,
-        polygon_ends: Array,
-        polygon_number_ends: Array,
-    ) -> None: ...
+    def __init__(self, field: str, *buffers: Array) -> None: ...
 
 def find_records(data: Any) -> int: ...
 def read_columns(

@@ -2,13 +2,15 @@
 
 import mmap
 import re
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.growing import Growing
 from hitmiss._core.labels import Labels
-from hitmiss._core.parallel import in_parallel
+from hitmiss._core.parallel import streamed
 from hitmiss._io.annotations import _scanning
 from hitmiss._io.annotations.source import HEAD_BYTES
 from hitmiss._io.files import Content
@@ -19,8 +21,18 @@ if TYPE_CHECKING:
 PIECE = 2**21
 SHORTEST_RECORD = len(b'{"image_id":0,"category_id":0,"poly":[0]}')
 BETWEEN_RECORDS = re.compile(rb"\}\s{0,64},\s{0,64}(?=\{)")
-# In the order of `Piece.columns`: image, class, box, score, area, crowd, ignore, and the count of keypoints.
-COLUMN_TYPES = (np.int64, np.int64, np.dtype((float, 4)), float, float, np.uint8, np.uint8, float)
+# Both in the order in which the scanner takes them. An optional column has a blank, for records that lack it.
+COLUMNS = {
+    "image": np.dtype(np.int64),
+    "label": np.dtype(np.int64),
+    "boxes": np.dtype((float, 4)),
+    "score": np.dtype(float),
+    "area": np.dtype(float),
+    "crowd": np.dtype(np.uint8),
+    "ignore": np.dtype(np.uint8),
+    "point_counts": np.dtype(float),
+}
+BLANKS = {"boxes": np.nan, "score": np.nan, "area": np.nan, "crowd": 0, "ignore": 0, "point_counts": np.nan}
 
 
 class RecordColumns(NamedTuple):
@@ -46,139 +58,136 @@ class Scanned(NamedTuple):
     head: bytes  # the text of the first records
 
 
-class PieceShapes(NamedTuple):
-    """In the order of `_scanning.Shapes`."""
-
-    numbers: Array
-    text: Array
-    sizes: Array
-    number_ends: Array
-    text_ends: Array
-    polygon_ends: Array
-    polygon_number_ends: Array
-
-
 class Piece(NamedTuple):
-    columns: list[Array]
-    present: list[bool]  # by column, whether any record has it
-    shapes: PieceShapes
+    arrays: dict[str, Array]  # the columns that any of its records has, and the parts of their shapes
     file_names: list[tuple[bytes, int]]
     stop: int  # the next record or the closing bracket; -1 where the scanner gave up
 
 
 def scan(data: Content, shape: str = "box") -> Scanned | None:
     """None leaves the file to the general reader."""
-    first = _scanning.find_records(data)
-    if first < 0 or not (pieces := read_pieces(data, first, shape)):
+    if (first := _scanning.find_records(data)) < 0:
         return None
-    rest = data[:first] + data[pieces[-1].stop :]
-    if rest.count(b'"annotations"') > 1:  # of a repeated key, the last stands
-        return None
-
-    def joined(column: int) -> Any:
-        if any(piece.present[column] for piece in pieces):
-            return np.concatenate([piece.columns[column] for piece in pieces])
-        return None
-
-    image, label, boxes, score, area, crowd, ignore, counts = in_parallel(
-        joined, range(len(COLUMN_TYPES)), rows=len(data)
-    )
-    crowd, ignore = (x.view(bool) if x is not None and x.any() else None for x in (crowd, ignore))
-    labels = Labels.of_integers(image), Labels.of_integers(label)
-    columns = RecordColumns(*labels, boxes, score, area, crowd, ignore, point_counts=counts)
-    file_names = [run for piece in pieces for run in piece.file_names]
-    head = data[first : min(first + HEAD_BYTES, pieces[-1].stop)]
-    if shape == "box":
-        return Scanned(columns, rest, file_names, head)
-    parts = [list(each) for each in zip(*(piece.shapes for piece in pieces), strict=True)]
-    pieces.clear()
-    shaped = with_shapes(columns, joined_shapes(*parts), shape)
-    return shaped and Scanned(shaped, rest, file_names, head)
+    for field, with_shapes in SHAPE_FIELDS[shape].items():
+        if whole := joined(read_pieces(data, first, field), data, first):
+            rest = data[:first] + data[whole.stop :]
+            columns = with_shapes(columns_of(whole.arrays), whole.arrays)
+            if not columns or rest.count(b'"annotations"') > 1:  # of a repeated key, the last stands
+                return None
+            return Scanned(columns, rest, whole.file_names, data[first : min(first + HEAD_BYTES, whole.stop)])
+    return None
 
 
-def joined_shapes(numbers: list[Array], text: list[Array], sizes: list[Array], *ends: list[Array]) -> PieceShapes:
-    lengths = (np.concatenate([np.diff(part, prepend=0) for part in parts]) for parts in ends)
-    return PieceShapes(drained(numbers), drained(text), np.concatenate(sizes), *map(np.cumsum, lengths))
-
-
-def drained(parts: list[Array]) -> Array:
-    """Joins them, and lets go of each once it is copied, so that memory never holds all twice."""
-    whole = np.empty(end := sum(map(len, parts)), parts[0].dtype)
-    while parts:
-        part = parts.pop()
-        whole[end - len(part) : end] = part
-        end -= len(part)
-    return whole
-
-
-def with_shapes(columns: RecordColumns, shapes: PieceShapes, shape: str) -> RecordColumns | None:
-    if shape == "mask":
-        from hitmiss._tasks.detection.geometry.masks import MaskStore
-
-        ends = (shapes.text_ends, shapes.polygon_ends, shapes.polygon_number_ends // 2)
-        text_starts, first_polygons, first_points = (np.r_[0, each] for each in ends)
-        points = shapes.numbers.reshape(-1, 2)
-        return columns._replace(
-            masks=MaskStore(shapes.sizes, shapes.text, text_starts, first_polygons, first_points, points)
-        )
-    lengths = np.diff(shapes.number_ends, prepend=0)
-    if (lengths != (8 if shape == "rotated" else lengths[0])).any():
-        return None
-    if shape == "rotated":
-        return columns._replace(corners=shapes.numbers.reshape(-1, 4, 2))
-    return columns._replace(keypoints=shapes.numbers.reshape(len(lengths), -1))
-
-
-def read_pieces(data: Content, first: int, shape: str) -> list[Piece]:
-    """Guesses where records start, and reads from each guess at once. None come back if the scanner gives up."""
+def read_pieces(data: Content, first: int, field: str) -> Iterator[Piece]:
+    """Guesses where records start, and reads from several guesses at once."""
     marks = range(first + PIECE, len(data), PIECE)
     guesses = (BETWEEN_RECORDS.search(data, mark, mark + PIECE // 2) for mark in marks)
     starts = [first, *(guess.end() for guess in guesses if guess)]
     release(data, 0, len(data))
-    spans = list(zip(starts, [*starts[1:], len(data)], strict=True))
-    pieces, place = [], first
-    guessed = in_parallel(lambda span: read_piece(data, *span, shape), spans)
-    for (start, pause), piece in zip(spans, guessed, strict=True):
-        if place < pause and data[place : place + 1] == b"{":
+    spans, place = list(zip(starts, [*starts[1:], len(data)], strict=True)), first
+    for (start, pause), guessed in zip(
+        spans, streamed(lambda span: read_piece(data, *span, field), spans), strict=True
+    ):
+        if place < 0 or data[place : place + 1] != b"{":
+            return
+        if place < pause:
             # A guess was right if the piece before it ended exactly there.
-            pieces.append(piece if start == place else read_piece(data, place, pause, shape))
-            if (place := pieces[-1].stop) < 0:
-                return []
-    return pieces if data[place : place + 1] == b"]" else []
+            piece = guessed if start == place else read_piece(data, place, pause, field)
+            place = piece.stop
+            yield piece
 
 
-def read_piece(data: Content, start: int, pause: int, shape: str) -> Piece:
-    room = (pause - start) // SHORTEST_RECORD + 1  # pages that are never written cost nothing
-    columns: list[Array] = [np.empty(room, kind) for kind in COLUMN_TYPES]
-    names, buffers = np.empty((room, 3), np.int64), shape_buffers(0 if shape == "box" else pause - start)
-    shapes = _scanning.Shapes(shape, *buffers)
-    count, runs, stop, optional = _scanning.read_columns(data, start, pause, shapes, names, *columns)
+def joined(pieces: Iterator[Piece], data: Content, first: int) -> Piece | None:
+    """Each piece is let go as soon as it is copied, so that memory never holds the records twice."""
+    columns: dict[str, Growing] = {}
+    file_names, stop, rows = [], -1, 0
+    for piece in pieces:
+        if (stop := piece.stop) < 0:
+            return None
+        for name, part in piece.arrays.items():
+            if name not in columns:
+                columns[name] = Growing(part, parts=(len(data) - first) / (stop - first))
+            if name in BLANKS:
+                columns[name].pad(rows, BLANKS[name])
+            columns[name].extend(part)
+        file_names += piece.file_names
+        rows += len(piece.arrays["image"])
+    for name in columns.keys() & BLANKS:
+        columns[name].pad(rows, BLANKS[name])
+    arrays = {name: column.array for name, column in columns.items()}
+    return Piece(arrays, file_names, stop) if stop >= 0 and data[stop : stop + 1] == b"]" else None
+
+
+def read_piece(data: Content, start: int, pause: int, field: str) -> Piece:
+    """The buffers have room for all that the bytes can hold. Pages that are never written cost nothing."""
+    room, shape_bytes = (pause - start) // SHORTEST_RECORD + 1, 0 if field == "bbox" else pause - start
+    columns, names = {name: np.empty(room, kind) for name, kind in COLUMNS.items()}, np.empty((room, 3), np.int64)
+    numbers, text = np.empty(shape_bytes // len(b"0,") + 1), np.empty(shape_bytes + 1, np.uint8)
+    sizes, counts = np.empty((room, 2), np.int32), np.empty((3, room), np.int64)
+    polygon_lengths = np.empty(shape_bytes // len(b"[0,0]") + 1, np.int64)
+    shapes = _scanning.Shapes(field, numbers, text, sizes, *counts, polygon_lengths)
+    rows, runs, stop, present = _scanning.read_columns(data, start, pause, shapes, names, *columns.values())
+
     firsts, name_starts, name_ends = names[:runs].T.tolist()
     literals = (bytes(data[begin:end]) for begin, end in zip(name_starts, name_ends, strict=True))
-    file_names = list(zip(literals, np.diff([*firsts, count]).tolist(), strict=True))
+    file_names = list(zip(literals, np.diff([*firsts, rows]).tolist(), strict=True))
     release(data, start, pause)
-    lengths = (shapes.number_count, shapes.text_length, count, count, count, count, shapes.polygon_count)
-    filled = PieceShapes(*(buffer[:length] for buffer, length in zip(buffers, lengths, strict=True)))
-    return Piece([column[:count] for column in columns], [True, True, True, *optional], filled, file_names, stop)
+    absent = {name for name, is_present in zip(BLANKS, present, strict=True) if not is_present}
+    arrays = {name: column[:rows] for name, column in columns.items() if name not in absent}
+    if field != "bbox":
+        arrays |= {"numbers": numbers[: shapes.number_count], "number_counts": counts[0, :rows]}
+    if field == "segmentation":
+        arrays |= {"text": text[: shapes.text_length], "text_lengths": counts[1, :rows], "sizes": sizes[:rows]}
+        arrays |= {"polygon_counts": counts[2, :rows], "polygon_lengths": polygon_lengths[: shapes.polygon_count]}
+    return Piece(arrays, file_names, stop)
 
 
-def shape_buffers(length: int) -> PieceShapes:
-    """With room for all that so many bytes can hold."""
-    records = length // SHORTEST_RECORD + 1
-    return PieceShapes(
-        numbers=own_pages(length // len(b"0,") + 1, float),
-        text=own_pages(length + 1, np.uint8),
-        sizes=np.empty((records, 2), np.int32),
-        number_ends=np.empty(records, np.int64),
-        text_ends=np.empty(records, np.int64),
-        polygon_ends=np.empty(records, np.int64),
-        polygon_number_ends=own_pages(length // len(b"[0,0]") + 1, np.int64),
-    )
+def columns_of(arrays: dict[str, Array]) -> RecordColumns:
+    image, label = (Labels.of_integers(arrays.pop(name)) for name in ("image", "label"))
+    crowd, ignore = (x.view(bool) if x is not None and x.any() else None for x in map(arrays.get, ("crowd", "ignore")))
+    boxes = arrays.get("boxes", np.broadcast_to(np.nan, (len(image), 4)))
+    score, area, point_counts = map(arrays.get, ("score", "area", "point_counts"))
+    return RecordColumns(image, label, boxes, score, area, crowd, ignore, point_counts=point_counts)
 
 
-def own_pages(count: int, kind: type) -> Array:
-    """An array whose memory goes back to the system as soon as it is freed, which malloc does not promise."""
-    return np.frombuffer(mmap.mmap(-1, count * np.dtype(kind).itemsize, access=mmap.ACCESS_COPY), kind)
+def with_masks(columns: RecordColumns, arrays: dict[str, Array]) -> RecordColumns:
+    from hitmiss._tasks.detection.geometry.masks import MaskStore, starts_of
+
+    starts = (starts_of(arrays[name]) for name in ("text_lengths", "polygon_counts", "polygon_lengths"))
+    return columns._replace(masks=MaskStore(arrays["sizes"], arrays["text"], *starts, arrays["numbers"].reshape(-1, 2)))
+
+
+def with_keypoints(columns: RecordColumns, arrays: dict[str, Array]) -> RecordColumns | None:
+    numbers = rows_of(arrays, arrays["number_counts"][0])
+    return None if numbers is None else columns._replace(keypoints=numbers)
+
+
+def with_corners(columns: RecordColumns, arrays: dict[str, Array]) -> RecordColumns | None:
+    numbers = rows_of(arrays, 8)
+    return None if numbers is None else columns._replace(corners=numbers.reshape(-1, 4, 2))
+
+
+def with_rectangles(columns: RecordColumns, arrays: dict[str, Array]) -> RecordColumns | None:
+    from hitmiss._tasks.detection.geometry.rotated import Quadrilaterals
+
+    if (numbers := rows_of(arrays, 5)) is None or (numbers[:, 2:4] < 0).any():
+        return None
+    with np.errstate(invalid="ignore", over="ignore"):  # refused later
+        turned = Quadrilaterals.of_rectangles(numbers[:, :2], numbers[:, 2:4], numbers[:, 4])
+    return columns._replace(corners=turned.corners)
+
+
+def rows_of(arrays: dict[str, Array], length: int) -> Array | None:
+    return arrays["numbers"].reshape(-1, length) if (arrays["number_counts"] == length).all() else None
+
+
+# By shape: the fields that may hold it, in the order in which they are tried, and what makes shapes of their numbers.
+SHAPE_FIELDS: dict[str, dict[str, Callable[[RecordColumns, dict[str, Array]], RecordColumns | None]]] = {
+    "box": {"bbox": lambda columns, _: columns},
+    "mask": {"segmentation": with_masks},
+    "keypoints": {"keypoints": with_keypoints},
+    "rotated": {"poly": with_corners, "rbox": with_rectangles},
+}
 
 
 def release(data: Content, start: int, stop: int) -> None:
