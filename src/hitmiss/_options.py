@@ -1,12 +1,13 @@
 """What may be asked of an evaluation, beyond its counts."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from difflib import get_close_matches
 from functools import cached_property
 from numbers import Integral
 from typing import Any
 
+from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, as_switch, quoted, require_fraction, suggest
 from hitmiss._io.files import PathLike
 from hitmiss._io.goals import goal_from, required_number
@@ -17,7 +18,7 @@ TARGETS = ("recall", "precision", "specificity", "fp_per_image")
 SWITCHES = ("intervals", "best_f1", "best_youden", "calibration", "explain")
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class Options:
     """Each field is an option of the command, and a keyword of `to_dict`, `explain`, `charts` and `report`.
 

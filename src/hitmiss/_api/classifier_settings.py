@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
 
 from hitmiss._api.evaluation import Evaluation, moved
 from hitmiss._api.inputs import described, whole_number, with_shown_columns
 from hitmiss._api.types import AnyThreshold
+from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import ClassFilter, class_name
 from hitmiss._core.messages import InputError, as_switch, require_fraction
 from hitmiss._core.run import Run
@@ -22,7 +23,7 @@ from hitmiss._tasks.classification.infer_task import classifier
 from hitmiss._tasks.classification.predictions import Predictions, Rules
 
 
-@dataclass(frozen=True)
+@immutable
 class Settings:
     rules: Rules
     multilabel: bool

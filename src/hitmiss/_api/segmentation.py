@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 from hitmiss._api.detection import ClassNames, TableSource
 from hitmiss._api.evaluation import Evaluation
 from hitmiss._api.inputs import described, with_shown_columns
 from hitmiss._api.types import ClassList, ClassMap, PerItem, SupportsArray
+from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Items
 from hitmiss._core.labels import ClassFilter, Labels
 from hitmiss._core.messages import InputError, counted
@@ -121,7 +122,7 @@ def segment(
     return settings.evaluation(maps.with_notes(reading.notes))
 
 
-@dataclass(frozen=True)
+@immutable
 class MapSettings:
     """The keywords of `segment` that hold for all images, so that an accumulator can share them."""
 

@@ -288,7 +288,8 @@ def parse(arguments: list[str]) -> dict[str, Any]:
     parser.add_argument("--version", action="version", version=f"hitmiss {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND", title="commands")
     known: list[str] = []
-    for name, (subject, add_options) in COMMANDS.items():
+    for name in [name for name in COMMANDS if name in arguments[:1]] or COMMANDS:
+        subject, add_options = COMMANDS[name]
         command = commands.add_parser(name, help=subject, description=f"Evaluate {subject}.")
         if name in arguments[:1]:
             add_options(command)

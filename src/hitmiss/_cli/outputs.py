@@ -3,16 +3,17 @@
 import json
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Any
 
 from hitmiss._cli.console import say, shows_bold, width
 from hitmiss._cli.overwrite_guard import require_safe_outputs
+from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, Note
 from hitmiss._io.atomic_write import write_text
 from hitmiss._io.exports import write_table, write_thresholds
 from hitmiss._options import Options
-from hitmiss._report import markup, outline, terminal
+from hitmiss._report import terminal
 from hitmiss._report.blocks import Block
 from hitmiss._report.page_options import PageOptions, require_report_size
 from hitmiss._results.results import Results
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 FILES = ("save", "errors", "save_thresholds", "review", "label_issues", "fixed_labels", "report", "plots")
 
 
-@dataclass(frozen=True)
+@immutable
 class CommandResult:
     """Held back until the work is done, so that a refusal leaves standard output empty."""
 
@@ -39,12 +40,15 @@ class CommandResult:
         for path in self.written:
             print(f"Wrote {terminal.printable(path)}", file=sys.stderr)
         failed = [each for each in self.document.get("requirements", ()) if not each["passed"]]
-        for verdict in outline.verdicts(failed):
-            say("", verdict)
+        if failed:
+            from hitmiss._report.outline import verdicts
+
+            for verdict in verdicts(failed):
+                say("", verdict)
         return 1 if failed else 0
 
 
-@dataclass(frozen=True)
+@immutable
 class Outputs:
     json: bool = False
     markdown: bool = False
@@ -85,14 +89,22 @@ class Outputs:
         if self.json:
             return json.dumps(document, allow_nan=False, indent=2 if sys.stdout.isatty() else None)
         if self.markdown:
-            return markup.markdown(blocks(True))
+            from hitmiss._report.markup import markdown
+
+            return markdown(blocks(True))
         return terminal.render(blocks(False), width(), bold=shows_bold())
 
     def of_evaluation(self, results: Results) -> CommandResult:
         if self.label_issues or self.fixed_labels:
             results.document  # noqa: B018 (any refusal comes before the first file)
             results.add_notes(self.write_labels(results))
-        text = self.text(results.document, lambda with_notes: outline.of_evaluation(results, with_notes, self.full))
+
+        def blocks(with_notes: bool) -> Iterable[Block]:
+            from hitmiss._report import outline
+
+            return outline.of_evaluation(results, with_notes, self.full)
+
+        text = self.text(results.document, blocks)
         self.write(results)
         return CommandResult(text, results.document, list(self.files.values()))
 

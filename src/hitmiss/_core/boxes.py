@@ -1,13 +1,14 @@
 """The instances of one side of a detector's data, as flat columns. Each has a bounding box, and may have a shape."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
 from hitmiss._core.arrays import Array, take
 from hitmiss._core.geometry import Geometry
+from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError
 
 CORNERS = ("x1", "y1", "x2", "y2")
@@ -23,7 +24,7 @@ def bounds_of(points: Array) -> Array:
     return np.hstack([low, high - low])
 
 
-@dataclass(frozen=True)
+@immutable
 class Boxes:
     """Flat columns, in the order of the file. A column that the file does not give is None."""
 

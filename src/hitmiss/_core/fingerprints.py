@@ -1,7 +1,6 @@
 """64-bit hashes of rows, the same on every machine and in every release."""
 
 from collections.abc import Iterable
-from hashlib import blake2b
 
 import numpy as np
 
@@ -9,6 +8,8 @@ from hitmiss._core.arrays import Array
 
 
 def of_texts(texts: Iterable[str]) -> Array:
+    from hashlib import blake2b  # loading OpenSSL would slow every start
+
     digests = b"".join(blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in texts)
     return np.frombuffer(digests, "<u8").astype(np.uint64)
 

@@ -1,13 +1,14 @@
 """The things that were judged, rows of a table or images, and what is known of each."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from hitmiss._core.arrays import Array, take
+from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError
 from hitmiss._core.strata import strata_from_weights
@@ -28,7 +29,7 @@ def joined_column(parts: Sequence[Column]) -> Column:
     return np.concatenate(numbers) if len(numbers) == len(parts) else Labels.joined(list(map(as_labels, parts)))
 
 
-@dataclass(frozen=True)
+@immutable
 class Items:
     count: int
     ids: Labels | None = None

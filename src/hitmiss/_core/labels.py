@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import lru_cache
 
 import numpy as np
 
 from hitmiss._core import _passes, limits
 from hitmiss._core.arrays import Array
+from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, Note, some
 from hitmiss._core.parallel import over_rows
 
@@ -87,7 +88,7 @@ def recoded(codes: Array, new: Array, dtype: type = np.int32) -> Array:
     return result
 
 
-@dataclass(frozen=True)
+@immutable
 class Labels:
     """Row i is `names[codes[i]]`. The names differ from each other, and each is used.
 
@@ -166,7 +167,7 @@ class Labels:
         return int(np.argmax(self.codes == self.names.index(name)))
 
 
-@dataclass(frozen=True)
+@immutable
 class ClassFilter:
     """Renames or merges classes, then keeps some of them."""
 

@@ -1,18 +1,19 @@
 """What a metric is. The metrics themselves are in `_metrics`, and each task lists those that it reports."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, field
 from enum import Enum, auto
 from typing import NamedTuple, Self
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.counts import RATIOS, Count, Counts, Halves
+from hitmiss._core.immutable import immutable
 from hitmiss._core.interval import Interval
 from hitmiss._core.outcomes import Outcomes, Tallies
 from hitmiss._core.ranking import Ranking, RankingSample
 
 
-@dataclass(frozen=True)
+@immutable
 class Sample:
     """What metrics are computed from. The counts may have a first axis, of resamples or of thresholds."""
 
@@ -23,7 +24,7 @@ class Sample:
     zero_division: float | None = None
 
 
-@dataclass(frozen=True)
+@immutable
 class Evidence:
     """What a closed-form interval is computed from. Where the trials are independent, the counts are enough."""
 
@@ -45,7 +46,7 @@ class Style(Enum):
     DECIMAL = auto()
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Metric:
     """A figure that the task measures itself. It is reported wherever the task has a value for its key."""
 
@@ -69,7 +70,7 @@ class Metric:
         return sample.measured.get(self.key)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Total(Metric):
     """A number of items or outcomes. It describes the test set, so it gets no interval and no comparison."""
 
@@ -81,7 +82,7 @@ class Total(Metric):
         return self.formula(sample)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class CountMetric(Metric):
     """A function of the counts. Without a `closed_form`, its interval comes from the bootstrap."""
 
@@ -95,7 +96,7 @@ class CountMetric(Metric):
         return self.formula(sample)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class AreaMetric(Metric):
     """An area under a curve, which no threshold affects. The task measures it by class, and resamples it."""
 
@@ -104,7 +105,7 @@ class AreaMetric(Metric):
     paired_variance: Callable[[Outcomes, Outcomes], float] | None = None  # of the change between two models
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class RankingMetric(AreaMetric):
     """A function of one class's ranking against the rest."""
 

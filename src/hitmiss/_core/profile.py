@@ -1,12 +1,12 @@
 """How a kind of task presents itself: its metrics and its words. Views loop over these, and never ask for its name."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from hitmiss._core.immutable import immutable
 from hitmiss._core.metric import Metric
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class Words:
     item: str = "item"  # one of what was judged
     examples: str = "items"  # several true examples of a class
@@ -18,7 +18,7 @@ class Words:
     no_class: str = "(no answer)"  # the confusion matrix's last row and column
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class Profile:
     name: str  # the JSON's `task`
     title: str

@@ -1,6 +1,5 @@
 """Scores sorted once. Curves, areas and their resamples are passes over a ranking."""
 
-from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
 
@@ -10,6 +9,7 @@ from hitmiss._core import _passes, _sorting
 from hitmiss._core.arrays import Array, group, ratio, take
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
+from hitmiss._core.immutable import immutable
 from hitmiss._core.parallel import WORTH_A_THREAD, in_parallel, over_groups, over_rows, thread_count
 
 BUCKETS = 2**10  # few enough that the end of each stays in the cache while it fills
@@ -42,7 +42,7 @@ def split_sorted(true: Array, scores: Array) -> tuple[Array, Array]:
     return positives, negatives
 
 
-@dataclass(frozen=True)
+@immutable
 class Side:
     """The positives or the negatives, by rising score."""
 
@@ -59,7 +59,7 @@ class Side:
         return totals
 
 
-@dataclass(frozen=True)
+@immutable
 class Ranking:
     positives: Side
     negatives: Side
@@ -118,7 +118,7 @@ class Ranking:
         return Curve(thresholds[:end], Counts(tp=tp, fp=fp, fn=tp[-1] - tp + unfound, tn=tn))
 
 
-@dataclass(frozen=True)
+@immutable
 class RankingSample:
     """A ranking as it is, or one resample of it. The metrics that need the same pass over it share that pass."""
 

@@ -1,18 +1,19 @@
 """A task and the settings under which it is read. An evaluation is a run, and a saved file holds one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import ClassFilter, class_name
 from hitmiss._core.messages import InputError, Note, quoted, some
 from hitmiss._core.task import Task, Threshold, is_unknown
 
 
-@dataclass(frozen=True)
+@immutable
 class Run:
     task: Task
     given_threshold: Threshold = None

@@ -1,13 +1,13 @@
 """From a run to a to-do list, with the evidence for it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, Note
 from hitmiss._core.pixels import PixelTask
 from hitmiss._core.run import Run
@@ -28,7 +28,7 @@ from hitmiss._options import Options
 from hitmiss._stats.slices import Slices, Slicing
 
 
-@dataclass(frozen=True)
+@immutable
 class ErrorAnalysis(Findings):
     """The findings, with what to do about them."""
 

@@ -1,13 +1,14 @@
 """What the data has to do with the errors: leakage from training, weak slices and classes, and their coverage."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
 
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array
+from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import Note, some
 from hitmiss._explain import data_collection
 from hitmiss._explain.coverage import Coverage
@@ -28,7 +29,7 @@ COVERAGE = ("column", "value", "kind", "errors", "error_share", "test_share", "t
 MOST_PICTURES = 20_000  # with more, and no training pictures to compare them with, near copies are not sought
 
 
-@dataclass(frozen=True)
+@immutable
 class DataAnalysis:
     slices: Slices = field(default_factory=Slices)
     weak_spots: list[WeakSpot] = field(default_factory=list)  # the most excess errors first

@@ -1,13 +1,13 @@
 """Test items that have a copy or near copy in the training set, and the figures without them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array, ratio, spread
+from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Column, as_labels
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import counted, percentage
@@ -29,7 +29,7 @@ WAYS = ("name", "picture", "content")
 WORTH_ADVICE = 0.01  # of the test items; fewer copies cannot move a figure by much more than a point
 
 
-@dataclass(frozen=True)
+@immutable
 class Leakage:
     task: ItemTask
     originals: dict[str, Array]  # by way of comparing, then by test item: the training item that it copies, or -1

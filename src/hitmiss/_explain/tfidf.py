@@ -1,12 +1,12 @@
 """TF-IDF of words and pairs of words. Polars splits and hashes the text, so no word becomes a Python object."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.immutable import immutable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -43,7 +43,7 @@ def term_counts(texts: Sequence[str]) -> "pl.DataFrame":
     return terms_in(texts).group_by("text", "key").len("count").sort("text")
 
 
-@dataclass(frozen=True)
+@immutable
 class TermIndex:
     """The terms of some texts, in alphabetical order, and how rare each is among them."""
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from hitmiss._core.abilities import BoxTask
 from hitmiss._core.arrays import Array
 from hitmiss._core.boxes import Boxes
+from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Column, Items
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, Note, some
@@ -26,7 +27,7 @@ from hitmiss._tasks.detection.matching import exempt
 from hitmiss._tasks.detection.protocols import Protocol
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class TrainingSet:
     """`owner` and `label` have a row for each example: an object, or a class that an item has."""
 

@@ -1,12 +1,12 @@
 """The slices and classes on which the model is weak, each beside its share of the training data."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.counts import RATIOS, Counts, pooled
+from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import quoted
 from hitmiss._core.task import Task
 from hitmiss._explain.conditions import errors_in
@@ -22,7 +22,7 @@ SCARCE = 0.7  # a share of the training data, against that of the test set
 MENDED = 2 / 3  # of the gap between a class's F1 and the others'
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class WeakSpot:
     """A flagged slice, or a class that is missed more than the others."""
 

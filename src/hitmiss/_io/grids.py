@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from hitmiss._core import limits
 from hitmiss._core.arrays import Array
+from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import class_name
 from hitmiss._core.messages import InputError, quoted, some
 from hitmiss._io import columns
@@ -29,7 +29,7 @@ class Line(NamedTuple):
     cells: list[str]
 
 
-@dataclass(frozen=True)
+@immutable
 class Grid:
     values: Array
     down: Sequence[str] | None = None  # the rows' names

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import compress
 
 import msgspec
 
+from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import class_name
 from hitmiss._core.messages import InputError, some
 from hitmiss._io import columns
@@ -19,7 +20,7 @@ IMAGE = ("imageid", "image_id", "image")
 LABEL = ("labelname", "label", "class")
 
 
-@dataclass(frozen=True)
+@immutable
 class ImageLevel:
     present: Sequence[Pair] = ()
     absent: Sequence[Pair] = ()

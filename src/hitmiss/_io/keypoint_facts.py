@@ -2,19 +2,19 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import encodable
 from hitmiss._core.messages import InputError
 from hitmiss._io.files import Reading, shown
 from hitmiss._io.side_files import YAML_SUFFIXES, keypoint_numbers, yaml_document
 
 
-@dataclass(frozen=True)
+@immutable
 class KeypointFacts:
     count: int
     names: tuple[str, ...] = ()

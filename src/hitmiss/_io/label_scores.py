@@ -5,12 +5,12 @@ Text and image classification give `{"label": "cat", "score": 0.9}` or a list of
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, Note
 from hitmiss._io import columns
@@ -42,7 +42,7 @@ def pairs_in(cell: Any) -> list[tuple[Any, Any]]:
     return list(zip(labels, scores, strict=True)) if fit else []
 
 
-@dataclass(frozen=True)
+@immutable
 class Answers:
     """Every item's labels and scores, one item after another."""
 

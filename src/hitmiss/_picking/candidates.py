@@ -1,12 +1,13 @@
 """Narrows the pool down to a shortlist, and works out what each thing on it is worth to each known error."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from functools import cached_property
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.immutable import immutable
 from hitmiss._core.parallel import tracked
 from hitmiss._picking.error_chance import chance_from_scores, chance_with_neighbours
 from hitmiss._picking.records import Level, ModelOutputs
@@ -16,7 +17,7 @@ BLOCK = 4096  # rows that are compared with all the errors at once
 OTHER_ANSWER = 0.25  # the agreement of two different answers
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class Shortlist:
     """A row for each shortlisted thing. `target` and `worth` have a column for each of the errors most like it."""
 

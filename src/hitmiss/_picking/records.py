@@ -1,13 +1,14 @@
 """What the steps of a pick hand to each other."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
 from hitmiss._core.abilities import BoxTask
 from hitmiss._core.arrays import Array, take
+from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Items
 from hitmiss._explain.image_store import ImageStore
 
@@ -20,7 +21,7 @@ Texts: TypeAlias = Callable[[Array], list[str]]  # of the items in these rows
 CopyFinder: TypeAlias = Callable[[Array], Array]
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class ModelOutputs:
     """What the model said of some things, which are whole items or predicted boxes."""
 
@@ -59,7 +60,7 @@ class Targets(NamedTuple):
     unsampled: Array  # the rows of all the errors that these were drawn from
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class Examples:
     """A sample of the model's outputs on the test set, where the truth is known."""
 
@@ -78,7 +79,7 @@ class Space(NamedTuple):
     sharpness: int = 2  # resemblance counts to this power
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class Level:
     """The test set and the pool, seen as things of one sort. A detector has two levels: boxes, and whole scenes."""
 
@@ -88,7 +89,7 @@ class Level:
     space: Space | None = None  # None where there are only scores
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class Pool:
     """The unlabelled items, ready to be compared with the test set."""
 

@@ -1,16 +1,16 @@
 """What the user asks of a pick."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
+from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError
 from hitmiss._io.files import PathLike
 from hitmiss._options import Options
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class Request:
     """`Evaluation.pick` documents the fields."""
 

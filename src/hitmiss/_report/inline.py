@@ -1,12 +1,13 @@
 """A page as the output of a notebook's cell."""
 
-from dataclasses import dataclass
 from html import escape
+
+from hitmiss._core.immutable import immutable
 
 HEIGHT = 800  # pixels
 
 
-@dataclass(frozen=True)
+@immutable
 class InlinePage:
     """The page lies in a frame, so that its styles and the notebook's leave each other alone."""
 

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from numbers import Real
 
+from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError
 from hitmiss._io.files import PathLike
 
@@ -17,7 +17,7 @@ def require_report_size(megabytes: float | None) -> None:
         raise InputError(f"--report-size is in megabytes, and must be a number from 1 up, but is {megabytes!r}.")
 
 
-@dataclass(frozen=True)
+@immutable
 class PageOptions:
     path: PathLike  # where it will be written, so that it can link to pictures
     title: str | None = None

@@ -1,7 +1,6 @@
 """The seeded bootstrap. A resample is one whole number for each unit: how often it was drawn."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +9,7 @@ from hitmiss._core import _passes
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array, mean_of_defined, ratio
 from hitmiss._core.counts import Count, Counts
+from hitmiss._core.immutable import immutable
 from hitmiss._core.interval import Interval
 from hitmiss._core.items import Items
 from hitmiss._core.metric import Metric, Sample
@@ -34,7 +34,7 @@ BIAS_PER_DRIFT = (1, 2.5)
 Statistic: TypeAlias = Callable[[Array], Mapping[Any, Array]]
 
 
-@dataclass(frozen=True)
+@immutable
 class Units:
     """What is drawn. Items that no statistic tells apart may be one unit, with `copies` of it."""
 

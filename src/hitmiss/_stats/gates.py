@@ -3,10 +3,10 @@
 import operator
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from decimal import Context, Decimal
 from typing import Any
 
+from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import DECIMAL
 from hitmiss._core.messages import InputError, quoted, suggest
 
@@ -38,7 +38,7 @@ ALIASED = re.compile(rf"(.*\.|)({'|'.join([*SYNONYMS, *COMPLEMENTS])})((?:\.(?:l
 OTHER_END = {"low": "high", "high": "low"}
 
 
-@dataclass(frozen=True)
+@immutable
 class Rule:
     text: str
     path: str

@@ -1,6 +1,6 @@
 """What the errors cost at each threshold: alike for all items, by the item, or by the image."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,13 +8,14 @@ from hitmiss._core.abilities import BoxTask, ItemTask
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
+from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import DECIMAL, Labels
 from hitmiss._core.messages import InputError, quoted, suggest
 from hitmiss._core.outcomes import Outcomes
 from hitmiss._stats.goals import Costs, ItemCosts
 
 
-@dataclass(frozen=True)
+@immutable
 class Pricing:
     costs: Costs
     counts: Counts  # at each threshold, the errors that `costs` apply to

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hitmiss._core.arrays import Array, ratio, rows_by_key
+from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Column, Items
 from hitmiss._core.outcomes import Outcomes
 from hitmiss._core.task import Task
@@ -15,7 +16,7 @@ from hitmiss._stats.binning import Bins, bins_for
 from hitmiss._stats.significance import binomial_bound, fisher, score_test, shuffle_test
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Slicing:
     """The bin of each item; or, with `of_boxes`, of each row of the outcomes. -1 is no bin."""
 
@@ -52,7 +53,7 @@ class Condition(NamedTuple):
         return np.isin(places, self.bins)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Trials:
     """Chances to make one kind of error."""
 

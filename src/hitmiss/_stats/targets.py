@@ -1,7 +1,7 @@
 """Which thresholds meet a target on this data, and which can be trusted to meet it on new data."""
 
 from bisect import bisect_left
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from hitmiss._core.arrays import Array, ratio, spread, total_by_key
 from hitmiss._core.counts import RATIOS, Counts, rate
 from hitmiss._core.curve import Curve
+from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Items
 from hitmiss._core.outcomes import Outcomes, Tallies
 from hitmiss._stats.effective_sample_size import dispersion, effective_size
@@ -18,7 +19,7 @@ from hitmiss._stats.weighted_ratios import WeightedRatio, WeightSum, lower_bound
 MOST_NEEDED = 10**9
 
 
-@dataclass(frozen=True)
+@immutable
 class Target:
     metric: str  # recall, precision, specificity or fp_per_image
     goal: float

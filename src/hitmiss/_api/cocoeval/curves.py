@@ -1,12 +1,12 @@
 """The arrays of `COCOeval.eval`: precision, recall and scores, by overlap, class, size range and cap."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from hitmiss._api.cocoeval.params import MOST_LEVELS, Params
 from hitmiss._core.arrays import Array
+from hitmiss._core.immutable import immutable
 from hitmiss._tasks.detection._matching import Kind, Relation
 from hitmiss._tasks.detection._precision import Flag, Ranked
 from hitmiss._tasks.detection.dataset import Dataset
@@ -15,7 +15,7 @@ from hitmiss._tasks.detection.matching import ALL_LANES, NO_LANES, exempt, lanes
 UNDEFINED = -1
 
 
-@dataclass(frozen=True)
+@immutable
 class SizedMatches:
     """The predictions in ranking order, judged for one size range. Bit 1 + t is the overlap t."""
 

@@ -1,7 +1,7 @@
 """From pycocotools' `COCO` objects to a data set, with the images, classes and order that `COCOeval` would take."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from operator import itemgetter
 from typing import Any, Protocol
@@ -11,6 +11,7 @@ import numpy as np
 from hitmiss._api.cocoeval.params import SHAPES, Params
 from hitmiss._core.arrays import Array
 from hitmiss._core.boxes import Boxes
+from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Items
 from hitmiss._core.messages import InputError
 from hitmiss._io.annotations.coco_shapes import keypoint_triples, masks_of, require_sound
@@ -30,7 +31,7 @@ class Coco(Protocol):
     imgToAnns: Mapping[Any, Sequence[Record]]
 
 
-@dataclass(frozen=True)
+@immutable
 class Instances:
     """The records are those behind the rows of the data set's two sides."""
 

@@ -1,11 +1,11 @@
 """Gathers every piece of advice that the findings support."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.immutable import immutable
 from hitmiss._core.pixels import PixelTask
 from hitmiss._explain.advice.boxes import on_duplicates, on_loose_boxes
 from hitmiss._explain.advice.classes import on_pairs, on_unshared, unshared_classes
@@ -21,7 +21,7 @@ from hitmiss._explain.training import TrainingSet
 from hitmiss._explain.weighted_errors import WeightedErrors
 
 
-@dataclass(frozen=True)
+@immutable
 class Findings:
     """Each list has the most important first, and is empty where the input does not support it."""
 

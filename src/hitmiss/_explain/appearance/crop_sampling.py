@@ -1,7 +1,7 @@
 """Chooses the pieces of the pictures that are compared: few enough to hold in memory, and to embed in minutes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from enum import IntEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array, rows_by_key, spread
 from hitmiss._core.boxes import corners
+from hitmiss._core.immutable import immutable
 from hitmiss._explain.weighted_errors import WeightedErrors
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class Role(IntEnum):
     FOUND = 4  # to hold the misses against
 
 
-@dataclass(frozen=True)
+@immutable
 class CropSample:
     role: Array
     item: Array
@@ -194,7 +195,7 @@ def labelled_examples(mistakes: WeightedErrors) -> CropSample:
     return CropSample.joined([found, wrong])
 
 
-@dataclass(frozen=True)
+@immutable
 class EmbeddedCrops:
     sample: CropSample
     vectors: Array

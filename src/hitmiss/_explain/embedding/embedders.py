@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, Note, quoted
 from hitmiss._core.parallel import tracked
 from hitmiss._explain.embedding.descriptor import colour_and_shape
@@ -33,7 +33,7 @@ RECIPE = 2  # raise it whenever the same crop would get another vector, so that 
 INSTALL = "Install the embed extra: pip install 'hitmiss[embed]'."
 
 
-@dataclass(frozen=True)
+@immutable
 class Embedder:
     """Each function returns a row for each thing that it is given."""
 

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import Labels, encodable
 from hitmiss._core.messages import InputError, suggest
 from hitmiss._io.image_level import ImageLevel
@@ -79,7 +80,7 @@ class Traits(NamedTuple):
     is_yolo_data_set: bool = False  # it has splits and names for YOLO's class numbers, and is never the predictions
 
 
-@dataclass(frozen=True)
+@immutable
 class Annotations:
     name: str
     image: Labels  # the id of each box's image

@@ -1,6 +1,6 @@
 """When almost nothing matches, tries the usual mix-ups, and names the one that would explain it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,12 +9,13 @@ import numpy as np
 from hitmiss._core.arrays import Array
 from hitmiss._core.labels import recoded
 from hitmiss._core.messages import InputError, Note, quoted
-from hitmiss._io.annotations.annotations import BOX_FORMATS, Annotations
+from hitmiss._io.annotations.annotations import BOX_FORMATS, Annotations, Image
 from hitmiss._io.annotations.assembly import assemble
 from hitmiss._io.annotations.class_join import is_numbered
 from hitmiss._io.annotations.image_join import JoinedImages, find_by_name
 from hitmiss._io.annotations.interpretation import Interpretation
 from hitmiss._tasks.detection._matching import Relation
+from hitmiss._tasks.detection.dataset import stem
 from hitmiss._tasks.detection.detector import Detector
 from hitmiss._tasks.detection.matching import partners
 
@@ -72,7 +73,7 @@ def ids_from_file_names(
     truth: Annotations, pred: Annotations, joined: JoinedImages, how: Interpretation, share: float
 ) -> str | None:
     """Ultralytics gives 7.jpg the id 7, which may be another image's in the truth. Only some images may suffer."""
-    if not pred.is_results or pred.images is not None:
+    if not pred.is_results or pred.images is not None or not any_named_like_another(joined.images, pred.image.names):
         return None
     places = find_by_name(pred.image.names, joined.images, strict=False)
     if (places < 0).any() or np.array_equal(by_name := recoded(pred.image.codes, places), joined.pred):
@@ -87,6 +88,13 @@ def ids_from_file_names(
         "It looks as if the predicted image ids are numbers from the file names, not the truth's ids: with a file_name "
         f"in each record, {matched_share(tried):.0%} of the boxes would match, against {share:.0%} as they are."
     )
+
+
+def any_named_like_another(images: Sequence[Image], ids: Sequence[str]) -> bool:
+    """A glance, which spares nearly every data set the index of its names."""
+    numbers = (stem(image.name).lstrip("0") for image in images)
+    others = {number for number, image in zip(numbers, images, strict=True) if number != image.id.lstrip("0")}
+    return bool(others) and any(name.lstrip("0") in others for name in ids)
 
 
 def fewest_hits(tried: Detector, changed: Interpretation, how: Interpretation) -> float:

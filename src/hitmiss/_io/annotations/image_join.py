@@ -1,11 +1,11 @@
 """Decides which images there are, and which of them each box is on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import positions, recoded
 from hitmiss._core.messages import InputError, quoted, some
 from hitmiss._io.annotations.annotations import Annotations, Image
@@ -15,7 +15,7 @@ from hitmiss._io.names import NameIndex
 from hitmiss._tasks.detection.dataset import stem
 
 
-@dataclass(frozen=True)
+@immutable
 class JoinedImages:
     images: list[Image]
     truth: Array  # the image of each box

@@ -1,9 +1,10 @@
 """From what the user named to a matched detector, with a word on any mix-up."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError
 from hitmiss._io.annotations import memory
 from hitmiss._io.annotations.annotations import Annotations
@@ -22,7 +23,7 @@ from hitmiss._tasks.detection.input_checks import PICTURE_NOTES
 from hitmiss._tasks.detection.protocols import Protocol
 
 
-@dataclass(frozen=True)
+@immutable
 class Sources:
     truth: Any
     pred: Any

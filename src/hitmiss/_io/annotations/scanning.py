@@ -153,8 +153,9 @@ def columns_of(arrays: dict[str, Array]) -> RecordColumns:
 def with_masks(columns: RecordColumns, arrays: dict[str, Array]) -> RecordColumns:
     from hitmiss._tasks.detection.geometry.masks import MaskStore, starts_of
 
-    starts = (starts_of(arrays[name]) for name in ("text_lengths", "polygon_counts", "polygon_lengths"))
-    return columns._replace(masks=MaskStore(arrays["sizes"], arrays["text"], *starts, arrays["numbers"].reshape(-1, 2)))
+    text, polygons, points = (starts_of(arrays[name]) for name in ("text_lengths", "polygon_counts", "polygon_lengths"))
+    masks = MaskStore(arrays["sizes"], arrays["text"], text, polygons, points, arrays["numbers"].reshape(-1, 2))
+    return columns._replace(masks=masks)
 
 
 def with_keypoints(columns: RecordColumns, arrays: dict[str, Array]) -> RecordColumns | None:

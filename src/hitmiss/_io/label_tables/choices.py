@@ -1,7 +1,8 @@
 """The columns that the user names, and those that are looked for otherwise."""
 
-from dataclasses import dataclass, fields
+from dataclasses import fields
 
+from hitmiss._core.immutable import immutable
 from hitmiss._io.label_arrays import SCORE_PREFIX
 from hitmiss._io.tables import Expected, header_key
 
@@ -15,7 +16,7 @@ def keys(*names: str | None) -> frozenset[str]:
     return frozenset(header_key(name) for name in names if name)
 
 
-@dataclass(frozen=True)
+@immutable
 class Choices:
     truth: str | None = None
     pred: str | None = None

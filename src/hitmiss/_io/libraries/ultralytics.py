@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError
 from hitmiss._io.columns import as_array
 from hitmiss._io.libraries.facts import FACTS, Entry, Facts, has_attributes
@@ -61,7 +61,7 @@ def file_name_of(results: Any) -> str:
     return path if is_picture(path) and not PLACEHOLDER.fullmatch(path) else ""
 
 
-@dataclass(frozen=True)
+@immutable
 class MasksOnPicture:
     """Masks come at the size of the model's input, in which the picture is scaled and centred (letterboxed).
 

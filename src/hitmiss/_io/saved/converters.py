@@ -1,9 +1,10 @@
 """Between a run and its manifest. A new kind of data is a record in the schema, and an entry in CONVERTERS."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
+from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import ClassFilter
 from hitmiss._core.messages import InputError
 from hitmiss._core.run import Run
@@ -25,7 +26,7 @@ Live = TypeVar("Live")
 Saved = TypeVar("Saved", bound=schema.Record)
 
 
-@dataclass(frozen=True)
+@immutable
 class Converter(Generic[Live, Saved]):
     live: type[Live]
     saved: type[Saved]

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+
+from hitmiss._core.immutable import immutable
 
 SAMPLE_ROWS = 30
 INDEX_NAME = re.compile(r"|Unnamed: \d+|__index_level_\d+__|\.\.\.\d+")  # what pandas and R call a saved row index
@@ -19,7 +20,7 @@ def is_beside_index(row: Sequence[str], width: int) -> bool:
     return len(row) == width > 1 and not row[0].strip() and all(cell.strip() for cell in row[1:])
 
 
-@dataclass(frozen=True)
+@immutable
 class Expected:
     """What the caller will look for: it tells the header from a title, and lets Polars parse each column once."""
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ import polars as pl
 
 from hitmiss._core import limits
 from hitmiss._core.arrays import Array
+from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Column
 from hitmiss._core.labels import DECIMAL, Labels, require_few_classes
 from hitmiss._core.messages import InputError, quoted, some, suggest
@@ -22,7 +23,7 @@ from hitmiss._io.tables.number_text import plain_numbers
 COMMA_NUMBER = re.compile(r"-?\d+,\d+([eE][+-]?\d+)?")
 
 
-@dataclass(frozen=True)
+@immutable
 class Table:
     """The frame's columns go by their places, since headers may be empty or repeated."""
 

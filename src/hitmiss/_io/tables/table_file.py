@@ -1,16 +1,16 @@
 """A file on its way to one of the readers."""
 
 import re
-from dataclasses import dataclass
 from functools import cached_property
 
 from hitmiss._core import limits
+from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError
 from hitmiss._io.files import Content, PathLike, Reading, shown
 from hitmiss._io.tables.headers import Expected
 
 
-@dataclass(frozen=True)
+@immutable
 class TableFile:
     data: Content
     path: PathLike

@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError
 from hitmiss._io.atomic_write import replacing
 from hitmiss._io.exports import write_table
@@ -22,14 +23,14 @@ from hitmiss._io.tables.delimited import opening, separator_of
 OTHER_THAN_TEXT = (".parquet", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".gz")
 
 
-@dataclass(frozen=True)
+@immutable
 class Dialect:
     separator: str = ","
     newline: str = "\n"
     encoding: str = "utf-8"
 
 
-@dataclass(frozen=True)
+@immutable
 class TableCopy:
     table: Table
     dialect: Dialect

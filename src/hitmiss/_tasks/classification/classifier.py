@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -17,6 +17,7 @@ from hitmiss._core.curve import Curve
 from hitmiss._core.data import ItemData
 from hitmiss._core.error_table import ErrorTable
 from hitmiss._core.fingerprints import of_texts
+from hitmiss._core.immutable import immutable
 from hitmiss._core.interval import Intervals
 from hitmiss._core.items import Items
 from hitmiss._core.labels import ClassFilter, Labels, natural_order
@@ -49,7 +50,7 @@ def undefined_counts(class_count: int) -> Counts:
     return Counts(tp=unknown, fp=unknown, fn=unknown, tn=unknown)
 
 
-@dataclass(frozen=True)
+@immutable
 class Inferred:
     """The input, and what was inferred from all of it."""
 

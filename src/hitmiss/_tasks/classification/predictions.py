@@ -1,13 +1,14 @@
 """A classifier's checked input, before anything is inferred from it. This is what is saved and merged."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from hitmiss._core.arrays import Array, equal_but_for_rounding, take
 from hitmiss._core.data import ItemData
+from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Items, all_or_none
 from hitmiss._core.labels import ClassFilter, Labels
 from hitmiss._core.messages import InputError, Note, joined_notes, some
@@ -15,7 +16,7 @@ from hitmiss._core.score_precision import BFLOAT16, HalfPrecision
 from hitmiss._tasks.classification.by_class import ByClass
 
 
-@dataclass(frozen=True)
+@immutable
 class Rules:
     """What the user has said of the task, as opposed to what is inferred from the data."""
 
@@ -28,7 +29,7 @@ class Rules:
     lower_is_positive: bool = False
 
 
-@dataclass(frozen=True)
+@immutable
 class Predictions(ItemData):
     """`truth` and `pred` are flags by class in a multilabel task. `scores` is the positive class's, or by class."""
 

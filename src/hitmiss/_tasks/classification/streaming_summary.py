@@ -1,7 +1,7 @@
 """A classifier's results without its rows, for data too large to keep. Its size does not grow with the rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -14,6 +14,7 @@ from hitmiss._core.counts import OUTCOMES, Count, Counts
 from hitmiss._core.curve import Curve
 from hitmiss._core.data import Data
 from hitmiss._core.histogram import Histogram
+from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, Note, joined_notes
 from hitmiss._core.score_precision import ScorePrecision
@@ -28,7 +29,7 @@ AREAS = ("roc_auc", "ap")  # those that a histogram gives
 MOST_BINS, FEWEST_BINS, BINS_IN_ALL = 2**18, 2**8, 2**21
 
 
-@dataclass(frozen=True)
+@immutable
 class SummarySettings:
     """What all parts of a summary share."""
 
@@ -40,7 +41,7 @@ class SummarySettings:
     binomial: bool
 
 
-@dataclass(frozen=True)
+@immutable
 class StreamingSummary(Task, Data):
     kind: SummarySettings
     n: int

@@ -1,13 +1,14 @@
 """TP, FP, FN and perhaps TN, as the user counted them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from hitmiss._core.confusion import Confusion
 from hitmiss._core.counts import OUTCOMES, Count, Counts, both_sides
 from hitmiss._core.data import Data
+from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import Note
 from hitmiss._core.metric import Sample, values_of
 from hitmiss._core.profile import Profile
@@ -20,7 +21,7 @@ WITH_TN = replace(BINARY, name="counts", title="Hits and misses", names_classes=
 WITHOUT_TN = replace(WITH_TN, class_metrics=[x for x in BINARY.class_metrics if x not in (SPECIFICITY, NPV)])
 
 
-@dataclass(frozen=True)
+@immutable
 class FourCounts(Task, Data):
     tp: float
     fp: float

@@ -1,7 +1,6 @@
 """A confusion matrix that the user already has."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
@@ -9,13 +8,14 @@ import numpy as np
 from hitmiss._core.confusion import Confusion
 from hitmiss._core.counts import Count, Counts
 from hitmiss._core.data import Data
+from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import ClassFilter, Labels, positions
 from hitmiss._core.messages import Note, joined_notes
 from hitmiss._core.task import Task, Threshold
 from hitmiss._tasks.classification.profiles import MULTICLASS
 
 
-@dataclass(frozen=True)
+@immutable
 class Matrix(Task, Data):
     classes: tuple[str, ...]
     cells: Confusion

@@ -1,7 +1,7 @@
 """A detector's checked input: images with true and predicted boxes. This is what is saved and merged."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from hitmiss._core.arrays import Array, equal_but_for_rounding, rows_by_key
 from hitmiss._core.boxes import Boxes
 from hitmiss._core.data import ItemData
+from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Items
 from hitmiss._core.labels import ClassFilter, natural_order, positions
 from hitmiss._core.messages import InputError, Note, joined_notes, quoted
@@ -17,7 +18,7 @@ from hitmiss._tasks.detection.image_labels import ImageLabels
 from hitmiss._tasks.detection.protocols import Protocol
 
 
-@dataclass(frozen=True)
+@immutable
 class Dataset(ItemData):
     images: Items
     file_names: tuple[str, ...]  # "" where unknown

@@ -1,7 +1,6 @@
 """A detector's errors at one threshold: which belong together, and what caused each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +9,7 @@ from hitmiss._core.arrays import Array, inverse, pick
 from hitmiss._core.boxes import Boxes, corners
 from hitmiss._core.error_table import ErrorBoxes, ErrorTable, threshold_range
 from hitmiss._core.fingerprints import combined, occurrence, of_numbers, of_texts
+from hitmiss._core.immutable import immutable
 from hitmiss._tasks.detection._matching import Relation
 from hitmiss._tasks.detection.dataset import Dataset
 from hitmiss._tasks.detection.matching import exempt, partners
@@ -26,7 +26,7 @@ def first_that_fits(candidates: list[Array]) -> tuple[Array, Array]:
     return cause, table[cause, np.arange(table.shape[1])]
 
 
-@dataclass(frozen=True)
+@immutable
 class BoxErrors:
     dataset: Dataset
     counted: Array  # by prediction: whether it is a TP or an FP

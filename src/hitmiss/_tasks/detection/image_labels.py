@@ -1,14 +1,15 @@
 """What a federated data set, such as LVIS or Open Images, says of whole images: which classes were looked for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.immutable import immutable
 
 
-@dataclass(frozen=True)
+@immutable
 class ImageLabels:
     """Pairs of an image and a class."""
 

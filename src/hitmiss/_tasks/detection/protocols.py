@@ -1,13 +1,14 @@
 """COCO, Pascal VOC, LVIS and Open Images, as settings of the one matcher."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import Enum, auto
 from numbers import Real
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, suggest
 
 SHAPES = ("box", "mask", "keypoints", "rotated")
@@ -24,7 +25,7 @@ class Crowds(Enum):
     UNKNOWN = auto()  # an ordinary object: the benchmark has no crowds, and a flag "ignore" instead
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class Convention:
     """The rules of one benchmark."""
 
@@ -74,7 +75,7 @@ BY_SHAPE = {
 }
 
 
-@dataclass(frozen=True)
+@immutable
 class Protocol:
     """A convention, by name, with what the user may set of it."""
 

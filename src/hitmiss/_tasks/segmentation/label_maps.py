@@ -1,7 +1,7 @@
 """What is kept of the label maps: each image's confusion matrix of pixel values, and a few small previews."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 from hitmiss._core.arrays import Array, inverse, total_by_key
 from hitmiss._core.data import ItemData
 from hitmiss._core.fingerprints import combined, of_numbers
+from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Items
 from hitmiss._core.labels import ClassFilter
 from hitmiss._core.messages import InputError, Note, joined_notes, quoted
@@ -31,7 +32,7 @@ def of_worst(previews: Mapping[int, KeptPreview]) -> dict[int, KeptPreview]:
     return {image: previews[image] for image in worst}
 
 
-@dataclass(frozen=True)
+@immutable
 class LabelMaps(ItemData):
     """The values are as they were read, so that the classes can be renamed, merged or left out later."""
 

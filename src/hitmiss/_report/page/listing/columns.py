@@ -1,7 +1,7 @@
 """Rows, with their items and boxes, as the columns that the script reads."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from hitmiss._core.abilities import BoxTask, ItemTask
 from hitmiss._core.arrays import Array, inverse, pick, spread
 from hitmiss._core.boxes import Boxes, corners
 from hitmiss._core.error_table import ErrorTable
+from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Column, as_labels
 from hitmiss._core.run import Run
 from hitmiss._core.task import Threshold, is_unknown
@@ -50,7 +51,7 @@ def outlines_of(boxes: Boxes, rows: Array) -> list[str]:
     return ["".join(map(path, boxes.shapes.outline(row))) for row in rows[:MOST_OUTLINES].tolist()]
 
 
-@dataclass(frozen=True)
+@immutable
 class Columns:
     """The rows and the layers count their items among `part`, which gives each one's row among the run's."""
 

@@ -3,12 +3,12 @@
 import json
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from hitmiss._core.arrays import Array, inverse
+from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, counted
 from hitmiss._explain.image_store import ImageStore
 from hitmiss._report.page.listing.columns import Columns
@@ -47,7 +47,7 @@ def opened_store(results: Results) -> tuple[ImageStore | None, list[str]]:
         return None, [f"There are no pictures here. {error.message}"]
 
 
-@dataclass(frozen=True)
+@immutable
 class Listing:
     draft: Draft
     packed: str

@@ -1,7 +1,7 @@
 """A task's errors and hits at one threshold, as one table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,7 @@ from hitmiss._core.abilities import BoxTask, ItemTask
 from hitmiss._core.arrays import Array
 from hitmiss._core.error_table import ErrorTable
 from hitmiss._core.fingerprints import combined
+from hitmiss._core.immutable import immutable
 from hitmiss._core.task import Threshold
 from hitmiss._report.page.listing.vocabulary import CAUSES, HITS, Kind
 
@@ -24,7 +25,7 @@ BLANKS: dict[str, ArrayLike] = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@immutable(kw_only=True)
 class Rows:
     """A prediction, an object or an item, over the stops at which it has one outcome and one cause."""
 

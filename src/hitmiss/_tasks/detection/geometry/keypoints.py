@@ -1,13 +1,14 @@
 """Keypoints. Their overlap is COCO's object keypoint similarity (OKS)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.geometry import Geometry
+from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError
 from hitmiss._core.parallel import over_rows
 from hitmiss._core.point_errors import CLEARLY_BETTER, MISPLACED_BELOW, PointErrors
@@ -19,7 +20,7 @@ VISIBLE = 2  # COCO's flag
 AREA_OF_BOX = 0.53  # the share of its bounding box that a person fills, for a truth that states no area
 
 
-@dataclass(frozen=True)
+@immutable
 class Skeleton:
     sigmas: tuple[float, ...]  # by point: how far people's labels stray, against the object's size
     names: tuple[str, ...] = ()
@@ -52,7 +53,7 @@ def extents_of(points: Array) -> Array:
     return xywh
 
 
-@dataclass(frozen=True)
+@immutable
 class Keypoints(Geometry):
     skeleton: Skeleton
     points: Array  # by instance, by point: x and y
