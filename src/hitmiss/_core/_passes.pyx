@@ -1,7 +1,7 @@
 """Single passes over labels and scores, where NumPy would need several and an array for each."""
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport fabs, log
+from libc.math cimport INFINITY, NAN, fabs, log
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 ctypedef fused Code:
@@ -34,6 +34,31 @@ def count_pairs(const Code[::1] rows, const OtherCode[::1] columns, int64_t[:, :
     with nogil:
         for i in range(rows.shape[0]):
             cells[rows[i], columns[i]] += 1
+
+
+def count_keys(const int32_t[::1] keys, int64_t[::1] totals):
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(keys.shape[0]):
+            totals[keys[i]] += 1
+
+
+def point_bounds(const double[:, :, :] points, const uint8_t[:, ::1] wanted, double[:, ::1] xywh):
+    """The upright box around each row of points, or around the wanted ones. It is NaN where one of those is."""
+    cdef Py_ssize_t row, k
+    cdef double x, y, left, top, right, bottom
+    cdef bint is_known, takes_all = wanted is None
+    with nogil:
+        for row in range(points.shape[0]):
+            left, top, right, bottom, is_known = INFINITY, INFINITY, -INFINITY, -INFINITY, True
+            for k in range(points.shape[1]):
+                if takes_all or wanted[row, k]:
+                    x, y = points[row, k, 0], points[row, k, 1]
+                    left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+                    is_known &= (x == x) & (y == y)
+            if not is_known:
+                left = top = NAN
+            xywh[row, 0], xywh[row, 1], xywh[row, 2], xywh[row, 3] = left, top, right - left, bottom - top
 
 
 def trace(

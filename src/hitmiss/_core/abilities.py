@@ -84,8 +84,12 @@ class ItemTask(Ability):
         """By key, for each measured metric that is a mean over the items, such as log loss: each item's term."""
         return {}
 
+    def tallied_outcomes(self, threshold: Threshold) -> Outcomes:
+        """The outcomes, for counting at this threshold alone. Rows that are no TP, FP or FN may be left out."""
+        return self.outcomes(threshold)
+
     def tallies(self, threshold: Threshold) -> Tallies:
-        tallies = self.outcomes(threshold).tallies()
+        tallies = self.tallied_outcomes(threshold).tallies()
         return tallies if self.positive is None else tallies.with_other_side(self.positive)
 
     def curve(self, label: int | None = None) -> Curve:

@@ -1,13 +1,15 @@
 """Small array operations that NumPy lacks."""
 
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hitmiss._core import _sorting
+from hitmiss._core import _passes, _sorting
 
 Array: TypeAlias = NDArray[Any]
+
+SPARSEST = 16  # with more possible keys than this for each that is given, sorting beats a table
 
 
 def group(keys: Array, count: int, order: Array | None = None) -> tuple[Array, Array]:
@@ -28,9 +30,48 @@ def total_by_key(keys: Array, count: int, weights: Array | None = None) -> Array
     return totals if weights is not None and weights.dtype.kind == "f" else totals.astype(np.int64, copy=False)
 
 
+def uses_of(keys: Array, count: int) -> Array:
+    """`np.bincount` for keys from 0 to below `count`, without its copy of them and its pass for their range."""
+    totals = np.zeros(count, np.int64)
+    _passes.count_keys(np.ascontiguousarray(keys, np.int32), totals)
+    return totals
+
+
+def occurring(keys: Array, count: int) -> Array:
+    """The distinct ones among keys from 0 to below `count`, rising."""
+    if count > SPARSEST * len(keys):
+        ordered = np.sort(keys)
+        return ordered[np.diff(ordered, prepend=-1) > 0]
+    occurs = np.zeros(count, bool)
+    occurs[keys] = True
+    return np.flatnonzero(occurs)
+
+
+def distinct(keys: Array, count: int) -> tuple[Array, Array]:
+    """As `occurring`, with each key's place among them."""
+    if count > SPARSEST * len(keys):
+        return np.unique(keys, return_inverse=True)
+    found, places = occurring(keys, count), np.empty(count, np.int32)
+    places[found] = np.arange(len(found))
+    return found, places.take(keys)
+
+
 def take(values: Any, rows: Array | slice) -> Any:
     """Rows of a column that may be absent."""
+    if isinstance(values, np.ndarray) and values.ndim > 1 and values.flags.c_contiguous and is_row_numbers(rows):
+        return values.take(rows, axis=0)  # several times as fast as indexing
     return None if values is None else values[rows]
+
+
+def is_row_numbers(rows: object) -> TypeGuard[Array]:
+    return isinstance(rows, np.ndarray) and rows.dtype.kind == "i"
+
+
+def is_within(values: Array, limit: float) -> Array:
+    """By row: whether all its values lie below `limit` in size. NaN does not."""
+    if -limit < values.min(initial=0) and values.max(initial=0) < limit:
+        return np.ones(len(values), bool)
+    return np.all(np.abs(values) < limit, axis=tuple(range(1, values.ndim)))
 
 
 def inverse(partner: Array, count: int) -> Array:

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from hitmiss._core import _passes
 from hitmiss._core.arrays import Array, take
 from hitmiss._core.geometry import Geometry
 from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError
+from hitmiss._core.parallel import over_rows
 
 CORNERS = ("x1", "y1", "x2", "y2")
 
@@ -18,10 +20,12 @@ def corners(xywh: Array) -> Array:
     return np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:]])
 
 
-def bounds_of(points: Array) -> Array:
-    """The upright box, as x, y, width and height, around each row of points."""
-    low, high = points.min(axis=1, initial=np.inf), points.max(axis=1, initial=-np.inf)
-    return np.hstack([low, high - low])
+def bounds_of(points: Array, wanted: Array | None = None) -> Array:
+    """The upright box, as x, y, width and height, around each row of points, or around the wanted ones."""
+    points, xywh = np.asarray(points, float), np.empty((len(points), 4))
+    flags = None if wanted is None else np.ascontiguousarray(wanted).view(np.uint8)
+    over_rows(lambda at: _passes.point_bounds(points[at], take(flags, at), xywh[at]), len(points), points.shape[1])
+    return xywh
 
 
 @immutable
@@ -64,6 +68,8 @@ class Boxes:
         return np.zeros(len(self), bool) if column is None else column
 
     def sizes(self) -> Array:
+        if self.area is not None and not np.isnan(self.area).any():
+            return self.area
         drawn = self.xywh[:, 2] * self.xywh[:, 3]
         return drawn if self.area is None else np.where(np.isnan(self.area), drawn, self.area)
 

@@ -55,6 +55,6 @@ class Geometry(ABC):
         """Over pairs of a prediction and its object. None for a shape whose points have no meaning of their own."""
         return None
 
-    def reach(self) -> Array:
-        """A box for each, such that two instances whose boxes do not meet have no overlap."""
-        return self.bounds()
+    def reaches(self, other: Self, level: float) -> tuple[Array, Array]:
+        """A box for each instance of both sides, such that a pair whose boxes do not meet overlaps less than this."""
+        return self.bounds(), other.bounds()

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hitmiss._core.arrays import Array, rows_by_key, take, total_by_key
+from hitmiss._core.arrays import Array, distinct, rows_by_key, take, total_by_key
 from hitmiss._core.counts import Counts, apply, both_sides, with_tn
 from hitmiss._core.curve import Curve
 from hitmiss._core.immutable import immutable
@@ -78,10 +78,11 @@ class Outcomes:
 
     def tallies(self, pool: bool = False) -> "Tallies":
         """The counts within each independent unit: by class, or with the classes pooled into one."""
-        rows = self[np.flatnonzero(self.true | self.counted)]
+        is_tallied = self.true | self.counted
+        rows = self if is_tallied.all() else self[np.flatnonzero(is_tallied)]
         units, class_count = self.items.units(), 1 if pool else self.class_count
-        keys = units[rows.item].astype(np.int64) * class_count + (0 if pool else rows.label)
-        keys, places = np.unique(keys, return_inverse=True)
+        keys = units.take(rows.item).astype(np.int64) * class_count + (0 if pool else rows.label)
+        keys, places = distinct(keys, self.items.unit_count * class_count)
         trials = total_by_key(units, self.items.unit_count, self.items.weights) * (self.class_count if pool else 1)
         unit, label = np.divmod(keys, max(class_count, 1))
         weighted = self.weighted_counts()

@@ -64,9 +64,9 @@ def streamed(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Res
             yield ahead.popleft().result()
 
 
-def over_rows(work: Callable[[slice], Result], rows: int) -> list[Result]:
-    """Work on blocks of rows. The blocks do not depend on the threads, so neither do sums over them."""
-    step = max(4 * WORTH_A_THREAD, -(-rows // 16))
+def over_rows(work: Callable[[slice], Result], rows: int, width: int = 1) -> list[Result]:
+    """Work on blocks of rows, each `width` values wide. The blocks, and so any sums, do not depend on the threads."""
+    step = max(4 * WORTH_A_THREAD // max(width, 1), -(-rows // 16), 1)
     if rows <= step:
         return [work(slice(0, step))]
     return in_parallel(work, [slice(start, start + step) for start in range(0, rows, step)])

@@ -18,8 +18,20 @@ BUCKETS = 2**10  # few enough that the end of each stays in the cache while it f
 def rank_within(keys: Array, count: int, scores: Array, order: Array | None = None) -> tuple[Array, Array]:
     """As `group`, with the rows of each key by falling score."""
     rows, starts = group(keys, count, order)
-    over_groups(partial(_sorting.order_by_falling, np.ascontiguousarray(scores), rows, starts), starts)
+    order_by_falling(scores, rows, starts)
     return rows, starts
+
+
+def order_by_falling(scores: Array, rows: Array, starts: Array) -> None:
+    """Reorder each group of `rows` in place. Rows that tie keep their order."""
+    over_groups(partial(_sorting.order_by_falling, np.ascontiguousarray(scores), rows, starts), starts)
+
+
+def by_falling(scores: Array, rows: Array) -> Array:
+    """Some rows by falling score. Those that tie keep their order."""
+    rows = rows.astype(np.int32)
+    order_by_falling(scores, rows, np.array([0, len(rows)]))
+    return rows.astype(np.intp)
 
 
 def split_sorted(true: Array, scores: Array) -> tuple[Array, Array]:

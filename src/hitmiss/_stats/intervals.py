@@ -41,7 +41,7 @@ def from_counts(task: Task, threshold: Threshold, level: float) -> Intervals:
         return found
 
     if item_task and not (task.binomial and profile.one_class_per_item):
-        evidence = pooled_evidence(task, item_task.outcomes(threshold))
+        evidence = pooled_evidence(task, item_task.tallied_outcomes(threshold))
     else:
         evidence = Evidence(task.overall(counts))
     found.summary = closed_form_intervals(profile.metrics, evidence, level)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from hitmiss._core.arrays import Array
+from hitmiss._core.arrays import Array, is_within
 from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import Labels, encodable
 from hitmiss._core.messages import InputError, suggest
@@ -126,8 +126,7 @@ class Annotations:
         return self
 
     def require_finite(self, values: Array | None, what: str) -> None:
-        if values is not None and values.size and not (values.min() > -LARGEST and values.max() < LARGEST):
-            bad = ~(np.abs(values) < LARGEST).reshape(len(values), -1).all(axis=1)
+        if values is not None and (bad := ~is_within(values, LARGEST)).any():
             raise self.refuse(
                 bad, f"the {what} is missing, NaN or not a finite number", "Mend or remove those records."
             )

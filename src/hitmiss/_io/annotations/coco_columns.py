@@ -152,11 +152,13 @@ def with_stand_in_boxes(columns: RecordColumns, is_results: bool, locate: Locate
 
     As in pycocotools, a first result with no box decides that for all.
     """
-    boxless = np.all(np.isnan(columns.boxes), axis=1)
+    boxless = np.isnan(columns.boxes[:, 0])
+    if is_results and len(boxless) and np.isnan(columns.boxes[0]).all():
+        boxless[:] = True
+    else:
+        boxless[boxless] = np.isnan(columns.boxes[boxless]).all(axis=1)
     if not boxless.any():
         return columns, None
-    if is_results and boxless[0]:
-        boxless[:] = True
     if columns.masks:
         require_sound(columns.masks.fault(), locate)
         bounds = columns.masks.extents
@@ -164,4 +166,5 @@ def with_stand_in_boxes(columns: RecordColumns, is_results: bool, locate: Locate
         bounds = stand_in_boxes(points)
     else:
         return columns, None
-    return columns._replace(boxes=np.where(boxless[:, None], bounds, columns.boxes)), boxless
+    boxes = bounds if boxless.all() else np.where(boxless[:, None], bounds, columns.boxes)
+    return columns._replace(boxes=boxes), boxless

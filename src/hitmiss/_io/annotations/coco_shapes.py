@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss._core.arrays import Array
+from hitmiss._core.arrays import Array, is_within
+from hitmiss._core.boxes import bounds_of
 from hitmiss._core.messages import InputError
 from hitmiss._io.annotations.annotations import LARGEST
 from hitmiss._tasks.detection.geometry.faults import Fault
-from hitmiss._tasks.detection.geometry.keypoints import extents_of
 from hitmiss._tasks.detection.geometry.masks import Masks, MaskStore, compressed
 
 Locate = Callable[[int], str]  # from a row to its place, in words
@@ -70,6 +70,6 @@ def stand_in_boxes(numbers: Array) -> Array:
     if numbers.ndim == 2:
         each = 2 if numbers.shape[1] % 3 else 3
         numbers = numbers[:, : numbers.shape[1] // each * each].reshape(len(numbers), -1, each)
-    bounds = extents_of(numbers[..., :2])
-    bounds[~np.all(np.abs(bounds) < LARGEST, axis=1)] = 0  # a bad point is refused later
+    bounds = bounds_of(numbers[..., :2])
+    bounds[~is_within(bounds, LARGEST)] = 0  # a bad point is refused later
     return bounds

@@ -13,7 +13,7 @@ from hitmiss._core.labels import Labels, class_name, encodable
 from hitmiss._core.messages import InputError, quoted, some
 from hitmiss._io import columns
 from hitmiss._io.annotations.annotations import Annotations, Image, converted, known_size
-from hitmiss._io.libraries.facts import FACTS, facts_of
+from hitmiss._io.libraries.facts import FACTS, Facts, facts_of
 
 KEYS = ("boxes", "labels", "scores", "area", "iscrowd", "difficult")
 # By shape: its key in an entry. Beyond boxes, that is also its field in `Annotations`.
@@ -51,9 +51,7 @@ def image_ids(entries: Sequence[Any], name: str) -> list[str] | None:
 def in_box_format(entries: Sequence[Any], box_format: str | None, name: str, shape: str) -> Sequence[Any]:
     """Converts the boxes whose library states their format to that of the others."""
 
-    def plain(place: int, entry: Any) -> Any:
-        if (facts := facts_of(entry)) is None:
-            return entry
+    def plain(place: int, entry: Any, facts: Facts) -> Any:
         stated, wanted = facts.box_format or box_format, box_format or "xyxy"
         if stated is None:
             option = "--pred-box-format" if name == "pred" else "--truth-box-format"
@@ -73,13 +71,14 @@ def in_box_format(entries: Sequence[Any], box_format: str | None, name: str, sha
             boxes = converted(boxes, stated, wanted)
         return {**entry, "boxes": boxes, FACTS: facts._replace(box_format=wanted)}
 
-    return [plain(place, entry) for place, entry in enumerate(entries)]
+    return [plain(place, x, facts) if (facts := facts_of(x)) else x for place, x in enumerate(entries)]
 
 
 def file_names(entries: Sequence[Any]) -> list[str] | None:
     """Those that a library's objects state, if all do."""
-    names = [encodable(facts.file_name) if facts else "" for facts in map(facts_of, entries)]
-    return names if names and all(names) else None
+    if not (entries and all(facts and facts.file_name for facts in map(facts_of, entries))):
+        return None
+    return [encodable(entry[FACTS].file_name) for entry in entries]
 
 
 def image_of(image_id: str, entry: Mapping[str, Any]) -> Image:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hitmiss._core.arrays import Array
-from hitmiss._core.boxes import Boxes, bounds_of
+from hitmiss._core.boxes import Boxes
 from hitmiss._core.messages import InputError, Note
 from hitmiss._io.annotations.annotations import LARGEST_FRACTION, Annotations
 from hitmiss._io.annotations.coco_shapes import require_sound
@@ -27,8 +27,8 @@ class ListedSide(NamedTuple):
     relative: bool  # whether the listing holds fractions
 
     def scales(self, sizes: Array) -> Array:
-        """By row: what its x and y are multiplied by."""
-        return sizes[self.boxes.image] if self.relative else np.ones((len(self.boxes), 2))
+        """By row: what its fractions are multiplied by."""
+        return sizes[self.boxes.image]
 
     def stated(self, shapes: object, what: str) -> None:
         if shapes is None and len(self.boxes):
@@ -58,7 +58,7 @@ def with_masks(truth: ListedSide, pred: ListedSide, sizes: Array, how: Interpret
     for side, own in ((pred, masks), (truth, true_masks)):
         canvases[side.boxes.image[::-1]] = own.sizes[::-1]
     for side, own in ((truth, true_masks), (pred, masks)):
-        require_one_size(side, own.sizes, canvases[side.boxes.image])
+        require_one_size(side, own.sizes, canvases.take(side.boxes.image, axis=0))
 
     area = np.full(len(truth.boxes), np.nan) if truth.boxes.area is None else truth.boxes.area
     if np.isnan(area).any():
@@ -88,8 +88,8 @@ def masks_in_pixels(side: ListedSide, sizes: Array) -> Masks:
 
 def require_one_size(side: ListedSide, own: Array, canvases: Array) -> None:
     """pycocotools gives such masks no overlap, and says nothing."""
-    differs = (own != canvases).any(axis=1)
-    if differs.any():
+    if not np.array_equal(own, canvases):
+        differs = (own != canvases).any(axis=1)
         (height, width), (usual_height, usual_width) = own[differs.argmax()], canvases[differs.argmax()]
         cause = f"the mask is {width} by {height} pixels, but others of its image are {usual_width} by {usual_height}"
         remedy = "Save every mask at the size of its picture; RLE's size is the height, then the width."
@@ -129,7 +129,8 @@ def predicted_poses(pred: ListedSide, skeleton: Skeleton, sizes: Array) -> Boxes
     require_sound(shapes.fault(), pred.listing.locate)
     if (by_shape := pred.listing.sized_by_shape) is None:
         return replace(pred.boxes, shapes=shapes)
-    return replace(pred.boxes, shapes=shapes, xywh=np.where(by_shape[:, None], shapes.xywh, pred.boxes.xywh))
+    xywh = shapes.xywh if by_shape.all() else np.where(by_shape[:, None], shapes.xywh, pred.boxes.xywh)
+    return replace(pred.boxes, shapes=shapes, xywh=xywh)
 
 
 def keypoints_in_pixels(side: ListedSide, count: int, sizes: Array) -> Array:
@@ -158,9 +159,9 @@ def with_rotated_boxes(truth: ListedSide, pred: ListedSide, sizes: Array, how: I
         side.stated(side.listing.corners, "rotated boxes")
         corners = np.empty((0, 4, 2)) if side.listing.corners is None else side.listing.corners
         side.require_units_of_boxes(corners, "corners")
-        shapes = Quadrilaterals(corners * side.scales(sizes)[:, None])
+        shapes = Quadrilaterals(corners * side.scales(sizes)[:, None] if side.relative else corners)
         require_sound(shapes.fault(), side.listing.locate)
-        return replace(side.boxes, shapes=shapes, xywh=bounds_of(shapes.corners), area=shapes.areas())
+        return replace(side.boxes, shapes=shapes, xywh=shapes.bounds(), area=shapes.areas())
 
     return Placed(placed(truth), placed(pred))
 

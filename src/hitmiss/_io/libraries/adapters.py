@@ -39,8 +39,13 @@ def adapted(source: Any, side: str) -> Any:
         source = [source]
     if isinstance(source, Iterator) or (isinstance(source, list | tuple) and not is_coco_results(source)):
         # One by one, so that the pictures which a stream of results holds are not all in memory at once.
-        return [converted(image, IMAGES, f"{side}[{place}]") for place, image in enumerate(source)]
+        return [x if is_plain(x) else converted(x, IMAGES, f"{side}[{place}]") for place, x in enumerate(source)]
     return source
+
+
+def is_plain(image: Any) -> bool:
+    """Whether it is an entry already. Asking every adapter would take longer than matching its boxes."""
+    return type(image) is dict and "labels" in image and not hasattr(image.get("boxes"), "format")
 
 
 def converted(given: Any, adapters: tuple[Adapter, ...], place: str) -> Any:

@@ -16,7 +16,8 @@ class Facts(NamedTuple):
 
 
 def facts_of(entry: Any) -> Facts | None:
-    return entry.get(FACTS) if isinstance(entry, Mapping) else None
+    """Only the adapters add them, to dicts of their own."""
+    return entry.get(FACTS) if type(entry) is dict else None
 
 
 def has_attributes(given: object, *names: str) -> bool:

@@ -2,6 +2,8 @@ from enum import IntEnum
 
 from hitmiss._core.arrays import Array
 
+FEW_TRUTHS: int
+
 class Relation(IntEnum):
     SAME_CLASS = ...
     OTHER_CLASS = ...

@@ -10,7 +10,7 @@ bounds meet, the shape's geometry gives their overlaps, and the matcher chooses 
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.stdlib cimport free, malloc, qsort
+from libc.stdlib cimport free, malloc
 
 cpdef enum Relation:
     SAME_CLASS
@@ -22,7 +22,10 @@ cpdef enum Kind:
     CROWD = 2  # its overlap is the share of the prediction that lies inside it
 
 cdef enum:
-    FEW = 16  # more truths than this are sorted from left to right, so that a prediction tries only those near it
+    FEW = 16  # among more truths than this, a prediction tries only the crowds and those near it
+
+FEW_TRUTHS = FEW
+cdef double SLACK = 1.001  # so that rounding hides no truth that is just near enough
 
 cdef struct Box:
     double left, top, right, bottom, area
@@ -32,6 +35,13 @@ cdef struct Truth:
     uint64_t ignored, taken
     int32_t row, label
     uint8_t kind
+
+cdef struct Scene:  # the truths of one image
+    Truth* truths
+    Py_ssize_t count
+    Py_ssize_t unsorted  # so many come first, and every prediction tries them; the rest run from left to right
+    double widest  # of the rest
+    uint64_t classes  # a bit for each, modulo 64
 
 cdef struct Candidate:
     Truth* truth
@@ -64,23 +74,15 @@ def box_overlaps(const double[:, ::1] pred, const double[:, ::1] truth, const ui
         result[pair] = overlap_of(&box, &other)
 
 
-cdef inline bint meet(const double* a, const double* b) noexcept nogil:
-    return (a[0] < b[0] + b[2]) & (b[0] < a[0] + a[2]) & (a[1] < b[1] + b[3]) & (b[1] < a[1] + a[3])
+cdef inline bint meet(const Box* a, const Box* b) noexcept nogil:
+    return (a.left <= b.right) & (b.left <= a.right) & (a.top <= b.bottom) & (b.top <= a.bottom)
 
 
-cdef int crowds_then_leftmost(const void* first, const void* second) noexcept nogil:
-    cdef const Truth* a = <const Truth*>first
-    cdef const Truth* b = <const Truth*>second
-    if (a.kind ^ b.kind) & CROWD:
-        return -1 if a.kind & CROWD else 1
-    return (a.box.left > b.box.left) - (a.box.left < b.box.left)
-
-
-cdef inline Py_ssize_t first_from(const Truth* truths, Py_ssize_t low, Py_ssize_t high, double left) noexcept nogil:
-    cdef Py_ssize_t half, n = high - low
+cdef inline Py_ssize_t first_from(const Scene* scene, double left) noexcept nogil:
+    cdef Py_ssize_t half, low = scene.unsorted, n = scene.count - low
     while n > 1:
         half = n >> 1
-        low += half if truths[low + half - 1].box.left < left else 0
+        low += half if scene.truths[low + half - 1].box.left < left else 0
         n -= half
     return low
 
@@ -113,7 +115,10 @@ cdef class Matcher:
 
     def __init__(self, pred, truth, kinds, ignored, levels, lanes_reached, margin, relation, best_only, results):
         """`pred` and `truth` are (xywh, labels, rows by image, starts). `levels` rise, and `lanes_reached[i]` are
-        the lanes that ask for no more than `levels[i]`. `partner` is the truth taken in lane 0."""
+        the lanes that ask for no more than `levels[i]`. `partner` is the truth taken in lane 0.
+
+        Where an image has more than a FEW truths, its rows hold the crowds first, then the others from left to right.
+        """
         self.pred_boxes, self.pred_labels, self.pred_rows, self.pred_starts = pred
         self.truth_boxes, self.truth_labels, self.truth_rows, self.truth_starts = truth
         self.kinds, self.ignored, self.levels, self.lanes_reached = kinds, ignored, levels, lanes_reached
@@ -125,23 +130,31 @@ cdef class Matcher:
 
         With no `places`, it only counts each prediction's pairs, into the next entry of `starts`.
         """
-        cdef Py_ssize_t image, i, t, row, found
+        cdef Py_ssize_t image, i, t, found
         cdef bint counting = places is None
-        cdef const double* pred
-        cdef const double* truth
+        cdef int32_t label
+        cdef Box box
+        cdef Scene scene
+        cdef Truth* truths = <Truth*>self.workspace(first, last, sizeof(Truth))
         with nogil:
             for image in range(first, last):
+                scene = self.scene_of(image, truths)
                 for i in range(self.pred_starts[image], self.pred_starts[image + 1]):
-                    pred, found = &self.pred_boxes[self.pred_rows[i], 0], 0
-                    for t in range(self.truth_starts[image], self.truth_starts[image + 1]):
-                        row = self.truth_rows[t]
-                        truth = &self.truth_boxes[row, 0]
-                        if self.relates(self.pred_labels[self.pred_rows[i]], self.truth_labels[row]) and meet(pred, truth):
+                    box, label = box_at(&self.pred_boxes[self.pred_rows[i], 0], 0), self.pred_labels[self.pred_rows[i]]
+                    found, t = 0, 0
+                    while self.may_match(&scene, label):
+                        if t == scene.unsorted:
+                            t = first_from(&scene, box.left - SLACK * scene.widest)
+                        if t == scene.count or (t >= scene.unsorted and truths[t].box.left > box.right):
+                            break
+                        if self.relates(label, truths[t].label) and meet(&box, &truths[t].box):
                             if not counting:
-                                places[starts[i] + found] = t
+                                places[starts[i] + found] = self.truth_starts[image] + t
                             found += 1
+                        t += 1
                     if counting:
                         starts[i + 1] = found
+        free(truths)
 
     def use_pairs(self, starts, places, overlaps):
         """Choose among these pairs, by these overlaps, in place of those of the boxes."""
@@ -152,58 +165,73 @@ cdef class Matcher:
         self.recording, self.every_partner = True, every_partner
 
     def run(self, int first, int last):
+        cdef Py_ssize_t image
+        cdef Scene scene
+        cdef Truth* truths = <Truth*>self.workspace(first, last, sizeof(Truth) + sizeof(Candidate))
+        with nogil:
+            for image in range(first, last):
+                scene = self.scene_of(image, truths)
+                self.match_image(image, &scene, <Candidate*>(truths + scene.count))
+        free(truths)
+
+    cdef void* workspace(self, int first, int last, size_t size) except NULL:
+        """`size` bytes for each truth of the fullest image."""
         cdef Py_ssize_t image, most = 1
         for image in range(first, last):
             most = max(most, self.truth_starts[image + 1] - self.truth_starts[image])
-        cdef Truth* truths = <Truth*>malloc(most * (sizeof(Truth) + sizeof(Candidate)))
-        if not truths:
+        cdef void* room = malloc(most * size)
+        if not room:
             raise MemoryError
-        with nogil:
-            for image in range(first, last):
-                self.match_image(image, truths, <Candidate*>(truths + most))
-        free(truths)
+        return room
 
-    cdef void match_image(self, Py_ssize_t image, Truth* truths, Candidate* candidates) noexcept nogil:
-        cdef Py_ssize_t i, t, row, found, crowds = 0, count = self.truth_starts[image + 1] - self.truth_starts[image]
-        cdef int32_t label, previous = -1, rank = 0
-        cdef uint64_t present = 0  # a bit for each class of the truths, modulo 64
-        cdef double reach, widest = 0
+    cdef Scene scene_of(self, Py_ssize_t image, Truth* truths) noexcept nogil:
+        cdef Scene scene = Scene(truths, self.truth_starts[image + 1] - self.truth_starts[image], 0, 0, 0)
+        cdef Py_ssize_t t, row
         cdef Box box
-        for t in range(count):
+        for t in range(scene.count):
             row = self.truth_rows[self.truth_starts[image] + t]
             box = box_at(&self.truth_boxes[row, 0], self.margin)
             truths[t] = Truth(box, self.ignored[row], 0, row, self.truth_labels[row], self.kinds[row])
-            present |= <uint64_t>1 << (truths[t].label & 63)
-            if truths[t].kind & CROWD:
-                crowds += 1
+            scene.classes |= <uint64_t>1 << (truths[t].label & 63)
+            if scene.count <= FEW or truths[t].kind & CROWD:
+                scene.unsorted += 1
             else:
-                widest = max(widest, box.right - box.left)
-        if count > FEW and not self.listed:
-            qsort(truths, count, sizeof(Truth), crowds_then_leftmost)
+                scene.widest = max(scene.widest, box.right - box.left)
+        return scene
 
+    cdef void match_image(self, Py_ssize_t image, const Scene* scene, Candidate* candidates) noexcept nogil:
+        cdef Py_ssize_t i, t, row, found
+        cdef int32_t label, previous = -1, rank = 0
+        cdef double width, last_left, level = self.levels[0] / SLACK
+        cdef Truth* truths = scene.truths
+        cdef Box box
         for i in range(self.pred_starts[image], self.pred_starts[image + 1]):
             row = self.pred_rows[i]
             label = self.pred_labels[row]
             rank = rank + 1 if label == previous else 0
             self.rank[row], previous = rank, label
-            if self.relation == SAME_CLASS and not (present >> (label & 63)) & 1:
+            if not self.may_match(scene, label):
                 continue
             if self.listed:
                 self.choose_among_pairs(i, truths, self.truth_starts[image], candidates)
                 continue
             box = box_at(&self.pred_boxes[row, 0], self.margin)
             found = 0
-            for t in range(crowds if count > FEW else count):
+            for t in range(scene.unsorted):
                 found += self.consider(&box, label, truths + t, candidates + found)
-            if count > FEW:
-                # A truth that overlaps enough is at most 1 / level times as wide as the prediction.
-                reach = min(widest, (box.right - box.left) / self.levels[0]) * 1.001
-                t = first_from(truths, crowds, count, box.left - reach)
-                while t < count and truths[t].box.left < box.right:
+            if scene.unsorted < scene.count:
+                # An IoU is at most that of the two boxes' spans from left to right.
+                width = box.right - box.left
+                t = first_from(scene, box.left - min(SLACK * scene.widest, width / level - width))
+                last_left = box.right - level * width
+                while t < scene.count and truths[t].box.left <= last_left:
                     found += self.consider(&box, label, truths + t, candidates + found)
                     t += 1
             if found:
                 self.choose(row, candidates, found)
+
+    cdef inline bint may_match(self, const Scene* scene, int32_t label) noexcept nogil:
+        return self.relation != SAME_CLASS or (scene.classes >> (label & 63)) & 1
 
     cdef void choose_among_pairs(self, Py_ssize_t i, Truth* truths, Py_ssize_t first, Candidate* candidates) noexcept nogil:
         cdef Py_ssize_t pair, found = 0

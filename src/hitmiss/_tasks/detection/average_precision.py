@@ -1,10 +1,11 @@
 """AP and AR, of the images as they are or of a resample of them."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from hitmiss._core.arrays import Array, mean_of_defined, ratio, take
+from hitmiss._core.arrays import Array, mean_of_defined, ratio, take, uses_of
 from hitmiss._core.parallel import in_parallel, over_rows
 from hitmiss._core.task import Figures
 from hitmiss._metrics.detection import FREQUENCIES
@@ -37,7 +38,8 @@ class AveragePrecision:
         )
         self.event_starts = np.searchsorted(places, starts)
         sizes, regular = dataset.truth.sizes(), ~exempt(dataset)
-        self.truths = [np.flatnonzero(regular & (sizes >= low) & (sizes <= high)) for low, high in ranges]
+        in_ranges = (np.flatnonzero(regular & (sizes >= low) & (sizes <= high)) for low, high in ranges)
+        self.truths = [(dataset.truth.label.take(rows), dataset.truth.image.take(rows)) for rows in in_ranges]
 
     def _ranked(self, flags: Array) -> Ranked:
         return Ranked(
@@ -57,9 +59,9 @@ class AveragePrecision:
         return np.full((len(self.dataset.classes), len(self.protocol.levels)), np.nan)
 
     def _truth_counts(self, size: int, draws: Array | None) -> Array:
-        truth, rows = self.dataset.truth, self.truths[size]
-        weights = None if draws is None else draws[truth.image[rows]]
-        return np.bincount(truth.label[rows], weights, len(self.dataset.classes)).astype(float)
+        (label, image), classes = self.truths[size], len(self.dataset.classes)
+        counts = uses_of(label, classes) if draws is None else np.bincount(label, draws.take(image), classes)
+        return counts.astype(float)
 
     def tables(self, size: int = 0, draws: Array | None = None) -> tuple[Array, Array]:
         """AP and recall, by class and level, in one size range. Only images of known size have size ranges."""
@@ -86,12 +88,15 @@ class AveragePrecision:
         at_levels = {"ap_50": ap[:, LEVEL_50], "ap_75": ap[:, LEVEL_75]} if ap.shape[1] > 1 else {}
         return {"ap": ap.mean(axis=1), **at_levels}
 
-    def _recall_within(self, cap: int, draws: Array | None) -> float:
-        pred, levels = self.dataset.pred, len(self.protocol.levels)
-        hits = np.where(self.rank < cap, np.bitwise_count(self.hit & lanes_of(0, levels)), 0)
-        weights = hits if draws is None else hits * draws[pred.image[self.events]]
-        found = np.diff(np.r_[0, np.cumsum(weights, dtype=np.int64)][self.event_starts])
-        return mean_of_defined(ratio(found, levels * self._truth_counts(0, draws)))
+    def _recalls_within(self, caps: Sequence[int], draws: Array | None) -> Figures:
+        levels, classes = len(self.protocol.levels), len(self.dataset.classes)
+        hits = np.bitwise_count(self.hit & lanes_of(0, levels))
+        places = np.flatnonzero(hits)
+        rows, ranks = self.events.take(places), self.rank.take(places)
+        weights = hits.take(places) * (1.0 if draws is None else draws.take(self.dataset.pred.image.take(rows)))
+        labels, truths = self.dataset.pred.label.take(rows).astype(np.intp), levels * self._truth_counts(0, draws)
+        found = {cap: np.bincount(labels, weights * (ranks < cap), classes) for cap in caps}
+        return {f"mar_{cap}": mean_of_defined(ratio(found[cap], truths)) for cap in caps}
 
     def summary(self, draws: Array | None = None) -> Figures:
         tables = self._whole if draws is None else self._all_tables(draws)
@@ -106,4 +111,4 @@ class AveragePrecision:
         if convention.by_frequency:
             frequencies = np.array([self.dataset.frequencies.get(name, "") for name in self.dataset.classes], str)
             figures |= {f"map_{name}": mean_of_defined(ap[frequencies == name].ravel()) for name in FREQUENCIES}
-        return figures | {f"mar_{cap}": self._recall_within(cap, draws) for cap in self.protocol.recall_caps}
+        return figures | self._recalls_within(self.protocol.recall_caps, draws)

@@ -9,7 +9,7 @@ import numpy as np
 
 from hitmiss._core.abilities import AreaResampler, AreaTask, BoxTask, ErrorSpans, Truths
 from hitmiss._core.alignment import different_test_sets
-from hitmiss._core.arrays import Array, inverse, mean_of_defined, pick
+from hitmiss._core.arrays import Array, inverse, mean_of_defined, occurring, pick, uses_of
 from hitmiss._core.boxes import Boxes
 from hitmiss._core.calibration import Calibration, within_unit_range
 from hitmiss._core.confusion import Confusion
@@ -23,6 +23,7 @@ from hitmiss._core.messages import InputError, Note, counted, some
 from hitmiss._core.metric import Sample, values_of
 from hitmiss._core.outcomes import UNFOUND, Outcomes
 from hitmiss._core.point_errors import PointErrors
+from hitmiss._core.ranking import by_falling
 from hitmiss._core.task import Figures, Task, Threshold, default_for, is_unknown, passes, remember_last
 from hitmiss._tasks.detection._matching import Relation
 from hitmiss._tasks.detection.average_precision import AveragePrecision
@@ -74,7 +75,7 @@ class Detector(BoxTask, AreaTask):
     def described_by(self, dataset: Dataset) -> "Detector":
         """The same matches, for a data set that differs only in its notes, columns or groups."""
         other = copy.copy(self)
-        for view in ("notes", "_last_outcomes", "_last_errors", "_last_box_errors"):
+        for view in ("notes", "_last_outcomes", "_last_tallied_outcomes", "_last_errors", "_last_box_errors"):
             vars(other).pop(view, None)
         other.data = other.dataset = dataset
         other.items = dataset.images
@@ -90,7 +91,9 @@ class Detector(BoxTask, AreaTask):
 
     @cached_property
     def finder(self) -> Array:
-        return inverse(np.where(self.is_hit, self.matches.partner, -1), len(self.truth))
+        finder, hits = np.full(len(self.truth), -1), np.flatnonzero(self.is_hit)
+        finder[self.matches.partner[hits]] = hits
+        return finder
 
     @remember_last
     def counted(self, threshold: Threshold) -> Array:
@@ -98,16 +101,22 @@ class Detector(BoxTask, AreaTask):
             return ~self.is_absorbed
         return passes(self.scores, self.pred.label, threshold) & ~self.is_absorbed
 
+    @remember_last
+    def counted_rows(self, threshold: Threshold) -> Array:
+        return np.flatnonzero(self.counted(threshold))
+
+    @remember_last
+    def missed_rows(self, threshold: Threshold) -> Array:
+        return self.objects[~self._found(threshold)]
+
     def _count(self, predictions: Array, objects: Array) -> Counts:
         pred, classes = self.pred, len(self.classes)
-        fp, tp = (
-            np.bincount(2 * pred.label[predictions] + self.is_hit[predictions], minlength=2 * classes).reshape(-1, 2).T
-        )
-        return Counts(tp=tp, fp=fp, fn=np.bincount(self.truth.label[objects], minlength=classes) - tp)
+        fp, tp = uses_of(2 * pred.label[predictions] + self.is_hit[predictions], 2 * classes).reshape(-1, 2).T
+        return Counts(tp=tp, fp=fp, fn=uses_of(self.truth.label[objects], classes) - tp)
 
     @remember_last
     def counts(self, threshold: Threshold) -> Counts:
-        return known_if(self._count(np.flatnonzero(self.counted(threshold)), self.objects), threshold)
+        return known_if(self._count(self.counted_rows(threshold), self.objects), threshold)
 
     def measured(self, threshold: Threshold) -> Figures:
         return self._if_scored(self.precision.summary())
@@ -144,8 +153,7 @@ class Detector(BoxTask, AreaTask):
         truth, pred, classes = self.truth, self.pred, max(len(self.classes), 1)
 
         def pairs(boxes: Boxes | ImageLabels, rows: Array | slice) -> Array:
-            keys = np.sort(pair_keys(boxes.image[rows], boxes.label[rows], classes))
-            return keys[np.r_[True, keys[1:] != keys[:-1]][: len(keys)]]
+            return occurring(pair_keys(boxes.image[rows], boxes.label[rows], classes), self.size * classes)
 
         def by_class(keys: Array) -> Array:
             return np.bincount(keys % classes, minlength=len(self.classes))
@@ -153,7 +161,7 @@ class Detector(BoxTask, AreaTask):
         present, labelled, flagged = (
             pairs(truth, self.objects),
             pairs(truth, slice(None)),
-            pairs(pred, self.counted(threshold)),
+            pairs(pred, self.counted_rows(threshold)),
         )
         tp = by_class(np.intersect1d(present, flagged, assume_unique=True))
         fp = by_class(np.setdiff1d(flagged, labelled, assume_unique=True))
@@ -167,12 +175,13 @@ class Detector(BoxTask, AreaTask):
         counted = self.counted(threshold)
         # By image rather than by place in the file, so that the order of merged parts does not show.
         fp = in_image_order(alarms[counted[alarms]], self.pred)
-        fn = in_image_order(self.objects[~self._found(threshold)], self.truth)
-        return BoxErrors(self.dataset, counted, self.finder, fp[np.argsort(-self.scores[fp], kind="stable")], fn)
+        fn = in_image_order(self.missed_rows(threshold), self.truth)
+        return BoxErrors(self.dataset, counted, self.finder, by_falling(self.scores, fp), fn)
 
     @remember_last
     def box_errors(self, threshold: Threshold) -> BoxErrors:
-        return self._errors(threshold, np.flatnonzero(self.counted(threshold) & ~self.is_hit))
+        counted = self.counted_rows(threshold)
+        return self._errors(threshold, counted[~self.is_hit[counted]])
 
     def _found(self, threshold: Threshold) -> Array:
         return np.r_[self.counted(threshold), False][self.finder[self.objects]]
@@ -214,8 +223,7 @@ class Detector(BoxTask, AreaTask):
         pairable = self._overlapping(boxes, self.pred[self._pairable], self.iou, same_class=False)
         contested = objects[pairable | (unfound & self._overlapping(boxes, self.pred, LOOSE, same_class=True))]
         loose = self._overlapping(self.pred, boxes[np.flatnonzero(unfound)], LOOSE, same_class=True) & ~self.is_absorbed
-        alarms = in_image_order(self._pairable, self.pred)
-        alarms = alarms[np.argsort(-self.scores[alarms], kind="stable")]
+        alarms = by_falling(self.scores, in_image_order(self._pairable, self.pred))
         found_at = pick(self.scores, self.finder[contested], UNFOUND)
 
         # Nothing changes in an image until one of these predictions passes.
@@ -285,7 +293,14 @@ class Detector(BoxTask, AreaTask):
 
     @remember_last
     def outcomes(self, threshold: Threshold) -> Outcomes:
-        (found, unfound), truth, pred = self._outcome_boxes, self.truth, self.pred
+        return self._outcomes(*self._outcome_boxes, threshold)
+
+    @remember_last
+    def tallied_outcomes(self, threshold: Threshold) -> Outcomes:
+        return self._outcomes(self.counted_rows(threshold), self.missed_rows(threshold), threshold)
+
+    def _outcomes(self, found: Array, unfound: Array, threshold: Threshold) -> Outcomes:
+        truth, pred = self.truth, self.pred
         return Outcomes(
             self.items,
             len(self.classes),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hitmiss._core.arrays import Array
+from hitmiss._core.arrays import Array, uses_of
 from hitmiss._core.boxes import Boxes
 from hitmiss._core.labels import spelled_alike
 from hitmiss._core.messages import Note, counted, some
@@ -31,7 +31,7 @@ def input_notes(dataset: Dataset, rank: Array) -> Iterator[Note]:
 
 def on_classes(dataset: Dataset) -> Iterator[Note]:
     true, predicted = (
-        {dataset.classes[label] for label in np.flatnonzero(np.bincount(side.label))}
+        {dataset.classes[label] for label in np.flatnonzero(uses_of(side.label, len(dataset.classes)))}
         for side in (dataset.truth, dataset.pred)
     )
     remedy = "If they are two spellings, join them with --class-map."
@@ -113,9 +113,7 @@ def placeholder_areas(truth: Boxes) -> int:
 
 
 def on_cover(dataset: Dataset) -> Iterator[Note]:
-    occupied, answered = (
-        np.bincount(x.image, minlength=dataset.images.count) > 0 for x in (dataset.truth, dataset.pred)
-    )
+    occupied, answered = (uses_of(x.image, dataset.images.count) > 0 for x in (dataset.truth, dataset.pred))
     covered, total = np.count_nonzero(occupied & answered), np.count_nonzero(occupied)
     if len(dataset.pred) and covered < PARTIAL_COVER * total:
         message = f"Only {covered:,} of the {total:,} images with objects have any prediction."
@@ -126,7 +124,9 @@ def repeated(boxes: Boxes) -> Array:
     """The rows that are exact copies of earlier ones."""
     checksum = boxes.xywh[:, 0] * np.pi + boxes.xywh[:, 1] * np.e + boxes.xywh[:, 2] + boxes.image * 9973.0**0.5
     ordered = np.sort(checksum)  # a cheap sieve, so that only a few whole rows are compared
-    suspects = np.flatnonzero(np.isin(checksum, ordered[1:][ordered[1:] == ordered[:-1]]))
+    if not len(shared := ordered[1:][ordered[1:] == ordered[:-1]]):
+        return np.empty(0, int)
+    suspects = np.flatnonzero(np.isin(checksum, shared))
     rows = np.c_[boxes.image[suspects], boxes.label[suspects], boxes.xywh[suspects]]
     if boxes.shapes and len(suspects):
         rows = np.c_[rows, boxes.shapes[suspects].signatures()]

@@ -8,8 +8,8 @@ import numpy as np
 from hitmiss._core.arrays import Array, group
 from hitmiss._core.boxes import Boxes
 from hitmiss._core.parallel import over_groups
-from hitmiss._core.ranking import rank_within
-from hitmiss._tasks.detection._matching import Kind, Matcher, Relation
+from hitmiss._core.ranking import order_by_falling, rank_within
+from hitmiss._tasks.detection._matching import FEW_TRUTHS, Kind, Matcher, Relation
 from hitmiss._tasks.detection.dataset import Dataset
 from hitmiss._tasks.detection.image_labels import ImageLabels, pair_keys
 from hitmiss._tasks.detection.protocols import Crowds
@@ -135,18 +135,21 @@ def run(
     levels = sorted(set(asked))
     reached = [sum(1 << lane for lane, wanted in enumerate(asked) if wanted <= level) for level in levels]
     pred_rows, starts = group(pred.image, dataset.images.count, order)
-    truth_rows, truth_starts = group(truth.image, dataset.images.count)
     n = len(pred)
     found = Matches(np.zeros(n, np.uint64), np.zeros(n, np.uint64), np.full(n, -1, np.int32), np.empty(n, np.int32))
     shapes = (pred.shapes, truth.shapes) if pred.shapes and truth.shapes else None
+    pred_boxes, truth_boxes = shapes[0].reaches(shapes[1], levels[0]) if shapes else (pred.xywh, truth.xywh)
+    truth_rows, truth_starts = group(truth.image, dataset.images.count)
+    if np.diff(truth_starts).max(initial=0) > FEW_TRUTHS:
+        order_by_falling(np.where(kinds & np.uint8(Kind.CROWD), np.inf, -truth_boxes[:, 0]), truth_rows, truth_starts)
     matcher = Matcher(
-        (shapes[0].reach() if shapes else pred.xywh, pred.label, pred_rows, starts),
-        (shapes[1].reach() if shapes else truth.xywh, truth.label, truth_rows, truth_starts),
+        (pred_boxes, pred.label, pred_rows, starts),
+        (truth_boxes, truth.label, truth_rows, truth_starts),
         kinds,
         ignored,
         np.array(levels),
         np.array(reached, np.uint64),
-        margin=dataset.protocol.convention.pixel_margin if dataset.in_pixels else 0,
+        margin=dataset.protocol.convention.pixel_margin if dataset.in_pixels and not shapes else 0,
         relation=relation,
         best_only=best_only,
         results=found,

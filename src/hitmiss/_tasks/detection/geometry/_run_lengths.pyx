@@ -4,7 +4,6 @@ A mask is stored as COCO's compressed text, or as polygons. To be worked on, it 
 places, counted as x * height + y, at which it turns on, off, on again and so forth. They always come in pairs.
 """
 
-from libc.math cimport ceil
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, qsort, realloc
 from libc.string cimport memcpy, memset
@@ -14,6 +13,9 @@ cdef enum:
     MIDDLE = 2  # an outline crosses the middle of a pixel between this line of the fine grid and the next
     LONGEST_NUMBER = 7  # characters, of five bits each
     FEW = 32  # up to so many edges in one column are sorted by insertion
+
+cdef struct Crossing:  # it takes two items of a buffer
+    uint32_t column, place
 
 cdef struct Buffer:
     uint32_t* items
@@ -43,30 +45,34 @@ cdef inline void toggle(Buffer* edges, Py_ssize_t first, uint32_t place) noexcep
 
 cdef int read_text(const uint8_t* text, Py_ssize_t length, int64_t pixels, Buffer* edges) except -1 nogil:
     """Append the edges of a compressed mask. Returns 1 if its runs are well formed and fill the image exactly."""
-    cdef Py_ssize_t at = 0, runs = 0, first = edges.count
-    cdef int64_t run, place = 0, previous = 0, before_previous = 0
-    cdef int group, size
     reserve(edges, length + 1)
+    cdef Buffer own = edges[0]  # a copy stays in registers, where the text might overlap the original
+    cdef Py_ssize_t at = 0, runs = 0
+    cdef int64_t run, place = 0, previous = 0, before_previous = 0
+    cdef uint8_t group
+    cdef int size
     while at < length:
-        run, size, group = 0, 0, 32
-        while group & 32:
-            if at == length or size == LONGEST_NUMBER or not 48 <= text[at] < 112:
+        group, at = text[at] - 48, at + 1
+        run = (group ^ 16) - 16  # most runs differ little from the one in the column before
+        if group >= 32:
+            run, size = group & 31, 1
+            while 32 <= group < 64 and at < length and size < LONGEST_NUMBER:
+                group = text[at] - 48
+                run |= <int64_t>(group & 31) << (5 * size)
+                at, size = at + 1, size + 1
+            if group >= 32:
                 return 0
-            group = text[at] - 48
-            run |= <int64_t>(group & 31) << (5 * size)
-            at, size = at + 1, size + 1
-        if group & 16:
-            run -= <int64_t>1 << (5 * size)
-        if runs > 2:
-            run += before_previous
-        if run < 0 or place + run > pixels:
+            run -= <int64_t>(group >> 4) << (5 * size)
+        run += before_previous
+        if <uint64_t>run > <uint64_t>(pixels - place):
             return 0
         if runs:
-            toggle(edges, first, <uint32_t>place)
-        place += run
-        before_previous, previous, runs = previous, run, runs + 1
-    if (edges.count - first) & 1:
-        toggle(edges, first, <uint32_t>place)
+            toggle(&own, edges.count, <uint32_t>place)
+            before_previous, previous = previous, run
+        place, runs = place + run, runs + 1
+    if (own.count - edges.count) & 1:
+        toggle(&own, edges.count, <uint32_t>place)
+    edges.count = own.count
     return place == pixels
 
 
@@ -77,11 +83,11 @@ cdef inline int64_t along(int64_t start, double slope, int64_t step) noexcept no
 cdef int trace_side(
     int64_t x0, int64_t y0, int64_t x1, int64_t y1, int64_t height, int64_t width, Buffer* crossings
 ) except -1 nogil:
-    """Append the place where one side of a polygon, given on the fine grid, crosses each column of pixels.
+    """Append the column and the place where one side of a polygon, given on the fine grid, crosses each column.
 
     pycocotools walks every fine step of the side. This finds the same crossings by solving for them.
     """
-    cdef int64_t left = min(x0, x1), right = max(x0, x1), column, line, step, fine_y
+    cdef int64_t left = min(x0, x1), right = max(x0, x1), column, line, step, fine_y, row
     cdef int64_t first = max(left - MIDDLE + FINE - 1, 0) // FINE, stop = min(max(right - MIDDLE + FINE - 1, 0) // FINE, width)
     if first >= stop:
         return 0
@@ -89,20 +95,20 @@ cdef int trace_side(
     if (x0 > x1) if is_flat else (y0 > y1):
         x0, y0, x1, y1 = x1, y1, x0, y0
     cdef double slope = <double>(y1 - y0) / (x1 - x0) if is_flat else <double>(x1 - x0) / (y1 - y0)
-    reserve(crossings, stop - first)
+    reserve(crossings, 2 * (stop - first))
+    cdef Crossing* found = <Crossing*>(crossings.items + crossings.count)
+    crossings.count += 2 * (stop - first)
     for column in range(first, stop):
         line = FINE * column + MIDDLE
         if is_flat:
-            fine_y = min(along(y0, slope, line - x0), along(y0, slope, line + 1 - x0))
+            fine_y = along(y0, slope, line - x0 + (slope < 0))  # the higher of the two ends of that step
         else:
             step = max(<int64_t>((line + 0.5 - x0) / slope) - 1, 0)  # just short of the crossing, despite rounding
             while step < y1 - y0 - 1 and (along(x0, slope, step + 1) > line) != (slope > 0):
                 step += 1
             fine_y = y0 + step
-        crossings.items[crossings.count] = <uint32_t>(
-            column * height + <int64_t>ceil(min(max((fine_y + 0.5) / FINE - 0.5, 0.0), <double>height))
-        )
-        crossings.count += 1
+        row = min(<int64_t>(<uint64_t>max(fine_y + MIDDLE, 0) // FINE), height)
+        found[column - first] = Crossing(<uint32_t>column, <uint32_t>(column * height + row))
     return 0
 
 
@@ -110,37 +116,42 @@ cdef int rising(const void* first, const void* second) noexcept nogil:
     return ((<const uint32_t*>first)[0] > (<const uint32_t*>second)[0]) - ((<const uint32_t*>first)[0] < (<const uint32_t*>second)[0])
 
 
-cdef int append_sorted(Buffer* crossings, uint32_t height, Buffer* starts, Buffer* edges) except -1 nogil:
+cdef int append_sorted(Buffer* crossings, Buffer* starts, Buffer* edges) except -1 nogil:
     """Append the crossings as edges. A counting sort by column leaves only a few to order within each."""
-    cdef Py_ssize_t i, j, n = crossings.count, first = edges.count
+    cdef Py_ssize_t i, j, n = crossings.count // 2
+    cdef const Crossing* found = <Crossing*>crossings.items
     cdef uint32_t place, lowest = 0xFFFFFFFFU, highest = 0, fullest = 0
     if not n:
         return 0
     for i in range(n):
-        lowest, highest = min(lowest, crossings.items[i]), max(highest, crossings.items[i])
-    cdef Py_ssize_t columns = (highest - lowest) // height + 1
+        lowest, highest = min(lowest, found[i].column), max(highest, found[i].column)
+    cdef Py_ssize_t columns = highest - lowest + 1
     reserve(starts, columns + 1)
     reserve(edges, n)
     memset(starts.items, 0, (columns + 1) * sizeof(uint32_t))
     for i in range(n):
-        starts.items[(crossings.items[i] - lowest) // height + 1] += 1
+        starts.items[found[i].column - lowest + 1] += 1
     for i in range(columns):
         fullest = max(fullest, starts.items[i + 1])
         starts.items[i + 1] += starts.items[i]
-    cdef uint32_t* ordered = edges.items + first
+    cdef uint32_t* ordered = edges.items + edges.count
     for i in range(n):
-        j = (crossings.items[i] - lowest) // height
-        ordered[starts.items[j]] = crossings.items[i]
+        j = found[i].column - lowest
+        ordered[starts.items[j]] = found[i].place
         starts.items[j] += 1
     if fullest > FEW:
         qsort(ordered, n, sizeof(uint32_t), rising)
+    for i in range(n // 2):  # most columns have two, which this orders without a branch
+        ordered[2 * i], ordered[2 * i + 1] = min(ordered[2 * i], ordered[2 * i + 1]), max(ordered[2 * i], ordered[2 * i + 1])
     for i in range(1, n):
         place, j = ordered[i], i
         while j and ordered[j - 1] > place:
             ordered[j], j = ordered[j - 1], j - 1
         ordered[j] = place
+    cdef Buffer own = edges[0]
     for i in range(n):
-        toggle(edges, first, ordered[i])
+        toggle(&own, edges.count, ordered[i])
+    edges.count = own.count
     return 0
 
 
@@ -205,7 +216,7 @@ cdef class Unpacker:
                 )
                 previous = point
             second, self.scratch.count = self.edges.count, 0
-            append_sorted(&self.crossings, <uint32_t>height, &self.scratch, &self.edges)
+            append_sorted(&self.crossings, &self.scratch, &self.edges)
             if second > first:
                 unite(&self.edges, first, second, &self.scratch)
         return 1
@@ -259,13 +270,26 @@ cdef void find_bounds(const uint32_t* edges, Py_ssize_t count, uint32_t height, 
     xywh[2], xywh[3] = (edges[count - 1] - 1) // height + 1 - xywh[0], bottom - top
 
 
+def polygon_bounds(const double[:, ::1] points, const int64_t[::1] starts, double[:, ::1] xywh):
+    """Fill in the box around the points of each mask that has any."""
+    cdef Py_ssize_t row, point, axis
+    cdef double low, high
+    with nogil:
+        for row in range(xywh.shape[0]):
+            for axis in range(2 if starts[row] < starts[row + 1] else 0):
+                low = high = points[starts[row], axis]
+                for point in range(starts[row], starts[row + 1]):
+                    low, high = min(low, points[point, axis]), max(high, points[point, axis])
+                xywh[row, axis], xywh[row, axis + 2] = low, high - low
+
+
 def overlaps(
     const uint32_t[::1] edges, const int64_t[::1] starts, const int64_t[::1] masks,
     const uint32_t[::1] other_edges, const int64_t[::1] other_starts, const int64_t[::1] other_masks,
     const uint8_t[::1] crowd, double[::1] result,
 ):
     """The IoU of each pair of masks; where the other is a crowd, the share of the first that lies in it."""
-    cdef Py_ssize_t pair, a, b, a_count, b_count
+    cdef Py_ssize_t pair, a, b, step, a_count, b_count
     cdef const uint32_t* first
     cdef const uint32_t* second
     cdef int64_t shared, area
@@ -280,10 +304,8 @@ def overlaps(
             a = b = shared = 0
             while a < a_count and b < b_count:
                 shared += max(<int64_t>min(first[a + 1], second[b + 1]) - <int64_t>max(first[a], second[b]), 0)
-                if first[a + 1] < second[b + 1]:
-                    a += 2
-                else:
-                    b += 2
+                step = 2 * (first[a + 1] < second[b + 1])
+                a, b = a + step, b + 2 - step
             area = area_of(first, a_count)
             result[pair] = <double>shared / (area if crowd[pair] else area + <int64_t>area_of(second, b_count) - shared)
 

@@ -1,5 +1,6 @@
 from hitmiss._core.arrays import Array
 
+def find_crossed(corners: Array, crossed: Array) -> None: ...
 def quadrilateral_overlaps(
     corners: Array, rows: Array, other_corners: Array, other_rows: Array, crowd: Array, result: Array
 ) -> None: ...
@@ -14,4 +15,14 @@ def keypoint_similarities(
     sigmas: Array,
     result: Array,
 ) -> None: ...
-def point_bounds(points: Array, xywh: Array) -> None: ...
+def point_similarities(
+    points: Array,
+    rows: Array,
+    order: Array,
+    true_points: Array,
+    labelled: Array,
+    true_areas: Array,
+    true_rows: Array,
+    sigmas: Array,
+    result: Array,
+) -> None: ...

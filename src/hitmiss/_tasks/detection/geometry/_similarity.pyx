@@ -1,8 +1,8 @@
 """How alike the two shapes of a pair are: the IoU of quadrilaterals, and the OKS of keypoints."""
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, NAN, exp, fabs
-from libc.stdint cimport int32_t, uint8_t
+from libc.math cimport exp, fabs
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 cdef enum:
     MOST_CORNERS = 64  # each of four cuts can at most double a quadrilateral's corners
@@ -60,16 +60,33 @@ cdef double area_within(const Point* quadrilateral, const Point* convex, int sid
     return winding * fabs(signed_area(corners, count))
 
 
-cdef double shared_area(const Point* first, const Point* second) noexcept nogil:
+cdef inline (int, int) turns_of(const Point* quadrilateral) noexcept nogil:
+    """At how many corners it turns one way, and at how many the other."""
     cdef int i, left = 0, right = 0
+    cdef double bend
     for i in range(4):
-        left += turn(second[i], second[(i + 1) & 3], second[(i + 2) & 3]) > 0
-        right += turn(second[i], second[(i + 1) & 3], second[(i + 2) & 3]) < 0
+        bend = turn(quadrilateral[i], quadrilateral[(i + 1) & 3], quadrilateral[(i + 2) & 3])
+        left, right = left + (bend > 0), right + (bend < 0)
+    return left, right
+
+
+cdef double shared_area(const Point* first, const Point* second) noexcept nogil:
+    cdef int left, right
+    left, right = turns_of(second)
     if not (left and right):
         return fabs(area_within(first, second, 4))
     # A concave quadrilateral is the signed sum of two triangles.
     cdef Point[3] rest = [second[0], second[2], second[3]]
     return fabs(area_within(first, second, 3) + area_within(first, rest, 3))
+
+
+def find_crossed(const double[:, :, ::1] corners, uint8_t[::1] crossed):
+    """A simple quadrilateral turns one way at three corners or more. One that crosses itself turns twice each way."""
+    cdef Py_ssize_t row
+    cdef int left, right
+    for row in range(corners.shape[0]):
+        left, right = turns_of(<const Point*>&corners[row, 0, 0])
+        crossed[row] = left == right == 2
 
 
 def quadrilateral_overlaps(
@@ -93,6 +110,14 @@ def quadrilateral_overlaps(
             result[pair] = shared / whole if whole > 0 else 0
 
 
+cdef inline double similarity(double dx, double dy, double sigma, double area) noexcept nogil:
+    """The order of operations is that of pycocotools."""
+    area += DBL_EPSILON
+    if not dx * dx + dy * dy < NEGLIGIBLE * 8 * sigma * sigma * area:
+        return 0
+    return exp(-(dx * dx + dy * dy) / (4 * sigma * sigma) / area / 2)
+
+
 def keypoint_similarities(
     const double[:, :, :] points, const int32_t[::1] rows,
     const double[:, :, :] true_points, const uint8_t[:, ::1] labelled, const double[:, ::1] true_xywh,
@@ -106,7 +131,7 @@ def keypoint_similarities(
     with nogil:
         for pair in range(result.shape[0]):
             row, truth, known, count, total = rows[pair], true_rows[pair], 0, 0, 0
-            box, area = &true_xywh[truth, 0], true_areas[truth] + DBL_EPSILON
+            box, area = &true_xywh[truth, 0], true_areas[truth]
             for k in range(sigmas.shape[0]):
                 known += labelled[truth, k]
             for k in range(sigmas.shape[0]):
@@ -118,25 +143,23 @@ def keypoint_similarities(
                 else:
                     dx = max(0.0, box[0] - box[2] - x) + max(0.0, x - (box[0] + box[2] * 2))
                     dy = max(0.0, box[1] - box[3] - y) + max(0.0, y - (box[1] + box[3] * 2))
-                if dx * dx + dy * dy < NEGLIGIBLE * 8 * sigmas[k] * sigmas[k] * area:
-                    total += exp(-(dx * dx + dy * dy) / (4 * sigmas[k] * sigmas[k]) / area / 2)
+                total += similarity(dx, dy, sigmas[k], area)
                 count += 1
             result[pair] = total / count
 
 
-def point_bounds(const double[:, :, :] points, double[:, ::1] xywh):
-    """The upright box around each row of points. It is NaN where a point is."""
-    cdef Py_ssize_t row, k, axis
-    cdef double low, high, value
-    cdef bint is_known
+def point_similarities(
+    const double[:, :, :] points, const int64_t[::1] rows, const int64_t[::1] order,
+    const double[:, :, :] true_points, const uint8_t[:, ::1] labelled, const double[::1] true_areas,
+    const int64_t[::1] true_rows, const double[::1] sigmas, double[:, ::1] result,
+):
+    """By pair, by true point: its term in the OKS, against the point that `order` names; 0 where it has no label."""
+    cdef Py_ssize_t pair, k, truth
+    cdef double dx, dy
     with nogil:
-        for row in range(points.shape[0]):
-            for axis in range(2):
-                low, high, is_known = INFINITY, -INFINITY, True
-                for k in range(points.shape[1]):
-                    value = points[row, k, axis]
-                    low, high = min(low, value), max(high, value)
-                    is_known &= value == value
-                if not is_known:
-                    low = NAN
-                xywh[row, axis], xywh[row, axis + 2] = low, high - low
+        for pair in range(result.shape[0]):
+            truth = true_rows[pair]
+            for k in range(sigmas.shape[0]):
+                dx = points[rows[pair], order[k], 0] - true_points[truth, k, 0]
+                dy = points[rows[pair], order[k], 1] - true_points[truth, k, 1]
+                result[pair, k] = similarity(dx, dy, sigmas[k], true_areas[truth]) if labelled[truth, k] else 0

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss._core.arrays import Array, ratio
+from hitmiss._core.arrays import Array, is_within, ratio
+from hitmiss._core.boxes import bounds_of
 from hitmiss._core.geometry import Geometry
 from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError
@@ -46,13 +47,6 @@ COCO_SKELETON = Skeleton(
 )
 
 
-def extents_of(points: Array) -> Array:
-    """The upright box around each row of points, in one pass and with no copy of them."""
-    xywh = np.empty((len(points), 4))
-    _similarity.point_bounds(np.asarray(points, float), xywh)
-    return xywh
-
-
 @immutable
 class Keypoints(Geometry):
     skeleton: Skeleton
@@ -83,7 +77,7 @@ class Keypoints(Geometry):
 
     @classmethod
     def of_predictions(cls, skeleton: Skeleton, points: Array) -> "Keypoints":
-        xywh = extents_of(points)
+        xywh = bounds_of(points)
         return cls(skeleton, points, np.ones(points.shape[:2], bool), xywh, xywh[:, 2] * xywh[:, 3], is_truth=False)
 
     def areas(self) -> Array:
@@ -92,9 +86,19 @@ class Keypoints(Geometry):
     def bounds(self) -> Array:
         return self.xywh
 
-    def reach(self) -> Array:
-        """OKS never falls to 0, so any two instances of an image are a pair."""
-        return np.tile([0.0, 0.0, 1.0, 1.0], (len(self.area), 1))
+    def reaches(self, other: "Keypoints", level: float) -> tuple[Array, Array]:
+        if not self.is_truth:
+            return self.xywh, other.surroundings(level)
+        if not other.is_truth:
+            return self.surroundings(level), other.xywh
+        return np.zeros_like(self.xywh), np.zeros_like(other.xywh)  # points with no label may lie anywhere
+
+    def surroundings(self, level: float) -> Array:
+        """Outside these boxes no point is as similar as `level`, and so no mean of such points is."""
+        tripled = np.hstack([self.xywh[:, :2] - self.xywh[:, 2:], 3 * self.xywh[:, 2:]])
+        core = np.where(self.labelled.any(axis=1)[:, None], bounds_of(self.points, self.labelled), tripled)
+        distance = max(self.skeleton.sigmas) * np.sqrt(-8 * np.log(level) * self.area) + 1  # a pixel for rounding
+        return core + np.outer(distance, [-1, -1, 2, 2])
 
     def outline(self, row: int) -> list[Array]:
         points, labelled = self.points[row], self.labelled[row]
@@ -113,7 +117,7 @@ class Keypoints(Geometry):
                 points, rows[pairs], true_points, labelled, xywh, area, other_rows[pairs], sigmas, result[pairs]
             )
 
-        over_rows(fill, len(rows))
+        over_rows(fill, len(rows), len(sigmas))
         return result
 
     def signatures(self) -> Array:
@@ -131,30 +135,37 @@ class Keypoints(Geometry):
         return replace(self, xywh=xywh, area=AREA_OF_BOX * (xywh[:, 2] * xywh[:, 3]), is_truth=True)
 
     def point_errors(self, rows: Array, truth: "Keypoints", true_rows: Array) -> PointErrors:
-        points, true, skeleton = self.points[rows], truth[true_rows], truth.skeleton
-        own = true.point_similarities(points)
-        labelled, is_misplaced = true.labelled.sum(axis=0), true.labelled & (own < MISPLACED_BELOW)
+        skeleton, is_labelled = truth.skeleton, truth.labelled.take(true_rows, axis=0)
+        own = self.point_similarities(rows, np.arange(len(skeleton.sigmas)), truth, true_rows)
+        labelled, is_misplaced = is_labelled.sum(axis=0), is_labelled & (own < MISPLACED_BELOW)
         swapped = mirrored = None
         if skeleton.mirror:
             mirror = np.array(skeleton.mirror)
-            exchanged = true.point_similarities(points[:, mirror])
+            exchanged = self.point_similarities(rows, mirror, truth, true_rows)
             swapped = (is_misplaced & (exchanged[:, mirror] >= MISPLACED_BELOW)).sum(axis=0)
-            gain = ratio((exchanged - own).sum(axis=1), true.labelled.sum(axis=1))
+            gain = ratio((exchanged - own).sum(axis=1), is_labelled.sum(axis=1))
             mirrored = int(np.count_nonzero(gain >= CLEARLY_BETTER))
         names = skeleton.names or tuple(map(str, range(len(skeleton.sigmas))))
         similarity = ratio(own.sum(axis=0), labelled)
         return PointErrors(names, len(rows), labelled, similarity, is_misplaced.sum(axis=0), swapped, mirrored)
 
-    def point_similarities(self, points: Array) -> Array:
-        """By instance, by point: its term in the OKS; 0 where it has no label."""
-        squares = (np.where(self.labelled[..., None], points - self.points, 0) ** 2).sum(axis=2)
-        scales = 8 * np.square(self.skeleton.sigmas) * (self.area[:, None] + np.finfo(float).eps)
-        with np.errstate(over="ignore"):
-            return np.where(self.labelled, np.exp(-squares / scales), 0)
+    def point_similarities(self, rows: Array, order: Array, truth: "Keypoints", true_rows: Array) -> Array:
+        """By pair, by true point: its term in the OKS, with the predicted points in this order."""
+        result, sigmas = np.empty((len(rows), len(order))), np.array(truth.skeleton.sigmas)
+        labelled, area = map(np.ascontiguousarray, (truth.labelled.view(np.uint8), truth.area))
+
+        def fill(pairs: slice) -> None:
+            _similarity.point_similarities(
+                self.points, rows[pairs], order, truth.points, labelled, area, true_rows[pairs], sigmas, result[pairs]
+            )
+
+        over_rows(fill, len(rows), len(order))
+        return result
 
     def fault(self) -> Fault | None:
         count, wanted = self.points.shape[1], len(self.skeleton.sigmas)
-        is_bad = ~np.all(np.abs(extents_of(self.points)) < FARTHEST, axis=1)  # so far, by any point
+        bounds = bounds_of(self.points) if self.is_truth else self.xywh
+        is_bad = ~is_within(bounds, FARTHEST)  # so far, by any point
         finite = (np.abs(self.points[is_bad]) < FARTHEST / 2).all(axis=2)
         is_bad[is_bad] = np.any(self.labelled[is_bad] & ~finite, axis=1)
         return first_fault(

@@ -134,21 +134,20 @@ class MaskStore:
     @cached_property
     def extents(self) -> Array:
         """The bounds of RLE, and of the corners of polygons."""
-        extents, drawn = self.measured_texts[1].copy(), np.flatnonzero(np.diff(self.point_starts))
-        if len(drawn):
-            low = np.minimum.reduceat(self.points, self.point_starts[drawn])
-            high = np.maximum.reduceat(self.points, self.point_starts[drawn])
-            extents[drawn] = np.hstack([low, high - low])
+        extents = self.measured_texts[1].copy()
+        _run_lengths.polygon_bounds(self.points, self.point_starts, extents)
         return extents
 
     @cached_property
     def reach(self) -> Array:
         """A drawn polygon may reach a pixel past its corners."""
-        return self.extents + np.outer(self.has_polygons, [-1, -1, 2, 2])
+        return (
+            self.extents + np.outer(self.has_polygons, [-1, -1, 2, 2]) if len(self.points) else self.measured_texts[1]
+        )
 
     def fault(self) -> Fault | None:
         """The kernels may see the masks only once this is None."""
-        pixels = self.sizes.astype(np.int64).prod(axis=1)
+        pixels = self.sizes[:, 0].astype(np.int64) * self.sizes[:, 1]
         limit = f"the limit of {limits.PICTURE_PIXELS:,} pixels"
         if (
             fault := first_fault(
@@ -204,7 +203,7 @@ class Masks(Geometry):
 
     @property
     def sizes(self) -> Array:
-        return self.store.sizes[self.rows]
+        return self.store.sizes.take(self.rows, axis=0)
 
     def areas(self) -> Array:
         return self.store.measured[0][self.rows]
@@ -212,11 +211,11 @@ class Masks(Geometry):
     def bounds(self) -> Array:
         return self.store.measured[1][self.rows]
 
-    def reach(self) -> Array:
-        return self.store.reach[self.rows]
+    def reaches(self, other: "Masks", level: float) -> tuple[Array, Array]:
+        return self.store.reach.take(self.rows, axis=0), other.store.reach.take(other.rows, axis=0)
 
     def overlaps(self, rows: Array, other: "Masks", other_rows: Array, crowd: Array) -> Array:
-        if (self.sizes[rows] != other.sizes[other_rows]).any():
+        if not np.array_equal(self[rows].sizes, other[other_rows].sizes):
             raise InputError("Two masks of one image have different sizes. Save all masks at the size of their image.")
         result = np.empty(len(rows))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss._core.arrays import Array
+from hitmiss._core.arrays import Array, is_within, take
 from hitmiss._core.boxes import bounds_of
 from hitmiss._core.geometry import Geometry
 from hitmiss._core.immutable import immutable
@@ -28,12 +28,20 @@ class Quadrilaterals(Geometry):
     @classmethod
     def of_rectangles(cls, centres: Array, sides: Array, radians: Array) -> "Quadrilaterals":
         """A positive angle turns clockwise on the screen, where y points down."""
-        x, y = np.moveaxis(UNIT_SQUARE * sides[:, None], -1, 0)
-        cos, sin = np.cos(radians)[:, None], np.sin(radians)[:, None]
-        return cls(centres[:, None] + np.stack([x * cos - y * sin, x * sin + y * cos], axis=-1))
+        corners = np.empty((len(centres), 4, 2))
+
+        def fill(at: slice) -> None:
+            cos, sin = np.cos(radians[at]), np.sin(radians[at])
+            for corner, (along, across) in enumerate(UNIT_SQUARE):
+                x, y = along * sides[at, 0], across * sides[at, 1]
+                corners[at, corner, 0] = centres[at, 0] + (x * cos - y * sin)
+                corners[at, corner, 1] = centres[at, 1] + (x * sin + y * cos)
+
+        over_rows(fill, len(corners), 8)
+        return cls(corners)
 
     def __getitem__(self, rows: Array) -> "Quadrilaterals":
-        return Quadrilaterals(self.corners[rows])
+        return Quadrilaterals(take(self.corners, rows))
 
     @classmethod
     def joined(cls, parts: Sequence["Quadrilaterals"]) -> "Quadrilaterals":
@@ -63,16 +71,14 @@ class Quadrilaterals(Geometry):
         def fill(pairs: slice) -> None:
             _similarity.quadrilateral_overlaps(own, rows[pairs], others, other_rows[pairs], flags[pairs], result[pairs])
 
-        over_rows(fill, len(rows))
+        over_rows(fill, len(rows), 8)
         return result
 
     def fault(self) -> Fault | None:
-        finite = np.all(np.abs(self.corners) < FARTHEST, axis=(1, 2))
+        finite = is_within(self.corners, FARTHEST)
         if fault := first_fault(Fault(~finite, "a corner is missing, NaN or not a finite number")):
             return fault
-        sides = np.roll(self.corners, -1, axis=1) - self.corners
-        turns = cross(sides, np.roll(sides, -1, axis=1))
-        # A simple quadrilateral turns one way at three corners or more. One that crosses itself turns twice each way.
-        crosses_itself = ((turns > 0).sum(axis=1) == 2) & ((turns < 0).sum(axis=1) == 2)
+        crosses_itself = np.empty(len(self.corners), bool)
+        _similarity.find_crossed(np.ascontiguousarray(self.corners, float), crosses_itself.view(np.uint8))
         remedy = "List the four corners in their order around the box."
         return first_fault(Fault(crosses_itself, "the outline of the rotated box crosses itself", remedy))
