@@ -96,7 +96,7 @@ class Keypoints(Geometry):
     def surroundings(self, level: float) -> Array:
         """Outside these boxes no point is as similar as `level`, and so no mean of such points is."""
         tripled = np.hstack([self.xywh[:, :2] - self.xywh[:, 2:], 3 * self.xywh[:, 2:]])
-        core = np.where(self.labelled.any(axis=1)[:, None], bounds_of(self.points, self.labelled), tripled)
+        core = np.where(self.labelled.any(axis=1, keepdims=True), bounds_of(self.points, self.labelled), tripled)
         distance = max(self.skeleton.sigmas) * np.sqrt(-8 * np.log(level) * self.area) + 1  # a pixel for rounding
         return core + np.outer(distance, [-1, -1, 2, 2])
 

@@ -141,9 +141,9 @@ class MaskStore:
     @cached_property
     def reach(self) -> Array:
         """A drawn polygon may reach a pixel past its corners."""
-        return (
-            self.extents + np.outer(self.has_polygons, [-1, -1, 2, 2]) if len(self.points) else self.measured_texts[1]
-        )
+        if not len(self.points):
+            return self.measured_texts[1]
+        return self.extents + np.outer(self.has_polygons, [-1, -1, 2, 2])
 
     def fault(self) -> Fault | None:
         """The kernels may see the masks only once this is None."""
