@@ -3,10 +3,9 @@
 import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Sized
 from dataclasses import replace
-from typing import Any, TypeAlias, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
-import numpy as np
-
+from hitmiss._api.box_batches import AS_TWO_LISTS, BoxBatch, counts_of, kept_batch, without_repeats
 from hitmiss._api.classification import COLUMN_OF, classify
 from hitmiss._api.classifier_settings import Settings
 from hitmiss._api.detection import ClassNames, TableSource, detect
@@ -14,27 +13,19 @@ from hitmiss._api.evaluation import Evaluation
 from hitmiss._api.map_batches import are_label_maps, counted_batch, is_empty_batch, with_batch
 from hitmiss._api.segmentation import Ignored, MapSettings, segment
 from hitmiss._api.types import AnyThreshold, ClassList, ClassMap, Label, PerItem
+from hitmiss._core.counts import Counts
 from hitmiss._core.data import repeat_notes
 from hitmiss._core.messages import InputError, suggest
-from hitmiss._core.score_precision import HalfPrecision
-from hitmiss._io.annotations import memory
-from hitmiss._io.annotations.loading import paired_ids, prepared
 from hitmiss._io.columns import as_array, text_of
 from hitmiss._io.files import PathLike
 from hitmiss._io.label_arrays import from_arrays
 from hitmiss._io.libraries.adapters import holds_images
-from hitmiss._io.libraries.facts import FACTS
 from hitmiss._tasks.classification.predictions import Predictions
-from hitmiss._tasks.detection.dataset import require_same_boxes
-from hitmiss._tasks.detection.protocols import Protocol
 from hitmiss._tasks.segmentation.label_maps import LabelMaps
-
-Entries: TypeAlias = list[dict[str, Any]]  # a dict of boxes for each image
 
 # The keywords of `classify`, `detect` and `segment` that cannot hold for all batches. A detector's `groups` can.
 NOT_SETTINGS = {"truth", "pred", "columns", "keep_columns", "scheduler", "keep_rows", *COLUMN_OF} - {"groups"}
 NOT_BOTH = "An accumulator takes labels or boxes or label maps, not several of these. Use one for each."
-AS_TWO_LISTS = 'Give boxes as two lists of dicts, with the "scores" and any "image_id" inside the dicts.'
 
 
 class AccumulatorSettings(TypedDict, total=False):
@@ -131,7 +122,7 @@ class Accumulator:
         2
         """
         self._rows: list[Predictions] = []
-        self._images: list[tuple[Entries, Entries]] = []
+        self._images: list[BoxBatch] = []
         self._maps: list[LabelMaps] = []
 
     def update(
@@ -209,12 +200,7 @@ class Accumulator:
     def _add_images(self, truth: Any, pred: Any) -> None:
         if self._rows or self._maps:
             raise InputError(NOT_BOTH)
-        truth = prepared(truth, self._box_format("truth"), "truth", self._shape)
-        pred = prepared(pred, self._box_format("pred"), "pred", self._shape)
-        if not (isinstance(truth, list) and isinstance(pred, list)):
-            raise InputError(AS_TWO_LISTS)
-        true_ids, pred_ids = paired_ids(truth, pred)
-        self._images.append((self._copied(truth, true_ids, "truth"), self._copied(pred, pred_ids, "pred")))
+        self._images.append(kept_batch(truth, pred, self._settings))
 
     def _add_maps(self, truth: PerItem, pred: PerItem | None, per_item: Mapping[str, object]) -> None:
         if self._rows or self._images:
@@ -222,6 +208,29 @@ class Accumulator:
         legend = self._maps[0].legend if self._maps else self._for_maps().legend
         if not is_empty_batch(truth, pred):
             self._maps = with_batch(self._maps, counted_batch(truth, pred, per_item, legend))
+
+    def batch_counts(self) -> Counts:
+        """Count a detector's latest batch, as for a progress bar. It computes no AP, so it is quick.
+
+        Returns
+        -------
+        Counts
+            The true positives, false positives and false negatives of all classes together, as `detect` gives them
+            for that batch alone. A batch of no images is passed over.
+
+        Examples
+        --------
+        >>> import hitmiss
+        >>> accumulator = hitmiss.Accumulator()
+        >>> truth = [{"boxes": [[0, 0, 10, 10], [20, 20, 30, 30]], "labels": [1, 1]}]
+        >>> accumulator.update(truth, [{"boxes": [[1, 0, 10, 10]], "labels": [1], "scores": [0.9]}])
+        >>> print(accumulator.batch_counts().recall)
+        0.5
+        """
+        if not self._images:
+            raise InputError("There is no batch of boxes to count. For labels or maps, call classify or segment.")
+        self._require_fit(detect, "boxes")
+        return counts_of(self._images[-1], self._settings)
 
     def compute(self) -> Evaluation:
         """Evaluate all batches so far. More may follow.
@@ -247,26 +256,13 @@ class Accumulator:
         if self._maps:
             return self._for_maps().evaluation(LabelMaps.joined(self._maps))
         self._require_fit(detect, "boxes")
-        truth, repeats = distinct([entry for batch, _ in self._images for entry in batch], "truth")
-        pred, _ = distinct([entry for _, batch in self._images for entry in batch], "pred")
+        truth, pred, repeats = without_repeats(self._images)
         run = detect(truth, pred, **self._settings)._run
         return Evaluation(replace(run, notes=(*run.notes, *repeat_notes(repeats))))
 
     @property
     def _is_empty(self) -> bool:
         return not (self._rows or self._images or self._maps)
-
-    @property
-    def _shape(self) -> str:
-        return Protocol(shape=self._settings.get("shape", "box")).shape
-
-    def _box_format(self, side: str) -> str | None:
-        return self._settings.get(f"{side}_box_format") or self._settings.get("box_format")
-
-    def _copied(self, entries: Sequence[Mapping[str, Any]], ids: Sequence[str] | None, side: str) -> Entries:
-        copies = [memory.kept(entry, self._shape, f"{side}[{place}]") for place, entry in enumerate(entries)]
-        memory.read(copies, memory.places(copies), side, self._shape).xywh(self._box_format(side), "box_format=")
-        return [copy | {"image_id": name} for copy, name in zip(copies, ids, strict=True)] if ids else copies
 
     def _require_fit(self, entry_point: Callable[..., Evaluation], what: str) -> None:
         for name in set(self._settings).difference(entry_point.__kwdefaults__ or ()):
@@ -285,28 +281,6 @@ class Accumulator:
         if not isinstance(self._settings.get("groups", ""), str):
             raise InputError("For label maps, give the groups with each batch: update(..., groups=).")
         return MapSettings.of(self._settings)
-
-
-def distinct(entries: Entries, side: str) -> tuple[Entries, list[str]]:
-    """The first entry of each image, and the ids of those that came again."""
-    firsts: dict[Any, dict[str, Any]] = {}
-    repeats = []
-    for place, entry in enumerate(entries):
-        if firsts.setdefault(entry.get("image_id", place), entry) is not entry:
-            repeats.append(entry)
-    half = half_precision_of(entries) if repeats and side == "pred" else None
-    for entry in repeats:
-        first = firsts[entry["image_id"]]
-        require_same_boxes(without_facts(first), without_facts(entry), side, entry["image_id"], half)
-    return list(firsts.values()), [entry["image_id"] for entry in repeats]
-
-
-def half_precision_of(entries: Entries) -> HalfPrecision | None:
-    return HalfPrecision.of(np.concatenate([np.asarray(entry.get("scores", ()), float).ravel() for entry in entries]))
-
-
-def without_facts(entry: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in entry.items() if key != FACTS}
 
 
 def together(parts: Sequence[Accumulator]) -> Accumulator:

@@ -43,6 +43,24 @@ def count_keys(const int32_t[::1] keys, int64_t[::1] totals):
             totals[keys[i]] += 1
 
 
+def all_within(const double[::1] values, double limit):
+    cdef Py_ssize_t i
+    cdef double outside = 0  # as a double, so that the compiler can use vectors
+    with nogil:
+        for i in range(values.shape[0]):
+            outside = outside if fabs(values[i]) < limit else 1
+    return not outside
+
+
+def has_negative_side(const double[:, ::1] xywh):
+    cdef Py_ssize_t row
+    cdef bint found = False
+    with nogil:
+        for row in range(xywh.shape[0]):
+            found |= (xywh[row, 2] < 0) | (xywh[row, 3] < 0)
+    return found
+
+
 def point_bounds(const double[:, :, :] points, const uint8_t[:, ::1] wanted, double[:, ::1] xywh):
     """The upright box around each row of points, or around the wanted ones. It is NaN where one of those is."""
     cdef Py_ssize_t row, k

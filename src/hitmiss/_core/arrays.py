@@ -58,18 +58,25 @@ def distinct(keys: Array, count: int) -> tuple[Array, Array]:
 
 def take(values: Any, rows: Array | slice) -> Any:
     """Rows of a column that may be absent."""
+    if values is None:
+        return None
     if isinstance(values, np.ndarray) and values.ndim > 1 and values.flags.c_contiguous and is_row_numbers(rows):
         return values.take(rows, axis=0)  # several times as fast as indexing
-    return None if values is None else values[rows]
+    return values[rows]
 
 
 def is_row_numbers(rows: object) -> TypeGuard[Array]:
     return isinstance(rows, np.ndarray) and rows.dtype.kind == "i"
 
 
+def all_within(values: Array, limit: float) -> bool:
+    """Whether every value lies below `limit` in size. NaN does not."""
+    return _passes.all_within(np.ascontiguousarray(values, float).ravel(), limit)
+
+
 def is_within(values: Array, limit: float) -> Array:
-    """By row: whether all its values lie below `limit` in size. NaN does not."""
-    if -limit < values.min(initial=0) and values.max(initial=0) < limit:
+    """`all_within`, by row."""
+    if all_within(values, limit):
         return np.ones(len(values), bool)
     return np.all(np.abs(values) < limit, axis=tuple(range(1, values.ndim)))
 

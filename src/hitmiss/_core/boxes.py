@@ -46,7 +46,7 @@ class Boxes:
         return len(self.image)
 
     def __getitem__(self, rows: Array) -> "Boxes":
-        return Boxes(*(take(getattr(self, column.name), rows) for column in fields(self)))
+        return Boxes(*[take(column, rows) for column in vars(self).values()])
 
     @classmethod
     def joined(cls, parts: Sequence["Boxes"]) -> "Boxes":

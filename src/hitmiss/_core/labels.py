@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import field
 from functools import lru_cache
+from itertools import repeat
 
 import numpy as np
 
@@ -73,8 +74,8 @@ def require_few_classes(count: int) -> None:
 
 def positions(names: Iterable[str], among: Sequence[str]) -> Array:
     """The place of each name, or -1."""
-    places = {name: place for place, name in enumerate(among)}
-    return np.array([places.get(name, -1) for name in names], np.int32)
+    places = dict(zip(among, range(len(among)), strict=True))
+    return np.fromiter(map(places.get, names, repeat(-1)), np.int32)
 
 
 def recoded(codes: Array, new: Array, dtype: type = np.int32) -> Array:

@@ -10,7 +10,16 @@ from hitmiss._core.immutable import immutable
 from hitmiss._tasks.detection._matching import Kind, Relation
 from hitmiss._tasks.detection._precision import Flag, Ranked
 from hitmiss._tasks.detection.dataset import Dataset
-from hitmiss._tasks.detection.matching import ALL_LANES, NO_LANES, exempt, lanes_of, rank_by_class, run, scores_of
+from hitmiss._tasks.detection.matching import (
+    ALL_LANES,
+    NO_LANES,
+    Frame,
+    exempt,
+    lanes_of,
+    rank_by_class,
+    run,
+    scores_of,
+)
 
 UNDEFINED = -1
 
@@ -48,7 +57,8 @@ def match_by_size(dataset: Dataset, params: Params) -> Iterator[SizedMatches]:
         for place, size_range in enumerate(ranges):
             ignored |= np.where(ignored_truths(dataset, size_range), ALL_LANES, NO_LANES) & lanes_of(place, len(levels))
         lanes = [levels[0], *levels * len(ranges)]
-        found = run(dataset, pred, ranking, truth, crowd_kinds(dataset), ignored, lanes, Relation.SAME_CLASS, False)
+        frame, kinds = Frame.of(dataset), crowd_kinds(dataset)
+        found = run(frame, pred, ranking, truth, kinds, ignored, lanes, Relation.SAME_CLASS, False)
         hit, absorbed, rank = found.hit[ranking], found.absorbed[ranking], found.rank[ranking]
         for place, (low, high) in enumerate(ranges):
             shift, own = np.uint64(place * len(levels)), lanes_of(0, len(levels))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from hitmiss._core import _passes
 from hitmiss._core.arrays import Array, is_within
 from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import Labels, encodable
@@ -50,6 +51,10 @@ def converted(boxes: Array, source: str, target: str) -> Array:
         elif target == "cxcywh":
             start += length / 2
     return boxes
+
+
+def has_negative_side(xywh: Array) -> bool:
+    return _passes.has_negative_side(np.ascontiguousarray(xywh, float))
 
 
 class Image(NamedTuple):
@@ -139,7 +144,7 @@ class Annotations:
     def xywh(self, box_format: str | None, option: str) -> Array:
         box_format = box_format if box_format and self.has_boxes else self.box_format
         boxes = converted(self.numbers, box_format, "xywh")
-        if len(boxes) and min(boxes[:, 2].min(), boxes[:, 3].min()) < 0:
+        if has_negative_side(boxes):
             bad = (boxes[:, 2:] < 0).any(axis=1)
             cause = f"{self.numbers[bad.argmax()].tolist()}, read as {box_format}, has a negative width or height"
             raise self.refuse(bad, cause, f"Mend the box, or name the order of its numbers with {option}.")

@@ -27,12 +27,12 @@ def places(entries: Sequence[Any]) -> list[str]:
 
 
 def has_shapes(entry: Mapping[str, Any]) -> bool:
-    return "boxes" in entry or any(key in entry for key in SHAPE_KEYS.values())
+    return any(key in entry for key in SHAPE_KEYS.values())
 
 
 def image_ids(entries: Sequence[Any], name: str) -> list[str] | None:
     are_dicts = all(issubclass(kind, Mapping) for kind in set(map(type, entries)))
-    if not (are_dicts and all("labels" in entry and has_shapes(entry) for entry in entries)):
+    if not (are_dicts and all("labels" in x and ("boxes" in x or has_shapes(x)) for x in entries)):
         raise InputError(
             f'{name} must be a file, a folder, or a list with a dict of "boxes" and "labels" for each image.'
         )
@@ -142,8 +142,8 @@ def read(entries: Sequence[Mapping[str, Any]], ids: Sequence[str], name: str, sh
         batch.optional("area", blank=np.nan),
         batch.optional("iscrowd", blank=0, dtype=bool),
         batch.optional("difficult", blank=0, dtype=bool),
-        images=list(map(image_of, ids, entries)),
-        categories=class_names(entries, name),
+        images=list(map(image_of, ids, entries) if FACTS in batch.keys else map(Image, ids)),
+        categories=class_names(entries, name) if FACTS in batch.keys else {},
     )
     if shape != "box":
         listing = with_shapes(listing, batch, shape)
@@ -184,6 +184,7 @@ class Batch:
         for place, (shapes, count) in enumerate(zip(self.shapes, self.counts, strict=False)):
             if len(shapes) != count:
                 raise InputError(f'{name}[{place}] has {count} boxes, so "{SHAPE_KEYS[shape]}" must be of that length.')
+        self.flat_shapes = list(zip(self.counts))
         self.keys = set[str]().union(*entries)
 
     def locate(self, row: int) -> str:
@@ -203,6 +204,8 @@ class Batch:
     def column(self, key: str, blank: float | None = None, dtype: type | None = float) -> Array:
         """`blank` fills in for an entry that lacks the key."""
         parts = self.arrays(key)
+        if [getattr(part, "shape", None) for part in parts] == self.flat_shapes:
+            return self.joined(key, parts, dtype)
         for place, (part, count) in enumerate(zip(parts, self.counts, strict=True)):
             if part is None and (blank is not None or not count):
                 parts[place] = np.full(count, blank)

@@ -34,12 +34,14 @@ IMAGES = (
 
 def adapted(source: Any, side: str) -> Any:
     """One side's input, with the objects of libraries converted. Anything else stays as it is."""
+    if type(source) is list and all(map(is_plain, source)):
+        return source
     source = converted(source, WHOLE_SIDES, side)
     if ultralytics.is_results(source) or supervision.is_detections(source):
         source = [source]
     if isinstance(source, Iterator) or (isinstance(source, list | tuple) and not is_coco_results(source)):
         # One by one, so that the pictures which a stream of results holds are not all in memory at once.
-        return [x if is_plain(x) else converted(x, IMAGES, f"{side}[{place}]") for place, x in enumerate(source)]
+        return [converted(image, IMAGES, f"{side}[{place}]") for place, image in enumerate(source)]
     return source
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from hitmiss._core.arrays import Array, group
 from hitmiss._core.boxes import Boxes
+from hitmiss._core.counts import Counts
 from hitmiss._core.parallel import over_groups
 from hitmiss._core.ranking import order_by_falling, rank_within
 from hitmiss._tasks.detection._matching import FEW_TRUTHS, Kind, Matcher, Relation
@@ -25,6 +26,18 @@ class Matches(NamedTuple):
     absorbed: Array  # and those in which it is neither a TP nor an FP
     partner: Array  # the truth that it took in lane 0, or -1
     rank: Array  # its place among the predictions that share a cap with it
+
+
+class Frame(NamedTuple):
+    """All that the matcher needs to know of the images."""
+
+    images: int
+    pixel_margin: float = 0
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "Frame":
+        margin = dataset.protocol.convention.pixel_margin
+        return cls(dataset.images.count, margin if margin and dataset.in_pixels else 0)
 
 
 def lanes_of(size: int, level_count: int) -> np.uint64:
@@ -68,7 +81,8 @@ def match(dataset: Dataset, ranking: Array) -> Matches:
     else:
         kinds = absorbing(dataset) * np.uint8(Kind.REUSABLE | (Kind.CROWD if convention.crowds is Crowds.REGION else 0))
         pred, truth, best_only = dataset.pred, dataset.truth, convention.best_only
-        found = run(dataset, pred, ranking, truth, kinds, ignored, levels.tolist(), Relation.SAME_CLASS, best_only)
+        frame, same = Frame.of(dataset), Relation.SAME_CLASS
+        found = run(frame, pred, ranking, truth, kinds, ignored, levels.tolist(), same, best_only)
     if convention.federated:
         found.absorbed[:] |= np.where(unjudged(dataset), ~found.hit, NO_LANES)
     if convention.cap_per_image:
@@ -77,17 +91,27 @@ def match(dataset: Dataset, ranking: Array) -> Matches:
     return found
 
 
+def coco_counts(images: int, truth: Boxes, pred: Boxes, iou: float, threshold: float) -> Counts:
+    """Of all classes together, with none of the work for AP. The predictions that fail the threshold play no part."""
+    passing, crowd = pred[(scores_of(pred) >= threshold).nonzero()[0]], truth.flags("crowd")
+    order = (-scores_of(passing)).argsort(kind="stable").astype(np.int32)
+    kinds, ignored = crowd * np.uint8(Kind.REUSABLE | Kind.CROWD), crowd * ALL_LANES
+    found = run(Frame(images), passing, order, truth, kinds, ignored, [iou], Relation.SAME_CLASS, best_only=False)
+    tp, absorbed, crowds = map(np.count_nonzero, (found.hit, found.absorbed, crowd))
+    return Counts(tp=int(tp), fp=int(len(passing) - tp - absorbed), fn=int(len(truth) - crowds - tp))
+
+
 def match_with_groups(dataset: Dataset, ranking: Array, ignored: Array, levels: Sequence[float]) -> Matches:
     """The predictions that find no single object try the group that covers most of them. There is one level."""
-    pred, truth, same = dataset.pred, dataset.truth, Relation.SAME_CLASS
+    pred, truth, frame, same = dataset.pred, dataset.truth, Frame.of(dataset), Relation.SAME_CLASS
     singles, groups = np.flatnonzero(~truth.flags("crowd")), np.flatnonzero(truth.flags("crowd"))
     ordinary = np.zeros(len(singles), np.uint8)
-    found = run(dataset, pred, ranking, truth[singles], ordinary, ignored[singles], levels, same, best_only=True)
+    found = run(frame, pred, ranking, truth[singles], ordinary, ignored[singles], levels, same, best_only=True)
     found.partner[:] = np.r_[singles, -1][found.partner]
 
     failed = ranking[found.hit[ranking] == NO_LANES]  # by falling score within each class
     regions = np.full(len(groups), Kind.REUSABLE | Kind.CROWD, np.uint8)
-    covered = run(dataset, pred[failed], None, truth[groups], regions, ignored[groups], levels, same, best_only=True)
+    covered = run(frame, pred[failed], None, truth[groups], regions, ignored[groups], levels, same, best_only=True)
     inside, cover = failed[covered.partner >= 0], covered.partner[covered.partner >= 0]
     best = np.unique(cover, return_index=True)[1]
     found.absorbed[inside] = ALL_LANES
@@ -114,12 +138,12 @@ def partners(
     With `exclusive`, the seekers choose in their order, and each instance is taken once.
     """
     kinds = np.full(len(sought), 0 if exclusive else Kind.REUSABLE, np.uint8)
-    none_ignored = np.zeros(len(sought), np.uint64)
-    return run(dataset, seekers, None, sought, kinds, none_ignored, [level], relation, best_only=False).partner
+    frame, none_ignored = Frame.of(dataset), np.zeros(len(sought), np.uint64)
+    return run(frame, seekers, None, sought, kinds, none_ignored, [level], relation, best_only=False).partner
 
 
 def run(
-    dataset: Dataset,
+    frame: Frame,
     pred: Boxes,
     order: Array | None,
     truth: Boxes,
@@ -134,13 +158,13 @@ def run(
     asked = [min(level, HIGHEST_LEVEL) for level in lane_levels]
     levels = sorted(set(asked))
     reached = [sum(1 << lane for lane, wanted in enumerate(asked) if wanted <= level) for level in levels]
-    pred_rows, starts = group(pred.image, dataset.images.count, order)
+    pred_rows, starts = group(pred.image, frame.images, order)
     n = len(pred)
     found = Matches(np.zeros(n, np.uint64), np.zeros(n, np.uint64), np.full(n, -1, np.int32), np.empty(n, np.int32))
     shapes = (pred.shapes, truth.shapes) if pred.shapes and truth.shapes else None
     pred_boxes, truth_boxes = shapes[0].reaches(shapes[1], levels[0]) if shapes else (pred.xywh, truth.xywh)
-    truth_rows, truth_starts = group(truth.image, dataset.images.count)
-    if np.diff(truth_starts).max(initial=0) > FEW_TRUTHS:
+    truth_rows, truth_starts = group(truth.image, frame.images)
+    if (truth_starts[1:] - truth_starts[:-1]).max(initial=0) > FEW_TRUTHS:
         order_by_falling(np.where(kinds & np.uint8(Kind.CROWD), np.inf, -truth_boxes[:, 0]), truth_rows, truth_starts)
     matcher = Matcher(
         (pred_boxes, pred.label, pred_rows, starts),
@@ -149,7 +173,7 @@ def run(
         ignored,
         np.array(levels),
         np.array(reached, np.uint64),
-        margin=dataset.protocol.convention.pixel_margin if dataset.in_pixels and not shapes else 0,
+        margin=0 if shapes else frame.pixel_margin,
         relation=relation,
         best_only=best_only,
         results=found,
