@@ -17,17 +17,17 @@ TEN = [name for name in SIX if name != "map_small"] + [f"mar_{x}" for x in (20, 
 
 
 class Rules(NamedTuple):
-    options: tuple[str, ...]  # of the hitmiss command
+    keywords: dict[str, str]  # of hitmiss.detect
     iou_type: str
     figures: list[str]  # hitmiss's names, in the peers' order
 
 
 RULES = {
-    "boxes": Rules((), "bbox", TWELVE),
-    "masks": Rules(("--shape", "mask"), "segm", TWELVE),
-    "keypoints": Rules(("--shape", "keypoints"), "keypoints", TEN),
-    "rotated": Rules(("--shape", "rotated"), "obb", TWELVE),
-    "lvis": Rules(("--protocol", "lvis"), "bbox", THIRTEEN),
+    "boxes": Rules({}, "bbox", TWELVE),
+    "masks": Rules({"shape": "mask"}, "segm", TWELVE),
+    "keypoints": Rules({"shape": "keypoints"}, "keypoints", TEN),
+    "rotated": Rules({"shape": "rotated"}, "obb", TWELVE),
+    "lvis": Rules({"protocol": "lvis"}, "bbox", THIRTEEN),
 }
 LIKE_PYCOCOTOOLS = {
     "ultrafast-pycocotools": ("ultrafast_pycocotools.COCO", "ultrafast_pycocotools.COCOeval"),
@@ -97,6 +97,13 @@ def lists_of(folder):
     )
 
 
+def hitmiss_from_files(rules, folder):
+    from hitmiss import detect
+
+    files = (folder / "truth.json", folder / "pred.json")
+    return lambda: figures_of(detect(*files, **RULES[rules].keywords).summary, rules)
+
+
 def hitmiss_from_lists(_, folder):
     """The time includes checking and joining the arrays, which the peers do as they load."""
     from hitmiss import detect
@@ -105,7 +112,12 @@ def hitmiss_from_lists(_, folder):
     return lambda: figures_of(detect(truth, pred, box_format="xywh").summary)
 
 
-OWN_INTERFACES = {"hitmiss": hitmiss_from_lists, "vernier": vernier, "vernier from arrays": vernier_from_arrays}
+OWN_INTERFACES = {
+    "hitmiss": hitmiss_from_files,
+    "hitmiss from lists": hitmiss_from_lists,
+    "vernier": vernier,
+    "vernier from arrays": vernier_from_arrays,
+}
 
 
 def main(library, rules, folder):

@@ -34,7 +34,8 @@ def command(*arguments, answer=None):
 
 
 def detect(folder, *options, rules="boxes"):
-    arguments = (folder / "truth.json", folder / "pred.json", *RULES[rules].options, *options)
+    own = [f"--{name}={value}" for name, value in RULES[rules].keywords.items()]
+    arguments = (folder / "truth.json", folder / "pred.json", *own, *options)
     return command("detect", *arguments, "--json", answer=lambda x: figures_of(json.loads(x)["summary"], rules))
 
 
@@ -101,11 +102,16 @@ class Benchmarks:
         return records
 
     def _from_files(self, folder, rules, peers, goal):
-        entrants = {"hitmiss": detect(folder, rules=rules)} | evaluators(peers, folder, rules, times_itself=False)
+        """The library gives the summary, as the peers do. The command adds the rest of its JSON."""
+        entrants = evaluators(("hitmiss", *peers), folder, rules, times_itself=False)
+        entrants["the hitmiss command"] = detect(folder, rules=rules)
         records = self._race(f"{folder.name}: from the files to the summary, the whole process", entrants)
-        lead(records, goal)
-        least = min(records[name].megabytes for name in peers)
-        judge("and needs less memory than any peer", records["hitmiss"].megabytes < least)
+        for ours in ("hitmiss", "the hitmiss command"):
+            lead(records, goal, ours, among=peers)
+            judge(
+                "and needs less memory than any peer",
+                all(records[ours].megabytes < records[x].megabytes for x in peers),
+            )
 
     def boxes(self):
         for kind in ("coco", "dense"):
@@ -113,8 +119,8 @@ class Benchmarks:
 
     def lists(self):
         for kind in ("coco", "dense"):
-            entrants = evaluators(("hitmiss", *RUST_PEERS[:2], "vernier from arrays"), self._workload(kind))
-            lead(self._race(f"{kind}: from boxes in memory to the summary", entrants), 3)
+            entrants = evaluators(("hitmiss from lists", *RUST_PEERS[:2], "vernier from arrays"), self._workload(kind))
+            lead(self._race(f"{kind}: from boxes in memory to the summary", entrants), 3, "hitmiss from lists")
 
     def older_peers(self):
         for kind in ("coco", "dense"):

@@ -24,7 +24,6 @@ from hitmiss._results.figures import plain
 from hitmiss._results.json_output import heading_of, intervals_section
 from hitmiss._results.results import Results
 from hitmiss._stats.decision import Decision
-from hitmiss._stats.threshold_choice import decide, stated_decision
 
 if TYPE_CHECKING:
     import altair as alt
@@ -495,6 +494,8 @@ class Evaluation:
         """
         options = {name: value for name, value in locals().items() if name != "self"}
         run = self._run
+        from hitmiss._stats.threshold_choice import decide, stated_decision
+
         return stated_decision(decide(run.task, Options(**options).goal, run.threshold, run.named_threshold), run.task)
 
     def explain(self, **options: Unpack[OptionKeywords]) -> "Explanation":

@@ -1,11 +1,11 @@
 """Threads and progress. The kernels release the GIL, so Python threads use every core."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import ContextVar
 from itertools import pairwise
+from threading import Event, Thread
 from typing import TypeVar
 
 import numpy as np
@@ -44,24 +44,50 @@ def in_parallel(
     """The result of each job, in order. `rows` is the size of all the work; a little is done in place."""
     if rows < WORTH_A_THREAD or len(jobs) < 2:
         return [work(job) for job in jobs]
-    with ThreadPoolExecutor(thread_count()) as pool:
-        results = pool.map(work, jobs)
-        return list(tracked(results, doing, len(jobs)) if doing else results)
+    waiting, listener = list(reversed(range(len(jobs)))), progress_listener.get()
+    results: dict[int, Result] = {}
+    failures: dict[int, BaseException] = {}
+
+    def take_jobs() -> None:
+        with suppress(IndexError):  # no job is left
+            while not failures:
+                place = waiting.pop()
+                try:
+                    results[place] = work(jobs[place])
+                except BaseException as failure:
+                    failures[place] = failure
+                if listener and doing:
+                    listener(doing, len(results), len(jobs))
+
+    # The caller takes jobs too. An executor would put it to sleep, and waking costs as much as many a job.
+    helpers = [Thread(target=take_jobs) for _ in range(min(thread_count(), len(jobs)) - 1)]
+    try:
+        for helper in helpers:
+            helper.start()
+        take_jobs()
+    finally:
+        waiting.clear()
+        for helper in filter(Thread.is_alive, helpers):
+            helper.join()
+    if failures:
+        raise failures[min(failures)]  # the one that a single thread would have met
+    return [results[place] for place in range(len(jobs))]
 
 
-def streamed(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
-    """As `in_parallel`, but only a few jobs ahead of the caller, so that few results are held at once."""
-    if len(jobs) < 2:
-        yield from map(work, jobs)
-        return
-    ahead: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(threads := thread_count()) as pool:
-        for job in jobs:
-            ahead.append(pool.submit(work, job))
-            if len(ahead) > 2 * threads:
-                yield ahead.popleft().result()
-        while ahead:
-            yield ahead.popleft().result()
+def in_turn(work: Callable[[Job], Result], jobs: Sequence[Job], use: Callable[[Job, Result], None]) -> None:
+    """Work in parallel, but use each result in order as soon as it can be, so that few are held at once."""
+    used = [Event() for _ in jobs]
+
+    def take_turn(place: int) -> None:
+        try:
+            result = work(jobs[place])
+            if place:
+                used[place - 1].wait()
+            use(jobs[place], result)
+        finally:
+            used[place].set()
+
+    in_parallel(take_turn, range(len(jobs)))
 
 
 def over_rows(work: Callable[[slice], Result], rows: int, width: int = 1) -> list[Result]:

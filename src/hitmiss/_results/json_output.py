@@ -16,7 +16,6 @@ from hitmiss._core.task import Task
 from hitmiss._results.figures import averages, by_class, plain
 from hitmiss._results.views import Views
 from hitmiss._results.worst_images import worst_images
-from hitmiss._stats.threshold_choice import as_section, stated_decision
 from hitmiss._version import __version__
 
 MOST_FOR_CELLS = 1000
@@ -38,13 +37,13 @@ def json_of(views: Views, notes: list[Note]) -> dict[str, Any]:
     document["intervals"] = intervals_section(views.intervals, task)
     optional = {
         "bounds": task.bounds(),
-        "decision": views.decision and as_section(stated_decision(views.decision, task)),
+        "decision": views.decision_section,
         "at_prevalence": views.at_prevalence,
         "calibration": views.options.calibration and calibration_section(task),
         "keypoints": views.point_errors and keypoints_section(views.point_errors),
         "corrected": views.correction and views.correction.section(),
         "folds": views.folds and views.folds.figures,
-        "slices": views.slices.section,
+        "slices": (views.slicings or views.explanation) and views.slices.section,
     }
     document |= plain({name: section for name, section in optional.items() if section})
     if views.explanation:

@@ -12,7 +12,6 @@ from hitmiss._core.pixels import PixelTask
 from hitmiss._core.task import is_unknown
 from hitmiss._core.weighted_counts import FN, FP
 from hitmiss._metrics.ratios import PRECISION, RECALL
-from hitmiss._results.decision_notes import decision_notes
 from hitmiss._results.slicings import index_notes
 from hitmiss._results.views import Views
 from hitmiss._stats.intervals import examples_needed
@@ -28,6 +27,8 @@ def notes_on(views: Views) -> list[Note]:
     if views.folds:
         notes += views.folds.notes
     if views.decision:
+        from hitmiss._results.decision_notes import decision_notes
+
         notes += decision_notes(views.decision, views.goal, views.task.size)
     if views.explanation:
         notes += views.explanation.notes

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,13 +13,17 @@ from hitmiss._core.task import Task
 from hitmiss._io import columns
 from hitmiss._io.meta import column_of
 from hitmiss._io.pandas_index import index_of, is_reordered, order_note
-from hitmiss._stats.slices import Slicing
+
+if TYPE_CHECKING:
+    from hitmiss._stats.slice_tests import Slicing
 
 
-def slicings_of(task: Task, by: Any) -> list[Slicing]:
+def slicings_of(task: Task, by: Any) -> list["Slicing"]:
     """`by` is a column's name, several names, the values, values by id, or a dict of any of these by name."""
     if by is None:
         return []
+    from hitmiss._stats.slice_tests import Slicing
+
     sliced = ItemTask.require(task, "Slicing")
     for note in index_notes(task, by):
         warnings.warn(note.message, stacklevel=2)  # `Evaluation.by` returns a frame, which has no place for notes

@@ -1,4 +1,4 @@
-"""The views of one run that the options ask for. Each is worked out when it is first needed."""
+"""The views of one run that the options ask for. Each is imported and worked out when it is first needed."""
 
 import math
 from dataclasses import replace
@@ -17,18 +17,17 @@ from hitmiss._core.run import Run
 from hitmiss._core.task import Figures, is_unknown
 from hitmiss._options import Options
 from hitmiss._results.slicings import slicings_of, values_of
-from hitmiss._stats.decision import Decision
 from hitmiss._stats.folds import Folds, over_folds
 from hitmiss._stats.goals import Goal
 from hitmiss._stats.intervals import from_counts, with_resampling
 from hitmiss._stats.prevalence import at_prevalence
-from hitmiss._stats.slices import Slices, Slicing, slice_up
-from hitmiss._stats.threshold_choice import decide, usable_threshold
 
 if TYPE_CHECKING:
     from hitmiss._explain.analysis import ErrorAnalysis
     from hitmiss._explain.label_issues import LabelIssues
     from hitmiss._review.correction import Correction
+    from hitmiss._stats.decision import Decision
+    from hitmiss._stats.slices import Slices, Slicing
 
 
 class Views:
@@ -42,6 +41,8 @@ class Views:
         if options.goal and PixelTask.of(run.task):  # each wrong pixel is an FP and an FN, so costs rank nothing
             run.task.require_scores("A target or a cost")
         if options.goal and not only_ranks_advice:
+            from hitmiss._stats.threshold_choice import decide
+
             self.decision = decide(run.task, options.goal, run.threshold, given)
         self.run = run
         if self.decision and given is None:
@@ -50,6 +51,14 @@ class Views:
     @property
     def goal(self) -> Goal:
         return self.options.goal.fitted_to(self.task)
+
+    @property
+    def decision_section(self) -> Figures | None:
+        if self.decision is None:
+            return None
+        from hitmiss._stats.threshold_choice import as_section, stated_decision
+
+        return as_section(stated_decision(self.decision, self.task))
 
     @cached_property
     def matrix_costs(self) -> Confusion | None:
@@ -101,12 +110,14 @@ class Views:
         return detector.point_errors(self.run.threshold) if detector else None
 
     @cached_property
-    def slicings(self) -> list[Slicing]:
+    def slicings(self) -> list["Slicing"]:
         """Those that the user asked for."""
         return slicings_of(self.task, self.options.by)
 
     @cached_property
-    def slices(self) -> Slices:
+    def slices(self) -> "Slices":
+        from hitmiss._stats.slices import Slices, slice_up
+
         if self.explanation:
             return self.explanation.slices
         if not self.slicings:
@@ -153,6 +164,8 @@ class Views:
 
     def chosen_thresholds(self) -> dict[str, float]:
         """By class. One that has no usable choice of its own is left out, and so keeps its present threshold."""
+        from hitmiss._stats.threshold_choice import usable_threshold
+
         whole = self.decision
         assert whole is not None
         if whole.joint is not None:
@@ -165,7 +178,7 @@ class Views:
         return dict.fromkeys(self.task.judged, self.task.stated(whole.threshold))
 
 
-def following(run: Run, decision: Decision) -> Run:
+def following(run: Run, decision: "Decision") -> Run:
     if decision.threshold is not None:
         return run.at(run.task.stated(decision.threshold))
     return run.at(decision.joint) if decision.joint and decision.at_joint else run

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import msgspec
@@ -25,7 +25,7 @@ from hitmiss._io.annotations.coco_records import (
 from hitmiss._io.annotations.scanning import RecordColumns, scan
 from hitmiss._io.annotations.source import Source
 from hitmiss._io.files import Content, Reading
-from hitmiss._io.image_level import ImageLevel
+from hitmiss._io.image_level import ImageLevel, Pair
 from hitmiss._io.json_text import parse_json, require_shallow
 from hitmiss._io.keypoint_facts import KeypointFacts, facts_of_category
 from hitmiss._metrics.detection import FREQUENCIES
@@ -136,7 +136,9 @@ def listing(
         found, sized_by_shape = with_stand_in_boxes(found, is_results, locate)
     images = None
     if coco.images is not None:
-        images = list(by_id(name, "image", ((image.id, image) for image in map(image_of, coco.images))).values())
+        images = list(map(image_of, coco.images))
+        if len({image.id for image in images}) < len(images):
+            images = list(by_id(name, "image", ((image.id, image) for image in images)).values())
     listed = Annotations(
         name,
         found.image,
@@ -174,11 +176,14 @@ def image_level_of(coco: CocoDataset[Any]) -> ImageLevel | None:
     images = coco.images or ()
     if all(image.neg_category_ids is None for image in images):
         return None
+    ids, number_of = [id_text(image.id) for image in images], cache(class_number)
+
+    def pairs(labels: Iterable[list[Id] | None]) -> list[Pair]:
+        return [(image, number_of(label)) for image, own in zip(ids, labels, strict=True) for label in own or ()]
+
     return ImageLevel(
-        absent=[(id_text(x.id), class_number(label)) for x in images for label in x.neg_category_ids or ()],
-        partly_labelled=[
-            (id_text(x.id), class_number(label)) for x in images for label in x.not_exhaustive_category_ids or ()
-        ],
+        absent=pairs(image.neg_category_ids for image in images),
+        partly_labelled=pairs(image.not_exhaustive_category_ids for image in images),
         frequencies={
             class_number(category.id): FREQUENCY_BY_LETTER[category.frequency]
             for category in coco.categories

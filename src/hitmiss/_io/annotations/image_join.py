@@ -14,8 +14,6 @@ from hitmiss._io.files import PathLike, Reading
 from hitmiss._io.names import NameIndex
 from hitmiss._tasks.detection.dataset import stem
 
-NOT_ITS_OWN = 'is not among its own "images". Add it there.'
-
 
 @immutable
 class JoinedImages:
@@ -40,13 +38,15 @@ def find_by_name(names: Sequence[str], images: Sequence[Image], strict: bool = T
 def join_images(truth: Annotations, pred: Annotations, pictures: PathLike | None, reading: Reading) -> JoinedImages:
     images = list(map(Image, truth.image.names) if truth.images is None else truth.images)
     truth_places = positions(truth.image.names, [image.id for image in images])
-    refuse_unknown(truth, truth_places, NOT_ITS_OWN)
+    refuse_unknown(truth, truth_places, 'is not among its own "images". Add it there.')
     images = with_pictures(images, pictures, truth, truth.relative or pred.relative, reading)
 
-    if pred.images == images and not any(image.file_name for image in images):  # as for two lists by image
+    # The usual cases: bare results, and two lists by image. The predictions then tell nothing of an image but its id.
+    if pred.images is None or (pred.images == images and not any(image.file_name for image in images)):
         places = positions(pred.image.names, [image.id for image in images])
-        refuse_unknown(pred, places, NOT_ITS_OWN)
-        return JoinedImages(images, recoded(truth.image.codes, truth_places), recoded(pred.image.codes, places))
+        if (places >= 0).all():
+            return JoinedImages(images, recoded(truth.image.codes, truth_places), recoded(pred.image.codes, places))
+
     seen = images_of(pred)
     places = place_predictions(seen, images, truth, pred, reading)
     unplaced = np.flatnonzero(places < 0)

@@ -2,7 +2,8 @@
 
 import mmap
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from hitmiss._core.arrays import Array
 from hitmiss._core.growing import Growing
 from hitmiss._core.labels import Labels
-from hitmiss._core.parallel import streamed
+from hitmiss._core.parallel import in_turn
 from hitmiss._io.annotations import _scanning
 from hitmiss._io.annotations.source import HEAD_BYTES
 from hitmiss._io.files import Content
@@ -18,7 +19,7 @@ from hitmiss._io.files import Content
 if TYPE_CHECKING:
     from hitmiss._tasks.detection.geometry.masks import MaskStore
 
-PIECE = 2**21
+PIECE = 2**20
 SHORTEST_RECORD = len(b'{"image_id":0,"category_id":0,"poly":[0]}')
 BETWEEN_RECORDS = re.compile(rb"\}\s{0,64},\s{0,64}(?=\{)")
 # Both in the order in which the scanner takes them. An optional column has a blank, for records that lack it.
@@ -69,53 +70,62 @@ def scan(data: Content, shape: str = "box") -> Scanned | None:
     if (first := _scanning.find_records(data)) < 0:
         return None
     for field, with_shapes in SHAPE_FIELDS[shape].items():
-        if whole := joined(read_pieces(data, first, field), data, first):
-            rest = data[:first] + data[whole.stop :]
-            columns = with_shapes(columns_of(whole.arrays), whole.arrays)
+        records = Records(data, first, field)
+        if records.read():
+            rest, arrays = data[:first] + data[records.stop :], records.arrays()
+            columns = with_shapes(columns_of(arrays), arrays)
             if not columns or rest.count(b'"annotations"') > 1:  # of a repeated key, the last stands
                 return None
-            return Scanned(columns, rest, whole.file_names, data[first : min(first + HEAD_BYTES, whole.stop)])
+            return Scanned(columns, rest, records.file_names, data[first : min(first + HEAD_BYTES, records.stop)])
     return None
 
 
-def read_pieces(data: Content, first: int, field: str) -> Iterator[Piece]:
-    """Guesses where records start, and reads from several guesses at once."""
-    marks = range(first + PIECE, len(data), PIECE)
-    guesses = (BETWEEN_RECORDS.search(data, mark, mark + PIECE // 2) for mark in marks)
-    starts = [first, *(guess.end() for guess in guesses if guess)]
-    release(data, 0, len(data))
-    spans, place = list(zip(starts, [*starts[1:], len(data)], strict=True)), first
-    for (start, pause), guessed in zip(
-        spans, streamed(lambda span: read_piece(data, *span, field), spans), strict=True
-    ):
-        if place < 0 or data[place : place + 1] != b"{":
+class Records:
+    """A file's list of records. Each piece is let go as soon as it is copied, so that memory never holds them twice."""
+
+    def __init__(self, data: Content, first: int, field: str):
+        self.data, self.first, self.field = data, first, field
+        self.stop, self.rows = first, 0  # as far as they are read
+        self.columns: dict[str, Growing] = {}
+        self.file_names: list[tuple[bytes, int]] = []
+
+    def read(self) -> bool:
+        """Guesses where records start, and reads from several guesses at once. False if the scanner gives up."""
+        data = self.data
+        marks = range(self.first + PIECE, len(data), PIECE)
+        guesses = (BETWEEN_RECORDS.search(data, mark, mark + PIECE // 2) for mark in marks)
+        starts = [self.first, *(guess.end() for guess in guesses if guess)]
+        release(data, 0, len(data))
+        in_turn(self._guess, list(pairwise([*starts, len(data)])), self._add)
+        return self.rows > 0 and self._is_at(b"]")
+
+    def arrays(self) -> dict[str, Array]:
+        for name in self.columns.keys() & BLANKS:
+            self.columns[name].pad(self.rows, BLANKS[name])
+        return {name: self.columns.pop(name).array for name in list(self.columns)}
+
+    def _is_at(self, mark: bytes) -> bool:
+        return self.stop >= 0 and self.data[self.stop : self.stop + 1] == mark
+
+    def _guess(self, span: tuple[int, int]) -> Piece | None:
+        return read_piece(self.data, *span, self.field) if self._is_at(b"{") else None
+
+    def _add(self, span: tuple[int, int], guessed: Piece | None) -> None:
+        start, pause = span
+        if not (guessed and self._is_at(b"{") and self.stop < pause):
             return
-        if place < pause:
-            # A guess was right if the piece before it ended exactly there.
-            piece = guessed if start == place else read_piece(data, place, pause, field)
-            place = piece.stop
-            yield piece
-
-
-def joined(pieces: Iterator[Piece], data: Content, first: int) -> Piece | None:
-    """Each piece is let go as soon as it is copied, so that memory never holds the records twice."""
-    columns: dict[str, Growing] = {}
-    file_names, stop, rows = [], -1, 0
-    for piece in pieces:
-        if (stop := piece.stop) < 0:
-            return None
-        for name, part in piece.arrays.items():
-            if name not in columns:
-                columns[name] = Growing(part, parts=(len(data) - first) / (stop - first))
-            if name in BLANKS:
-                columns[name].pad(rows, BLANKS[name])
-            columns[name].extend(part)
-        file_names += piece.file_names
-        rows += len(piece.arrays["image"])
-    for name in columns.keys() & BLANKS:
-        columns[name].pad(rows, BLANKS[name])
-    arrays = {name: column.array for name, column in columns.items()}
-    return Piece(arrays, file_names, stop) if stop >= 0 and data[stop : stop + 1] == b"]" else None
+        # A guess was right if the piece before it ended exactly there.
+        piece = guessed if start == self.stop else read_piece(self.data, self.stop, pause, self.field)
+        if piece.stop >= 0:
+            for name, part in piece.arrays.items():
+                if name not in self.columns:
+                    self.columns[name] = Growing(part, parts=(len(self.data) - self.first) / (piece.stop - self.first))
+                if name in BLANKS:
+                    self.columns[name].pad(self.rows, BLANKS[name])
+                self.columns[name].extend(part)
+            self.file_names += piece.file_names
+            self.rows += len(piece.arrays["image"])
+        self.stop = piece.stop
 
 
 def read_piece(data: Content, start: int, pause: int, field: str) -> Piece:

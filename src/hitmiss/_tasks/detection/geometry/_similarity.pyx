@@ -3,6 +3,7 @@
 from libc.float cimport DBL_EPSILON
 from libc.math cimport exp, fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdlib cimport free, malloc
 
 cdef enum:
     MOST_CORNERS = 64  # each of four cuts can at most double a quadrilateral's corners
@@ -110,12 +111,9 @@ def quadrilateral_overlaps(
             result[pair] = shared / whole if whole > 0 else 0
 
 
-cdef inline double similarity(double dx, double dy, double sigma, double area) noexcept nogil:
-    """The order of operations is that of pycocotools."""
-    area += DBL_EPSILON
-    if not dx * dx + dy * dy < NEGLIGIBLE * 8 * sigma * sigma * area:
-        return 0
-    return exp(-(dx * dx + dy * dy) / (4 * sigma * sigma) / area / 2)
+cdef inline double remoteness(double dx, double dy, double sigma, double area) noexcept nogil:
+    """A point's similarity is e to minus this. The order of operations is that of pycocotools."""
+    return (dx * dx + dy * dy) / (4 * sigma * sigma) / (area + DBL_EPSILON) / 2
 
 
 def keypoint_similarities(
@@ -125,27 +123,31 @@ def keypoint_similarities(
     const double[::1] sigmas, double[::1] result,
 ):
     """The object keypoint similarity of each pair. A truth with no labelled point stands for its box, tripled."""
-    cdef Py_ssize_t pair, k, row, truth, count, known
-    cdef double x, y, dx, dy, total, area
+    cdef Py_ssize_t pair, k, row, truth, known, near, count = sigmas.shape[0]
+    cdef double x, y, dx, dy, total
     cdef const double* box
+    cdef double* exponents = <double*>malloc((count + 1) * sizeof(double))
+    if not exponents:
+        raise MemoryError
     with nogil:
         for pair in range(result.shape[0]):
-            row, truth, known, count, total = rows[pair], true_rows[pair], 0, 0, 0
-            box, area = &true_xywh[truth, 0], true_areas[truth]
-            for k in range(sigmas.shape[0]):
+            row, truth, known, near, total = rows[pair], true_rows[pair], 0, 0, 0
+            box = &true_xywh[truth, 0]
+            for k in range(count):
                 known += labelled[truth, k]
-            for k in range(sigmas.shape[0]):
+            for k in range(count):
                 x, y = points[row, k, 0], points[row, k, 1]
-                if labelled[truth, k]:
+                if known:
                     dx, dy = x - true_points[truth, k, 0], y - true_points[truth, k, 1]
-                elif known:
-                    continue
                 else:
                     dx = max(0.0, box[0] - box[2] - x) + max(0.0, x - (box[0] + box[2] * 2))
                     dy = max(0.0, box[1] - box[3] - y) + max(0.0, y - (box[1] + box[3] * 2))
-                total += similarity(dx, dy, sigmas[k], area)
-                count += 1
-            result[pair] = total / count
+                exponents[near] = remoteness(dx, dy, sigmas[k], true_areas[truth])  # kept only if it counts: no branch
+                near += (labelled[truth, k] | (not known)) & (exponents[near] < NEGLIGIBLE)
+            for k in range(near):
+                total += exp(-exponents[k]) if exponents[k] else 1
+            result[pair] = total / (known or count)
+    free(exponents)
 
 
 def point_similarities(
@@ -162,4 +164,4 @@ def point_similarities(
             for k in range(sigmas.shape[0]):
                 dx = points[rows[pair], order[k], 0] - true_points[truth, k, 0]
                 dy = points[rows[pair], order[k], 1] - true_points[truth, k, 1]
-                result[pair, k] = similarity(dx, dy, sigmas[k], true_areas[truth]) if labelled[truth, k] else 0
+                result[pair, k] = exp(-remoteness(dx, dy, sigmas[k], true_areas[truth])) if labelled[truth, k] else 0

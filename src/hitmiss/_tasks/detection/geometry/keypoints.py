@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss._core.arrays import Array, is_within, ratio
+from hitmiss._core.arrays import Array, is_within, ratio, take
 from hitmiss._core.boxes import bounds_of
 from hitmiss._core.geometry import Geometry
 from hitmiss._core.immutable import immutable
@@ -59,9 +59,10 @@ class Keypoints(Geometry):
     has_interior = False
 
     def __getitem__(self, rows: Array) -> "Keypoints":
-        return replace(
-            self, points=self.points[rows], labelled=self.labelled[rows], xywh=self.xywh[rows], area=self.area[rows]
-        )
+        # As one complex number each, points that lie between flags are copied three times as fast.
+        points = self.points.view(complex)[rows].view(float) if self.points.strides[2] == 8 else self.points[rows]
+        labelled, xywh = take(self.labelled, rows), take(self.xywh, rows)
+        return replace(self, points=points, labelled=labelled, xywh=xywh, area=self.area[rows])
 
     @classmethod
     def joined(cls, parts: Sequence["Keypoints"]) -> "Keypoints":
@@ -95,8 +96,9 @@ class Keypoints(Geometry):
 
     def surroundings(self, level: float) -> Array:
         """Outside these boxes no point is as similar as `level`, and so no mean of such points is."""
-        tripled = np.hstack([self.xywh[:, :2] - self.xywh[:, 2:], 3 * self.xywh[:, 2:]])
-        core = np.where(self.labelled.any(axis=1, keepdims=True), bounds_of(self.points, self.labelled), tripled)
+        core = bounds_of(self.points, self.labelled)
+        corner, sides = np.hsplit(self.xywh[has_no_point := core[:, 2] < 0], 2)
+        core[has_no_point] = np.hstack([corner - sides, 3 * sides])
         distance = max(self.skeleton.sigmas) * np.sqrt(-8 * np.log(level) * self.area) + 1  # a pixel for rounding
         return core + np.outer(distance, [-1, -1, 2, 2])
 
