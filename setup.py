@@ -31,7 +31,9 @@ DIRECTIVES = {
 
 def extension(name: str, sources: list[str], optimisation: str) -> Extension:
     macros = [("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else []
-    built = Extension(name, sources, define_macros=macros, py_limited_api=STABLE_ABI)
+    built = Extension(
+        name, sources, include_dirs=["src/hitmiss/_core"], define_macros=macros, py_limited_api=STABLE_ABI
+    )
     # A fused multiply-add rounds differently, and can move an IoU across a threshold.
     if sys.platform == "win32":
         built.extra_compile_args = ["/O2", "/fp:strict"]
@@ -46,9 +48,7 @@ def extension(name: str, sources: list[str], optimisation: str) -> Extension:
 
 def kernel(source: Path) -> Extension:
     name = ".".join(source.relative_to("src").with_suffix("").parts)
-    built = extension(name, [source.as_posix()], "-O3")
-    built.include_dirs = [source.parent.as_posix()]
-    return built
+    return extension(name, [source.as_posix()], "-O3")
 
 
 class BuildKernels(build_ext):

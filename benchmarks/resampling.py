@@ -53,26 +53,6 @@ def first_rows(folder):
 
 
 def auc_hitmiss(folder):
-    """The sort and the resamples of one class's areas. No public name does only that."""
-    import numpy as np
-
-    from hitmiss._core.ranking import Ranking
-    from hitmiss._metrics.scores import ROC_AUC
-    from hitmiss._stats.bootstrap import Units
-    from hitmiss._tasks.classification.area_intervals import resampled_areas
-
-    truth, scores = (column.to_numpy() for column in first_rows(folder))
-
-    def work():
-        ranking = Ranking.of(truth == 1, scores, units=np.arange(ROWS, dtype=np.int32))
-        return Units(ROWS).bootstrap(partial(resampled_areas, [ROC_AUC], [ranking]), seed=0, rows=ROWS)["roc_auc"]
-
-    samples, seconds = timed(work)
-    assert len(samples) == RESAMPLES
-    return np.quantile(samples, [0.025, 0.975]).tolist(), seconds
-
-
-def auc_every_interval(folder):
     """What `--intervals` does, for both classes and the averages. Each row is a group, or AUC would get a formula."""
     import numpy as np
 
@@ -97,7 +77,6 @@ JOBS = {
     "map_hitmiss": map_hitmiss,
     "map_hotcoco": map_hotcoco,
     "auc_hitmiss": auc_hitmiss,
-    "auc_hitmiss_intervals": auc_every_interval,
     "auc_rapidstats": auc_rapidstats,
     "auc_rapidstats_poisson": partial(auc_rapidstats, resamples=POISSON_RESAMPLES, sampling_method="poisson"),
 }
@@ -124,9 +103,7 @@ def main():
     lead(contest(title, "map", given.folder, given.runs, 1e-12), 20)
     # The ends of two bootstraps agree only to within their noise.
     title = f"binary: {RESAMPLES:,} resamples of ROC AUC on {ROWS:,} rows (Poisson: scaled up from {POISSON_RESAMPLES})"
-    records = contest(title, "auc", given.folder, given.runs, 1e-3)
-    for ours in ("hitmiss", "hitmiss_intervals"):
-        lead(records, 10, ours, among=["rapidstats", "rapidstats_poisson"])
+    lead(contest(title, "auc", given.folder, given.runs, 1e-3), 10)
 
 
 if __name__ == "__main__":

@@ -151,13 +151,21 @@ class Benchmarks:
         folder = self._workload("coco10")
         require_agreement({"hitmiss": detect(folder)} | evaluators(["hotcoco"], folder))
 
+    def batches(self):
+        entrants = {x: script("batches.py", x, self._workload("coco")) for x in ("hitmiss", "ultrafast-pycocotools")}
+        lead(self._race("coco: a batch of 16 images, with its counts", entrants), 1)
+
+    def _binary(self):
+        output_of("scores.py", "prepare", folder := self._workload("binary"))
+        return folder
+
     def areas(self):
-        names = ("hitmiss", "scors", "rapidstats", "sklearn", "scors_by_hand")
-        entrants = {name: script("scores.py", f"areas_{name}", self._workload("binary")) for name in names}
+        plain, folder = ["scors", "rapidstats", "sklearn"], self._binary()
+        names = ("hitmiss", *plain, "scors_sorted_once", "scors_by_hand")
+        entrants = {name: script("scores.py", f"areas_{name}", folder) for name in names}
         records = self._race("binary: ROC AUC and AP from arrays", entrants, tolerance=1e-9)
-        for peer in ("scors", "scors_by_hand", "rapidstats"):
-            lead(records, 10, among=[peer])
-        lead(records, 8, among=["sklearn"])
+        lead(records, 15, among=plain)
+        judge("and needs no more memory than scors", records["hitmiss"].megabytes <= records["scors"].megabytes)
 
     def labels(self):
         entrants = {x: script("scores.py", f"table_{x}", self._workload("multiclass")) for x in ("hitmiss", "sklearn")}
@@ -168,8 +176,8 @@ class Benchmarks:
             lead(records, 10, ours, among=["sklearn"])
 
     def tables(self):
-        for kind in ("binary", "multiclass"):
-            path = self._workload(kind) / f"{kind}.csv"
+        for kind, folder in (("binary", self._binary()), ("multiclass", self._workload("multiclass"))):
+            path = folder / f"{kind}.csv"
             reading = Contender([PYTHON, "-c", f"import polars; polars.read_csv({str(path)!r})"])
             records = self._race(
                 f"{kind}.csv: the whole process", {"hitmiss": command("classify", path, "--json"), "polars": reading}

@@ -12,7 +12,14 @@ FIGURES = ("precision", "recall", "f1", "support")
 
 
 def binary(folder):
-    return [column.to_numpy(writable=True) for column in pl.read_parquet(f"{folder}/binary.parquet")]
+    return [np.load(f"{folder}/{name}.npy") for name in ("truth", "score")]
+
+
+def prepare(folder):
+    """Reading Parquet would set the peak of memory, for every library alike."""
+    for column in pl.read_parquet(f"{folder}/binary.parquet"):
+        np.save(f"{folder}/{column.name}.npy", column.to_numpy())
+    return list
 
 
 def multiclass(folder):
@@ -47,6 +54,13 @@ def areas_rapidstats(folder):
 
 
 def areas_scors(folder):
+    import scors
+
+    truth, scores = binary(folder)
+    return lambda: [area(truth.astype(np.uint8), scores) for area in (scors.roc_auc, scors.average_precision)]
+
+
+def areas_scors_sorted_once(folder):
     """Sorted once for both figures, by its own parallel sort."""
     import scors
 
@@ -61,7 +75,7 @@ def areas_scors(folder):
 
 
 def areas_scors_by_hand(folder):
-    """hitmiss's own method, put together from its sort and its two-sample functions."""
+    """Each side sorted on its own, put together from its sort and its two-sample functions."""
     import scors
 
     truth, scores = binary(folder)

@@ -8,6 +8,10 @@ ctypedef fused Code:
     uint8_t
     int32_t
 
+ctypedef fused Times:  # a unit that stands for many items may be drawn a fraction of times, or billions
+    int32_t
+    double
+
 ctypedef fused OtherCode:
     uint8_t
     int32_t
@@ -126,6 +130,40 @@ def find_steps(
     return end
 
 
+def pick_flagged(const double[::1] values, const uint8_t[::1] flags, double[::1] picked):
+    """`picked` has one place to spare."""
+    cdef Py_ssize_t i, count = 0
+    with nogil:
+        for i in range(values.shape[0]):
+            picked[count] = values[i]
+            count += flags[i] & 1
+
+
+def accumulate(uint32_t[::1] counts):
+    cdef Py_ssize_t i
+    cdef uint32_t total = 0
+    with nogil:
+        for i in range(counts.shape[0]):
+            total += counts[i]
+            counts[i] = total
+
+
+def steps_of_counts(
+    const double[::1] positives, const uint32_t[::1] up_to, Py_ssize_t start, Py_ssize_t stop, uint32_t[:, ::1] steps
+):
+    """As `find_steps`, from the negatives below each distinct positive, at 2 i, and up to it, at 2 i + 1."""
+    cdef Py_ssize_t p, end = 1
+    cdef uint32_t negatives = up_to[up_to.shape[0] - 1]
+    steps[0, 0] = positives.shape[0] - stop
+    with nogil:
+        for p in range(stop - 1, start - 1, -1):
+            if p == start or positives[p - 1] != positives[p]:
+                steps[end, 0] = positives.shape[0] - p
+                steps[end, 1], steps[end, 2] = negatives - up_to[2 * p + 1], negatives - up_to[2 * p]
+                end += 1
+    return end
+
+
 def area_sums(const uint32_t[:, ::1] steps, const double[::1] positive_totals, const double[::1] negative_totals):
     """The numerators of 1 - AUC and of AP. Totals turn a number of rows into their weight."""
     cdef Py_ssize_t i
@@ -160,15 +198,48 @@ def running_totals(const int32_t[::1] units, const int32_t[::1] draws, const dou
                 totals[i + 1] = count
 
 
-def draw(uint64_t seed, int32_t[::1] draws):
-    """Draw len(draws) units with replacement, by the SplitMix64 generator, and count how often each came."""
+def draw(uint64_t seed, const int32_t[::1] ranks, uint8_t[::1] times, int32_t[::1] draws):
+    """Draw len(draws) units with replacement, by the SplitMix64 generator, and count how often each came.
+
+    `times` comes as zeros. Bytes stay in the cache, and the chance that a unit comes 256 times is below 1e-490.
+    """
     cdef uint64_t i, bits, n = draws.shape[0]
+    cdef bint is_ranked = ranks is not None
     with nogil:
         for i in range(n):
             seed += 0x9E3779B97F4A7C15ULL
             bits = (seed ^ (seed >> 30)) * 0xBF58476D1CE4E5B9ULL
             bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
-            draws[(((bits ^ (bits >> 31)) >> 32) * n) >> 32] += 1
+            times[(((bits ^ (bits >> 31)) >> 32) * n) >> 32] += 1
+        for i in range(n):
+            draws[i] = times[ranks[i] if is_ranked else i]
+
+
+def resampled_sums(
+    const Times[:, ::1] draws, const int32_t[::1] units, const double[::1] amounts, const int64_t[::1] starts,
+    double[:, ::1] sums,
+):
+    """By resample and group: the sum of the group's amounts, each as often as its unit was drawn. None counts as 1."""
+    cdef Py_ssize_t resample, group, i
+    cdef int64_t count
+    cdef double total
+    cdef const Times* times
+    cdef bint weighted = amounts is not None
+    with nogil:
+        for resample in range(draws.shape[0]):
+            times = &draws[resample, 0]
+            for group in range(sums.shape[1]):
+                count, total = 0, 0
+                if weighted:
+                    for i in range(starts[group], starts[group + 1]):
+                        total += amounts[i] * times[units[i]]
+                elif Times is int32_t:
+                    for i in range(starts[group], starts[group + 1]):
+                        count += times[units[i]]
+                else:
+                    for i in range(starts[group], starts[group + 1]):
+                        total += times[units[i]]
+                sums[resample, group] = total + count
 
 
 def calibrate(const double[::1] chances, const uint8_t[::1] true, const double[::1] weights, double[:, :, ::1] bins):

@@ -5,7 +5,6 @@ from dataclasses import KW_ONLY, field
 from enum import Enum, auto
 from typing import NamedTuple, Self
 
-from hitmiss._core.arrays import Array
 from hitmiss._core.counts import RATIOS, Count, Counts, Halves
 from hitmiss._core.immutable import immutable
 from hitmiss._core.interval import Interval
@@ -125,8 +124,3 @@ def values_of(metrics: Iterable[Metric], sample: Sample) -> dict[str, Count]:
 def closed_form_intervals(metrics: Iterable[Metric], evidence: Evidence, level: float) -> dict[str, Interval]:
     intervals = {metric.key: metric.closed_form(evidence, level) for metric in metrics if metric.closed_form}
     return {key: interval for key, interval in intervals.items() if interval is not None}
-
-
-def ranking_values(metrics: Iterable[RankingMetric], ranking: Ranking, draws: Array | None = None) -> list[float]:
-    sample = RankingSample(ranking, draws)
-    return [metric.formula(sample) for metric in metrics]

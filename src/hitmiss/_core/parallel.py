@@ -98,6 +98,11 @@ def over_rows(work: Callable[[slice], Result], rows: int, width: int = 1) -> lis
     return in_parallel(work, [slice(start, start + step) for start in range(0, rows, step)])
 
 
+def one_block_each(rows: int, most: int = 2**31) -> list[slice]:
+    """For work that needs a large buffer in each thread."""
+    return [slice(*ends) for ends in pairwise(np.linspace(0, rows, min(thread_count(), most) + 1).astype(int))]
+
+
 def over_groups(work: Callable[[int, int], object], starts: Array) -> None:
     """Call `work(first, last)` on runs of groups that hold about as many rows each."""
     rows, groups = int(starts[-1]), len(starts) - 1

@@ -1,7 +1,7 @@
 """Scores sorted once. Curves, areas and their resamples are passes over a ranking."""
 
-from functools import cached_property, partial
-from itertools import pairwise
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from hitmiss._core.arrays import Array, group, ratio, take
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
 from hitmiss._core.immutable import immutable
-from hitmiss._core.parallel import WORTH_A_THREAD, in_parallel, over_groups, over_rows, thread_count
+from hitmiss._core.parallel import WORTH_A_THREAD, in_parallel, one_block_each, over_groups, over_rows
 
 BUCKETS = 2**10  # few enough that the end of each stays in the cache while it fills
 
@@ -39,7 +39,7 @@ def split_sorted(true: Array, scores: Array) -> tuple[Array, Array]:
     if len(scores) < WORTH_A_THREAD:
         return np.sort(scores[true]), np.sort(scores[~true])
     scores, flags = np.ascontiguousarray(scores), np.ascontiguousarray(true).view(np.uint8)
-    blocks = [slice(*ends) for ends in pairwise(np.linspace(0, len(scores), thread_count() + 1).astype(int))]
+    blocks = one_block_each(len(scores))
     sample = scores[:: len(scores) // BUCKETS]
     buckets, sizes = (
         _sorting.Buckets(sample.min(), sample.max(), BUCKETS),
@@ -52,6 +52,19 @@ def split_sorted(true: Array, scores: Array) -> tuple[Array, Array]:
     over_groups(partial(_sorting.sort_buckets, keys, starts), starts)
     negatives, positives = np.split(keys.view(np.float64), [starts[BUCKETS]])
     return positives, negatives
+
+
+def with_whole_ties(rising: Array, rows: slice) -> tuple[int, int]:
+    """Both ends of `rows`, moved down to the start of their ties."""
+    start, stop = (
+        int(rising.searchsorted(rising[end])) if end < len(rising) else len(rising) for end in (rows.start, rows.stop)
+    )
+    return start, stop
+
+
+def areas_from(sums: Sequence[tuple[float, float]], positives: float, negatives: float) -> tuple[float, float]:
+    misordered, precisions = (sum(column) for column in zip(*sums, strict=True))
+    return float(1 - ratio(misordered, float(positives) * negatives)), float(ratio(precisions, positives))
 
 
 @immutable
@@ -92,12 +105,17 @@ class Ranking:
 
         return Ranking(mirror(self.negatives), mirror(self.positives))
 
+    def resampled(self, draws: Array) -> "Ranking":
+        def weighted(side: Side) -> Side:
+            assert side.units is not None
+            times = draws[side.units].astype(float)
+            return Side(side.scores, times if side.weights is None else times * side.weights)
+
+        return Ranking(weighted(self.positives), weighted(self.negatives))
+
     def _steps_within(self, rows: slice) -> Array:
-        """Both ends of `rows` move down to the start of their ties."""
         hits, alarms = self.positives.scores, self.negatives.scores
-        start, stop = (
-            int(hits.searchsorted(hits[end])) if end < len(hits) else len(hits) for end in (rows.start, rows.stop)
-        )
+        start, stop = with_whole_ties(hits, rows)
         steps = np.empty((stop - start + 1, 3), np.uint32)
         below = int(alarms.searchsorted(hits[stop])) if stop < len(hits) else len(alarms)
         return steps[: _passes.find_steps(hits, alarms, start, stop, below, steps)]
@@ -114,10 +132,9 @@ class Ranking:
             return _passes.area_sums(self._steps_within(rows) if draws is None else self._steps, hits, alarms)
 
         sums = over_rows(within, len(self.positives.scores)) if draws is None else [within(slice(None))]
-        misordered, precisions = (sum(column) for column in zip(*sums, strict=True))
         positives = len(self.positives.scores) if hits is None else hits[-1]
         negatives = len(self.negatives.scores) if alarms is None else alarms[-1]
-        return float(1 - ratio(misordered, float(positives) * negatives)), float(ratio(precisions, positives))
+        return areas_from(sums, positives, negatives)
 
     def curve(self, unfound: float = 0, negatives: float | None = None) -> Curve:
         """`unfound` positives have no score. `negatives` counts them all, scored or not, and is NaN for boxes."""
@@ -130,26 +147,16 @@ class Ranking:
         return Curve(thresholds[:end], Counts(tp=tp, fp=fp, fn=tp[-1] - tp + unfound, tn=tn))
 
 
-@immutable
 class RankingSample:
     """A ranking as it is, or one resample of it. The metrics that need the same pass over it share that pass."""
 
-    ranking: Ranking
-    draws: Array | None = None  # by unit: how often it was drawn
+    def __init__(self, areas: Callable[[], tuple[float, float]], curve: Callable[[], Curve]):
+        # Not cached properties, since up to Python 3.11 those hold one lock for all instances and threads.
+        self.areas, self.curve = cache(areas), cache(curve)
 
-    @cached_property
-    def areas(self) -> tuple[float, float]:
-        return self.ranking.areas(self.draws)
-
-    @cached_property
-    def curve(self) -> Curve:
-        draws = self.draws
-        if draws is None:
-            return self.ranking.curve()
-
-        def resampled(side: Side) -> Side:
-            assert side.units is not None
-            times = draws[side.units].astype(float)
-            return Side(side.scores, times if side.weights is None else times * side.weights)
-
-        return Ranking(resampled(self.ranking.positives), resampled(self.ranking.negatives)).curve()
+    @classmethod
+    def of(cls, ranking: Ranking, draws: Array | None = None) -> "RankingSample":
+        """`draws` says how often each unit was drawn."""
+        return cls(
+            lambda: ranking.areas(draws), lambda: (ranking if draws is None else ranking.resampled(draws)).curve()
+        )

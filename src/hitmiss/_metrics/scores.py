@@ -36,7 +36,7 @@ def paired_delong_variance(old: Outcomes, new: Outcomes) -> float:
 
 def standardised_partial_auc(max_fpr: float, sample: RankingSample) -> float:
     """McClish's scale, on which chance is 0.5 and a perfect ranking 1."""
-    counts = sample.curve.counts
+    counts = sample.curve().counts
     fpr, recall = rate(counts, "fpr"), counts.recall
     if np.isnan(fpr[-1] + recall[-1]):
         return np.nan
@@ -61,7 +61,7 @@ def partial_auc(max_fpr: float) -> RankingMetric:
 ROC_AUC = RankingMetric(
     "roc_auc",
     "ROC AUC",
-    lambda sample: sample.areas[0],
+    lambda sample: sample.areas()[0],
     units_behind_auc,
     undefined_when="it needs both positives and negatives",
     averaged=True,
@@ -71,7 +71,7 @@ ROC_AUC = RankingMetric(
 AVERAGE_PRECISION = RankingMetric(
     "ap",
     "AP",
-    lambda sample: sample.areas[1],
+    lambda sample: sample.areas()[1],
     units_behind_ap,
     undefined_when="no true examples",
     averaged=True,

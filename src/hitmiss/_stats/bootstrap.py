@@ -7,7 +7,7 @@ import numpy as np
 
 from hitmiss._core import _passes
 from hitmiss._core.abilities import ItemTask
-from hitmiss._core.arrays import Array, mean_of_defined, ratio
+from hitmiss._core.arrays import Array, group, mean_of_defined, ratio
 from hitmiss._core.counts import Count, Counts
 from hitmiss._core.immutable import immutable
 from hitmiss._core.interval import Interval
@@ -22,7 +22,8 @@ from hitmiss._stats.interval_formulas import wilson
 RESAMPLES = 1000
 FEWEST_RESAMPLES = 200
 ROW_BUDGET = 2e9  # rows times resamples; past it, fewer resamples are drawn
-BATCH_ROWS = 250_000  # rows times resamples in one batch
+BATCH_ROWS = 1_500_000  # rows times resamples in one batch
+BATCH_KINDS = 250_000  # the same for units with copies, whose draws depend on the batches
 RUNNING_SUMS = 8  # a fixed number, so that the rounding does not depend on the threads
 DOMINATED = 1 / 3  # the effective number of groups, as a share of their number
 HEADROOM = 1.3  # a figure other than a ratio may vary more than a share of its units would
@@ -48,7 +49,7 @@ class Units:
         named = items.groups or items.ids
         if named is None:
             return cls(items.unit_count)
-        ranks = np.argsort(sorted(range(len(named.names)), key=named.names.__getitem__))
+        ranks = np.argsort(sorted(range(len(named.names)), key=named.names.__getitem__)).astype(np.int32)
         if not items.groups:
             return cls(items.unit_count, ranks=ranks[named.codes])
         sizes = np.bincount(items.groups.codes)
@@ -69,18 +70,16 @@ class Units:
         if self.copies is not None:
             total = self.copies.sum()
             return np.random.default_rng(seeds).multinomial(round(total), self.copies / total, len(seeds))
-        draws = np.zeros((len(seeds), self.count), np.int32)
+        draws = np.empty((len(seeds), self.count), np.int32)
         for seed, resample in zip(seeds.tolist(), draws, strict=True):
-            _passes.draw(seed, resample)
-        return self.by_name(draws)
+            _passes.draw(seed, self.ranks, np.zeros(self.count, np.uint8), resample)
+        return draws
 
     def split(self, seed: int) -> Array:
         """Two random halves of the units, as resamples of zeros and ones."""
         half = np.random.default_rng(seed).permutation(self.count).astype(np.int32) % 2
-        return self.by_name(np.stack([half, 1 - half]))
-
-    def by_name(self, draws: Array) -> Array:
-        return draws if self.ranks is None else draws.take(self.ranks, axis=1)
+        half = half if self.ranks is None else half[self.ranks]
+        return np.stack([half, 1 - half])
 
     def observed(self, statistic: Statistic) -> dict[Any, Any]:
         """Each figure of the data as it is."""
@@ -91,7 +90,8 @@ class Units:
         """The seeds of the resamples. `rows` is the size of one pass. Equal seeds give equal resamples."""
         rows = max(rows, self.count, 1)
         count = int(np.clip(ROW_BUDGET / rows, FEWEST_RESAMPLES, RESAMPLES))
-        return np.array_split(seeds_from(seed, count), min(-(-count * rows // BATCH_ROWS), count))
+        batch_rows = BATCH_ROWS if self.copies is None else BATCH_KINDS
+        return np.array_split(seeds_from(seed, count), min(-(-count * rows // batch_rows), count))
 
     def bootstrap(self, statistic: Statistic, seed: int, rows: int) -> dict[Any, Array]:
         """Each figure in every resample."""
@@ -155,27 +155,37 @@ def shared_tallies(tasks: Sequence[Task], thresholds: Sequence[Threshold]) -> tu
     return Units(len(kinds), copies), [Tallies.of_labels(truth, pred, len(first.classes)) for pred in predictions]
 
 
-def counter(tallies: Tallies) -> Callable[[Array], Counts]:
-    """A function from resamples to their counts, by resample and class."""
+def totaller(tallies: Tallies) -> Callable[[Array], tuple[Counts, Array]]:
+    """A function from resamples to their counts, by resample and class; and their trials."""
     found, classes = np.stack([tallies.found.tp, tallies.found.fp, tallies.found.fn]), tallies.class_count
     outcome, row = np.nonzero(found)
-    cell, unit, amount = outcome * classes + tallies.label[row], tallies.unit[row], found[outcome, row].astype(float)
+    order, starts = group(outcome * classes + tallies.label[row], 3 * classes)
+    units = np.r_[tallies.unit[row[order]], np.arange(len(tallies.trials))].astype(np.int32)
+    amounts, starts = np.r_[found[outcome, row][order], tallies.trials].astype(float), np.r_[starts, len(units)]
+    unless_ones = None if (amounts == 1).all() else amounts
 
-    def counts(draws: Array) -> Counts:
-        totals = np.array([np.bincount(cell, amount * resample.take(unit), 3 * classes) for resample in draws])
-        tp, fp, fn = np.split(totals, 3, axis=1)
-        return tallies.completed(Counts(tp=tp, fp=fp, fn=fn), np.einsum("ij,j->i", draws, tallies.trials)[:, None])
+    def totals(draws: Array) -> tuple[Counts, Array]:
+        times = np.ascontiguousarray(draws, np.int32 if draws.dtype == np.int32 else float)
+        sums = np.empty((len(draws), 3 * classes + 1))
+        _passes.resampled_sums(times, units, unless_ones, starts, sums)
+        tp, fp, fn, trials = np.split(sums, classes * np.arange(1, 4), axis=1)
+        return tallies.completed(Counts(tp=tp, fp=fp, fn=fn), trials), trials[:, 0]
 
-    return counts
+    return totals
+
+
+def counter(tallies: Tallies) -> Callable[[Array], Counts]:
+    totals = totaller(tallies)
+    return lambda draws: totals(draws)[0]
 
 
 def sampler(task: Task, tallies: Tallies) -> Callable[[Array], Sample]:
     """A function from resamples to what their count metrics are computed from."""
-    count = counter(tallies)
+    totals = totaller(tallies)
 
     def sample(draws: Array) -> Sample:
-        classes = count(draws)
-        return Sample(task.overall(classes), classes, np.einsum("ij,j->i", draws, tallies.trials))
+        classes, trials = totals(draws)
+        return Sample(task.overall(classes), classes, trials)
 
     return sample
 

@@ -26,7 +26,7 @@ class Band(NamedTuple):
 
 
 def sensitivities(sample: RankingSample) -> Array:
-    counts = sample.curve.counts
+    counts = sample.curve().counts
     return np.interp(RATES, rate(counts, "fpr"), counts.recall)
 
 
@@ -39,11 +39,11 @@ def roc_band(task: Task, level: float, seed: int) -> Band | None:
     ranking = Ranking.of(rows.true, rows.score, rows.weights, area_task.items.units())
 
     def statistic(draws: Array) -> dict[str, Array]:
-        return {"recall": np.array([sensitivities(RankingSample(ranking, resample)) for resample in draws])}
+        return {"recall": np.array([sensitivities(RankingSample.of(ranking, resample)) for resample in draws])}
 
     resamples = units.bootstrap(statistic, seed, PASSES_A_CURVE * len(rows.item))["recall"]
     low, high = np.nanquantile(resamples, [(1 - level) / 2, (1 + level) / 2], axis=0)
     positives = kish_size(np.bincount(area_task.items.units()[rows.true], take(rows.weights, rows.true)))
-    floor = wilson(sensitivities(RankingSample(ranking)), positives, level)
+    floor = wilson(sensitivities(RankingSample.of(ranking)), positives, level)
     auc = area_task.area_intervals(level, seed).summary["roc_auc"]
     return Band(RATES, np.minimum(low, floor.low), np.maximum(high, floor.high), auc)

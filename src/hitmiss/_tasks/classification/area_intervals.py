@@ -8,16 +8,17 @@ import numpy as np
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array, mean_of_defined
 from hitmiss._core.interval import Interval, Intervals
-from hitmiss._core.metric import RankingMetric, ranking_values
-from hitmiss._core.ranking import Ranking
+from hitmiss._core.metric import RankingMetric
+from hitmiss._core.ranking import Ranking, RankingSample
 from hitmiss._stats.bootstrap import Units, bootstrap_interval, mean_interval
 from hitmiss._stats.unseen_rows import rows_at_heaviest
 
 
 def resampled_areas(metrics: Sequence[RankingMetric], rankings: Sequence[Ranking], draws: Array) -> dict[str, Array]:
     """Each metric, by resample and class."""
-    values = np.array([[ranking_values(metrics, ranking, resample) for ranking in rankings] for resample in draws])
-    return {metric.key: values[..., place] for place, metric in enumerate(metrics)}
+    samples = (RankingSample.of(ranking, resample) for resample in draws for ranking in rankings)
+    values = np.array([[metric.formula(sample) for metric in metrics] for sample in samples])
+    return {metric.key: values[:, place].reshape(len(draws), -1) for place, metric in enumerate(metrics)}
 
 
 def has_closed_form(task: ItemTask, metric: RankingMetric) -> bool:

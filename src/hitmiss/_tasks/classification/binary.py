@@ -1,7 +1,7 @@
 """Two classes, of which one is sought."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,10 +12,11 @@ from hitmiss._core.confusion import Confusion
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
 from hitmiss._core.error_table import ErrorTable, threshold_range
+from hitmiss._core.few_positives import are_few, areas_by_lookup
 from hitmiss._core.messages import Note
 from hitmiss._core.outcomes import Outcomes
 from hitmiss._core.parallel import over_rows
-from hitmiss._core.ranking import Ranking
+from hitmiss._core.ranking import Ranking, RankingSample
 from hitmiss._core.task import Figures, Threshold, default_for, is_unknown, remember_last
 from hitmiss._tasks.classification.classifier import Classifier, Inferred, log_losses, undefined_counts
 from hitmiss._tasks.classification.profiles import BINARY
@@ -114,7 +115,11 @@ class Binary(Classifier):
 
     @cached_property
     def _positive_areas(self) -> dict[str, float]:
-        return self.areas_of(self._ranking) if self.scored else {}
+        if self.score is None:
+            return {}
+        if "_ranking" in vars(self) or self.items.weights is not None or not are_few(self._true):
+            return self.areas_of(self._ranking)
+        return self.areas_in(RankingSample(partial(areas_by_lookup, self._true, self.score), self.curve))
 
     def class_areas(self) -> list[dict[str, float]]:
         if not self.scored:

@@ -22,9 +22,9 @@ from hitmiss._core.interval import Intervals
 from hitmiss._core.items import Items
 from hitmiss._core.labels import ClassFilter, Labels, natural_order
 from hitmiss._core.messages import InputError, Note, counted, some
-from hitmiss._core.metric import RankingMetric, ranking_values
+from hitmiss._core.metric import RankingMetric
 from hitmiss._core.parallel import in_parallel
-from hitmiss._core.ranking import Ranking
+from hitmiss._core.ranking import Ranking, RankingSample
 from hitmiss._core.score_precision import ScorePrecision
 from hitmiss._core.task import Figures, Task, Threshold
 from hitmiss._metrics.scores import partial_auc
@@ -153,8 +153,10 @@ class Classifier(AreaTask):
         return RankingMetric.among(self.profile.class_metrics)
 
     def areas_of(self, ranking: Ranking) -> dict[str, float]:
-        metrics = self.ranking_metrics
-        return dict(zip((metric.key for metric in metrics), ranking_values(metrics, ranking), strict=True))
+        return self.areas_in(RankingSample.of(ranking))
+
+    def areas_in(self, sample: RankingSample) -> dict[str, float]:
+        return {metric.key: metric.formula(sample) for metric in self.ranking_metrics}
 
     def class_areas(self) -> list[dict[str, float]]:
         if self.class_scores is None:

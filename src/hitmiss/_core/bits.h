@@ -34,6 +34,13 @@ static inline uint32_t bytes_between(const uint8_t *at, uint8_t low, uint8_t hig
 #endif
 }
 
+/* Asks for memory that will soon be read. */
+static inline void prefetch(const void *at) {
+#ifdef HAS_SSE2
+    _mm_prefetch((const char *)at, _MM_HINT_T1);
+#endif
+}
+
 /* The places of the lowest and the highest bit of a word that is not 0. */
 #if !defined(HITMISS_PORTABLE) && defined(__GNUC__)
 static inline int lowest_bit(uint64_t word) { return __builtin_ctzll(word); }
