@@ -97,6 +97,9 @@ class Benchmarks:
             unfinished.rename(folder)
         return folder
 
+    def _validation_set(self, name):
+        return self._workload(name, generator=HERE / "validation_sets.py")
+
     def _race(self, title, contenders, **settings):
         show(title, records := race(contenders, self.runs, **settings))
         return records
@@ -134,10 +137,10 @@ class Benchmarks:
         self._from_files(self._workload("keypoints", generator=self.shape_generator), "keypoints", RUST_PEERS[:2], 1.5)
 
     def rotated(self):
-        self._from_files(self._workload("dota", generator=HERE / "validation_sets.py"), "rotated", ["hotcoco"], 1.5)
+        self._from_files(self._validation_set("dota"), "rotated", ["hotcoco"], 1.5)
 
     def lvis(self):
-        self._from_files(self._workload("lvis", generator=HERE / "validation_sets.py"), "lvis", RUST_PEERS[:2], 1.5)
+        self._from_files(self._validation_set("lvis"), "lvis", RUST_PEERS[:2], 1.5)
 
     def cocoeval(self):
         entrants = evaluators(("hitmiss.COCOeval", "pycocotools"), self._workload("coco"))
@@ -238,6 +241,13 @@ class Benchmarks:
             judge(
                 f"the slowest move of the slider or a filter takes {1000 * slowest:.0f} ms (goal: 100)", slowest <= 0.1
             )
+
+    def lvis_report(self):
+        for folder in map(self._validation_set, ("lvis50", "lvis")):
+            reporting = detect(folder, "--intervals", "--report", self.folder / "report.html", rules="lvis")
+            entrants = {"--report --intervals": reporting} | evaluators(["hotcoco"], folder, "lvis", times_itself=False)
+            records = self._race(f"{folder.name}: the report with every interval, and a peer's summary alone", entrants)
+            judge("it is written in at most 10 s", records["--report --intervals"].median <= 10)
 
     def cluster(self):
         print("\nParquet files on two workers")

@@ -1,7 +1,8 @@
-"""Seeded sets with the size and shape of DOTA's and LVIS's validation sets: `validation_sets.py dota|lvis FOLDER`."""
+"""Seeded stand-ins for DOTA's and LVIS's validation sets: `validation_sets.py dota|lvis|lvis50 FOLDER`."""
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -66,8 +67,8 @@ def dota(folder, rng):
         (folder / "obb" / name).write_text((folder / name).read_text().replace('"rbox"', '"obb"'))
 
 
-def lvis(folder, rng):
-    """19,809 images with 244,707 objects of 1,203 classes, and 300 predictions for each image."""
+def lvis(folder, rng, per_image=300):
+    """19,809 images with 244,707 objects of 1,203 classes, and by default as many predictions as LVIS allows."""
     classes, size = 1203, np.array([640, 480])
 
     def boxes(count):
@@ -96,7 +97,8 @@ def lvis(folder, rng):
             annotations.append(
                 {"area": area, "segmentation": [outline], "image_id": image, "bbox": box.tolist(), "category_id": label}
             )
-        found = predictions(rng, true, labels, boxes(300), long_tail(rng, 300, classes, 0.6), min(150, 4 * count))
+        clutter = boxes(per_image), long_tail(rng, per_image, classes, 0.6)
+        found = predictions(rng, true, labels, *clutter, min(per_image // 2, 4 * count))
         results += [{"image_id": image, "category_id": x, "bbox": box, "score": score} for x, box, score in found]
     frequencies = "f" * 405 + "c" * 461 + "r" * 337
     categories = [{"id": x, "name": f"class_{x}", "frequency": each} for x, each in enumerate(frequencies, 1)]
@@ -105,4 +107,4 @@ def lvis(folder, rng):
 
 if __name__ == "__main__":
     name, folder = sys.argv[1:]
-    {"dota": dota, "lvis": lvis}[name](Path(folder), np.random.default_rng(0))
+    {"dota": dota, "lvis": lvis, "lvis50": partial(lvis, per_image=50)}[name](Path(folder), np.random.default_rng(0))

@@ -126,13 +126,13 @@ cdef uint32_t* workspace(const int64_t[::1] starts, Py_ssize_t first, Py_ssize_t
 
 def group(const int32_t[::1] keys, const int32_t[::1] order, int32_t[::1] rows, int64_t[::1] starts):
     cdef Py_ssize_t i, row, count = starts.shape[0] - 1
-    cdef bint ordered = order is not None
+    cdef bint ordered = order is not None, is_part = rows.shape[0] < keys.shape[0]
     with nogil:
-        for i in range(keys.shape[0]):
-            starts[keys[i] + 1] += 1
+        for i in range(rows.shape[0]):
+            starts[keys[order[i] if is_part else i] + 1] += 1
         for i in range(count):
             starts[i + 1] += starts[i]
-        for i in range(keys.shape[0]):
+        for i in range(rows.shape[0]):
             row = order[i] if ordered else i
             rows[starts[keys[row]]] = row
             starts[keys[row]] += 1

@@ -13,8 +13,8 @@ SPARSEST = 16  # with more possible keys than this for each that is given, sorti
 
 
 def group(keys: Array, count: int, order: Array | None = None) -> tuple[Array, Array]:
-    """Row numbers by rising key, otherwise as in `order`; and where each key starts, with the end last."""
-    rows, starts = np.empty(len(keys), np.int32), np.zeros(count + 1, np.int64)
+    """Row numbers by rising key, otherwise as in `order`, which may leave some out; and where each key starts."""
+    rows, starts = np.empty(len(keys if order is None else order), np.int32), np.zeros(count + 1, np.int64)
     _sorting.group(np.ascontiguousarray(keys, np.int32), order, rows, starts)
     return rows, starts
 
@@ -45,6 +45,15 @@ def occurring(keys: Array, count: int) -> Array:
     occurs = np.zeros(count, bool)
     occurs[keys] = True
     return np.flatnonzero(occurs)
+
+
+def is_among(keys: Array, others: Array, count: int) -> Array:
+    """`np.isin`, for keys from 0 to below `count`."""
+    if count > SPARSEST * len(keys):
+        return np.isin(keys, others)
+    occurs = np.zeros(count, bool)
+    occurs[others] = True
+    return occurs.take(keys)
 
 
 def distinct(keys: Array, count: int) -> tuple[Array, Array]:

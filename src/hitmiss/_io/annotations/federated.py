@@ -70,6 +70,8 @@ def named(pairs: Iterable[Pair], declared: Mapping[str, str]) -> list[Pair]:
 
 
 def spread(pairs: Iterable[Pair], relatives: Mapping[str, Sequence[str]]) -> list[Pair]:
+    if not relatives:
+        return list(pairs)
     return [(image, name) for image, label in pairs for name in (label, *relatives.get(label, ()))]
 
 
@@ -83,8 +85,9 @@ def reversed_links(links: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
 
 def numbered(pairs: Sequence[Pair], images: Sequence[Image], classes: Sequence[str]) -> ImageLabels:
     """Pairs of other images are dropped."""
-    names = list(dict.fromkeys(image for image, _ in pairs))
-    own = ImageLabels(positions((image for image, _ in pairs), names), positions((x for _, x in pairs), classes))
+    image_names, labels = zip(*pairs, strict=True) if pairs else ((), ())
+    names = list(dict.fromkeys(image_names))
+    own = ImageLabels(positions(image_names, names), positions(labels, classes))
     return own.moved(images=find_images(names, images))
 
 

@@ -1,6 +1,6 @@
 """Each class's figures at each stop."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -77,7 +77,7 @@ def class_table_of(positions: SliderPositions) -> Json:
         "worstFirst": worst_first.tolist(),
         "scarce": np.flatnonzero(scarce_classes(results)).tolist(),
         "series": [series[place] for place in np.argsort(worst_first).tolist()],
-        "texts": {key: [figure(metric(key), value) for value in column.tolist()] for key, column in columns.items()},
+        "texts": {key: list(map(cache(partial(figure, metric(key))), x.tolist())) for key, x in columns.items()},
         "totals": {key: numbers(columns[key]) for key in ("tp", "support", "predicted")},
         "fixed": fixed_columns(results),
         "intervals": {each.key: interval_texts(results, each) for each in with_intervals},

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hitmiss._core.arrays import Array
+from hitmiss._core.arrays import Array, occurring
 from hitmiss._core.confusion import Confusion
 from hitmiss._report.charts.tables import MOST_IN_MATRIX
 from hitmiss._report.page.packing import Json
@@ -29,9 +29,8 @@ def cells_at(keys: Array, matrix: Confusion | None) -> Array:
 
 def error_cells(matrices: Sequence[Confusion], shown: Sequence[int]) -> Array:
     """The keys of the cells that hold errors at any stop: those among the classes shown, then the largest first."""
-    keys = np.empty(0, np.int64)
-    for matrix in matrices:
-        keys = np.union1d(keys, keys_of(matrix)[matrix.rows != matrix.columns])
+    each = np.concatenate([keys_of(matrix)[matrix.rows != matrix.columns] for matrix in matrices])
+    keys = occurring(each, (matrices[0].class_count + 1) ** 2)
     rows, columns = np.divmod(keys, matrices[0].class_count + 1)
     is_shown = np.isin(rows, shown) & np.isin(columns, shown)
     return keys[np.lexsort((-cells_at(keys, matrices[-1]), ~is_shown))]

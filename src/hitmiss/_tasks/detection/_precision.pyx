@@ -1,7 +1,7 @@
 """Average precision from matches. It needs only each hit's place in its class's ranking."""
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport NAN
+from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free, malloc
 
@@ -13,13 +13,17 @@ cdef struct Event:  # a matched prediction
     uint64_t hit
     uint64_t excused  # the lanes in which it is in the size range but no FP
     int64_t ahead  # predictions in the size range that rank before it
+    int64_t times  # its copies, one after another
 
 
 def flag(
     const double[:, ::1] xywh, const int32_t[::1] rank, const uint64_t[::1] hit, const uint64_t[::1] absorbed,
     const double[:, ::1] size_ranges, int32_t cap, uint8_t[::1] flags, const double[::1] areas=None,
 ):
-    """A prediction past the cap gets no flag, and so plays no part. Without `areas`, its box gives its size."""
+    """A prediction that is past the cap, or absorbed in every lane, gets no flag, and so plays no part.
+
+    Without `areas`, its box gives its size.
+    """
     cdef Py_ssize_t row, size
     cdef double area
     cdef uint8_t bits
@@ -30,7 +34,7 @@ def flag(
             bits = MATCHED * ((hit[row] | absorbed[row]) != 0)
             for size in range(size_ranges.shape[0]):
                 bits |= ((area >= size_ranges[size, 0]) & (area <= size_ranges[size, 1])) << size
-            flags[row] = bits * (rank[row] < cap)
+            flags[row] = bits * ((rank[row] < cap) & (~absorbed[row] != 0))
 
 
 cdef void hits_to_reach(const double[::1] recalls, double truths, Py_ssize_t* needed) noexcept nogil:
@@ -46,7 +50,7 @@ cdef void hits_to_reach(const double[::1] recalls, double truths, Py_ssize_t* ne
 cdef double area_under(
     double* precisions, Py_ssize_t hits, double truths, const Py_ssize_t* needed, Py_ssize_t steps
 ) noexcept nogil:
-    """`precisions[i]` comes as the number of FP before hit i + 1."""
+    """`precisions[i]` comes as the number of FP before hit i + 1, or as infinity where the next hit has as many."""
     cdef Py_ssize_t i, step
     cdef double best = 0, total = 0
     for i in range(hits):
@@ -86,28 +90,34 @@ cdef class Ranked:
 
         `curves` and `hits_needed` get, for each recall step that is reached, the precision and the hits that reach it.
         """
-        cdef Py_ssize_t label, level, e, count, hits, room = 1, levels = ap.shape[1], steps = self.recalls.shape[0]
+        cdef Py_ssize_t label, level, e, count, copies, hits, gained, room = 1, levels = ap.shape[1], steps = self.recalls.shape[0]
         cdef int64_t excused
         cdef int lane
         cdef bint resampled = draws is not None, has_curves = curves is not None
         for label in range(first, last):
-            room = max(room, (self.event_starts[label + 1] - self.event_starts[label]) * most_draws + 1)
+            room = max(room, (self.event_starts[label + 1] - self.event_starts[label]) * most_draws + 2)
         cdef Event* events = <Event*>malloc(room * (sizeof(Event) + sizeof(double)) + steps * sizeof(Py_ssize_t))
         if not events:
             raise MemoryError
-        cdef double* precisions = <double*>(events + room)
-        cdef Py_ssize_t* needed = <Py_ssize_t*>(precisions + room)
+        cdef double* precisions = <double*>(events + room) + 1  # what is no hit is written before the first
+        cdef Py_ssize_t* needed = <Py_ssize_t*>(precisions - 1 + room)
         with nogil:
             for label in range(first, last):
                 count = self.repeat(label, size, images, draws, events) if resampled else self.list(label, size, events)
                 if truths[label]:
                     hits_to_reach(self.recalls, truths[label], needed)
+                copies = 0
+                for e in range(count if resampled else 0):
+                    copies += events[e].times
                 for level in range(levels):
                     lane, hits, excused = 1 + size * levels + level, 0, 0
+                    for e in range(copies):
+                        precisions[e] = INFINITY
                     for e in range(count):
-                        precisions[hits] = events[e].ahead - excused
-                        hits += (events[e].hit >> lane) & 1
-                        excused += (events[e].excused >> lane) & 1
+                        gained = -((events[e].hit >> lane) & 1)
+                        hits += events[e].times & gained
+                        precisions[(hits & gained) - 1] = events[e].ahead - excused
+                        excused += events[e].times & -((events[e].excused >> lane) & 1)
                     ap[label, level] = area_under(precisions, hits, truths[label], needed, steps) if truths[label] else NAN
                     recall[label, level] = hits / truths[label] if truths[label] else NAN
                     for e in range(steps if has_curves and truths[label] else 0):
@@ -115,8 +125,8 @@ cdef class Ranked:
                             curves[label, level, e], hits_needed[label, level, e] = precisions[needed[e] - 1], needed[e]
         free(events)
 
-    cdef inline Event event(self, Py_ssize_t e, int64_t in_range, int64_t ahead) noexcept nogil:
-        return Event(self.hit[e], (self.hit[e] | self.absorbed[e]) * in_range, ahead)
+    cdef inline Event event(self, Py_ssize_t e, int64_t in_range, int64_t ahead, int64_t times) noexcept nogil:
+        return Event(self.hit[e], (self.hit[e] | self.absorbed[e]) * in_range, ahead, times)
 
     cdef Py_ssize_t list(self, Py_ssize_t label, int size, Event* events) noexcept nogil:
         cdef Py_ssize_t place, count = 0, first = self.event_starts[label]
@@ -127,7 +137,7 @@ cdef class Ranked:
             count += (self.flags[place] & MATCHED) != 0
             ahead += in_range
         for place in range(count):
-            events[place] = self.event(first + place, events[place].excused, events[place].ahead)
+            events[place] = self.event(first + place, events[place].excused, events[place].ahead, 1)
         return count
 
     cdef Py_ssize_t repeat(
@@ -135,11 +145,15 @@ cdef class Ranked:
     ) noexcept nogil:
         """As `list`, had each image been copied. Predictions that tie within an image repeat as one run."""
         cdef Py_ssize_t i, e, end, count = 0, place = self.starts[label], first = self.event_starts[label]
-        cdef int64_t in_range, ahead = 0
+        cdef Py_ssize_t last = self.event_starts[label + 1] - 1
+        cdef int64_t in_range, is_matched, times, ahead = 0
         cdef int32_t copy
-        while place < self.starts[label + 1]:
-            if not self.flags[place] & (MATCHED | TIED):
-                ahead += draws[images[place]] * ((self.flags[place] >> size) & 1)
+        while first <= last:
+            if not self.flags[place] & TIED:
+                in_range, is_matched = (self.flags[place] >> size) & 1, (self.flags[place] & MATCHED) != 0
+                times = draws[images[place]]
+                events[count] = self.event(first, in_range, ahead, times)  # kept only if it counts: no branch
+                count, first, ahead = count + (is_matched & (times > 0)), first + is_matched, ahead + times * in_range
                 place += 1
                 continue
             end = place + 1
@@ -150,7 +164,7 @@ cdef class Ranked:
                 for i in range(place, end):
                     in_range = (self.flags[i] >> size) & 1
                     if self.flags[i] & MATCHED:
-                        events[count] = self.event(e, in_range, ahead)
+                        events[count] = self.event(e, in_range, ahead, 1)
                         count, e = count + 1, e + 1
                     ahead += in_range
             for i in range(place, end):

@@ -12,7 +12,7 @@ from hitmiss._metrics.detection import FREQUENCIES
 from hitmiss._tasks.detection import _precision
 from hitmiss._tasks.detection._precision import Flag, Ranked
 from hitmiss._tasks.detection.dataset import Dataset
-from hitmiss._tasks.detection.matching import Matches, exempt, lanes_of, scores_of
+from hitmiss._tasks.detection.matching import Matches, exempt, lanes_of, match, rank_by_class, scores_of
 
 LEVEL_50, LEVEL_75 = 0, 5
 
@@ -22,7 +22,7 @@ class AveragePrecision:
 
     def __init__(self, dataset: Dataset, ranking: Array, starts: Array, matches: Matches):
         self.dataset, self.protocol, self.ranking, self.starts = dataset, dataset.protocol, ranking, starts
-        flags, ranges = np.empty(len(ranking), np.uint8), np.array(self.protocol.size_ranges, float)
+        flags, ranges = np.empty(len(dataset.pred), np.uint8), np.array(self.protocol.size_ranges, float)
         xywh, (hit, absorbed, _, rank), cap = dataset.pred.xywh, matches, self.protocol.cap
         areas = None if dataset.pred.area is None else dataset.pred.sizes()
 
@@ -112,3 +112,9 @@ class AveragePrecision:
             frequencies = np.array([self.dataset.frequencies.get(name, "") for name in self.dataset.classes], str)
             figures |= {f"map_{name}": mean_of_defined(ap[frequencies == name].ravel()) for name in FREQUENCIES}
         return figures | self._recalls_within(self.protocol.recall_caps, draws)
+
+
+def mean_average_precision(dataset: Dataset) -> float:
+    ranking, starts = rank_by_class(dataset)
+    ap, _ = AveragePrecision(dataset, ranking, starts, match(dataset, ranking)).tables()
+    return float(mean_of_defined(ap.ravel()))

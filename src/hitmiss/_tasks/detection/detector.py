@@ -9,7 +9,7 @@ import numpy as np
 
 from hitmiss._core.abilities import AreaResampler, AreaTask, BoxTask, ErrorSpans, Truths
 from hitmiss._core.alignment import different_test_sets
-from hitmiss._core.arrays import Array, inverse, mean_of_defined, occurring, pick, uses_of
+from hitmiss._core.arrays import Array, inverse, occurring, pick, uses_of
 from hitmiss._core.boxes import Boxes
 from hitmiss._core.calibration import Calibration, within_unit_range
 from hitmiss._core.confusion import Confusion
@@ -23,18 +23,26 @@ from hitmiss._core.messages import InputError, Note, counted, some
 from hitmiss._core.metric import Sample, values_of
 from hitmiss._core.outcomes import UNFOUND, Outcomes
 from hitmiss._core.point_errors import PointErrors
-from hitmiss._core.ranking import by_falling
 from hitmiss._core.task import Figures, Task, Threshold, default_for, is_unknown, passes, remember_last
 from hitmiss._tasks.detection._matching import Relation
-from hitmiss._tasks.detection.average_precision import AveragePrecision
+from hitmiss._tasks.detection.average_precision import AveragePrecision, mean_average_precision
 from hitmiss._tasks.detection.dataset import Dataset
-from hitmiss._tasks.detection.errors import FN_CAUSES, FP_CAUSES, LOOSE, BoxErrors, fingerprints_of
+from hitmiss._tasks.detection.errors import (
+    FN_CAUSES,
+    FP_CAUSES,
+    LOOSE,
+    BoxErrors,
+    fingerprints_of,
+    in_choosing_order,
+    in_image_order,
+)
 from hitmiss._tasks.detection.image_labels import ImageLabels, pair_keys
 from hitmiss._tasks.detection.input_checks import input_notes
 from hitmiss._tasks.detection.map_intervals import map_intervals
-from hitmiss._tasks.detection.matching import exempt, match, partners, rank_by_class, scores_of
+from hitmiss._tasks.detection.matching import exempt, in_first_lane, match, partners, rank_by_class, scores_of
 from hitmiss._tasks.detection.mending import mended_predictions
 from hitmiss._tasks.detection.profile import detection_profile
+from hitmiss._tasks.detection.sweep import Sweep
 
 SAME_PLACE = 0.01  # pixels: one truth may have been saved in two formats
 RELATIONS = {True: Relation.SAME_CLASS, False: Relation.OTHER_CLASS, None: Relation.ANY_CLASS}
@@ -69,13 +77,13 @@ class Detector(BoxTask, AreaTask):
         self.default_threshold = default_for(self.in_unit_range) if self.scored else None
         self.ranking, self.class_starts = rank_by_class(dataset)
         self.matches = match(dataset, self.ranking)
-        self.is_hit, self.is_absorbed = ((x.astype(np.uint8) & 1).view(bool) for x in self.matches[:2])
+        self.is_hit, self.is_absorbed = map(in_first_lane, self.matches[:2])
         self.objects = np.flatnonzero(~exempt(dataset))
 
     def described_by(self, dataset: Dataset) -> "Detector":
         """The same matches, for a data set that differs only in its notes, columns or groups."""
         other = copy.copy(self)
-        for view in ("notes", "_last_outcomes", "_last_tallied_outcomes", "_last_errors", "_last_box_errors"):
+        for view in ("notes", "_last_outcomes", "_last_tallied_outcomes", "_last_errors", "_last_box_errors", "_sweep"):
             vars(other).pop(view, None)
         other.data = other.dataset = dataset
         other.items = dataset.images
@@ -124,8 +132,10 @@ class Detector(BoxTask, AreaTask):
     def summary_of(self, rows: Array, threshold: Threshold, zero_division: float | None = None) -> Figures:
         chosen = np.zeros(self.items.count, bool)
         chosen[rows] = True
-        predictions = np.flatnonzero(self.counted(threshold) & chosen[self.pred.image])
-        counts = self._count(predictions, self.objects[chosen[self.truth.image[self.objects]]])
+        counted = self.counted_rows(threshold)
+        counts = self._count(
+            counted[chosen[self.pred.image[counted]]], self.objects[chosen[self.truth.image[self.objects]]]
+        )
         classes, measured = known_if(counts, threshold), self.precision.summary(chosen.astype(np.int32))
         sample = Sample(pooled(classes), classes, len(rows), self._if_scored(measured), zero_division)
         return values_of(self.profile.metrics, sample)
@@ -171,78 +181,37 @@ class Detector(BoxTask, AreaTask):
         counts = Counts(tp=tp, fp=fp, fn=by_class(present) - tp, tn=absent - fp)
         return known_if(counts, threshold)
 
-    def _errors(self, threshold: Threshold, alarms: Array) -> BoxErrors:
-        counted = self.counted(threshold)
-        # By image rather than by place in the file, so that the order of merged parts does not show.
-        fp = in_image_order(alarms[counted[alarms]], self.pred)
-        fn = in_image_order(self.missed_rows(threshold), self.truth)
-        return BoxErrors(self.dataset, counted, self.finder, by_falling(self.scores, fp), fn)
-
     @remember_last
     def box_errors(self, threshold: Threshold) -> BoxErrors:
         counted = self.counted_rows(threshold)
-        return self._errors(threshold, counted[~self.is_hit[counted]])
+        fp = in_choosing_order(counted[~self.is_hit[counted]], self.pred)
+        return BoxErrors(
+            self.dataset, counted, self.finder, fp, in_image_order(self.missed_rows(threshold), self.truth)
+        )
 
     def _found(self, threshold: Threshold) -> Array:
-        return np.r_[self.counted(threshold), False][self.finder[self.objects]]
+        return pick(self.counted(threshold), self.finder[self.objects], False)
 
-    def _confusion(self, counts: Counts, errors: BoxErrors) -> Confusion:
-        none, paired = len(self.classes), errors.mistaken_for >= 0
-        truth, pred = (
-            self.truth.label[errors.fn[errors.mistaken_for[paired]]],
-            self.pred.label[errors.fp[paired]],
-        )
-        unseen, unfounded = (
-            total - np.bincount(x, minlength=none) for total, x in ((counts.fn, truth), (counts.fp, pred))
-        )
-        each, background = np.arange(none), np.full(none, none)
-        cells = np.r_[counts.tp, unseen, unfounded, np.ones(len(truth), int)]
-        return Confusion.tally(
-            np.r_[each, each, background, truth], np.r_[each, background, each, pred], none, cells, True
-        )
-
+    @remember_last
     def confusion(self, threshold: Threshold) -> Confusion | None:
-        return None if is_unknown(threshold) else self._confusion(self.counts(threshold), self.box_errors(threshold))
-
-    def _overlapping(self, seekers: Boxes, sought: Boxes, iou: float, *, same_class: bool) -> Array:
-        return self.nearest(seekers, sought, iou, same_class=same_class) >= 0
+        return None if is_unknown(threshold) else self.box_errors(threshold).confusion(self.counts(threshold))
 
     @cached_property
-    def _pairable(self) -> Array:
-        """Few FPs lie on an object of another class, and only those can be paired at any threshold."""
-        alarms = np.flatnonzero(~self.is_hit & ~self.is_absorbed)
-        return alarms[self._overlapping(self.pred[alarms], self.truth, self.iou, same_class=False)]
+    def _sweep(self) -> Sweep:
+        return Sweep(self.dataset, self._outcome_boxes[0], self.is_hit, self.objects, self.finder)
 
     def sweep(self, thresholds: Sequence[float]) -> list[tuple[Counts, Confusion | None]]:
-        return [(self.counts(t), self._confusion(self.counts(t), self._errors(t, self._pairable))) for t in thresholds]
+        return self._sweep.at(thresholds)
 
     def contested_errors(self, thresholds: Array) -> Iterator[ErrorSpans]:
-        # An FN's cause changes where an FP can be paired with it, or where it is never found but has a loose box.
-        objects = in_image_order(self.objects, self.truth)
-        boxes, unfound = self.truth[objects], self.finder[objects] < 0
-        pairable = self._overlapping(boxes, self.pred[self._pairable], self.iou, same_class=False)
-        contested = objects[pairable | (unfound & self._overlapping(boxes, self.pred, LOOSE, same_class=True))]
-        loose = self._overlapping(self.pred, boxes[np.flatnonzero(unfound)], LOOSE, same_class=True) & ~self.is_absorbed
-        alarms = by_falling(self.scores, in_image_order(self._pairable, self.pred))
-        found_at = pick(self.scores, self.finder[contested], UNFOUND)
-
-        # Nothing changes in an image until one of these predictions passes.
-        deciding = np.r_[alarms, np.flatnonzero(loose), self.finder[contested][found_at > UNFOUND]]
-        is_changed = np.zeros((len(thresholds) + 1, self.size), bool)  # by threshold, by image
-        is_changed[np.searchsorted(-thresholds, -self.scores[deciding]), self.pred.image[deciding]] = True
-        is_changed[[0, -1]] = True
-        alarm_scores, alarm_images = self.scores[alarms], self.pred.image[alarms]
-        for place, threshold in enumerate(thresholds.tolist()):
-            fp = alarms[(alarm_scores >= threshold) & is_changed[place, alarm_images]]
-            fn = contested[(found_at < threshold) & is_changed[place, self.truth.image[contested]]]
-            if place == 0 or len(fp) or len(fn):
-                counted = loose & (self.scores >= threshold)
-                errors = BoxErrors(self.dataset, counted, self.finder, fp, fn).table(self._fingerprints)
-                yield ErrorSpans(errors, place, place + is_changed[place + 1 :, errors.item].argmax(axis=0))
+        return self._sweep.contested_errors(thresholds, self._fingerprints)
 
     @cached_property
     def _fingerprints(self) -> tuple[Array, Array]:
-        return fingerprints_of(self.truth, self.classes, "truth"), fingerprints_of(self.pred, self.classes, "pred")
+        """Only a prediction that is ranked can be an error."""
+        of_pred, ranked = np.zeros(len(self.pred), np.uint64), np.flatnonzero(uses_of(self.ranking, len(self.pred)))
+        of_pred[ranked] = fingerprints_of(replace(self.pred, shapes=None)[ranked], self.classes, "pred")
+        return fingerprints_of(self.truth, self.classes, "truth"), of_pred
 
     @remember_last
     def errors(self, threshold: Threshold) -> ErrorTable:
@@ -270,13 +239,13 @@ class Detector(BoxTask, AreaTask):
         order = np.lexsort((objects, self.truth.image[objects]))  # so that the order of merged parts does not show
         return self.pred.shapes.point_errors(rows[order], self.truth.shapes, objects[order]) if len(rows) else None
 
+    @remember_last
     def map_if_mended(self, threshold: Threshold) -> dict[tuple[str, str], float]:
         errors, now = self.box_errors(threshold), float(self.measured(threshold)["map"])
         figures = {(kind, cause): now for kind, causes in self.causes.items() for cause in causes}
         if threshold is not None and self.scored:
             for keys, pred in mended_predictions(errors, np.broadcast_to(threshold, len(self.classes))):
-                ap = Detector(replace(self.dataset, pred=pred)).precision.tables()[0]
-                figures |= dict.fromkeys(keys, float(mean_of_defined(ap.ravel())))
+                figures |= dict.fromkeys(keys, mean_average_precision(replace(self.dataset, pred=pred)))
         return figures
 
     def outcome_rows(self) -> tuple[Array, Array]:
@@ -362,10 +331,6 @@ def require_same_truth(old: Dataset, new: Dataset) -> None:
     if differ.any():
         images = np.unique(first[differ, 0]).astype(int)
         raise different_test_sets(f"the true boxes differ in {some(old.images.names(images))}")
-
-
-def in_image_order(rows: Array, boxes: Boxes) -> Array:
-    return rows[np.argsort(boxes.image[rows], kind="stable")]
 
 
 def known_if(counts: Counts, threshold: Threshold) -> Counts:

@@ -5,18 +5,30 @@ from functools import cached_property
 
 import numpy as np
 
-from hitmiss._core.arrays import Array, inverse, pick
+from hitmiss._core.arrays import Array, inverse, pick, uses_of
 from hitmiss._core.boxes import Boxes, corners
+from hitmiss._core.confusion import Confusion
+from hitmiss._core.counts import Counts
 from hitmiss._core.error_table import ErrorBoxes, ErrorTable, threshold_range
 from hitmiss._core.fingerprints import combined, occurrence, of_numbers, of_texts
 from hitmiss._core.immutable import immutable
+from hitmiss._core.ranking import by_falling
 from hitmiss._tasks.detection._matching import Relation
 from hitmiss._tasks.detection.dataset import Dataset
-from hitmiss._tasks.detection.matching import exempt, partners
+from hitmiss._tasks.detection.matching import exempt, partners, scores_of
 
 FP_CAUSES = ("wrong_class", "duplicate", "second_label", "loose_box", "background")
 FN_CAUSES = ("wrong_class", "low_score", "loose_box", "unseen")
 LOOSE = 0.1
+
+
+def in_image_order(rows: Array, boxes: Boxes) -> Array:
+    """Rather than by place in the file, so that the order of merged parts does not show."""
+    return rows[np.argsort(boxes.image[rows], kind="stable")]
+
+
+def in_choosing_order(alarms: Array, pred: Boxes) -> Array:
+    return by_falling(scores_of(pred), in_image_order(alarms, pred))
 
 
 def first_that_fits(candidates: list[Array]) -> tuple[Array, Array]:
@@ -29,7 +41,7 @@ def first_that_fits(candidates: list[Array]) -> tuple[Array, Array]:
 @immutable
 class BoxErrors:
     dataset: Dataset
-    counted: Array  # by prediction: whether it is a TP or an FP
+    counted: Array  # the predictions that are a TP or an FP
     finder: Array  # by truth: the prediction that matches it at any threshold, or -1
     fp: Array  # predictions, by falling score
     fn: Array  # truths
@@ -37,14 +49,29 @@ class BoxErrors:
     @cached_property
     def mistaken_for(self) -> Array:
         """By FP: the place among the FNs of the object that it gave the wrong class, or -1."""
+        return self._paired()
+
+    def _paired(self) -> Array:
         dataset = self.dataset
         alarms, missed = dataset.pred[self.fp], dataset.truth[self.fn]
         return partners(dataset, alarms, missed, dataset.protocol.iou, Relation.OTHER_CLASS, exclusive=True)
 
-    def _nearest(self, seekers: Boxes, boxes: Boxes, rows: Array, level: float, relation: Relation) -> Array:
-        has_seeker = np.bincount(seekers.image, minlength=self.dataset.images.count) > 0
-        rows = rows[has_seeker[boxes.image[rows]]]
-        return pick(rows, partners(self.dataset, seekers, boxes[rows], level, relation), -1)
+    def confusion(self, counts: Counts) -> Confusion:
+        """The errors that `counts` has beyond these are taken to involve no other class."""
+        none, mistaken_for = len(self.dataset.classes), self._paired()
+        truth = self.dataset.truth.label[self.fn[mistaken_for[mistaken_for >= 0]]]
+        pred = self.dataset.pred.label[self.fp[mistaken_for >= 0]]
+        unseen, unfounded = counts.fn - uses_of(truth, none), counts.fp - uses_of(pred, none)
+        each, background = np.arange(none), np.full(none, none)
+        rows, columns = np.r_[each, each, background, truth], np.r_[each, background, each, pred]
+        return Confusion.tally(rows, columns, none, np.r_[counts.tp, unseen, unfounded, np.ones(len(truth), int)], True)
+
+    def _nearest(self, seekers: Boxes, boxes: Boxes, rows: Array, *tests: tuple[float, Relation]) -> list[Array]:
+        """For each test, a level and a relation: the one among `rows` that each seeker overlaps most, or -1."""
+        has_seeker = uses_of(seekers.image, self.dataset.images.count) > 0
+        rows = rows[has_seeker.take(boxes.image.take(rows))]
+        sought = boxes[rows]
+        return [pick(rows, partners(self.dataset, seekers, sought, *test), -1) for test in tests]
 
     @cached_property
     def fp_causes(self) -> tuple[Array, Array]:
@@ -55,16 +82,16 @@ class BoxErrors:
             self.dataset.protocol.iou,
         )
         tests = ((iou, Relation.SAME_CLASS), (iou, Relation.OTHER_CLASS), (LOOSE, Relation.SAME_CLASS))
-        near = [self._nearest(alarms, self.dataset.truth, objects, *test) for test in tests]
+        near = self._nearest(alarms, self.dataset.truth, objects, *tests)
         return first_that_fits([pick(self.fn, self.mistaken_for, -1), *near])
 
     @cached_property
     def fn_causes(self) -> tuple[Array, Array]:
         """By FN: its place in FN_CAUSES, and the prediction involved or -1."""
-        missed, counted = self.dataset.truth[self.fn], np.flatnonzero(self.counted)
+        missed = self.dataset.truth[self.fn]
         mistaken = pick(self.fp, inverse(self.mistaken_for, len(self.fn)), -1)
-        loose = self._nearest(missed, self.dataset.pred, counted, LOOSE, Relation.SAME_CLASS)
-        return first_that_fits([mistaken, self.finder[self.fn], loose])
+        loose = self._nearest(missed, self.dataset.pred, self.counted, (LOOSE, Relation.SAME_CLASS))
+        return first_that_fits([mistaken, self.finder[self.fn], *loose])
 
     def table(self, fingerprints: tuple[Array, Array]) -> ErrorTable:
         """The FPs, then the FNs. `fingerprints` are those of all true boxes, and of all predicted ones."""

@@ -30,4 +30,6 @@ class ImageLabels:
 
 
 def pair_keys(image: Array, label: Array, class_count: int) -> Array:
-    return image.astype(np.int64) * class_count + label
+    keys = np.multiply(image, class_count, dtype=np.int64)
+    keys += label
+    return keys

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hitmiss._core.arrays import Array, group
+from hitmiss._core.arrays import Array, group, is_among
 from hitmiss._core.boxes import Boxes
 from hitmiss._core.counts import Counts
 from hitmiss._core.parallel import over_groups
@@ -60,11 +60,21 @@ def scores_of(pred: Boxes) -> Array:
     return np.ones(len(pred)) if pred.score is None else pred.score
 
 
+def in_first_lane(lanes: Array) -> Array:
+    return np.bitwise_and(lanes, 1, dtype=np.uint8, casting="unsafe").view(bool)
+
+
 def rank_by_class(dataset: Dataset) -> tuple[Array, Array]:
-    """Predictions by class, falling score, image, and order in the file; and where each class starts."""
-    pred = dataset.pred
-    by_image = None if (pred.image[1:] >= pred.image[:-1]).all() else group(pred.image, dataset.images.count)[0]
-    return rank_within(pred.label, len(dataset.classes), scores_of(pred), by_image)
+    """Predictions by class, falling score, image, and order in the file; and where each class starts.
+
+    A federated protocol leaves out those of a class that nobody looked for in their image, which are often most.
+    """
+    pred, rows = dataset.pred, None
+    if dataset.protocol.convention.federated:
+        rows = np.flatnonzero(in_pairs(pred, [dataset.truth, dataset.verified], dataset)).astype(np.int32)
+    if not (pred.image[1:] >= pred.image[:-1]).all():
+        rows, _ = group(pred.image, dataset.images.count, rows)
+    return rank_within(pred.label, len(dataset.classes), scores_of(pred), rows)
 
 
 def match(dataset: Dataset, ranking: Array) -> Matches:
@@ -84,10 +94,15 @@ def match(dataset: Dataset, ranking: Array) -> Matches:
         frame, same = Frame.of(dataset), Relation.SAME_CLASS
         found = run(frame, pred, ranking, truth, kinds, ignored, levels.tolist(), same, best_only)
     if convention.federated:
-        found.absorbed[:] |= np.where(unjudged(dataset), ~found.hit, NO_LANES)
+        # Where nobody looked for all objects of its class, a prediction cannot be an FP.
+        ranked = ImageLabels(dataset.pred.image.take(ranking), dataset.pred.label.take(ranking))
+        absorbed = np.where(
+            in_pairs(ranked, [dataset.partly_labelled], dataset), ~found.hit.take(ranking), found.absorbed.take(ranking)
+        )
+        found.absorbed[:] = ALL_LANES
+        found.absorbed[ranking] = absorbed
     if convention.cap_per_image:
-        rows, starts = rank_within(dataset.pred.image, dataset.images.count, scores_of(dataset.pred))
-        found.rank[rows] = np.arange(len(rows)) - np.repeat(starts[:-1], np.diff(starts))
+        found.rank[:] = rank_in_image(dataset.pred, dataset.images.count)
     return found
 
 
@@ -120,14 +135,18 @@ def match_with_groups(dataset: Dataset, ranking: Array, ignored: Array, levels: 
     return found
 
 
-def unjudged(dataset: Dataset) -> Array:
-    """By prediction: whether nobody looked for all objects of its class in its image, so that it cannot be an FP."""
+def in_pairs(own: Boxes | ImageLabels, others: Sequence[Boxes | ImageLabels], dataset: Dataset) -> Array:
+    """By row: whether the others have its image and class too."""
+    classes = len(dataset.classes)
+    keys, *other_keys = (pair_keys(side.image, side.label, classes) for side in (own, *others))
+    return is_among(keys, np.concatenate(other_keys), dataset.images.count * classes)
 
-    def keys(pairs: Boxes | ImageLabels) -> Array:
-        return pair_keys(pairs.image, pairs.label, len(dataset.classes))
 
-    own, looked_for = keys(dataset.pred), np.r_[keys(dataset.truth), keys(dataset.verified)]
-    return ~np.isin(own, looked_for) | np.isin(own, keys(dataset.partly_labelled))
+def rank_in_image(pred: Boxes, images: int) -> Array:
+    rows, starts = rank_within(pred.image, images, scores_of(pred))
+    rank = np.empty(len(rows), np.int32)
+    rank[rows] = np.arange(len(rows), dtype=np.int32) - np.repeat(starts[:-1].astype(np.int32), np.diff(starts))
+    return rank
 
 
 def partners(
@@ -160,7 +179,7 @@ def run(
     reached = [sum(1 << lane for lane, wanted in enumerate(asked) if wanted <= level) for level in levels]
     pred_rows, starts = group(pred.image, frame.images, order)
     n = len(pred)
-    found = Matches(np.zeros(n, np.uint64), np.zeros(n, np.uint64), np.full(n, -1, np.int32), np.empty(n, np.int32))
+    found = Matches(np.zeros(n, np.uint64), np.zeros(n, np.uint64), np.full(n, -1, np.int32), np.zeros(n, np.int32))
     shapes = (pred.shapes, truth.shapes) if pred.shapes and truth.shapes else None
     pred_boxes, truth_boxes = shapes[0].reaches(shapes[1], levels[0]) if shapes else (pred.xywh, truth.xywh)
     truth_rows, truth_starts = group(truth.image, frame.images)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from hitmiss._core.abilities import BoxTask
-from hitmiss._core.arrays import pick
 from hitmiss._explain.conditions import box_measures
 from hitmiss._report.formatting import in_words
 from hitmiss._report.page.listing.columns import Columns
@@ -61,10 +60,12 @@ def slicings_of(results: Results, columns: Columns, detector: BoxTask | None) ->
     rows, offered = columns.rows, offered_slicings(results)
     measures = {}
     if detector and any(slicing.of_boxes for slicing, _ in offered):
-        of_pred, of_truth = (box_measures(detector.sizes, boxes) for boxes in (detector.pred, detector.truth))
+        is_fp = rows.kind == Kind.FP
+        sides = (detector.pred[rows.pred_box[is_fp]], detector.truth[rows.truth_box[~is_fp]])
+        of_pred, of_truth = (box_measures(detector.sizes, boxes) for boxes in sides)
         for name in of_pred:
-            sides = pick(of_pred[name], rows.pred_box, np.nan), pick(of_truth[name], rows.truth_box, np.nan)
-            measures[name] = np.where(rows.kind == Kind.FP, *sides)
+            measures[name] = np.empty(len(rows))
+            measures[name][is_fp], measures[name][~is_fp] = of_pred[name], of_truth[name]
     for slicing, bins in offered:
         places = slicing.bins.place(measures[slicing.name]) if slicing.of_boxes else slicing.places[columns.items]
         is_offered = np.array([name is not None for name in (*bins, None)])  # -1, for no bin, reads the last
