@@ -49,7 +49,7 @@ def occurring(keys: Array, count: int) -> Array:
 
 def is_among(keys: Array, others: Array, count: int) -> Array:
     """`np.isin`, for keys from 0 to below `count`."""
-    if count > SPARSEST * len(keys):
+    if count > 8 * SPARSEST * len(keys):  # its table is only read, and sorting would take both lists
         return np.isin(keys, others)
     occurs = np.zeros(count, bool)
     occurs[others] = True

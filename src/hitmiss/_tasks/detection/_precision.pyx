@@ -41,10 +41,8 @@ cdef void hits_to_reach(const double[::1] recalls, double truths, Py_ssize_t* ne
     """The same at every level, so these divisions are done once for a class."""
     cdef Py_ssize_t i, step
     for step in range(recalls.shape[0]):
-        i = max(1, <Py_ssize_t>(recalls[step] * truths) - 1)
-        while i / truths < recalls[step]:
-            i += 1
-        needed[step] = i
+        i = max(1, <Py_ssize_t>(recalls[step] * truths + 0.5))  # the nearest, so only the next can be the first
+        needed[step] = i + (i / truths < recalls[step])
 
 
 cdef double area_under(
@@ -53,18 +51,16 @@ cdef double area_under(
     """`precisions[i]` comes as the number of FP before hit i + 1, or as infinity where the next hit has as many."""
     cdef Py_ssize_t i, step
     cdef double best = 0, total = 0
-    for i in range(hits):
-        precisions[i] = (i + 1.0) / (precisions[i] + (i + 1.0) + DBL_EPSILON)
     for i in range(hits - 1, -1, -1):
-        best = max(best, precisions[i])
+        best = max(best, (i + 1.0) / (precisions[i] + (i + 1.0) + DBL_EPSILON))
         precisions[i] = best
     if not steps:
         for i in range(hits):
             total += precisions[i]
         return total / truths
+    precisions[hits] = 0  # for the steps that are not reached
     for step in range(steps):
-        if needed[step] <= hits:
-            total += precisions[needed[step] - 1]
+        total += precisions[min(needed[step] - 1, hits)]
     return total / steps
 
 

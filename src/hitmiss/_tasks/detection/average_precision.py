@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from hitmiss._core.arrays import Array, mean_of_defined, ratio, take, uses_of
+from hitmiss._core import _passes
+from hitmiss._core.arrays import Array, group, mean_of_defined, ratio, take
 from hitmiss._core.parallel import in_parallel, over_rows
 from hitmiss._core.task import Figures
 from hitmiss._metrics.detection import FREQUENCIES
@@ -38,8 +39,11 @@ class AveragePrecision:
         )
         self.event_starts = np.searchsorted(places, starts)
         sizes, regular = dataset.truth.sizes(), ~exempt(dataset)
-        in_ranges = (np.flatnonzero(regular & (sizes >= low) & (sizes <= high)) for low, high in ranges)
-        self.truths = [(dataset.truth.label.take(rows), dataset.truth.image.take(rows)) for rows in in_ranges]
+        truth, self.truths = dataset.truth, []  # by size range: the image of each object, and where each class starts
+        for low, high in ranges:
+            in_range = np.flatnonzero(regular & (sizes >= low) & (sizes <= high)).astype(np.int32)
+            rows, class_starts = group(truth.label, len(dataset.classes), in_range)
+            self.truths.append((truth.image.take(rows), class_starts))
 
     def _ranked(self, flags: Array) -> Ranked:
         return Ranked(
@@ -59,9 +63,11 @@ class AveragePrecision:
         return np.full((len(self.dataset.classes), len(self.protocol.levels)), np.nan)
 
     def _truth_counts(self, size: int, draws: Array | None) -> Array:
-        (label, image), classes = self.truths[size], len(self.dataset.classes)
-        counts = uses_of(label, classes) if draws is None else np.bincount(label, draws.take(image), classes)
-        return counts.astype(float)
+        (images, starts), counts = self.truths[size], np.empty((1, len(self.dataset.classes)))
+        if draws is None:
+            return np.diff(starts).astype(float)
+        _passes.resampled_sums(draws[None], images, None, starts, counts)
+        return counts[0]
 
     def tables(self, size: int = 0, draws: Array | None = None) -> tuple[Array, Array]:
         """AP and recall, by class and level, in one size range. Only images of known size have size ranges."""
