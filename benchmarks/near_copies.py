@@ -1,37 +1,40 @@
-"""How the search for near copies grows with the training set, on made-up thumbnails and texts with planted copies.
+"""How the search for near copies grows with the training set, on made-up pictures and texts with planted copies.
 
 python benchmarks/near_copies.py [--pictures N ...] [--texts N ...]
 """
 
 import argparse
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
+import polars as pl
+from PIL import Image, ImageOps
+from scipy.ndimage import gaussian_filter
 
-from hitmiss._explain.near_copies import pictures, texts
-from hitmiss._explain.near_copies.alignment import blurred, warped
-from hitmiss._explain.near_copies.thumbnails import SIDE
+import hitmiss
 
-TESTED, PLANTED = 1000, 300
+TESTED, PLANTED, SIDE = 1000, 300, 48
 
 
-def thumbnails(rng, count):
+def picture(rng):
     """Blotches at two scales, under a sky that all of them share."""
-    found = np.empty((count, SIDE, SIDE), np.uint8)
-    sky = np.linspace(25, -25, SIDE)[:, None]
-    for start in range(0, count, 2000):
-        noise = rng.standard_normal((min(2000, count - start), SIDE, SIDE), np.float32)
-        found[start : start + 2000] = np.clip(128 + sky + 300 * blurred(noise, 4.0) + 50 * blurred(noise, 1.0), 0, 255)
-    return found
+    noise, sky = rng.standard_normal((SIDE, SIDE)), np.linspace(25, -25, SIDE)[:, None]
+    return as_picture(128 + sky + 300 * gaussian_filter(noise, 4) + 50 * gaussian_filter(noise, 1))
 
 
-def altered(rng, originals):
-    """Cropped by up to a fifth, anywhere; with noise; and every other one mirrored."""
-    side = rng.uniform(0.8, 1, (len(originals), 1))
-    warps = np.hstack([rng.uniform(-0.5, 0.5, (len(originals), 2)) * (1 - side), side, side])
-    copies = warped(originals.astype(float), warps)[0] + rng.normal(0, 2, originals.shape)
-    copies[::2] = copies[::2, :, ::-1]
-    return np.clip(copies, 0, 255).astype(np.uint8)
+def as_picture(values):
+    return Image.fromarray(np.clip(values, 0, 255).astype(np.uint8))
+
+
+def altered(rng, original):
+    """Cropped by up to a fifth, anywhere; with noise; and half of the time mirrored."""
+    side = SIDE * rng.uniform(0.8, 1)
+    corner = rng.uniform(0, SIDE - side, 2)
+    cropped = original.resize((SIDE, SIDE), Image.BILINEAR, (*corner, *corner + side))
+    copy = as_picture(np.asarray(cropped) + rng.normal(0, 2, (SIDE, SIDE)))
+    return ImageOps.mirror(copy) if rng.random() < 0.5 else copy
 
 
 def sentences(rng, count):
@@ -39,13 +42,42 @@ def sentences(rng, count):
     return [" ".join(row) for row in words[rng.zipf(1.2, (count, 15)) % len(words)].tolist()]
 
 
-def report(what, search, tested, training):
+def table(rng, count, **columns):
+    """The ids are random, so that no name gives a copy away."""
+    ids = [rng.bytes(8).hex() for _ in range(count)]
+    return pl.DataFrame({"id": ids, "truth": rng.choice(["a", "b"], count), "pred": "a", **columns})
+
+
+def saved(folder, ids, pictures):
+    folder.mkdir()
+    for name, each in zip(ids, pictures, strict=True):
+        each.save(folder / f"{name}.png")
+    return folder
+
+
+def report(what, evaluation, tested, training, **options):
     """The first test items are copies of the first training items."""
     start = time.process_time()
-    found = search(tested, training)
+    copies = evaluation.explain(train=training, **options)["leakage"]["copies"]
     seconds = time.process_time() - start
-    right, false = (found[:PLANTED] == np.arange(PLANTED)).sum(), (found[PLANTED:] >= 0).sum()
-    print(f"{len(training):>9,} {what}: {seconds:.1f} CPU s, {right} of {PLANTED} copies found, {false} false")
+    planted = dict(zip(tested["id"][:PLANTED], training["id"][:PLANTED], strict=True))
+    right = sum(planted.get(copy["item"]) == copy["train"] for copy in copies)
+    print(f"{len(training):>9,} {what}: {seconds:.1f} CPU s, {right} of {PLANTED} found, {len(copies) - right} false")
+
+
+def among_pictures(rng, count, folder):
+    tested, training, originals = table(rng, TESTED), table(rng, count), [picture(rng) for _ in range(count)]
+    own = [altered(rng, each) for each in originals[:PLANTED]] + [picture(rng) for _ in range(TESTED - PLANTED)]
+    images, train_images = saved(folder / "test", tested["id"], own), saved(folder / "train", training["id"], originals)
+    evaluation = hitmiss.classify(tested, ids="id")
+    report("pictures", evaluation, tested, training, images=images, train_images=train_images, embed="simple")
+
+
+def among_texts(rng, count):
+    texts = sentences(rng, count)
+    own = [text + " thanks" for text in texts[:PLANTED]] + sentences(rng, TESTED - PLANTED)
+    tested, training = table(rng, TESTED, body=own), table(rng, count, body=texts)
+    report("texts", hitmiss.classify(tested, ids="id", text="body"), tested, training)
 
 
 def main():
@@ -54,13 +86,10 @@ def main():
     parser.add_argument("--texts", type=int, nargs="*", default=[100_000, 1_000_000])
     options, rng = parser.parse_args(), np.random.default_rng(0)
     for count in options.pictures:
-        training = thumbnails(rng, count)
-        tested = np.vstack([altered(rng, training[:PLANTED]), thumbnails(rng, TESTED - PLANTED)])
-        report("pictures", pictures.copies_among, tested, training)
+        with tempfile.TemporaryDirectory() as folder:
+            among_pictures(rng, count, Path(folder))
     for count in options.texts:
-        training = sentences(rng, count)
-        tested = [text + " thanks" for text in training[:PLANTED]] + sentences(rng, TESTED - PLANTED)
-        report("texts", texts.copies_among, tested, training)
+        among_texts(rng, count)
 
 
 if __name__ == "__main__":

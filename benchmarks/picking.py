@@ -1,7 +1,6 @@
-"""Measures `pick`: what its labels gain on pictures, what it finds in generated scenes, and its time and memory.
+"""Measures `pick`: what its labels gain on pictures, and its time and memory.
 
     python benchmarks/picking.py digits
-    python benchmarks/picking.py scenes
     python benchmarks/picking.py texts --pool 1000000
     python benchmarks/picking.py embeddings --pool 1000000
 
@@ -77,24 +76,6 @@ def digits_trial(options):
         )
 
 
-def scenes_trial(options):
-    """The demo's detector takes cones for balls, and is blind at dusk. A twentieth of the pool has each fault."""
-    from hitmiss._cli.demo.photographs import photograph
-
-    for seed in range(options.seeds):
-        with tempfile.TemporaryDirectory() as folder:
-            rng = np.random.default_rng(seed)
-            tested = photograph(Path(folder, "test"), rng, 200, dim_share=0.2, unlabelled_share=0.04)
-            pool = photograph(Path(folder, "pool"), rng, 500, dim_share=0.05, cones=0.05)
-            evaluation = hitmiss.detect(tested.truth, tested.pred, images=tested.folder)
-            picks = set(evaluation.pick(pool.pred, 30, pool_images=pool.folder, embed="simple")["item"])
-        faulty = pool.dim | pool.with_cones
-        print(
-            f"{len(faulty) / len(pool.pred):.0%} of the pool and {len(picks & faulty) / len(picks):.0%} of the picks: "
-            f"{len(picks & pool.dim)} dark, {len(picks & pool.with_cones)} with cones"
-        )
-
-
 def scores_for(answers, rng):
     scores = rng.random((len(answers), CLASSES))
     scores[np.arange(len(answers)), answers] += 1 + 4 * rng.random(len(answers))
@@ -148,11 +129,11 @@ def scale_trial(options):
 
 
 def main():
-    trials = {"digits": digits_trial, "scenes": scenes_trial, "texts": scale_trial, "embeddings": scale_trial}
+    trials = {"digits": digits_trial, "texts": scale_trial, "embeddings": scale_trial}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("trial", choices=trials)
     parser.add_argument("--pool", type=int, default=100_000, help="the number of texts or embeddings")
-    parser.add_argument("--seeds", type=int, default=5, help="of the digits or the scenes")
+    parser.add_argument("--seeds", type=int, default=5, help="of the digits")
     options = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)  # the notes
     trials[options.trial](options)

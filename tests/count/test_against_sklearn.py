@@ -79,6 +79,28 @@ def test_binary_scores_with_ties(seed, n):
     assert found["classes"]["0"]["ap"] == pytest.approx(negative, abs=1e-12)
 
 
+@pytest.mark.parametrize("spread", ["logits", "ties", "wide", "largest", "signed zeros", "one score"])
+@pytest.mark.parametrize("positives", [1, 5, 3000])
+def test_few_positives_among_many_rows(spread, positives, monkeypatch):
+    """Only they are sorted then, which must change no digit."""
+    rng = np.random.default_rng(positives)
+    truth = rng.permutation(20_000) < positives
+    logits = rng.normal(2 * truth)
+    scores = {
+        "logits": logits,
+        "ties": logits.round(1),
+        "wide": logits * 10.0 ** rng.integers(-300, 300, len(truth)),
+        "largest": rng.choice([-1.7e308, 0, 1, 1.7e308], len(truth)),
+        "signed zeros": rng.choice([-0.0, 0.0, 5e-324, -5e-324], len(truth)),
+        "one score": np.where(truth, 0.5, rng.choice([0.25, 0.5, 0.75], len(truth))),
+    }[spread]
+    all_sorted = hitmiss.classify(truth, scores=scores).summary
+    monkeypatch.setattr("hitmiss._core.few_positives.FEWEST_ROWS", 0)
+    summary, ranks = hitmiss.classify(truth, scores=scores).summary, np.unique(scores, return_inverse=True)[1]
+    assert summary["roc_auc"] == all_sorted["roc_auc"] == pytest.approx(metrics.roc_auc_score(truth, ranks), abs=1e-12)
+    assert summary["ap"] == all_sorted["ap"] == pytest.approx(metrics.average_precision_score(truth, ranks), abs=1e-12)
+
+
 @pytest.mark.parametrize("spread", ["wide", "narrow", "signed zeros"])
 def test_the_radix_sort_orders_any_floats(spread):
     rng = np.random.default_rng(0)

@@ -30,7 +30,7 @@ def counts_of(task, threshold, draws):
     return {name: getattr(counts, name)[0] for name in ("tp", "fp", "fn")}
 
 
-@pytest.mark.parametrize("protocol", ["coco", "voc2007", "voc2010"])
+@pytest.mark.parametrize("protocol", ["coco", "voc2007", "voc2010", "lvis", "openimages"])
 @pytest.mark.parametrize("seed", range(8))
 def test_weighted_images_equal_images_really_repeated(protocol, seed):
     sides, (images, draws) = boxes(seed, images=20), drawn(seed, 20)

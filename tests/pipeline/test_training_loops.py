@@ -85,3 +85,82 @@ def test_a_detectors_padding_counts_once_in_half_precision(rounded, drift):
     for each in (*parts(truth, run(0.8)), *parts(moved, run())):
         with pytest.raises(hitmiss.InputError, match="different boxes"):
             hitmiss.merge(each)
+
+
+def as_tensors(side):
+    """As a model gives them: 32-bit numbers."""
+    return [
+        entry | {"boxes": entry["boxes"].astype(np.float32), "labels": entry["labels"].astype(np.int32)}
+        for entry in side
+    ]
+
+
+def with_names(side):
+    return [entry | {"labels": [f"class {label}" for label in entry["labels"]]} for entry in side]
+
+
+def as_fractions(side):
+    return [entry | {"boxes": (entry["boxes"] + 4) / 256} for entry in side]
+
+
+def without_ids(side):
+    return [{key: value for key, value in entry.items() if key != "image_id"} for entry in side]
+
+
+@pytest.mark.parametrize("form", [list, as_tensors, with_names, as_fractions, without_ids])
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"threshold": 0.25, "iou": 0.75}, {"threshold": {"1": 0.9}}, {"protocol": "voc2010"}, {"exclude": "2"}],
+    ids=str,
+)
+def test_a_batchs_counts_are_those_of_detect(form, settings):
+    if form is with_names and "threshold" in settings:
+        settings = settings | {"threshold": 0.3}
+    accumulator, (truth, pred) = hitmiss.Accumulator(**settings), map(form, boxes(3, images=48))
+    for first in range(0, 48, 8):
+        batch = truth[first : first + 8], pred[first : first + 8]
+        accumulator.update(*batch)
+        found, expected = accumulator.batch_counts(), hitmiss.detect(*batch, **settings).summary
+        assert (found.tp, found.fp, found.fn) == (expected["tp"], expected["fp"], expected["fn"])
+    assert accumulator.compute().to_dict() == hitmiss.detect(truth, pred, **settings).to_dict()
+
+
+def test_a_batchs_sides_pair_up_by_their_ids_and_padding_counts_once():
+    truth, pred = boxes(0)
+    expected = hitmiss.detect(truth, pred).summary
+    for batch in ((truth, pred[::-1]), (truth + truth[:2], pred + pred[:2])):
+        accumulator = hitmiss.Accumulator()
+        accumulator.update(*batch)
+        assert (accumulator.batch_counts().tp, accumulator.batch_counts().fn) == (expected["tp"], expected["fn"])
+
+
+def test_a_batch_of_logits_has_no_counts_without_a_threshold():
+    accumulator, (truth, pred) = hitmiss.Accumulator(), boxes(0)
+    accumulator.update(truth, [entry | {"scores": entry["scores"] * 8 - 4} for entry in pred])
+    assert math.isnan(accumulator.batch_counts().tp)
+
+
+def test_a_batch_is_copied_so_that_its_buffers_may_be_used_again():
+    accumulator, (truth, pred) = hitmiss.Accumulator(box_format="xywh"), boxes(0, images=1)
+    expected = hitmiss.detect(truth, pred, box_format="xywh").summary["tp"]
+    accumulator.update(truth, pred)
+    truth[0]["boxes"][:] = 0
+    assert accumulator.batch_counts().tp == accumulator.compute().summary["tp"] == expected > 0
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "cause"),
+    [("boxes", np.nan, "not a finite"), ("boxes", -5, "negative width"), ("scores", np.inf, "not a finite")],
+)
+def test_a_bad_number_is_refused_with_its_batch(key, value, cause):
+    truth, pred = boxes(0)
+    pred[0][key].flat[-1] = value
+    with pytest.raises(hitmiss.InputError, match=rf"pred\[0\].*{cause}"):
+        hitmiss.Accumulator().update(truth, pred)
+
+
+def test_only_boxes_have_batch_counts():
+    accumulator = hitmiss.Accumulator()
+    accumulator.update([1, 0], [1, 1])
+    with pytest.raises(hitmiss.InputError, match="no batch of boxes"):
+        accumulator.batch_counts()

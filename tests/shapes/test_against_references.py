@@ -68,6 +68,33 @@ def test_keypoints_give_the_figures_of_pycocotools(seed, tmp_path):
     assert_agree(tmp_path, truth, pred, TEN, stats_of(run), shape="keypoints", sigmas=sigmas)
 
 
+def in_one_wide_image(truth, pred, field, step):
+    """The images' records side by side, so that the matcher has many objects to search among."""
+
+    def moved(record):
+        numbers = np.array(record[field], float)
+        numbers[::step] += 60 * record["image_id"]
+        box = {"bbox": np.add(record["bbox"], [60 * record["image_id"], 0, 0, 0]).tolist()} if "bbox" in record else {}
+        return record | box | {"image_id": truth["images"][0]["id"], field: numbers.tolist()}
+
+    objects = list(map(moved, truth["annotations"]))
+    assert len(objects) > 30
+    return truth | {"images": truth["images"][:1], "annotations": objects}, list(map(moved, pred))
+
+
+@pytest.mark.parametrize("is_crowded", [False, True])
+def test_no_pose_that_reaches_a_low_level_is_passed_over(is_crowded):
+    truth, pred = in_one_wide_image(*keypoint_scene(0, 30), "keypoints", 3) if is_crowded else keypoint_scene(0, 30)
+    curves = []
+    for evaluator in (COCOeval, hitmiss.COCOeval):
+        reference = coco_of(truth)
+        run = evaluator(reference, reference.loadRes(copy.deepcopy(pred)), "keypoints")
+        run.params.iouThrs, run.params.maxDets = np.array([1e-3, 0.01, 0.1, 0.5]), [1000]
+        run.evaluate(), run.accumulate()
+        curves.append(run.eval["precision"])
+    assert curves[1] == pytest.approx(curves[0], abs=1e-12)
+
+
 def polygon_of(record):
     return Polygon(np.reshape(record["poly"], (4, 2)))
 
@@ -84,7 +111,7 @@ class PolygonEval(COCOeval):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_rotated_boxes_give_the_figures_of_shapely(seed, tmp_path):
-    truth, pred = rotated_scene(seed)
+    truth, pred = in_one_wide_image(*rotated_scene(seed, 20), "poly", 2) if seed % 2 else rotated_scene(seed)
 
     def sized(records):
         listed = [x | {"id": k, "area": polygon_of(x).area} for k, x in enumerate(records, 1)]
