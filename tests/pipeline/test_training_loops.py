@@ -88,11 +88,9 @@ def test_a_detectors_padding_counts_once_in_half_precision(rounded, drift):
 
 
 def as_tensors(side):
-    """As a model gives them: 32-bit numbers."""
-    return [
-        entry | {"boxes": entry["boxes"].astype(np.float32), "labels": entry["labels"].astype(np.int32)}
-        for entry in side
-    ]
+    """As a model gives them: 32-bit numbers, in which a score of 0.7 is a hair under 0.7."""
+    kinds = {"boxes": np.float32, "labels": np.int32, "scores": np.float32}
+    return [entry | {key: entry[key].astype(kinds[key]) for key in kinds.keys() & entry.keys()} for entry in side]
 
 
 def with_names(side):
@@ -110,7 +108,7 @@ def without_ids(side):
 @pytest.mark.parametrize("form", [list, as_tensors, with_names, as_fractions, without_ids])
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"threshold": 0.25, "iou": 0.75}, {"threshold": {"1": 0.9}}, {"protocol": "voc2010"}, {"exclude": "2"}],
+    [{}, {"threshold": 0.7, "iou": 0.75}, {"threshold": {"1": 0.9}}, {"protocol": "voc2010"}, {"exclude": "2"}],
     ids=str,
 )
 def test_a_batchs_counts_are_those_of_detect(form, settings):

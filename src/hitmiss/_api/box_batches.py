@@ -10,7 +10,7 @@ from hitmiss._core.arrays import Array
 from hitmiss._core.calibration import within_unit_range
 from hitmiss._core.counts import Counts, apply
 from hitmiss._core.messages import InputError
-from hitmiss._core.score_precision import HalfPrecision
+from hitmiss._core.score_precision import HalfPrecision, ScorePrecision
 from hitmiss._core.task import default_for
 from hitmiss._io.annotations import memory
 from hitmiss._io.annotations.annotations import LARGEST_FRACTION
@@ -25,7 +25,7 @@ Entry: TypeAlias = dict[str, Any]  # the boxes of one image
 BoxBatch: TypeAlias = tuple[Iterable[Entry], Iterable[Entry]]  # the truth and the predictions
 
 AS_TWO_LISTS = 'Give boxes as two lists of dicts, with the "scores" and any "image_id" inside the dicts.'
-PLAIN_SETTINGS = {"threshold", "iou", "box_format", "truth_box_format", "pred_box_format", "zero_division"}
+PLAIN_SETTINGS = {"threshold", "iou", "box_format", "truth_box_format", "pred_box_format"}
 OF_THE_WHOLE = ("meta", "groups")  # they describe every image, and change no count
 
 
@@ -72,7 +72,9 @@ def plain_counts(truth: Iterable[Entry], pred: Iterable[Entry], settings: Mappin
     if not (isinstance(threshold, float) and np.isfinite(threshold) and is_pixels(truth.xywh) and is_pixels(pred.xywh)):
         return None
     iou = Protocol(iou=settings.get("iou", Protocol.iou)).iou
-    return coco_counts(len(truth.counts), objects, predictions, iou, threshold)
+    return coco_counts(
+        len(truth.counts), objects, predictions, iou, ScorePrecision(predictions.score).cutoff(threshold)
+    )
 
 
 def is_pixels(xywh: Array) -> bool:

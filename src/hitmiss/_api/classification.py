@@ -1,6 +1,5 @@
 """The entry points for classifiers."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
@@ -14,7 +13,7 @@ from hitmiss._api.types import AnyThreshold, ClassList, ClassMap, Label, PerItem
 from hitmiss._core.messages import InputError, as_switch, suggest
 from hitmiss._core.run import Run
 from hitmiss._io.columns import class_names
-from hitmiss._io.files import PathLike, Reading, is_glob
+from hitmiss._io.files import PathLike, Reading, is_glob, is_path
 from hitmiss._io.label_arrays import from_arrays
 from hitmiss._io.matrices import matrix_of, read_matrix
 from hitmiss._io.missing_rows import complete_items, with_dropped
@@ -202,7 +201,7 @@ def classify(
 
 def is_table(truth: object, pred: object, scores: object, names_columns: bool) -> bool:
     """A frame beside other arrays is no table, but the flags of a multilabel task."""
-    if isinstance(truth, str | os.PathLike):
+    if is_path(truth):
         return True
     is_frame = hasattr(truth, "collect") or hasattr(truth, "columns") or isinstance(truth, Mapping)
     is_alone = pred is None and isinstance(scores, str | None)
@@ -259,7 +258,7 @@ def from_matrix(
     0.75
     """
     inputs, reading = described(locals()), Reading(encoding)
-    if isinstance(cells, str | os.PathLike):
+    if is_path(cells):
         if classes is not None:
             raise InputError("A matrix in a file names its own classes. Leave out classes=.")
         matrix = read_matrix(cells, rows, reading)

@@ -15,7 +15,7 @@ from hitmiss._core.messages import InputError, as_switch, require_fraction
 from hitmiss._core.run import Run
 from hitmiss._core.task import Task
 from hitmiss._io.columns import as_array, class_names
-from hitmiss._io.files import Reading
+from hitmiss._io.files import Reading, is_path
 from hitmiss._io.label_arrays import TEXT_COLUMN
 from hitmiss._io.side_files import class_filter
 from hitmiss._tasks.classification.column_names import named_columns
@@ -84,7 +84,7 @@ def only_label(positive: object) -> object:
 
 def truth_path_of(truth: object) -> dict[str, str]:
     """So that `--fixed-labels` finds the table again, and spares it, from any working folder."""
-    is_file = isinstance(truth, str | os.PathLike) and os.path.isfile(truth)
+    is_file = is_path(truth) and os.path.isfile(truth)
     return {"truth_path": os.path.abspath(str(truth))} if is_file else {}
 
 

@@ -1,7 +1,6 @@
 """Two models, side by side."""
 
 import copy
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,7 @@ from hitmiss._api.merging import run_of
 from hitmiss._api.types import SliceBy
 from hitmiss._core.messages import InputError
 from hitmiss._io.atomic_write import write_text
-from hitmiss._io.files import PathLike
+from hitmiss._io.files import PathLike, is_path
 from hitmiss._options import Options
 from hitmiss._report import markup, terminal
 from hitmiss._report.comparison_layouts import blocks_of, page_of
@@ -188,7 +187,7 @@ def compare(
 
 def model_names(models: Sequence[object]) -> list[str]:
     """The shortest that tell saved files apart; else by their places."""
-    paths = [Path(model) for model in models if isinstance(model, str | os.PathLike)]
+    paths = [Path(model) for model in models if is_path(model)]
     for names in ([path.stem for path in paths], list(map(str, paths))):
         if len(set(names)) == len(models):
             return names

@@ -17,7 +17,7 @@ from hitmiss._io.annotations.annotations import Image
 from hitmiss._io.annotations.image_join import find_images
 from hitmiss._io.annotations.interpretation import Interpretation
 from hitmiss._io.annotations.loading import Sources, detector_of, is_sharded, read_sides
-from hitmiss._io.files import PathLike, Reading
+from hitmiss._io.files import PathLike, Reading, is_path
 from hitmiss._io.image_level import read_ancestors, read_image_labels
 from hitmiss._io.keypoint_facts import read_facts
 from hitmiss._io.libraries.pycocotools import CocoApi
@@ -187,7 +187,7 @@ def detect(
     class_names = how.truth_names or how.names
     predicted_names = how.names or how.truth_names
     if scheduler is not None or is_sharded(truth):
-        from hitmiss._api.partitions import detect_shards
+        from hitmiss._api.box_shards import detect_shards
 
         detector = detect_shards(sources, how, reading, scheduler)
     else:
@@ -197,7 +197,7 @@ def detect(
         predicted_names = how.names or sides.truth.categories or predicted_names
         if sides.truth.traits.is_yolo_data_set:
             class_names = sides.truth.categories or class_names
-        if isinstance(truth, str | os.PathLike) and os.path.exists(truth):  # so that a mended copy can be made later
+        if is_path(truth) and os.path.exists(truth):  # so that a mended copy can be made later
             inputs |= {"truth_path": os.path.abspath(truth), "truth_read_as": sides.truth.format}
     if meta is not None or groups is not None:
         detector = detector.described_by(with_columns(detector.dataset, meta, groups, Reading(encoding)))

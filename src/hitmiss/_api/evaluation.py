@@ -16,7 +16,7 @@ from hitmiss._core.labels import class_name
 from hitmiss._core.messages import InputError, quoted, suggest
 from hitmiss._core.run import Run
 from hitmiss._io.atomic_write import write_text
-from hitmiss._io.files import PathLike
+from hitmiss._io.files import PathLike, is_path
 from hitmiss._io.side_files import read_thresholds
 from hitmiss._options import Options
 from hitmiss._report.page_options import PageOptions
@@ -706,7 +706,7 @@ class Evaluation:
 
 
 def moved(run: Run, threshold: AnyThreshold) -> Run:
-    return run.at(read_thresholds(threshold) if isinstance(threshold, str | os.PathLike) else threshold)
+    return run.at(read_thresholds(threshold) if is_path(threshold) else threshold)
 
 
 def load(path: PathLike) -> Evaluation:

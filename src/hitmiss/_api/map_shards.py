@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from hitmiss._api.dask_cluster import cluster, reduced
 from hitmiss._core.messages import InputError
-from hitmiss._io.label_maps.pairing import MapPair, is_path
+from hitmiss._io.files import is_path
+from hitmiss._io.label_maps.pairing import MapPair
 from hitmiss._io.label_maps.reading import read_label_maps
 from hitmiss._tasks.segmentation.label_maps import LabelMaps
 from hitmiss._tasks.segmentation.legend import Legend

@@ -8,7 +8,7 @@ from hitmiss._api.accumulator import Accumulator, together
 from hitmiss._api.evaluation import Evaluation, load
 from hitmiss._core.messages import InputError, joined_notes, some
 from hitmiss._core.run import Run
-from hitmiss._io.files import PathLike
+from hitmiss._io.files import PathLike, is_path
 
 
 def merge(parts: Iterable[Evaluation | Accumulator | PathLike]) -> Evaluation:
@@ -42,7 +42,7 @@ def merge(parts: Iterable[Evaluation | Accumulator | PathLike]) -> Evaluation:
 
 
 def run_of(part: object) -> Run:
-    if isinstance(part, str | os.PathLike):
+    if is_path(part):
         return load(part)._run
     if not isinstance(part, Evaluation):
         raise InputError(f"Expected an evaluation or a saved file, but got {type(part).__name__}.")

@@ -1,4 +1,4 @@
-"""A classifier's table in parts, and a detector's images in shards."""
+"""A classifier's table in parts."""
 
 import os
 from dataclasses import replace
@@ -13,22 +13,15 @@ from hitmiss._api.dask_cluster import cluster, files_of, reduced
 from hitmiss._api.evaluation import Evaluation
 from hitmiss._api.inputs import whole_number
 from hitmiss._core.items import Items
-from hitmiss._core.messages import InputError, counted
+from hitmiss._core.messages import InputError
 from hitmiss._core.task import Threshold
-from hitmiss._io.annotations.annotations import Image
-from hitmiss._io.annotations.assembly import split_of
-from hitmiss._io.annotations.formats import is_path
-from hitmiss._io.annotations.interpretation import Interpretation
-from hitmiss._io.annotations.loading import Sources, load_detector
-from hitmiss._io.files import PathLike, Reading
+from hitmiss._io.files import PathLike, Reading, is_path
 from hitmiss._io.label_tables import Choices, from_tables
 from hitmiss._io.tables import of_frame
 from hitmiss._io.tables.parquet import Part, RowRange, parts_in, runs_of_rows
 from hitmiss._tasks.classification.infer_task import classifier
 from hitmiss._tasks.classification.predictions import Predictions
 from hitmiss._tasks.classification.streaming_summary import StreamingSummary, representative_rows
-from hitmiss._tasks.detection.dataset import Dataset
-from hitmiss._tasks.detection.detector import Detector
 
 KEEP_ROWS = 10_000_000
 
@@ -118,37 +111,3 @@ def summary_part(
     task = classifier(Predictions.joined([sample, data]))[sample.items.count + np.arange(data.items.count)]
     task.classes = classifier(sample).classes  # under --ignore-case, each part would pick its own spelling
     return StreamingSummary.of(task, threshold, binomial)
-
-
-def detect_shards(sources: Sources, how: Interpretation, reading: Reading, scheduler: Any) -> Detector:
-    if not all(is_path(x) or all(map(is_path, x)) for x in (sources.truth, sources.pred)):
-        raise InputError("Shards are files or folders: give two globs, or two lists of paths.")
-    truths, preds = files_of(sources.truth), files_of(sources.pred)
-    if len(truths) != len(preds):
-        raise InputError(
-            f"There are {counted(len(truths), 'shard')} of truth and {len(preds):,} of predictions. "
-            "They pair up in the order of their names, so give as many of each."
-        )
-    pictures = sources.pictures and os.path.abspath(sources.pictures)
-    # A shard may lack the images and the classes that are asked for, so those are picked from the whole.
-    wanted, each = how.wanted, replace(how, only_images=None, filter_later=True)
-    work = partial(read_shard, replace(sources, pictures=pictures), each, reading)
-    with cluster(scheduler) as workers:
-        dataset = reduced(work, [Shard(*pair) for pair in zip(truths, preds, strict=True)], workers)
-    dataset = dataset.without_repeats().filtered(wanted)
-    if how.only_images is not None:
-        images = list(map(Image, dataset.image_ids(), dataset.file_names))
-        dataset = dataset[split_of(how.only_images, images, "the truth")]
-    return Detector(dataset.without_unused_classes().in_tie_order())
-
-
-class Shard:
-    """Not a tuple or a dataclass, which Dask would take apart."""
-
-    def __init__(self, truth: str, pred: str):
-        self.truth, self.pred = truth, pred
-
-
-def read_shard(sources: Sources, how: Interpretation, reading: Reading, shard: Shard) -> Dataset:
-    own = Reading(reading.encoding, list(reading.notes))
-    return load_detector(replace(sources, truth=shard.truth, pred=shard.pred), how, own).dataset

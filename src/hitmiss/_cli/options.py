@@ -1,18 +1,13 @@
-"""The commands and their options. An option has the name of the keyword or the field that it sets.
-
-The lists of choices are written out here, since importing the modules that act on them would slow --help.
-"""
+"""The commands and their options. An option has the name of the keyword or the field that it sets."""
 
 import argparse
 import math
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from hitmiss._core.choices import BOX_FORMATS, PROTOCOLS, SHAPES
 from hitmiss._core.messages import InputError, suggest
 from hitmiss._version import __version__
-
-BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
-PROTOCOLS = ("coco", "voc2007", "voc2010", "lvis", "openimages")
 
 
 class Parser(argparse.ArgumentParser):
@@ -134,7 +129,7 @@ def detect_options(parser: Parser) -> None:
     parser.add_input("truth", "TRUTH", "the ground truth: a file, a folder, or a quoted glob of shards")
     parser.add_input("pred", "PRED", "the predictions, in any of the same forms")
     add = Section(parser, "matching")
-    add("--shape", "what is compared (default: box)", ("box", "mask", "keypoints", "rotated"))
+    add("--shape", "what is compared (default: box)", SHAPES)
     add("--protocol", "the rules of matching and average precision (default: coco)", PROTOCOLS)
     add("--iou X", "the intersection over union that a true positive needs (default: 0.5)", float)
     add("--max-dets N", "the cap on predictions per image and class (default: 100; keypoints 20; LVIS 300)", int)

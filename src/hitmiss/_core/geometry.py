@@ -12,6 +12,7 @@ class Geometry(ABC):
     """The shapes of one side's instances, with a row for each. Coordinates are pixels."""
 
     has_interior: ClassVar[bool] = True  # so that the overlap with a crowd is the share that lies in it
+    has_named_points: ClassVar[bool] = False  # so that `point_errors` has something to tell
 
     @abstractmethod
     def __getitem__(self, rows: Array) -> Self: ...

@@ -5,6 +5,8 @@ An option is the keyword of the same name unless a table here says otherwise.
 
 import re
 
+from hitmiss._core.choices import BOX_FORMATS, PROTOCOLS, SHAPES
+
 SWITCHES = {
     "drop-missing",
     "lower-is-positive",
@@ -36,13 +38,13 @@ COMMAND_ONLY = {"full", "help", "markdown", "save-thresholds", "version"}
 CHOICES = {
     "embed": ("simple",),
     "only-images": ("predicted",),
-    "pred-box-format": ("xyxy", "xywh", "cxcywh"),
+    "pred-box-format": BOX_FORMATS,
     "pred-format": ("coco", "yolo", "voc", "csv", "text"),
     "pred-score-column": ("first", "last"),
-    "protocol": ("coco", "voc2007", "voc2010", "lvis", "openimages"),
+    "protocol": PROTOCOLS,
     "rows": ("truth", "pred"),
-    "shape": ("box", "mask", "keypoints", "rotated"),
-    "truth-box-format": ("xyxy", "xywh", "cxcywh"),
+    "shape": SHAPES,
+    "truth-box-format": BOX_FORMATS,
     "truth-format": ("coco", "yolo", "voc", "csv", "text"),
 }
 

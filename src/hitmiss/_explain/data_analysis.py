@@ -20,7 +20,7 @@ from hitmiss._explain.provenance import independent_units, paths_in, texts_of
 from hitmiss._explain.records import Advice
 from hitmiss._explain.slice_finding import Known, find_slices
 from hitmiss._explain.training import TrainingSet
-from hitmiss._explain.weak_spots import WeakSpot, weak_classes, weak_slice
+from hitmiss._explain.weak_spots import WeakSpot, has_its_share, weak_classes, weak_slice
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._explain.wording import Wording, WordingGroup, group_of
 from hitmiss._stats.slices import Slices, Slicing
@@ -115,7 +115,7 @@ def coverage_notes(spots: Sequence[WeakSpot]) -> Iterator[Note]:
             f"The training data does not show its share of {some(unknown)}. Give --train-images for lighting and "
             "sizes; a column must be in --train or --meta, with the same values.",
         )
-    if plenty := [spot.subject for spot in spots if spot.has_its_share and spot.mended_at is None]:
+    if plenty := [spot.subject for spot in spots if has_its_share(spot) and spot.mended_at is None]:
         yield Note(
             "not_scarce",
             f"Perhaps hard rather than scarce: {'; '.join(plenty)}. They are weak though training has its share of "

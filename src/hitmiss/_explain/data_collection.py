@@ -8,7 +8,7 @@ import numpy as np
 from hitmiss._core.arrays import Array
 from hitmiss._core.messages import amount, percentage, quoted
 from hitmiss._explain.records import Advice
-from hitmiss._explain.weak_spots import WeakSpot
+from hitmiss._explain.weak_spots import WeakSpot, has_its_share
 from hitmiss._explain.weighted_errors import WeightedErrors
 
 ACTION = "collect_examples"
@@ -31,7 +31,7 @@ def on_weak_spots(mistakes: WeightedErrors, spots: Sequence[WeakSpot], accounted
         elif spot.kind == "false alarms" and spot.subject == "cut-off objects":
             todo = "Check that objects cut off by the border are labelled by one rule."
             yield advice_on([spot], "review_labels", todo, mistakes)
-        elif not spot.has_its_share:
+        elif not has_its_share(spot):
             to_collect.setdefault(spot.subject, []).append(spot)
     for subject, own in to_collect.items():
         only_alarms = all(spot.kind == "false alarms" for spot in own)

@@ -11,6 +11,7 @@ from hitmiss._core.messages import quoted
 from hitmiss._core.task import Task
 from hitmiss._explain.conditions import errors_in
 from hitmiss._explain.coverage import Coverage
+from hitmiss._explain.records import MissedGroup
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._stats.interval_formulas import ratio_interval
 from hitmiss._stats.slice_search import in_words
@@ -45,9 +46,9 @@ class WeakSpot:
     def is_scarce(self) -> bool:
         return self.train_share < SCARCE * self.test_share
 
-    @property
-    def has_its_share(self) -> bool:
-        return self.train_share >= SCARCE * self.test_share
+
+def has_its_share(part: WeakSpot | MissedGroup) -> bool:
+    return part.train_share >= SCARCE * part.test_share
 
 
 def subject_of(test: Weakness, things: str) -> str:

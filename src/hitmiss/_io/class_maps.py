@@ -7,7 +7,7 @@ from typing import Any
 from hitmiss._core.labels import class_name
 from hitmiss._core.messages import InputError, quoted
 from hitmiss._io.columns import text_of
-from hitmiss._io.files import Reading, shown
+from hitmiss._io.files import Reading, is_path, shown
 from hitmiss._io.json_text import parse_json
 
 OLD, NEW = {"from", "old", "source", "original"}, {"to", "new", "target", "mapped", "merged"}
@@ -15,7 +15,7 @@ HEADING_WORDS = frozenset({*OLD, *NEW, "class", "label", "name"})
 
 
 def read_class_map(source: Any, reading: Reading) -> dict[str, str]:
-    if isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(".json"):
+    if is_path(source) and os.fspath(source).lower().endswith(".json"):
         source = parse_json(reading.text(source).encode(), shown(source))
         if not isinstance(source, dict):
             raise InputError('A class map in JSON is one object, as in {"truck": "car"}.')
@@ -44,7 +44,7 @@ def pairs_in_table(source: Any, reading: Reading) -> Iterable[Any]:
     if len(old) == len(new) == 1 and old != new:
         return zip(table.texts(old[0]).texts(), table.texts(new[0]).texts(), strict=True)
     rows = [[cell for cell in map(text_of, row) if cell.strip()] for row in (table.header, *table.frame.rows())]
-    has_header = not isinstance(source, str | os.PathLike) or all(used <= HEADING_WORDS for used in words.values())
+    has_header = not is_path(source) or all(used <= HEADING_WORDS for used in words.values())
     for place, row in enumerate(rows, -1):
         if len(row) != 2:
             where = table.locate(place) if place >= 0 else f"{table.name}, row {table.first_line - 1}"

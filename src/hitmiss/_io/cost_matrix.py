@@ -1,6 +1,5 @@
 """A cost for each true class, in the rows, and each predicted class."""
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ from hitmiss._core.confusion import Confusion
 from hitmiss._core.labels import positions
 from hitmiss._core.messages import InputError, quoted
 from hitmiss._io import columns
-from hitmiss._io.files import Reading, shown
+from hitmiss._io.files import Reading, is_path, shown
 from hitmiss._io.grids import Grid, read_grid
 from hitmiss._io.matrices import grid_in_memory, spelled_alike
 
@@ -20,7 +19,7 @@ NO_CLASS = ("background", "none")  # either may head the costs of a box with no 
 
 def cost_of_cells(source: Any, confusion: Confusion, classes: Sequence[str]) -> Array:
     """The cost of one item in each of the confusion matrix's cells."""
-    name = shown(source) if isinstance(source, str | os.PathLike) else "--cost-matrix"
+    name = shown(source) if is_path(source) else "--cost-matrix"
     grid = spelled_alike(grid_from(source, name))
     if grid.values.ndim != 2:
         raise InputError(f"{name} must have a row for each true class, and a column for each predicted one.")
@@ -53,7 +52,7 @@ def heading_of(label: int, classes: Sequence[str]) -> str:
 
 
 def grid_from(source: Any, name: str) -> Grid:
-    if isinstance(source, str | os.PathLike):
+    if is_path(source):
         return read_grid(source, Reading())
     if not isinstance(source, Mapping):
         return grid_in_memory(source, None, Reading(), name)

@@ -10,12 +10,15 @@ import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from hitmiss._core import limits
 from hitmiss._core.messages import InputError, Note
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Content: TypeAlias = bytes | mmap.mmap  # a large file is mapped, not copied
@@ -80,7 +83,7 @@ def read_bytes(path: PathLike, limit: int | None = None) -> Content:
 
 
 def unpack(packed: bytes, path: PathLike, limit: int | None) -> bytes:
-    """SliderPositions just past the limit, so that a small file cannot fill the memory."""
+    """Stops just past the limit, so that a small file cannot fill the memory."""
     unpacked = io.BytesIO()
     try:
         with gzip.open(io.BytesIO(packed)) as file:
@@ -95,6 +98,10 @@ def unpack(packed: bytes, path: PathLike, limit: int | None) -> bytes:
 def quickest_source(path: PathLike, data: Content) -> str | bytes:
     """Polars maps a file by itself, so it gets the path where the content is still the file's own."""
     return os.path.abspath(path) if isinstance(data, mmap.mmap) else data
+
+
+def is_path(source: object) -> "TypeIs[PathLike]":
+    return isinstance(source, str | os.PathLike)
 
 
 def is_json(data: Content) -> bool:

@@ -1,6 +1,5 @@
 """What a data set's description says of its keypoints: a YOLO data.yaml, or a category of COCO's."""
 
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import msgspec
 from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import encodable
 from hitmiss._core.messages import InputError
-from hitmiss._io.files import Reading, shown
+from hitmiss._io.files import Reading, is_path, shown
 from hitmiss._io.side_files import YAML_SUFFIXES, keypoint_numbers, yaml_document
 
 
@@ -32,7 +31,7 @@ class PoseYaml(msgspec.Struct):
 
 def read_facts(source: object, reading: Reading) -> KeypointFacts | None:
     """From whatever was given as the class names, if that is a data.yaml."""
-    if not isinstance(source, str | os.PathLike) or Path(source).suffix.lower() not in YAML_SUFFIXES:
+    if not is_path(source) or Path(source).suffix.lower() not in YAML_SUFFIXES:
         return None
     return facts_of_yaml(yaml_document(reading.text(source), shown(source)), shown(source))
 

@@ -9,7 +9,7 @@ from hitmiss._core.labels import ClassFilter, class_name
 from hitmiss._core.messages import InputError, quoted
 from hitmiss._io.class_maps import read_class_map
 from hitmiss._io.columns import as_vector, class_names, text_of
-from hitmiss._io.files import PathLike, Reading, lines_of, shown
+from hitmiss._io.files import PathLike, Reading, is_path, lines_of, shown
 from hitmiss._io.json_text import parse_json, require_shallow
 
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -35,7 +35,7 @@ def class_filter(class_map: Any, only: Any, exclude: Any, reading: Reading) -> C
 def read_names(source: PathLike | Mapping[Any, Any] | Iterable[Any], reading: Reading) -> dict[str, str]:
     """Class names by number, from a YOLO data.yaml, JSON, a file of one name a line, a list or a dict."""
     names: Any = source
-    if isinstance(source, str | os.PathLike):
+    if is_path(source):
         text, suffix = reading.text(source), Path(source).suffix.lower()
         read = {".yaml": yaml_names, ".yml": yaml_names, ".json": json_names}.get(suffix)
         names = read(text, shown(source)) if read else lines_of(text)
@@ -77,7 +77,7 @@ def keypoint_numbers(document: Mapping[str, Any], name: str) -> int | None:
 
 def read_keypoint_numbers(source: object, reading: Reading) -> int | None:
     """From whatever was given as the class names, if that is a data.yaml."""
-    if not isinstance(source, str | os.PathLike) or Path(source).suffix.lower() not in YAML_SUFFIXES:
+    if not is_path(source) or Path(source).suffix.lower() not in YAML_SUFFIXES:
         return None
     return keypoint_numbers(yaml_document(reading.text(source), shown(source)), shown(source))
 
@@ -96,7 +96,7 @@ def checked_names(names: Any, name: str, example: str) -> Any:
 
 
 def read_list(source: PathLike | Iterable[Any], reading: Reading) -> list[str]:
-    if isinstance(source, str | os.PathLike):
+    if is_path(source):
         lines = lines_of(reading.text(source))
     else:
         lines = list(map(text_of, as_vector(list(source) if isinstance(source, set) else source, "only_images")))

@@ -108,7 +108,7 @@ def shortlist(
             break
         size *= 4
     if leaking := len(np.unique(candidates.item[groups == LEAKS])):
-        message = f"{counted(leaking, 'item')} of the pool would leak into training a near copy of a test item"
+        message = f"{counted(leaking, 'item')} of the pool would put a near copy of a test item into training"
         notes.append(Note("pool_leakage", f"{message}, and so could not be picked."))
     return candidates[usable], groups[usable]
 

@@ -15,7 +15,7 @@ from hitmiss._core.pixels import PixelTask
 from hitmiss._core.run import Run
 from hitmiss._core.task import Figures
 from hitmiss._explain.label_issues import label_issues, renames_an_object
-from hitmiss._io.files import PathLike, Reading
+from hitmiss._io.files import PathLike, Reading, is_path
 from hitmiss._review.box_fixes import contests_a_label
 from hitmiss._review.estimates import (
     Estimate,
@@ -134,7 +134,7 @@ class Correction:
     def write_fixed_labels(self, path: PathLike) -> list[Note]:
         """Returns what the user should know of the copy."""
         originals = self.truth.originals()
-        if isinstance(self.source, str | os.PathLike):
+        if is_path(self.source):
             originals.append(Path(self.source))
         require_apart(Path(path), originals)
         self.fixed_run  # noqa: B018 (refuses labels that could not be evaluated)

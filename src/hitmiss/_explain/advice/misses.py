@@ -8,15 +8,11 @@ from hitmiss._core.arrays import Array
 from hitmiss._core.calibration import within_unit_range
 from hitmiss._core.messages import counted, percentage, quoted
 from hitmiss._explain.records import Advice, MissedGroup
-from hitmiss._explain.weak_spots import SCARCE, WeakSpot
+from hitmiss._explain.weak_spots import WeakSpot, has_its_share
 from hitmiss._explain.weighted_errors import WeightedErrors
 
 ACTION = "collect_examples"
 FAINT = 0.05  # a score that no threshold in use would let through
-
-
-def has_its_share(part: WeakSpot | MissedGroup) -> bool:
-    return part.train_share >= SCARCE * part.test_share
 
 
 def on_missed_groups(

@@ -1,6 +1,5 @@
 """Puts words to crops, with a model of pictures and words."""
 
-import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
@@ -11,7 +10,7 @@ import numpy as np
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.messages import InputError, quoted
-from hitmiss._io.files import Reading
+from hitmiss._io.files import Reading, is_path
 
 SHARPNESS = 100  # from a cosine to a logit: about what CLIP and SigLIP learn
 CLEAR_NAME = 0.2  # the chance that a group's best noun must have among all the nouns
@@ -28,7 +27,7 @@ def read_nouns(source: object) -> list[str]:
     """The user's nouns, from a file or a list."""
     if source is None:
         return []
-    if isinstance(source, str | os.PathLike):
+    if is_path(source):
         return nouns_in(Reading().text(source))
     nouns: list[Any] = list(source) if isinstance(source, Iterable) else [source]
     if not all(isinstance(noun, str) for noun in nouns):

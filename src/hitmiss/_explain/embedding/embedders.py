@@ -19,6 +19,7 @@ from hitmiss._explain.embedding.descriptor import colour_and_shape
 from hitmiss._explain.embedding.pretrained import PretrainedModel
 from hitmiss._explain.embedding.vector_cache import read_vectors, write_vectors
 from hitmiss._io.columns import as_array
+from hitmiss._io.files import is_path
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -50,7 +51,7 @@ def has_extra() -> bool:
 def require_usable(choice: object) -> None:
     if choice is None or callable(choice) or (isinstance(choice, str) and choice == SIMPLE):
         return
-    if not isinstance(choice, str | os.PathLike):
+    if not is_path(choice):
         raise InputError(f"embed= takes a model's name, a folder or a function, but is {quoted(choice)}.")
     if not has_extra():
         raise InputError(f"--embed {quoted(choice)} needs torch and transformers. {INSTALL} Or use --embed simple.")
@@ -63,7 +64,7 @@ def choose_embedder(choice: object) -> tuple[Embedder, list[Note]]:
     remedy = "" if choice else f" A model of pictures and words can. {INSTALL}"
     if choice != SIMPLE and has_extra():
         try:
-            model = CachedModel(os.fspath(choice) if isinstance(choice, str | os.PathLike) else DEFAULT_MODEL)
+            model = CachedModel(os.fspath(choice) if is_path(choice) else DEFAULT_MODEL)
             return Embedder(model.pictures, model.words if model.knows_words() else None, is_pretrained=True), []
         except InputError as refusal:
             if choice:

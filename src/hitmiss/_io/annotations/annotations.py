@@ -10,6 +10,7 @@ import numpy as np
 
 from hitmiss._core import _passes
 from hitmiss._core.arrays import Array, is_within
+from hitmiss._core.choices import BOX_FORMATS
 from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import Labels, encodable
 from hitmiss._core.messages import InputError, suggest
@@ -20,7 +21,6 @@ from hitmiss._tasks.detection.dataset import stem
 if TYPE_CHECKING:
     from hitmiss._tasks.detection.geometry.masks import MaskStore
 
-BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
 LARGEST = 1e100  # so that areas stay finite
 LARGEST_FRACTION = 1.5  # boxes may reach a little past the picture
 

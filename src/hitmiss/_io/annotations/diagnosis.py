@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.choices import BOX_FORMATS
 from hitmiss._core.labels import recoded
 from hitmiss._core.messages import InputError, Note, quoted
-from hitmiss._io.annotations.annotations import BOX_FORMATS, Annotations, Image
+from hitmiss._io.annotations.annotations import Annotations, Image
 from hitmiss._io.annotations.assembly import assemble
 from hitmiss._io.annotations.class_join import is_numbered
 from hitmiss._io.annotations.image_join import JoinedImages, find_by_name

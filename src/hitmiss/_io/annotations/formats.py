@@ -1,6 +1,5 @@
 """The one list of annotation formats. A new format is a module with `read(source)`, and an entry here."""
 
-import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -14,7 +13,7 @@ from hitmiss._core.messages import InputError, suggest
 from hitmiss._io.annotations import coco, memory
 from hitmiss._io.annotations.annotations import Annotations, Traits
 from hitmiss._io.annotations.source import Source, head_of
-from hitmiss._io.files import Reading, is_json, read_bytes
+from hitmiss._io.files import Reading, is_json, is_path, read_bytes
 from hitmiss._io.side_files import YAML_SUFFIXES
 
 JSON_LINES = re.compile(rb"\s*\{[^\n]*\}\s*\n\s*\{")
@@ -129,10 +128,6 @@ FORMATS = (  # the first that recognises a source reads it
     Format("text", "text_files", is_text, LABEL_FOLDER),
     TABLE,
 )
-
-
-def is_path(source: object) -> bool:
-    return isinstance(source, str | os.PathLike)
 
 
 def is_by_image(source: Any) -> bool:

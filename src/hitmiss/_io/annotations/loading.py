@@ -12,10 +12,10 @@ from hitmiss._io.annotations.assembly import assemble
 from hitmiss._io.annotations.class_join import is_numbered, note_repeated_names
 from hitmiss._io.annotations.diagnosis import diagnose, refuse_swapped
 from hitmiss._io.annotations.federated import with_labelled_images
-from hitmiss._io.annotations.formats import is_by_image, is_path, read_boxes
+from hitmiss._io.annotations.formats import is_by_image, read_boxes
 from hitmiss._io.annotations.image_join import join_images
 from hitmiss._io.annotations.interpretation import Interpretation
-from hitmiss._io.files import PathLike, Reading, is_glob
+from hitmiss._io.files import PathLike, Reading, is_glob, is_path
 from hitmiss._io.names import MISSING, NameIndex
 from hitmiss._tasks.detection.dataset import Dataset
 from hitmiss._tasks.detection.detector import Detector

@@ -10,7 +10,7 @@ from hitmiss._core import limits
 from hitmiss._core.arrays import Array
 from hitmiss._core.messages import InputError
 from hitmiss._io.columns import as_array
-from hitmiss._io.files import PathLike, read_bytes
+from hitmiss._io.files import PathLike, is_path, read_bytes
 from hitmiss._io.label_maps.plain_png import plain_png
 from hitmiss._io.pictures import UnreadablePicture, opened
 from hitmiss._tasks.segmentation.legend import FIRST_COLOUR, Legend, value_text
@@ -26,7 +26,7 @@ LARGEST_VALUE = 2**31
 
 def label_map_of(source: Any, name: str, legend: Legend) -> Array:
     """`name` is the source in a message."""
-    if isinstance(source, str | os.PathLike):
+    if is_path(source):
         values = read_npy(source) if os.fspath(source).lower().endswith(".npy") else read_picture(source, legend)
     elif hasattr(source, "getbands"):
         values = pixels_of(source, name, legend)

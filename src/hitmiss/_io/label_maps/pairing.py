@@ -12,7 +12,7 @@ import numpy as np
 from hitmiss._core.labels import encodable, natural_key
 from hitmiss._core.messages import InputError, counted, quoted, some
 from hitmiss._io.columns import as_array, text_of
-from hitmiss._io.files import PathLike, Reading, files_under, is_glob
+from hitmiss._io.files import PathLike, Reading, files_under, is_glob, is_path
 from hitmiss._io.label_maps.decoding import read_npy
 from hitmiss._io.names import NameIndex
 
@@ -28,10 +28,6 @@ class MapPair(NamedTuple):
     name: str | None
     truth: Any
     pred: Any
-
-
-def is_path(source: object) -> bool:
-    return isinstance(source, str | os.PathLike)
 
 
 def pairs_of(truth: Any, pred: Any, only: Sequence[str] | str | None, reading: Reading) -> Iterable[MapPair]:

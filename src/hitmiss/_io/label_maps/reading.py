@@ -14,8 +14,9 @@ from hitmiss._core.labels import WHOLE_NUMBER, ClassFilter, Labels, class_name
 from hitmiss._core.messages import InputError, quoted
 from hitmiss._core.parallel import in_parallel
 from hitmiss._core.pixels import Preview
+from hitmiss._io.files import is_path
 from hitmiss._io.label_maps.decoding import label_map_of, require_known_colours
-from hitmiss._io.label_maps.pairing import MapPair, is_path
+from hitmiss._io.label_maps.pairing import MapPair
 from hitmiss._tasks.segmentation.counting import Cells, count_cells
 from hitmiss._tasks.segmentation.label_maps import WORST_IMAGES, KeptPreview, LabelMaps, of_worst
 from hitmiss._tasks.segmentation.legend import FIRST_COLOUR, Legend

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import polars as pl
 
 from hitmiss._core.messages import InputError
-from hitmiss._io.files import Content, PathLike, Reading, read_bytes, shown
+from hitmiss._io.files import Content, PathLike, Reading, is_path, read_bytes, shown
 from hitmiss._io.tables import delimited, numpy_files, objects, parquet, sheets
 from hitmiss._io.tables.forking import require_working_polars
 from hitmiss._io.tables.frames import of_frame
@@ -46,7 +46,7 @@ def read_table(source: object, reading: Reading, expected: Expected | None = Non
     """From a file, a folder of Parquet parts, or a frame."""
     if isinstance(source, Table):
         return source
-    if not isinstance(source, str | os.PathLike):
+    if not is_path(source):
         return of_frame(source)
     if os.path.isdir(source):
         with polars_reading(source):

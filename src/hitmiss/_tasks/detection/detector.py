@@ -226,9 +226,8 @@ class Detector(BoxTask, AreaTask):
         return partners(self.dataset, seekers, sought, iou, RELATIONS[same_class], exclusive=exclusive)
 
     def point_errors(self, threshold: Threshold) -> PointErrors | None:
-        if self.dataset.protocol.shape != "keypoints" or is_unknown(threshold):
+        if not (self.pred.shapes and self.truth.shapes and self.pred.shapes.has_named_points) or is_unknown(threshold):
             return None
-        assert self.pred.shapes and self.truth.shapes
         # A pose with left and right swapped is seldom a hit, so each miss is paired with a loose prediction too.
         errors, hits = self.box_errors(threshold), np.flatnonzero(self.counted(threshold) & self.is_hit)
         loose = self.nearest(self.pred[errors.fp], self.truth[errors.fn], LOOSE, same_class=True, exclusive=True)

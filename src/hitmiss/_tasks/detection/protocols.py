@@ -8,10 +8,10 @@ from numbers import Real
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.choices import SHAPES
 from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, suggest
 
-SHAPES = ("box", "mask", "keypoints", "rotated")
 SIZE_RANGES = {"small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, 1e10)}
 NO_CAP = 2**31 - 1
 

@@ -57,6 +57,7 @@ class Keypoints(Geometry):
     is_truth: bool
 
     has_interior = False
+    has_named_points = True
 
     def __getitem__(self, rows: Array) -> "Keypoints":
         # As one complex number each, points that lie between flags are copied three times as fast.
