@@ -2,10 +2,12 @@
 
     python benchmarks/growth.py
 
-runs each at its size and at ten times that, each in a process of its own, through the public interface.
+runs each at its size and at ten times that, each in a process of its own, through the public interface. Then it
+checks one figure of each against scikit-learn.
 """
 
 import argparse
+import importlib
 import json
 import resource
 import subprocess
@@ -36,7 +38,12 @@ def write_slices(folder, columns):
 
 def slice_by_all(folder, columns):
     document = hitmiss.classify(folder / "table.csv").to_dict(by=[f"c{k}" for k in range(columns)])
-    assert len(document["slices"]) == columns
+    return document["slices"][f"c{columns - 1}"]["yes"]["accuracy"]
+
+
+def accuracy_of_last_slice(folder, metrics):
+    rows = pl.read_csv(folder / "table.csv").filter(pl.last() == "yes")
+    return metrics.accuracy_score(rows["truth"], rows["pred"])
 
 
 def write_two_models(folder, classes):
@@ -51,7 +58,12 @@ def write_two_models(folder, classes):
 
 def compare_models(folder, classes):
     old, new = (hitmiss.classify(folder / f"{name}.csv") for name in ("old", "new"))
-    assert len(hitmiss.compare(old, new).difference["classes"]) == classes
+    return hitmiss.compare(old, new).difference["macro"]["recall"]["change"]
+
+
+def change_of_macro_recall(folder, metrics):
+    old, new = (metrics.recall_score(*pl.read_csv(folder / f"{x}.csv"), average="macro") for x in ("old", "new"))
+    return new - old
 
 
 def write_labels(folder, labels):
@@ -65,22 +77,34 @@ def write_labels(folder, labels):
 
 def read_and_save(folder, labels):
     evaluation = hitmiss.classify(folder / "table.csv", multilabel=True, columns={"label_separator": ";"})
-    assert len(evaluation.to_dict()["classes"]) == labels
     evaluation.save(folder / "saved.hitmiss")
+    return evaluation.to_dict()["macro"]["f1"]
+
+
+def macro_f1(folder, metrics):
+    from sklearn.preprocessing import MultiLabelBinarizer
+
+    truth, pred = (side.str.split(";").to_list() for side in pl.read_csv(folder / "table.csv"))
+    binariser = MultiLabelBinarizer(sparse_output=True).fit(truth)
+    return metrics.f1_score(binariser.transform(truth), binariser.transform(pred), average="macro")
 
 
 CASES = {
-    "columns of slices": (120, write_slices, slice_by_all),
-    "classes compared": (21_000, write_two_models, compare_models),
-    "labels read and saved": (5000, write_labels, read_and_save),
+    "columns of slices": (120, write_slices, slice_by_all, accuracy_of_last_slice),
+    "classes compared": (21_000, write_two_models, compare_models, change_of_macro_recall),
+    "labels read and saved": (5000, write_labels, read_and_save, macro_f1),
 }
 
 
 def measure(name, folder, size):
     """In the child process."""
-    CASES[name][2](Path(folder), int(size))
+    _, _, work, reference = CASES[name]
+    answer = work(Path(folder), int(size))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     print(json.dumps({"seconds": time.process_time(), "peak": peak}))
+    expected = reference(Path(folder), importlib.import_module("sklearn.metrics"))
+    if abs(answer - expected) > 1e-12:
+        sys.exit(f"the answer is {answer}, but scikit-learn's is {expected}")
 
 
 def megabytes(folder, pattern):
@@ -112,7 +136,7 @@ def main():
         measure(*given.measure)
         return
     print("| case | input, MB | CPU s | peak memory, MB | saved, MB |", "|---" * 5 + "|", sep="\n")
-    for name, (size, _, _) in CASES.items():
+    for name, (size, *_) in CASES.items():
         if given.only in name:
             for factor in given.factors:
                 print(f"| {' | '.join(row(name, factor * size))} |", flush=True)

@@ -121,9 +121,7 @@ OWN_INTERFACES = {
 
 
 def main(library, rules, folder):
-    # The settings that the hitmiss command gives its own process.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(100_000)
+    gc.set_threshold(100_000)  # as the hitmiss command sets it, and so is the freezing at the end
     if library in OWN_INTERFACES:
         work = OWN_INTERFACES[library](rules, Path(folder))
     else:

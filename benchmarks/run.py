@@ -9,6 +9,7 @@ import platform
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -33,14 +34,23 @@ def command(*arguments, answer=None):
     return Contender([HITMISS, *map(str, arguments)], answer)
 
 
-def detect(folder, *options, rules="boxes"):
+def detect(folder, *options, rules="boxes", suffix=".json"):
     own = [f"--{name}={value}" for name, value in RULES[rules].keywords.items()]
-    arguments = (folder / "truth.json", folder / "pred.json", *own, *options)
+    arguments = (folder / f"truth{suffix}", folder / f"pred{suffix}", *own, *options)
     return command("detect", *arguments, "--json", answer=lambda x: figures_of(json.loads(x)["summary"], rules))
 
 
 def evaluators(libraries, folder, rules="boxes", times_itself=True):
     return {name: script("instances.py", name, rules, folder, times_itself=times_itself) for name in libraries}
+
+
+def hotcoco_on(folder, rules="boxes"):
+    return script("instances.py", "hotcoco", rules, folder, times_itself=False)
+
+
+def baseline(code):
+    """With the garbage collector set as the hitmiss command sets it."""
+    return Contender([PYTHON, "-c", f"import gc; gc.set_threshold(100_000); {code}; gc.freeze()"])
 
 
 def show(title, records: dict[str, Record]):
@@ -111,10 +121,8 @@ class Benchmarks:
         records = self._race(f"{folder.name}: from the files to the summary, the whole process", entrants)
         for ours in ("hitmiss", "the hitmiss command"):
             lead(records, goal, ours, among=peers)
-            judge(
-                "and needs less memory than any peer",
-                all(records[ours].megabytes < records[x].megabytes for x in peers),
-            )
+            is_leanest = all(records[ours].megabytes < records[peer].megabytes for peer in peers)
+            judge("and needs less memory than any peer", is_leanest)
 
     def boxes(self):
         for kind in ("coco", "dense"):
@@ -126,8 +134,7 @@ class Benchmarks:
             lead(self._race(f"{kind}: from boxes in memory to the summary", entrants), 3, "hitmiss from lists")
 
     def older_peers(self):
-        for kind in ("coco", "dense"):
-            self._from_files(self._workload(kind), "boxes", OLDER_PEERS, 2)
+        self._from_files(self._workload("coco"), "boxes", OLDER_PEERS, 2)
 
     def masks(self):
         self._from_files(self._workload("masks", generator=self.shape_generator), "masks", RUST_PEERS, 1.5)
@@ -152,7 +159,7 @@ class Benchmarks:
         records = self._race("Ten times the images", entrants)
         grows(records, "coco10", "coco", 11)
         folder = self._workload("coco10")
-        require_agreement({"hitmiss": detect(folder)} | evaluators(["hotcoco"], folder))
+        require_agreement({"hitmiss": detect(folder), "hotcoco": hotcoco_on(folder)})
 
     def batches(self):
         entrants = {x: script("batches.py", x, self._workload("coco")) for x in ("hitmiss", "ultrafast-pycocotools")}
@@ -181,7 +188,7 @@ class Benchmarks:
     def tables(self):
         for kind, folder in (("binary", self._binary()), ("multiclass", self._workload("multiclass"))):
             path = folder / f"{kind}.csv"
-            reading = Contender([PYTHON, "-c", f"import polars; polars.read_csv({str(path)!r})"])
+            reading = baseline(f"import polars; polars.read_csv({str(path)!r})")
             records = self._race(
                 f"{kind}.csv: the whole process", {"hitmiss": command("classify", path, "--json"), "polars": reading}
             )
@@ -191,16 +198,23 @@ class Benchmarks:
 
     def start(self):
         entrants = {"--help": command("--help"), "counts": command("counts", "--tp", 500, "--fp", 300, "--fn", 200)}
-        records = self._race("Starting", entrants | {"import numpy": Contender([PYTHON, "-c", "import numpy"])})
+        records = self._race("Starting", entrants | {"import numpy": baseline("import numpy")})
         for ours in entrants:
             within(records, ours, "import numpy", 2.5)
 
-    def shapes(self):
+    def growth(self):
+        """YOLO's boxes have no size in pixels, so only the three figures of mAP that need none are checked."""
+
+        def mean_aps(contender):
+            return replace(contender, answer=lambda output: contender.answer(output)[:3])
+
         for kind, size in (("yolo", 5_000), ("classes", 1_200), ("crowded", 10_000)):
-            suffix, entrants = "" if kind == "yolo" else ".json", {}
+            entrants = {}
             for n in (size, 4 * size):
-                sides = (self._workload(kind, n) / f"{side}{suffix}" for side in ("truth", "pred"))
-                entrants[f"{n:,}"] = command("detect", *sides, "--json", *["--max-dets", n] * (kind == "crowded"))
+                folder = self._workload(kind, n)
+                ours = detect(folder, suffix="" if kind == "yolo" else ".json")
+                require_agreement({"hitmiss": mean_aps(ours), "hotcoco": mean_aps(hotcoco_on(folder))})
+                entrants[f"{n:,}"] = Contender(ours.command)
             grows(self._race(f"{kind}: four times the size", entrants), f"{4 * size:,}", f"{size:,}", 6)
 
     def label_maps(self):
@@ -215,6 +229,7 @@ class Benchmarks:
     def explain(self):
         folder = self._workload("coco")
         records = self._race("coco: explaining", {"--explain": detect(folder, "--explain"), "without": detect(folder)})
+        require_agreement({"hitmiss": detect(folder, "--explain"), "hotcoco": hotcoco_on(folder)})
         extra = records["--explain"].median - records["without"].median
         judge(f"--explain adds {extra:.2f} s (goal: at most 1)", extra <= 1)
 
@@ -223,19 +238,22 @@ class Benchmarks:
         print(output_of("resampling.py", self.folder, f"--runs={min(self.runs, 3)}"), end="", flush=True)
 
     def report(self):
-        coco, rows, pictures = self._workload("coco"), self._workload("binary"), self._workload("pictures", 5_000)
-        boxes = ["detect", coco / "truth.json", coco / "pred.json"]
-        jobs = {
-            "coco": boxes,
-            "10 million rows": ["classify", rows / "binary.parquet"],
-            "coco with pictures": [*boxes, "--images", pictures, "--embed", "simple"],
-        }
+        coco, rows, pictures = self._workload("coco"), self._binary(), self._workload("pictures", 5_000)
         page = self.folder / "report.html"
-        for name, arguments in jobs.items():
-            record = self._race(f"The report of {name}", {"the process": command(*arguments, "--report", page)})
-            if "--images" not in arguments:
-                judge("it is written in under 5 s", record["the process"].median < 5)
-            size, most = page.stat().st_size / 1e6, 20 if "--images" in arguments else 5
+        scores = command("classify", rows / "binary.parquet", "--json", "--report", page, answer=figures)
+        with_pictures = detect(coco, "--report", page, "--images", pictures, "--embed", "simple")
+        jobs = {
+            "coco": (detect(coco, "--report", page), hotcoco_on(coco)),
+            "10 million rows": (scores, script("scores.py", "areas_scors", rows, times_itself=False)),
+            "coco with pictures": (with_pictures, hotcoco_on(coco)),
+        }
+        for name, (ours, peer) in jobs.items():
+            records = self._race(
+                f"The report of {name}", {"the report": ours, "a peer's summary": peer}, tolerance=1e-9
+            )
+            if ours is not with_pictures:
+                judge("it is written in under 5 s", records["the report"].median < 5)
+            size, most = page.stat().st_size / 1e6, 20 if ours is with_pictures else 5
             judge(f"it holds {size:.1f} MB (goal: under {most})", size < most)
             slowest = max(json.loads(output_of("slider.py", page)))
             judge(
@@ -245,9 +263,9 @@ class Benchmarks:
     def lvis_report(self):
         for folder in map(self._validation_set, ("lvis50", "lvis")):
             reporting = detect(folder, "--intervals", "--report", self.folder / "report.html", rules="lvis")
-            entrants = {"--report --intervals": reporting} | evaluators(["hotcoco"], folder, "lvis", times_itself=False)
-            records = self._race(f"{folder.name}: the report with every interval, and a peer's summary alone", entrants)
-            judge("it is written in at most 10 s", records["--report --intervals"].median <= 10)
+            entrants = {"the report": reporting, "a peer's summary": hotcoco_on(folder, "lvis")}
+            records = self._race(f"{folder.name}: --report --intervals", entrants)
+            judge("it is written in at most 10 s", records["the report"].median <= 10)
 
     def cluster(self):
         print("\nParquet files on two workers")
@@ -275,15 +293,12 @@ def main():
     parser.add_argument("--workloads", type=Path, default=Path(tempfile.gettempdir(), "hitmiss-workloads"))
     parser.add_argument("--generator", type=Path, default=HERE.parent.parent / "shared/tools/make_workload.py")
     options = parser.parse_args()
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for every contender, since the hitmiss command sets it for itself
     # The installer compiled the peers' bytecode; an editable install has none yet.
     compileall.compile_dir(importlib.util.find_spec("hitmiss").submodule_search_locations[0], quiet=1)
     print(f"{os.cpu_count()} cores, {platform.platform()}, Python {platform.python_version()}")
-    print(
-        ", ".join(
-            f"{x} {version(x)}"
-            for x in (*RUST_PEERS, *OLDER_PEERS, "scikit-learn", "rapidstats", "scors", "polars", "numpy")
-        )
-    )
+    packages = (*RUST_PEERS, *OLDER_PEERS, "scikit-learn", "rapidstats", "scors", "polars", "numpy")
+    print(", ".join(f"{name} {version(name)}" for name in packages))
     print(f"The median of {options.runs} runs (least to most), and the peak memory of the process")
     benchmarks = Benchmarks(options.workloads, options.generator, options.runs)
     for section in options.sections or sections:

@@ -16,28 +16,36 @@ def scene(rng, objects, classes, side):
     true = np.c_[
         rng.integers(0, classes, objects), rng.uniform(0, side - 40, (objects, 2)), rng.uniform(10, 40, (objects, 2))
     ]
-    return true, np.c_[true + np.c_[np.zeros(objects), rng.normal(0, 1.5, (objects, 4))], rng.random(objects)]
+    noisy = true + np.c_[np.zeros(objects), rng.normal(0, 1.5, (objects, 4))]
+    return true.round(3), np.c_[noisy, rng.random(objects)].round(3)
 
 
 def write_coco(folder, scenes):
     def records(side):
-        for image, pair in enumerate(scenes):
-            for label, *numbers in pair[side].round(3).tolist():
-                yield {"image_id": image, "category_id": int(label), "bbox": numbers[:4]} | (
-                    {"score": numbers[4]} if side else {}
-                )
+        for image, pair in enumerate(scenes, 1):
+            for label, *numbers in pair[side].tolist():
+                own = {"score": numbers[4]} if side else {"area": numbers[2] * numbers[3], "iscrowd": 0}
+                yield {"image_id": image, "category_id": int(label), "bbox": numbers[:4]} | own
 
-    images = [{"id": image} for image in range(len(scenes))]
-    (folder / "truth.json").write_text(json.dumps({"images": images, "annotations": list(records(0))}))
+    truth = {
+        "images": [{"id": image + 1, "width": 0, "height": 0} for image in range(len(scenes))],
+        "annotations": [record | {"id": number} for number, record in enumerate(records(0), 1)],
+        "categories": [{"id": x, "name": str(x)} for x in sorted({record["category_id"] for record in records(0)})],
+    }
+    (folder / "truth.json").write_text(json.dumps(truth))
     (folder / "pred.json").write_text(json.dumps(list(records(1))))
 
 
 def yolo(folder, files, rng):
-    for image in range(files):
-        for name, rows in zip(("truth", "pred"), scene(rng, 8, 80, 640), strict=True):
+    """With the same boxes as COCO, for a peer to read."""
+    scenes = [scene(rng, 8, 80, 640) for _ in range(files)]
+    for image, pair in enumerate(scenes):
+        for name, rows in zip(("truth", "pred"), pair, strict=True):
             (folder / name).mkdir(exist_ok=True)
-            rows[:, 1:5] = np.c_[rows[:, 1:3] + rows[:, 3:5] / 2, rows[:, 3:5]] / 640
+            rows[:, 1:5] = (np.c_[rows[:, 1:3] + rows[:, 3:5] / 2, rows[:, 3:5]] / 640).round(6)
             np.savetxt(folder / name / f"{image:06}.txt", rows, fmt="%.6g")
+            rows[:, 1:5] = 640 * np.c_[rows[:, 1:3] - rows[:, 3:5] / 2, rows[:, 3:5]]
+    write_coco(folder, scenes)
 
 
 def classes(folder, count, rng):

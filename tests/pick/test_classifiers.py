@@ -92,7 +92,7 @@ def test_no_text_is_a_copy_of_a_test_item_or_of_another_pick():
     picks = EVALUATION.pick(pool, 40)["item"].cast(int)
     assert picks.min() >= 1000
     assert (picks % 1000).n_unique() == 40
-    assert "30 items of the pool would leak" in notes_of(lambda: EVALUATION.pick(pool, 40))
+    assert "30 items of the pool would put a near copy" in notes_of(lambda: EVALUATION.pick(pool, 40))
 
 
 def test_no_embedding_is_a_copy_of_a_test_item_or_of_another_pick():
