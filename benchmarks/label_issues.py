@@ -30,15 +30,19 @@ def load(folder):
     """The true and the predicted boxes, with a dict for each image."""
     truth, pred, images = (folder / name for name in SETS[folder.name])
     numbered = {"names": folder / "data.yaml", "class_offset": -1} if (folder / "data.yaml").exists() else {}
-    task = hitmiss.detect(truth, pred, images=images, **numbered)._run.task
+    # Where only exact copies match, the errors at the two extreme thresholds list the boxes of each side.
+    evaluation = hitmiss.detect(truth, pred, images=images, iou=1, **numbered)
+    objects, predictions = evaluation.at(2).errors(), evaluation.at(0).errors().filter(kind="FP")
+    assert evaluation.at(0).summary["tp"] == 0
+    items, numbers = sorted({*objects["item"], *predictions["item"]}), {x: k for k, x in enumerate(evaluation.classes)}
 
-    def by_image(boxes):
-        for image in range(task.items.count):
-            own = boxes[np.flatnonzero(boxes.image == image)]
-            entry = {"boxes": np.c_[own.xywh[:, :2], own.xywh[:, :2] + own.xywh[:, 2:]], "labels": own.label}
-            yield entry if own.score is None else entry | {"scores": own.score}
+    def by_image(rows, side):
+        for item in items:
+            own = rows.filter(item=item)
+            entry = {"boxes": own[CORNERS].to_numpy(), "labels": np.array([numbers[x] for x in own[side]], int)}
+            yield entry | {"scores": own["score"].to_numpy()} if side == "pred" else entry
 
-    return list(by_image(task.truth)), list(by_image(task.pred)), len(task.classes)
+    return list(by_image(objects, "truth")), list(by_image(predictions, "pred")), len(numbers)
 
 
 def split(truth, seed):

@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from statistics import median
 
 SLOW = 20  # seconds; a contender that takes longer is run only once
@@ -30,15 +30,13 @@ class Contender:
 class Record:
     seconds: list[float] = field(default_factory=list)
     whole: list[float] = field(default_factory=list)  # of the process, even where it times itself
+    processor_seconds: float = 0  # of the last process
     megabytes: float = 0
     answer: Sequence[float] | None = None
 
     @property
     def median(self) -> float:
         return median(self.seconds)
-
-    def of_process(self) -> "Record":
-        return replace(self, seconds=self.whole)
 
     def __str__(self) -> str:
         scale, unit = (1, "s") if self.median >= 1 else (1000, "ms")
@@ -65,6 +63,7 @@ def run_once(contender: Contender, record: Record) -> None:
         output = out.read()
     record.seconds.append(last_line(output)["seconds"] if contender.times_itself else seconds)
     record.whole.append(seconds)
+    record.processor_seconds = usage.ru_utime + usage.ru_stime
     record.megabytes = max(record.megabytes, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
     record.answer = contender.answer(output) if contender.answer else None
 

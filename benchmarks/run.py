@@ -176,6 +176,8 @@ class Benchmarks:
         records = self._race("binary: ROC AUC and AP from arrays", entrants, tolerance=1e-9)
         lead(records, 15, among=plain)
         judge("and needs no more memory than scors", records["hitmiss"].megabytes <= records["scors"].megabytes)
+        entrants = {name: script("scores.py", f"areas_{name}", folder / "balanced") for name in names[:3]}
+        lead(self._race("The same, with about half of the rows positive", entrants, tolerance=1e-9), 15)
 
     def labels(self):
         entrants = {x: script("scores.py", f"table_{x}", self._workload("multiclass")) for x in ("hitmiss", "sklearn")}
@@ -265,7 +267,8 @@ class Benchmarks:
             reporting = detect(folder, "--intervals", "--report", self.folder / "report.html", rules="lvis")
             entrants = {"the report": reporting, "a peer's summary": hotcoco_on(folder, "lvis")}
             records = self._race(f"{folder.name}: --report --intervals", entrants)
-            judge("it is written in at most 10 s", records["the report"].median <= 10)
+            ours = records["the report"]
+            judge(f"it takes {ours.median:.1f} s, and {ours.processor_seconds:.1f} CPU s (goal: 10)", ours.median <= 10)
 
     def cluster(self):
         print("\nParquet files on two workers")

@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -17,8 +18,12 @@ def binary(folder):
 
 def prepare(folder):
     """Reading Parquet would set the peak of memory, for every library alike."""
-    for column in pl.read_parquet(f"{folder}/binary.parquet"):
-        np.save(f"{folder}/{column.name}.npy", column.to_numpy())
+    truth, scores = (column.to_numpy() for column in pl.read_parquet(f"{folder}/binary.parquet"))
+    half = np.random.default_rng(0).random(len(scores)) < scores + 0.5 - scores.mean()
+    for place, labels in ((Path(folder), truth), (Path(folder, "balanced"), half.astype(truth.dtype))):
+        place.mkdir(exist_ok=True)
+        np.save(place / "truth.npy", labels)
+        np.save(place / "score.npy", scores)
     return list
 
 

@@ -133,10 +133,11 @@ def test_a_bad_line_is_refused_by_its_file_and_row(line, tmp_path):
 
 
 @pytest.mark.parametrize(("predicted_ids", "is_noted"), [([2, 1, 3, 4], True), ([1, 2, 3, 4], False)])
-def test_ids_that_were_made_from_file_names_are_named(predicted_ids, is_noted):
+@pytest.mark.parametrize("prefix", ["", "val/000", "a1b2c3d4-"])
+def test_ids_that_were_made_from_file_names_are_named(predicted_ids, is_noted, prefix):
     records = [{"category_id": 1, "bbox": [50 * place, 0, 40, 40]} for place in range(4)]
     truth = {
-        "images": [{"id": place, "file_name": f"{name}.jpg"} for place, name in enumerate([2, 1, 3, 4], 1)],
+        "images": [{"id": place, "file_name": f"{prefix}{name}.jpg"} for place, name in enumerate([2, 1, 3, 4], 1)],
         "annotations": [record | {"image_id": place} for place, record in enumerate(records, 1)],
     }
     pred = [record | {"image_id": image, "score": 0.9} for image, record in zip(predicted_ids, records, strict=True)]

@@ -157,6 +157,20 @@ def test_a_bad_number_is_refused_with_its_batch(key, value, cause):
         hitmiss.Accumulator().update(truth, pred)
 
 
+@pytest.mark.parametrize(
+    "settings", [{"only": [2]}, {"exclude": [1]}, {"threshold": {2: 0.3, 3: 0.7}}, {"threshold": {2: 0.3}, "only": [2]}]
+)
+def test_a_batch_may_lack_the_classes_that_the_settings_name(settings):
+    (truth, pred), accumulator, total = map(list, boxes(1)), hitmiss.Accumulator(**settings), np.zeros(3, int)
+    truth += [{"image_id": 98, "boxes": [[0, 0, 9, 9]], "labels": [1]}, {"image_id": 99, "boxes": [], "labels": []}]
+    pred += [{"image_id": image, "boxes": [], "labels": [], "scores": []} for image in (98, 99)]
+    for true, predicted in zip(truth, pred, strict=True):
+        accumulator.update([true], [predicted])
+        counts = accumulator.batch_counts()
+        total += (counts.tp, counts.fp, counts.fn)
+    assert total.tolist() == [accumulator.compute().summary[name] for name in ("tp", "fp", "fn")]
+
+
 def test_only_boxes_have_batch_counts():
     accumulator = hitmiss.Accumulator()
     accumulator.update([1, 0], [1, 1])

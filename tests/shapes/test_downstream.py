@@ -155,3 +155,12 @@ def test_advice_on_masks_speaks_of_masks():
     advice = json.dumps(hitmiss.detect(truth, pred, shape="mask").to_dict(explain=True)["advice"])
     for words in ("a better mask had", "1 mask lay where", "no matching mask", "weaker masks"):
         assert words in advice
+
+
+def test_a_mended_pose_is_a_hit_though_its_points_lie_outside_its_box():
+    def pose(corner):
+        return {"labels": [1], "keypoints": [[[corner, corner, 2], [corner + 9, corner + 9, 2]]]}
+
+    truth, pred = [pose(60) | {"boxes": [[10, 10, 40, 40]]}], [pose(300) | {"scores": [0.9]}]
+    found = hitmiss.detect(truth, pred, shape="keypoints", sigmas=[0.05, 0.05]).to_dict(explain=True)
+    assert found["if_mended"]["fn"]["unseen"]["map"] == pytest.approx(0.5)

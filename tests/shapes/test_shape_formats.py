@@ -255,3 +255,29 @@ def test_open_images_spreads_labels_over_the_hierarchy():
 )
 def test_the_cap_is_the_protocols_own(keywords, cap):
     assert hitmiss.detect(*lvis_scene(0, 2), **keywords).to_dict()["settings"]["max_dets"] == cap
+
+
+@pytest.mark.parametrize(
+    "layout", [np.asfortranarray, lambda x: np.repeat(x, 2, axis=-1)[..., ::2], lambda x: x.astype(">f8")]
+)
+@pytest.mark.parametrize("shape", ["box", "mask", "keypoints", "rotated"])
+def test_arrays_may_lie_in_memory_in_any_order(shape, layout):
+    """A data frame's `to_numpy` gives them column by column."""
+    rng = np.random.default_rng(0)
+    corner = rng.uniform(0, 50, (6, 2))
+    arrays = {
+        "boxes": np.hstack([corner, corner + 30]),
+        "labels": np.ones(6),
+        "masks": (rng.random((6, 20, 30)) < 0.5).astype(float),
+        "keypoints": np.dstack([corner[:, None] + rng.uniform(0, 30, (6, 17, 2)), np.full((6, 17), 2)]),
+        "corners": corner[:, None] + [[0, 0], [30, 0], [30, 30], [0, 30]],
+    }
+    truth, pred = {key: x[:4] for key, x in arrays.items()}, {key: x[2:] for key, x in arrays.items()}
+    pred["scores"] = np.linspace(0.6, 0.9, 4)
+    expected = hitmiss.detect([truth], [pred], shape=shape).to_dict(explain=True)
+    sides = [[{key: layout(x) for key, x in side.items()}] for side in (truth, pred)]
+    accumulator = hitmiss.Accumulator(shape=shape)
+    accumulator.update(*sides)
+    assert hitmiss.detect(*sides, shape=shape).to_dict(explain=True) == expected
+    assert accumulator.compute().to_dict(explain=True) == expected
+    assert accumulator.batch_counts().tp == expected["summary"]["tp"] >= 2

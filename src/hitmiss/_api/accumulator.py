@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, S
 from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
-from hitmiss._api.box_batches import AS_TWO_LISTS, BoxBatch, counts_of, kept_batch, without_repeats
+from hitmiss._api.batch_counts import counts_of
+from hitmiss._api.box_batches import AS_TWO_LISTS, BoxBatch, kept_batch, without_repeats
 from hitmiss._api.classification import COLUMN_OF, classify
 from hitmiss._api.classifier_settings import Settings
 from hitmiss._api.detection import ClassNames, TableSource, detect
@@ -216,7 +217,7 @@ class Accumulator:
         -------
         Counts
             The true positives, false positives and false negatives of all classes together, as `detect` gives them
-            for that batch alone. A batch of no images is passed over.
+            for that batch alone. A batch of no images is passed over. As in any `Counts`, a ratio of 0/0 is NaN.
 
         Examples
         --------

@@ -1,32 +1,23 @@
-"""An accumulator's batches of boxes: how each is kept, and counted on its own."""
+"""An accumulator's batches of boxes: each is checked and copied, and an image that comes again counts once."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from hitmiss._api.detection import detect
-from hitmiss._core.arrays import Array
-from hitmiss._core.calibration import within_unit_range
-from hitmiss._core.counts import Counts, apply
 from hitmiss._core.messages import InputError
-from hitmiss._core.score_precision import HalfPrecision, ScorePrecision
-from hitmiss._core.task import default_for
+from hitmiss._core.score_precision import HalfPrecision
 from hitmiss._io.annotations import memory
-from hitmiss._io.annotations.annotations import LARGEST_FRACTION
 from hitmiss._io.annotations.loading import paired_ids, prepared
 from hitmiss._io.annotations.plain_boxes import PlainBoxes
 from hitmiss._io.libraries.facts import FACTS
 from hitmiss._tasks.detection.dataset import require_same_boxes
-from hitmiss._tasks.detection.matching import coco_counts
 from hitmiss._tasks.detection.protocols import Protocol
 
 Entry: TypeAlias = dict[str, Any]  # the boxes of one image
 BoxBatch: TypeAlias = tuple[Iterable[Entry], Iterable[Entry]]  # the truth and the predictions
 
 AS_TWO_LISTS = 'Give boxes as two lists of dicts, with the "scores" and any "image_id" inside the dicts.'
-PLAIN_SETTINGS = {"threshold", "iou", "box_format", "truth_box_format", "pred_box_format"}
-OF_THE_WHOLE = ("meta", "groups")  # they describe every image, and change no count
 
 
 def kept_batch(truth: Any, pred: Any, settings: Mapping[str, Any]) -> BoxBatch:
@@ -52,43 +43,14 @@ def kept_side(
     return [copy | {"image_id": name} for copy, name in zip(copies, ids, strict=True)] if ids else copies
 
 
-def counts_of(batch: BoxBatch, settings: Mapping[str, Any]) -> Counts:
-    if counts := plain_counts(*batch, settings):
-        return counts
-    truth, pred, _ = without_repeats([batch])
-    run = detect(truth, pred, **{name: x for name, x in settings.items() if name not in OF_THE_WHOLE})._run
-    return apply(lambda count: count.sum().item(), run.task.counts(run.threshold))
-
-
-def plain_counts(truth: Iterable[Entry], pred: Iterable[Entry], settings: Mapping[str, Any]) -> Counts | None:
-    """None unless the batch can go straight to the matcher: in pixels, with scores, and paired by position."""
-    if not (isinstance(truth, PlainBoxes) and isinstance(pred, PlainBoxes) and settings.keys() <= PLAIN_SETTINGS):
-        return None
-    ids, objects, predictions = truth.ids or (), truth.boxes(), pred.boxes()
-    if pred.ids != truth.ids or len(set(ids)) < len(ids) or predictions.score is None or objects.score is not None:
-        return None
-    if (threshold := settings.get("threshold")) is None:
-        threshold = default_for(within_unit_range(predictions.score))
-    if not (isinstance(threshold, float) and np.isfinite(threshold) and is_pixels(truth.xywh) and is_pixels(pred.xywh)):
-        return None
-    iou = Protocol(iou=settings.get("iou", Protocol.iou)).iou
-    return coco_counts(
-        len(truth.counts), objects, predictions, iou, ScorePrecision(predictions.score).cutoff(threshold)
-    )
-
-
-def is_pixels(xywh: Array) -> bool:
-    return max(xywh[0].tolist()) > LARGEST_FRACTION  # the first box mostly settles it
-
-
 def without_repeats(batches: Sequence[BoxBatch]) -> tuple[list[Entry], list[Entry], list[str]]:
     """The first entry of each image, for both sides; and the ids of those that came again."""
-    truth, repeats = distinct([entry for side, _ in batches for entry in side], "truth")
-    pred, _ = distinct([entry for _, side in batches for entry in side], "pred")
+    truth, repeats = first_of_each([entry for side, _ in batches for entry in side], "truth")
+    pred, _ = first_of_each([entry for _, side in batches for entry in side], "pred")
     return truth, pred, repeats
 
 
-def distinct(entries: list[Entry], side: str) -> tuple[list[Entry], list[str]]:
+def first_of_each(entries: list[Entry], side: str) -> tuple[list[Entry], list[str]]:
     firsts: dict[Any, Entry] = {}
     repeats = []
     for place, entry in enumerate(entries):

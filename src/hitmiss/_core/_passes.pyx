@@ -1,4 +1,4 @@
-"""Single passes over labels and scores, where NumPy would need several and an array for each."""
+"""Single passes over labels, scores and boxes, where NumPy would need several and an array for each."""
 
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, NAN, fabs, log

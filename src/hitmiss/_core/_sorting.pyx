@@ -212,21 +212,21 @@ def sort_buckets(uint64_t[::1] keys, const int64_t[::1] starts, int first, int l
 
 
 @cython.final
-cdef class Ladder:
-    """Some rising scores, followed by a WINDOW of infinities; and a table of where each equal step of value starts."""
+cdef class PositiveIndex:
+    """The positives' rising scores, padded with a WINDOW of infinities; and a table of where each equal step of value starts."""
 
-    cdef const double[::1] rungs
+    cdef const double[::1] padded
     cdef uint32_t[::1] starts
     cdef double low, scale, last
 
-    def __init__(self, const double[::1] rungs, double low, double high, uint32_t[::1] starts):
+    def __init__(self, const double[::1] padded, double low, double high, uint32_t[::1] starts):
         """`starts` comes as zeros. The steps run from `low` to `high`, and the outer ones have no end."""
         cdef Py_ssize_t i
-        self.rungs, self.starts, self.low, self.last = rungs, starts, low, starts.shape[0] - 2
+        self.padded, self.starts, self.low, self.last = padded, starts, low, starts.shape[0] - 2
         self.scale = self.last / (high - low) if high > low else 0
         with nogil:
-            for i in range(rungs.shape[0] - WINDOW):
-                starts[self.step_of(rungs[i]) + 1] += 1
+            for i in range(padded.shape[0] - WINDOW):
+                starts[self.step_of(padded[i]) + 1] += 1
             for i in range(1, starts.shape[0]):
                 starts[i] += starts[i - 1]
 
@@ -235,40 +235,40 @@ cdef class Ladder:
         step = step if step > 0 else 0
         return <Py_ssize_t>(step if step < self.last else self.last)
 
-    def count_others(self, const double[::1] scores, const uint8_t[::1] is_rung, uint32_t[::1] counts):
-        """Of the other scores, counts[2 i] gets those just below rung i, and counts[2 i + 1] those that tie with it.
+    def count_negatives(self, const double[::1] scores, const uint8_t[::1] true, uint32_t[::1] counts):
+        """Of the negatives, counts[2 i] gets those just below positive i, and counts[2 i + 1] those that tie with it.
 
         Each stage is a loop of its own, so that many of its reads from memory are under way at once.
         """
-        cdef double[BATCH] others
+        cdef double[BATCH] negatives
         cdef uint32_t[BATCH] steps, places
-        cdef const double* rungs = &self.rungs[0]
+        cdef const double* padded = &self.padded[0]
         cdef const uint32_t* starts = &self.starts[0]
         cdef Py_ssize_t batch, i, k, n, place, half, size
         with nogil:
             for batch in range(scores.shape[0] // BATCH + 1):
                 n = 0
                 for i in range(batch * BATCH, min((batch + 1) * BATCH, scores.shape[0])):
-                    others[n] = scores[i]
-                    n += not is_rung[i]
+                    negatives[n] = scores[i]
+                    n += not true[i]
                 for i in range(n):
-                    steps[i] = self.step_of(others[i])
+                    steps[i] = self.step_of(negatives[i])
                     prefetch(starts + steps[i])
                 for i in range(n):
                     places[i] = starts[steps[i]]
-                    prefetch(rungs + places[i])
+                    prefetch(padded + places[i])
                     prefetch(&counts[2 * places[i]])
                 for i in range(n):
                     place = places[i]
-                    if rungs[place + WINDOW - 1] < others[i]:
+                    if padded[place + WINDOW - 1] < negatives[i]:
                         size = starts[steps[i] + 1] - place
                         while size >= WINDOW:
                             half = size >> 1
-                            place += half if rungs[place + half - 1] < others[i] else 0
+                            place += half if padded[place + half - 1] < negatives[i] else 0
                             size -= half
                     size = 0
                     for k in range(WINDOW - 1):
-                        size += rungs[place + k] < others[i]
-                    places[i] = 2 * (place + size) + (rungs[place + size] <= others[i])
+                        size += padded[place + k] < negatives[i]
+                    places[i] = 2 * (place + size) + (padded[place + size] <= negatives[i])
                 for i in range(n):
                     counts[places[i]] += 1

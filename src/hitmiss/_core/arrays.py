@@ -30,7 +30,7 @@ def total_by_key(keys: Array, count: int, weights: Array | None = None) -> Array
     return totals if weights is not None and weights.dtype.kind == "f" else totals.astype(np.int64, copy=False)
 
 
-def uses_of(keys: Array, count: int) -> Array:
+def bin_counts(keys: Array, count: int) -> Array:
     """`np.bincount` for keys from 0 to below `count`, without its copy of them and its pass for their range."""
     totals = np.zeros(count, np.int64)
     _passes.count_keys(np.ascontiguousarray(keys, np.int32), totals)

@@ -46,7 +46,7 @@ class Boxes:
         return len(self.image)
 
     def __getitem__(self, rows: Array) -> "Boxes":
-        return Boxes(*[take(column, rows) for column in vars(self).values()])
+        return Boxes(*[take(getattr(self, name), rows) for name in self.__dataclass_fields__])
 
     @classmethod
     def joined(cls, parts: Sequence["Boxes"]) -> "Boxes":

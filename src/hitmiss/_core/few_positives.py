@@ -27,10 +27,10 @@ def areas_by_lookup(true: Array, scores: Array) -> tuple[float, float]:
         _passes.pick_flagged(scores[rows], true[rows].view(np.uint8), picked)
         return picked[:-1]
 
-    rungs = np.concatenate([*over_rows(positives_in, len(scores)), np.full(_sorting.WINDOW_SIZE, np.inf)])
-    rungs.sort()
-    positives = rungs[: -_sorting.WINDOW_SIZE]
-    up_to = negatives_up_to(rungs, positives, true, scores)
+    padded = np.concatenate([*over_rows(positives_in, len(scores)), np.full(_sorting.WINDOW_SIZE, np.inf)])
+    padded.sort()
+    positives = padded[: -_sorting.WINDOW_SIZE]
+    up_to = negatives_up_to(padded, positives, true, scores)
 
     def within(rows: slice) -> tuple[float, float]:
         start, stop = with_whole_ties(positives, rows)
@@ -40,16 +40,16 @@ def areas_by_lookup(true: Array, scores: Array) -> tuple[float, float]:
     return areas_from(over_rows(within, len(positives)), len(positives), len(scores) - len(positives))
 
 
-def negatives_up_to(rungs: Array, positives: Array, true: Array, scores: Array) -> Array:
+def negatives_up_to(padded: Array, positives: Array, true: Array, scores: Array) -> Array:
     """Those below positive i, at 2 i; those up to it, at 2 i + 1; and last, all."""
     margin = len(positives) // OUTLIERS
     lowest, low, high, highest = positives[[0, margin, -1 - margin, -1]].tolist()
     low, high = max(lowest, low - (high - low)), min(highest, high + (high - low))
-    ladder = _sorting.Ladder(rungs, low, high, np.zeros(len(positives) + 2, np.uint32))
+    index = _sorting.PositiveIndex(padded, low, high, np.zeros(len(positives) + 2, np.uint32))
 
     def count(rows: slice) -> Array:
         counts = np.zeros(2 * len(positives) + 1, np.uint32)
-        ladder.count_others(scores[rows], true[rows].view(np.uint8), counts)
+        index.count_negatives(scores[rows], true[rows].view(np.uint8), counts)
         return counts
 
     total, *others = in_parallel(count, one_block_each(len(scores), most=len(scores) // len(positives) // 2))

@@ -1,4 +1,4 @@
-"""A frozen data class that is quick to define.
+"""A data class that is never changed, and is quick to define.
 
 `@dataclass(frozen=True)` compiles six methods for each class, which came to a tenth of a whole run on COCO. This
 compiles only `__init__`, shares the other methods, and leaves it to mypy to refuse assignments. The classes that users

@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from contextvars import ContextVar
-from itertools import pairwise
-from threading import Event, Thread
-from typing import TypeVar
+from itertools import count, pairwise
+from threading import Condition, Thread
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -44,50 +43,72 @@ def in_parallel(
     """The result of each job, in order. `rows` is the size of all the work; a little is done in place."""
     if rows < WORTH_A_THREAD or len(jobs) < 2:
         return [work(job) for job in jobs]
-    waiting, listener = list(reversed(range(len(jobs)))), progress_listener.get()
-    results: dict[int, Result] = {}
-    failures: dict[int, BaseException] = {}
+    return Team(work, jobs, doing).results()
 
-    def take_jobs() -> None:
-        with suppress(IndexError):  # no job is left
-            while not failures:
-                place = waiting.pop()
-                try:
-                    results[place] = work(jobs[place])
-                except BaseException as failure:
-                    failures[place] = failure
-                if listener and doing:
-                    listener(doing, len(results), len(jobs))
 
-    # The caller takes jobs too. An executor would put it to sleep, and waking costs as much as many a job.
-    helpers = [Thread(target=take_jobs) for _ in range(min(thread_count(), len(jobs)) - 1)]
-    try:
-        for helper in helpers:
-            helper.start()
-        take_jobs()
-    finally:
-        waiting.clear()
-        for helper in filter(Thread.is_alive, helpers):
-            helper.join()
-    if failures:
-        raise failures[min(failures)]  # the one that a single thread would have met
-    return [results[place] for place in range(len(jobs))]
+class Team(Generic[Job, Result]):
+    """The caller and some helper threads, which take the jobs in order.
+
+    An executor would put the caller to sleep, and waking it costs as much as many a job.
+    """
+
+    def __init__(self, work: Callable[[Job], Result], jobs: Sequence[Job], doing: str | None = None):
+        self.work, self.jobs, self.doing, self.listener = work, jobs, doing, progress_listener.get()
+        self.places = count()
+        self.done: dict[int, Result] = {}
+        self.failures: dict[int, BaseException] = {}
+        self.has_stopped, self.change = False, Condition()
+
+    def results(self) -> list[Result]:
+        helpers = [Thread(target=self._take_jobs) for _ in range(min(thread_count(), len(self.jobs)) - 1)]
+        try:
+            for helper in helpers:
+                helper.start()
+            self._take_jobs()
+            for helper in helpers:
+                helper.join()
+        finally:
+            self._stop()
+            for helper in filter(Thread.is_alive, helpers):  # after Ctrl-C
+                helper.join()
+        if self.failures:
+            raise self.failures[min(self.failures)]  # the one that a single thread would have met
+        return [self.done[place] for place in range(len(self.jobs))]
+
+    def wait_for(self, place: int) -> bool:
+        """Until that job is done. False if the work has stopped."""
+        with self.change:
+            self.change.wait_for(lambda: place in self.done or self.has_stopped)
+        return not self.has_stopped
+
+    def _take_jobs(self) -> None:
+        while not self.has_stopped and (place := next(self.places)) < len(self.jobs):
+            try:
+                self.done[place] = self.work(self.jobs[place])
+            except BaseException as failure:
+                self.failures[place] = failure
+                self._stop()
+            with self.change:
+                self.change.notify_all()
+            if self.listener and self.doing:
+                self.listener(self.doing, len(self.done), len(self.jobs))
+
+    def _stop(self) -> None:
+        with self.change:
+            self.has_stopped = True
+            self.change.notify_all()
 
 
 def in_turn(work: Callable[[Job], Result], jobs: Sequence[Job], use: Callable[[Job, Result], None]) -> None:
     """Work in parallel, but use each result in order as soon as it can be, so that few are held at once."""
-    used = [Event() for _ in jobs]
 
     def take_turn(place: int) -> None:
-        try:
-            result = work(jobs[place])
-            if place:
-                used[place - 1].wait()
+        result = work(jobs[place])
+        if place == 0 or team.wait_for(place - 1):
             use(jobs[place], result)
-        finally:
-            used[place].set()
 
-    in_parallel(take_turn, range(len(jobs)))
+    team: Team[int, None] = Team(take_turn, range(len(jobs)))
+    team.results()
 
 
 def over_rows(work: Callable[[slice], Result], rows: int, width: int = 1) -> list[Result]:

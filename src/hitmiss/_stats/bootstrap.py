@@ -155,19 +155,19 @@ def shared_tallies(tasks: Sequence[Task], thresholds: Sequence[Threshold]) -> tu
     return Units(len(kinds), copies), [Tallies.of_labels(truth, pred, len(first.classes)) for pred in predictions]
 
 
-def totaller(tallies: Tallies) -> Callable[[Array], tuple[Counts, Array]]:
+def counter_with_trials(tallies: Tallies) -> Callable[[Array], tuple[Counts, Array]]:
     """A function from resamples to their counts, by resample and class; and their trials."""
     found, classes = np.stack([tallies.found.tp, tallies.found.fp, tallies.found.fn]), tallies.class_count
     outcome, row = np.nonzero(found)
     order, starts = group(outcome * classes + tallies.label[row], 3 * classes)
     units = np.r_[tallies.unit[row[order]], np.arange(len(tallies.trials))].astype(np.int32)
     amounts, starts = np.r_[found[outcome, row][order], tallies.trials].astype(float), np.r_[starts, len(units)]
-    unless_ones = None if (amounts == 1).all() else amounts
+    weights = None if (amounts == 1).all() else amounts  # sums of whole numbers are quicker
 
     def totals(draws: Array) -> tuple[Counts, Array]:
         times = np.ascontiguousarray(draws, np.int32 if draws.dtype == np.int32 else float)
         sums = np.empty((len(draws), 3 * classes + 1))
-        _passes.resampled_sums(times, units, unless_ones, starts, sums)
+        _passes.resampled_sums(times, units, weights, starts, sums)
         tp, fp, fn, trials = np.split(sums, classes * np.arange(1, 4), axis=1)
         return tallies.completed(Counts(tp=tp, fp=fp, fn=fn), trials), trials[:, 0]
 
@@ -175,13 +175,13 @@ def totaller(tallies: Tallies) -> Callable[[Array], tuple[Counts, Array]]:
 
 
 def counter(tallies: Tallies) -> Callable[[Array], Counts]:
-    totals = totaller(tallies)
+    totals = counter_with_trials(tallies)
     return lambda draws: totals(draws)[0]
 
 
 def sampler(task: Task, tallies: Tallies) -> Callable[[Array], Sample]:
     """A function from resamples to what their count metrics are computed from."""
-    totals = totaller(tallies)
+    totals = counter_with_trials(tallies)
 
     def sample(draws: Array) -> Sample:
         classes, trials = totals(draws)

@@ -13,7 +13,7 @@ from hitmiss._tasks.detection.dataset import Dataset
 from hitmiss._tasks.detection.matching import (
     ALL_LANES,
     NO_LANES,
-    Frame,
+    ImageSet,
     exempt,
     lanes_of,
     rank_by_class,
@@ -57,8 +57,8 @@ def match_by_size(dataset: Dataset, params: Params) -> Iterator[SizedMatches]:
         for place, size_range in enumerate(ranges):
             ignored |= np.where(ignored_truths(dataset, size_range), ALL_LANES, NO_LANES) & lanes_of(place, len(levels))
         lanes = [levels[0], *levels * len(ranges)]
-        frame, kinds = Frame.of(dataset), crowd_kinds(dataset)
-        found = run(frame, pred, ranking, truth, kinds, ignored, lanes, Relation.SAME_CLASS, False)
+        images, kinds = ImageSet.of(dataset), crowd_kinds(dataset)
+        found = run(images, pred, ranking, truth, kinds, ignored, lanes, Relation.SAME_CLASS, False)
         hit, absorbed, rank = found.hit[ranking], found.absorbed[ranking], found.rank[ranking]
         for place, (low, high) in enumerate(ranges):
             shift, own = np.uint64(place * len(levels)), lanes_of(0, len(levels))

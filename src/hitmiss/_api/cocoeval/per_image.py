@@ -13,7 +13,7 @@ from hitmiss._api.cocoeval.params import Params
 from hitmiss._core.arrays import Array, pick
 from hitmiss._core.ranking import rank_within
 from hitmiss._tasks.detection._matching import Relation, box_overlaps
-from hitmiss._tasks.detection.matching import ALL_LANES, NO_LANES, Frame, rank_by_class, run
+from hitmiss._tasks.detection.matching import ALL_LANES, NO_LANES, ImageSet, rank_by_class, run
 
 Entry = dict[str, Any]
 NO_ROWS = np.empty(0, np.int32)
@@ -74,7 +74,7 @@ class PerImage:
         if key not in self._matched:
             ignored, partners = ignored_truths(dataset, key), np.full((len(dataset.pred), len(levels)), -1, np.int32)
             sides, lanes = (dataset.pred, self.ranking, dataset.truth), np.where(ignored, ALL_LANES, NO_LANES)
-            run(Frame.of(dataset), *sides, crowd_kinds(dataset), lanes, levels, Relation.SAME_CLASS, False, partners)
+            run(ImageSet.of(dataset), *sides, crowd_kinds(dataset), lanes, levels, Relation.SAME_CLASS, False, partners)
             self._matched[key] = ignored, partners
         return self._matched[key]
 

@@ -143,7 +143,7 @@ class Annotations:
 
     def xywh(self, box_format: str | None, option: str) -> Array:
         box_format = box_format if box_format and self.has_boxes else self.box_format
-        boxes = converted(self.numbers, box_format, "xywh")
+        boxes = np.ascontiguousarray(converted(self.numbers, box_format, "xywh"))  # a data frame gives them by column
         if has_negative_side(boxes):
             bad = (boxes[:, 2:] < 0).any(axis=1)
             cause = f"{self.numbers[bad.argmax()].tolist()}, read as {box_format}, has a negative width or height"

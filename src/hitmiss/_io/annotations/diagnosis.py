@@ -93,9 +93,12 @@ def ids_from_file_names(
 
 def any_named_like_another(images: Sequence[Image], ids: Sequence[str]) -> bool:
     """A glance, which spares nearly every data set the index of its names."""
-    numbers = (stem(image.name).lstrip("0") for image in images)
-    others = {number for number, image in zip(numbers, images, strict=True) if number != image.id.lstrip("0")}
-    return bool(others) and any(name.lstrip("0") in others for name in ids)
+
+    def last_part(name: str) -> str:
+        return name.replace("_", "-").rpartition("-")[2].lstrip("0")
+
+    others = {part for image in images if (part := last_part(stem(image.name))) != image.id}
+    return bool(others) and any(last_part(name) in others for name in ids)
 
 
 def fewest_hits(tried: Detector, changed: Interpretation, how: Interpretation) -> float:

@@ -37,7 +37,7 @@ class PlainBoxes:
             columns = {key: joined([entry[key] for entry in entries], counts) for key in KEYS if key in keys}
         except (KeyError, TypeError, ValueError):
             return None
-        if not all(is_plain(key, column) for key, column in columns.items()):
+        if not all(is_sound(key, column) for key, column in columns.items()):
             return None
         xywh = converted(columns["boxes"].astype(float, copy=False), box_format, "xywh")
         return None if has_negative_side(xywh) else cls(columns, xywh, counts, ids)
@@ -69,7 +69,7 @@ def joined(parts: list[Any], counts: list[int]) -> Array:
     return np.concatenate(list(compress(parts, counts)))
 
 
-def is_plain(key: str, column: Array) -> bool:
+def is_sound(key: str, column: Array) -> bool:
     if column.shape[1:] != ((4,) if key == "boxes" else ()) or column.dtype.kind not in "iufb":
         return False
     if key == "labels":

@@ -34,7 +34,7 @@ IMAGES = (
 
 def adapted(source: Any, side: str) -> Any:
     """One side's input, with the objects of libraries converted. Anything else stays as it is."""
-    if type(source) is list and all(map(is_plain, source)):
+    if type(source) is list and all(map(is_entry, source)):
         return source
     source = converted(source, WHOLE_SIDES, side)
     if ultralytics.is_results(source) or supervision.is_detections(source):
@@ -45,8 +45,8 @@ def adapted(source: Any, side: str) -> Any:
     return source
 
 
-def is_plain(image: Any) -> bool:
-    """Whether it is an entry already. Asking every adapter would take longer than matching its boxes."""
+def is_entry(image: Any) -> bool:
+    """Whether it needs no adapter. Asking every adapter would take longer than matching its boxes."""
     return type(image) is dict and "labels" in image and not hasattr(image.get("boxes"), "format")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from hitmiss._core.abilities import AreaResampler, AreaTask, BoxTask, ErrorSpans, Truths
 from hitmiss._core.alignment import different_test_sets
-from hitmiss._core.arrays import Array, inverse, occurring, pick, uses_of
+from hitmiss._core.arrays import Array, bin_counts, inverse, occurring, pick
 from hitmiss._core.boxes import Boxes
 from hitmiss._core.calibration import Calibration, within_unit_range
 from hitmiss._core.confusion import Confusion
@@ -119,8 +119,8 @@ class Detector(BoxTask, AreaTask):
 
     def _count(self, predictions: Array, objects: Array) -> Counts:
         pred, classes = self.pred, len(self.classes)
-        fp, tp = uses_of(2 * pred.label[predictions] + self.is_hit[predictions], 2 * classes).reshape(-1, 2).T
-        return Counts(tp=tp, fp=fp, fn=uses_of(self.truth.label[objects], classes) - tp)
+        fp, tp = bin_counts(2 * pred.label[predictions] + self.is_hit[predictions], 2 * classes).reshape(-1, 2).T
+        return Counts(tp=tp, fp=fp, fn=bin_counts(self.truth.label[objects], classes) - tp)
 
     @remember_last
     def counts(self, threshold: Threshold) -> Counts:
@@ -209,7 +209,7 @@ class Detector(BoxTask, AreaTask):
     @cached_property
     def _fingerprints(self) -> tuple[Array, Array]:
         """Only a prediction that is ranked can be an error."""
-        of_pred, ranked = np.zeros(len(self.pred), np.uint64), np.flatnonzero(uses_of(self.ranking, len(self.pred)))
+        of_pred, ranked = np.zeros(len(self.pred), np.uint64), np.flatnonzero(bin_counts(self.ranking, len(self.pred)))
         of_pred[ranked] = fingerprints_of(replace(self.pred, shapes=None)[ranked], self.classes, "pred")
         return fingerprints_of(self.truth, self.classes, "truth"), of_pred
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hitmiss._core.arrays import Array, inverse, pick, uses_of
+from hitmiss._core.arrays import Array, bin_counts, inverse, pick
 from hitmiss._core.boxes import Boxes, corners
 from hitmiss._core.confusion import Confusion
 from hitmiss._core.counts import Counts
@@ -58,17 +58,18 @@ class BoxErrors:
 
     def confusion(self, counts: Counts) -> Confusion:
         """The errors that `counts` has beyond these are taken to involve no other class."""
+        # Not the cached property, whose lock would let only one thread of a sweep in at a time.
         none, mistaken_for = len(self.dataset.classes), self._paired()
         truth = self.dataset.truth.label[self.fn[mistaken_for[mistaken_for >= 0]]]
         pred = self.dataset.pred.label[self.fp[mistaken_for >= 0]]
-        unseen, unfounded = counts.fn - uses_of(truth, none), counts.fp - uses_of(pred, none)
+        unseen, unfounded = counts.fn - bin_counts(truth, none), counts.fp - bin_counts(pred, none)
         each, background = np.arange(none), np.full(none, none)
         rows, columns = np.r_[each, each, background, truth], np.r_[each, background, each, pred]
         return Confusion.tally(rows, columns, none, np.r_[counts.tp, unseen, unfounded, np.ones(len(truth), int)], True)
 
     def _nearest(self, seekers: Boxes, boxes: Boxes, rows: Array, *tests: tuple[float, Relation]) -> list[Array]:
         """For each test, a level and a relation: the one among `rows` that each seeker overlaps most, or -1."""
-        has_seeker = uses_of(seekers.image, self.dataset.images.count) > 0
+        has_seeker = bin_counts(seekers.image, self.dataset.images.count) > 0
         rows = rows[has_seeker.take(boxes.image.take(rows))]
         sought = boxes[rows]
         return [pick(rows, partners(self.dataset, seekers, sought, *test), -1) for test in tests]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hitmiss._core.arrays import Array, uses_of
+from hitmiss._core.arrays import Array, bin_counts
 from hitmiss._core.boxes import Boxes
 from hitmiss._core.labels import spelled_alike
 from hitmiss._core.messages import Note, counted, some
@@ -31,7 +31,7 @@ def input_notes(dataset: Dataset, rank: Array) -> Iterator[Note]:
 
 def on_classes(dataset: Dataset) -> Iterator[Note]:
     true, predicted = (
-        {dataset.classes[label] for label in np.flatnonzero(uses_of(side.label, len(dataset.classes)))}
+        {dataset.classes[label] for label in np.flatnonzero(bin_counts(side.label, len(dataset.classes)))}
         for side in (dataset.truth, dataset.pred)
     )
     remedy = "If they are two spellings, join them with --class-map."
@@ -113,7 +113,7 @@ def placeholder_areas(truth: Boxes) -> int:
 
 
 def on_cover(dataset: Dataset) -> Iterator[Note]:
-    occupied, answered = (uses_of(x.image, dataset.images.count) > 0 for x in (dataset.truth, dataset.pred))
+    occupied, answered = (bin_counts(x.image, dataset.images.count) > 0 for x in (dataset.truth, dataset.pred))
     covered, total = np.count_nonzero(occupied & answered), np.count_nonzero(occupied)
     if len(dataset.pred) and covered < PARTIAL_COVER * total:
         message = f"Only {covered:,} of the {total:,} images with objects have any prediction."

@@ -28,14 +28,14 @@ class Matches(NamedTuple):
     rank: Array  # its place among the predictions that share a cap with it
 
 
-class Frame(NamedTuple):
+class ImageSet(NamedTuple):
     """All that the matcher needs to know of the images."""
 
-    images: int
+    size: int
     pixel_margin: float = 0
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "Frame":
+    def of(cls, dataset: Dataset) -> "ImageSet":
         margin = dataset.protocol.convention.pixel_margin
         return cls(dataset.images.count, margin if margin and dataset.in_pixels else 0)
 
@@ -91,8 +91,8 @@ def match(dataset: Dataset, ranking: Array) -> Matches:
     else:
         kinds = absorbing(dataset) * np.uint8(Kind.REUSABLE | (Kind.CROWD if convention.crowds is Crowds.REGION else 0))
         pred, truth, best_only = dataset.pred, dataset.truth, convention.best_only
-        frame, same = Frame.of(dataset), Relation.SAME_CLASS
-        found = run(frame, pred, ranking, truth, kinds, ignored, levels.tolist(), same, best_only)
+        images, same = ImageSet.of(dataset), Relation.SAME_CLASS
+        found = run(images, pred, ranking, truth, kinds, ignored, levels.tolist(), same, best_only)
     if convention.federated:
         # Where nobody looked for all objects of its class, a prediction cannot be an FP.
         ranked = ImageLabels(dataset.pred.image.take(ranking), dataset.pred.label.take(ranking))
@@ -111,22 +111,22 @@ def coco_counts(images: int, truth: Boxes, pred: Boxes, iou: float, threshold: f
     passing, crowd = pred[(scores_of(pred) >= threshold).nonzero()[0]], truth.flags("crowd")
     order = (-scores_of(passing)).argsort(kind="stable").astype(np.int32)
     kinds, ignored = crowd * np.uint8(Kind.REUSABLE | Kind.CROWD), crowd * ALL_LANES
-    found = run(Frame(images), passing, order, truth, kinds, ignored, [iou], Relation.SAME_CLASS, best_only=False)
+    found = run(ImageSet(images), passing, order, truth, kinds, ignored, [iou], Relation.SAME_CLASS, best_only=False)
     tp, absorbed, crowds = map(np.count_nonzero, (found.hit, found.absorbed, crowd))
     return Counts(tp=int(tp), fp=int(len(passing) - tp - absorbed), fn=int(len(truth) - crowds - tp))
 
 
 def match_with_groups(dataset: Dataset, ranking: Array, ignored: Array, levels: Sequence[float]) -> Matches:
     """The predictions that find no single object try the group that covers most of them. There is one level."""
-    pred, truth, frame, same = dataset.pred, dataset.truth, Frame.of(dataset), Relation.SAME_CLASS
+    pred, truth, images, same = dataset.pred, dataset.truth, ImageSet.of(dataset), Relation.SAME_CLASS
     singles, groups = np.flatnonzero(~truth.flags("crowd")), np.flatnonzero(truth.flags("crowd"))
     ordinary = np.zeros(len(singles), np.uint8)
-    found = run(frame, pred, ranking, truth[singles], ordinary, ignored[singles], levels, same, best_only=True)
+    found = run(images, pred, ranking, truth[singles], ordinary, ignored[singles], levels, same, best_only=True)
     found.partner[:] = np.r_[singles, -1][found.partner]
 
     failed = ranking[found.hit[ranking] == NO_LANES]  # by falling score within each class
     regions = np.full(len(groups), Kind.REUSABLE | Kind.CROWD, np.uint8)
-    covered = run(frame, pred[failed], None, truth[groups], regions, ignored[groups], levels, same, best_only=True)
+    covered = run(images, pred[failed], None, truth[groups], regions, ignored[groups], levels, same, best_only=True)
     inside, cover = failed[covered.partner >= 0], covered.partner[covered.partner >= 0]
     best = np.unique(cover, return_index=True)[1]
     found.absorbed[inside] = ALL_LANES
@@ -157,12 +157,12 @@ def partners(
     With `exclusive`, the seekers choose in their order, and each instance is taken once.
     """
     kinds = np.full(len(sought), 0 if exclusive else Kind.REUSABLE, np.uint8)
-    frame, none_ignored = Frame.of(dataset), np.zeros(len(sought), np.uint64)
-    return run(frame, seekers, None, sought, kinds, none_ignored, [level], relation, best_only=False).partner
+    images, none_ignored = ImageSet.of(dataset), np.zeros(len(sought), np.uint64)
+    return run(images, seekers, None, sought, kinds, none_ignored, [level], relation, best_only=False).partner
 
 
 def run(
-    frame: Frame,
+    images: ImageSet,
     pred: Boxes,
     order: Array | None,
     truth: Boxes,
@@ -177,12 +177,12 @@ def run(
     asked = [min(level, HIGHEST_LEVEL) for level in lane_levels]
     levels = sorted(set(asked))
     reached = [sum(1 << lane for lane, wanted in enumerate(asked) if wanted <= level) for level in levels]
-    pred_rows, starts = group(pred.image, frame.images, order)
+    pred_rows, starts = group(pred.image, images.size, order)
     n = len(pred)
     found = Matches(np.zeros(n, np.uint64), np.zeros(n, np.uint64), np.full(n, -1, np.int32), np.zeros(n, np.int32))
     shapes = (pred.shapes, truth.shapes) if pred.shapes and truth.shapes else None
     pred_boxes, truth_boxes = shapes[0].reaches(shapes[1], levels[0]) if shapes else (pred.xywh, truth.xywh)
-    truth_rows, truth_starts = group(truth.image, frame.images)
+    truth_rows, truth_starts = group(truth.image, images.size)
     if (truth_starts[1:] - truth_starts[:-1]).max(initial=0) > FEW_TRUTHS:
         order_by_falling(np.where(kinds & np.uint8(Kind.CROWD), np.inf, -truth_boxes[:, 0]), truth_rows, truth_starts)
     matcher = Matcher(
@@ -192,7 +192,7 @@ def run(
         ignored,
         np.array(levels),
         np.array(reached, np.uint64),
-        margin=0 if shapes else frame.pixel_margin,
+        margin=0 if shapes else images.pixel_margin,
         relation=relation,
         best_only=best_only,
         results=found,

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from hitmiss._core.abilities import ErrorSpans
-from hitmiss._core.arrays import Array, pick, uses_of
+from hitmiss._core.arrays import Array, bin_counts, pick
 from hitmiss._core.boxes import Boxes
 from hitmiss._core.confusion import Confusion
 from hitmiss._core.counts import Counts
@@ -52,7 +52,7 @@ class Sweep:
         cells = 2 * (passed * classes + pred.label[self.judged]) + self.is_hit[self.judged]
         table = np.bincount(cells, minlength=2 * classes * (len(rising) + 1)).reshape(len(rising) + 1, classes, 2)
         fp, tp = np.moveaxis(table[::-1].cumsum(axis=0)[::-1][1 + np.searchsorted(rising, thresholds)], -1, 0)
-        return Counts(tp=tp, fp=fp, fn=uses_of(truth.label[self.objects], classes) - tp)
+        return Counts(tp=tp, fp=fp, fn=bin_counts(truth.label[self.objects], classes) - tp)
 
     def at(self, thresholds: Sequence[float]) -> list[tuple[Counts, Confusion | None]]:
         counts, (alarms, objects) = self.counts(np.array(thresholds, float)), self._pairable

@@ -52,7 +52,7 @@ class Keypoints(Geometry):
     skeleton: Skeleton
     points: Array  # by instance, by point: x and y
     labelled: Array  # by instance, by point; all true for predictions
-    xywh: Array
+    xywh: Array  # the labelled box of a truth; the box around the points of a prediction
     area: Array  # sets the scale of the distances
     is_truth: bool
 
@@ -73,7 +73,9 @@ class Keypoints(Geometry):
             parts[0],
             points=np.concatenate([part.points for part in parts]),
             labelled=np.concatenate([part.labelled for part in parts]),
-            xywh=np.concatenate([part.xywh for part in parts]),
+            xywh=np.concatenate(
+                [part.xywh if part.is_truth == parts[0].is_truth else part._around_points() for part in parts]
+            ),
             area=np.concatenate([part.area for part in parts]),
         )
 
@@ -81,6 +83,10 @@ class Keypoints(Geometry):
     def of_predictions(cls, skeleton: Skeleton, points: Array) -> "Keypoints":
         xywh = bounds_of(points)
         return cls(skeleton, points, np.ones(points.shape[:2], bool), xywh, xywh[:, 2] * xywh[:, 3], is_truth=False)
+
+    def _around_points(self) -> Array:
+        """What `xywh` is for predictions, among which a true pose stands once an error is mended."""
+        return bounds_of(self.points, np.isfinite(self.points.sum(axis=2)))
 
     def areas(self) -> Array:
         return self.area
