@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
-from difflib import get_close_matches
 from functools import cached_property
 from numbers import Integral
 from typing import Any
 
 from hitmiss._core.immutable import immutable
-from hitmiss._core.messages import InputError, as_switch, quoted, require_fraction, suggest
+from hitmiss._core.messages import InputError, as_switch, close_matches, quoted, require_fraction, suggest
 from hitmiss._io.files import PathLike
 from hitmiss._io.goals import goal_from, required_number
 from hitmiss._stats.gates import Rule
@@ -106,6 +105,6 @@ def rule_texts(given: object) -> tuple[str, ...]:
 
 
 def remedy_for(unknown: str, known: Sequence[str]) -> str:
-    if get_close_matches(unknown, [*known, "threshold"], n=1) == ["threshold"]:
+    if close_matches(unknown, [*known, "threshold"])[:1] == ["threshold"]:
         return "Did you mean to move the threshold? Call .at(threshold) first."
     return suggest(unknown, known)

@@ -1,7 +1,6 @@
 """What is said when input is refused, or accepted with a warning."""
 
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import NamedTuple
 
@@ -63,8 +62,14 @@ def some(values: Iterable[object], most: int = 3) -> str:
     return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
 
 
+def close_matches(name: str, known: Sequence[str]) -> list[str]:
+    from difflib import get_close_matches
+
+    return get_close_matches(name, known)
+
+
 def suggest(name: str, known: Sequence[str]) -> str:
-    if near := get_close_matches(name, known):
+    if near := close_matches(name, known):
         return f"Did you mean {' or '.join(map(quoted, near))}?"
     return f"Known: {some(known, 12) or 'none'}."
 

@@ -14,6 +14,7 @@ from hitmiss._core.choices import BOX_FORMATS
 from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import Labels, encodable
 from hitmiss._core.messages import InputError, suggest
+from hitmiss._core.parallel import over_rows
 from hitmiss._io.image_level import ImageLevel
 from hitmiss._io.keypoint_facts import KeypointFacts
 from hitmiss._tasks.detection.dataset import stem
@@ -54,7 +55,8 @@ def converted(boxes: Array, source: str, target: str) -> Array:
 
 
 def has_negative_side(xywh: Array) -> bool:
-    return _passes.has_negative_side(np.ascontiguousarray(xywh, float))
+    xywh = np.ascontiguousarray(xywh, float)
+    return any(over_rows(lambda rows: _passes.has_negative_side(xywh[rows]), len(xywh)))
 
 
 class Image(NamedTuple):

@@ -289,7 +289,7 @@ def overlaps(
     const uint8_t[::1] crowd, double[::1] result,
 ):
     """The IoU of each pair of masks; where the other is a crowd, the share of the first that lies in it."""
-    cdef Py_ssize_t pair, a, b, step, a_count, b_count
+    cdef Py_ssize_t pair, a, b, a_count, b_count
     cdef const uint32_t* first
     cdef const uint32_t* second
     cdef int64_t shared, area
@@ -304,8 +304,10 @@ def overlaps(
             a = b = shared = 0
             while a < a_count and b < b_count:
                 shared += max(<int64_t>min(first[a + 1], second[b + 1]) - <int64_t>max(first[a], second[b]), 0)
-                step = 2 * (first[a + 1] < second[b + 1])
-                a, b = a + step, b + 2 - step
+                if first[a + 1] < second[b + 1]:
+                    a += 2
+                else:
+                    b += 2
             area = area_of(first, a_count)
             result[pair] = <double>shared / (area if crowd[pair] else area + <int64_t>area_of(second, b_count) - shared)
 

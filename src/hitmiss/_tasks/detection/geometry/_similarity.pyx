@@ -9,6 +9,9 @@ cdef enum:
     MOST_CORNERS = 64  # each of four cuts can at most double a quadrilateral's corners
     NEGLIGIBLE = 40  # e to minus this is lost in rounding beside any similarity that could match
 
+cdef struct Stray:  # of one keypoint from its label
+    double square, sigma
+
 cdef struct Point:
     double x, y
 
@@ -111,9 +114,13 @@ def quadrilateral_overlaps(
             result[pair] = shared / whole if whole > 0 else 0
 
 
-cdef inline double remoteness(double dx, double dy, double sigma, double area) noexcept nogil:
-    """A point's similarity is e to minus this. The order of operations is that of pycocotools."""
-    return (dx * dx + dy * dy) / (4 * sigma * sigma) / (area + DBL_EPSILON) / 2
+cdef inline bint is_near(Stray stray, double area) noexcept nogil:
+    return stray.square < NEGLIGIBLE * 8 * stray.sigma * stray.sigma * (area + DBL_EPSILON)
+
+
+cdef inline double similarity(Stray stray, double area) noexcept nogil:
+    """The order of operations is that of pycocotools."""
+    return exp(-stray.square / (4 * stray.sigma * stray.sigma) / (area + DBL_EPSILON) / 2)
 
 
 def keypoint_similarities(
@@ -124,30 +131,31 @@ def keypoint_similarities(
 ):
     """The object keypoint similarity of each pair. A truth with no labelled point stands for its box, tripled."""
     cdef Py_ssize_t pair, k, row, truth, known, near, count = sigmas.shape[0]
-    cdef double x, y, dx, dy, total
+    cdef double x, y, dx, dy, total, area
     cdef const double* box
-    cdef double* exponents = <double*>malloc((count + 1) * sizeof(double))
-    if not exponents:
+    cdef Stray* strays = <Stray*>malloc((count + 1) * sizeof(Stray))
+    if not strays:
         raise MemoryError
     with nogil:
         for pair in range(result.shape[0]):
             row, truth, known, near, total = rows[pair], true_rows[pair], 0, 0, 0
-            box = &true_xywh[truth, 0]
+            box, area = &true_xywh[truth, 0], true_areas[truth]
             for k in range(count):
+                dx, dy = points[row, k, 0] - true_points[truth, k, 0], points[row, k, 1] - true_points[truth, k, 1]
+                strays[near] = Stray(dx * dx + dy * dy, sigmas[k])  # kept only if it counts: no branch
+                near += labelled[truth, k] & is_near(strays[near], area)
                 known += labelled[truth, k]
-            for k in range(count):
+            for k in range(0 if known else count):
                 x, y = points[row, k, 0], points[row, k, 1]
-                if known:
-                    dx, dy = x - true_points[truth, k, 0], y - true_points[truth, k, 1]
-                else:
-                    dx = max(0.0, box[0] - box[2] - x) + max(0.0, x - (box[0] + box[2] * 2))
-                    dy = max(0.0, box[1] - box[3] - y) + max(0.0, y - (box[1] + box[3] * 2))
-                exponents[near] = remoteness(dx, dy, sigmas[k], true_areas[truth])  # kept only if it counts: no branch
-                near += (labelled[truth, k] | (not known)) & (exponents[near] < NEGLIGIBLE)
+                dx = max(0.0, box[0] - box[2] - x) + max(0.0, x - (box[0] + box[2] * 2))
+                dy = max(0.0, box[1] - box[3] - y) + max(0.0, y - (box[1] + box[3] * 2))
+                strays[near] = Stray(dx * dx + dy * dy, sigmas[k])
+                total += strays[near].square == 0
+                near += (strays[near].square > 0) & is_near(strays[near], area)
             for k in range(near):
-                total += exp(-exponents[k]) if exponents[k] else 1
+                total += similarity(strays[k], area)
             result[pair] = total / (known or count)
-    free(exponents)
+    free(strays)
 
 
 def point_similarities(
@@ -158,10 +166,12 @@ def point_similarities(
     """By pair, by true point: its term in the OKS, against the point that `order` names; 0 where it has no label."""
     cdef Py_ssize_t pair, k, truth
     cdef double dx, dy
+    cdef Stray stray
     with nogil:
         for pair in range(result.shape[0]):
             truth = true_rows[pair]
             for k in range(sigmas.shape[0]):
                 dx = points[rows[pair], order[k], 0] - true_points[truth, k, 0]
                 dy = points[rows[pair], order[k], 1] - true_points[truth, k, 1]
-                result[pair, k] = exp(-remoteness(dx, dy, sigmas[k], true_areas[truth])) if labelled[truth, k] else 0
+                stray = Stray(dx * dx + dy * dy, sigmas[k])
+                result[pair, k] = similarity(stray, true_areas[truth]) if labelled[truth, k] else 0
