@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -115,7 +116,8 @@ def megabytes(folder, pattern):
 def row(name, size):
     with tempfile.TemporaryDirectory() as path:
         folder = Path(path)
-        CASES[name][1](folder, size)
+        with ProcessPoolExecutor(1) as writer:  # on Linux a child starts out with its parent's peak memory
+            writer.submit(CASES[name][1], folder, size).result()
         command = [sys.executable, __file__, "--measure", name, path, str(size)]
         child = subprocess.run(command, capture_output=True, text=True)
         cells = [f"{size:,} {name}", megabytes(folder, "*.csv")]
