@@ -623,9 +623,9 @@ class Evaluation:
         >>> ev = hitmiss.classify([1, 0, 1, 0], scores=[0.9, 0.6, 0.4, 0.1])
         >>> ev.charts()["roc"].save("roc.json")
         """
-        from hitmiss._report.charts import charts_of
+        from hitmiss._report.charts import as_altair, charts_of
 
-        return charts_of(self._results(**options))
+        return {name: as_altair(spec) for name, spec in charts_of(self._results(**options)).items()}
 
     def report(
         self,

@@ -153,10 +153,10 @@ class Outputs:
         if unfit := [option for option in self.files if option not in ("--report", "--errors", "--plots")]:
             raise InputError(f"{unfit[0]} is for one evaluation. Use it with one model, or with hitmiss show.")
         if self.plots:
-            from hitmiss._report.charts import as_altair, write_plots
+            from hitmiss._report.charts import write_plots
             from hitmiss._report.charts.study import model_charts
 
-            write_plots(as_altair(model_charts(changes.models)), self.plots)
+            write_plots(model_charts(changes.models), self.plots)
         text = self.text(changes.document, lambda with_notes: blocks_of(changes, with_notes, self.full))
         if self.errors:
             write_table(changes.flips(), self.errors)

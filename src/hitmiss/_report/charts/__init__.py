@@ -31,19 +31,19 @@ def findings_of(results: Results) -> dict[str, Spec]:
     return {name: spec for name, spec in specs.items() if spec}
 
 
-def charts_of(results: Results) -> "dict[str, alt.TopLevelMixin]":
+def charts_of(results: Results) -> dict[str, Spec]:
     """Those that the input supports."""
     task, specs = results.task, {}
     if task.classes and (confusion := task.confusion(results.run.threshold)):
         specs["matrix"] = tables.matrix(task, confusion)
     specs |= curves_of(results, threshold_grid(results)) | findings_of(results)
-    return as_altair(specs | study_charts(results))
+    return specs | study_charts(results)
 
 
-def as_altair(specs: Mapping[str, Spec]) -> "dict[str, alt.TopLevelMixin]":
+def as_altair(spec: Spec) -> "alt.TopLevelMixin":
     import altair as alt
 
-    return {name: alt.LayerChart.from_dict(spec, validate=False) for name, spec in specs.items()}
+    return alt.LayerChart.from_dict(spec, validate=False)
 
 
 def svg_of(spec: Spec) -> str:
@@ -52,13 +52,13 @@ def svg_of(spec: Spec) -> str:
     return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
 
 
-def write_plots(charts: "Mapping[str, alt.TopLevelMixin]", folder: PathLike) -> None:
+def write_plots(specs: Mapping[str, Spec], folder: PathLike) -> None:
     import vl_convert
 
-    if not charts:
+    if not specs:
         raise InputError("There is nothing to plot: a chart needs scores, or a whole confusion matrix with its TN.")
-    for name, chart in charts.items():
-        svg = svg_of(chart.to_dict(validate=False))
+    for name, spec in specs.items():
+        svg = svg_of(spec)
         for suffix, content in (("svg", svg.encode()), ("png", vl_convert.svg_to_png(svg, PNG_SCALE))):
             with replacing(Path(folder, f"{name}.{suffix}")) as scratch:
                 scratch.write_bytes(content)
