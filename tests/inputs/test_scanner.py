@@ -2,6 +2,9 @@
 
 import json
 import random
+import re
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +14,7 @@ from hypothesis import strategies as st
 from hitmiss import InputError
 from hitmiss._io.annotations import _scanning, coco, scanning
 from hitmiss._io.annotations.source import Source
-from hitmiss._io.files import Reading
+from hitmiss._io.files import Reading, read_bytes
 from inputs.damage import mutated
 
 NUMBERS = st.one_of(
@@ -183,3 +186,21 @@ def test_rectangles_are_scanned_unless_a_record_has_another_form(last, is_scanne
     np.testing.assert_array_equal(
         coco.read(source).corners, coco.from_memory(records, "", Reading(), "rotated").corners
     )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells how much of a file is in memory")
+def test_a_large_file_is_never_in_memory_whole(tmp_path, monkeypatch):
+    """Written at one go, so that a recent kernel holds it in huge pages."""
+    record = json.dumps({"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4], "note": "x" * 1000})
+    (path := tmp_path / "large.json").write_text(f"[{','.join([record] * 40_000)}]")
+    release, resident_kilobytes = scanning.release, []
+
+    def measure_and_release(*span):
+        mapping = Path("/proc/self/smaps").read_text().partition(str(path.resolve()))[2]
+        resident_kilobytes.append(int(re.search(r"Rss: +(\d+)", mapping)[1]))
+        release(*span)
+
+    monkeypatch.setenv("HITMISS_THREADS", "2")
+    monkeypatch.setattr(scanning, "release", measure_and_release)
+    assert len(scanning.scan(read_bytes(path)).columns.boxes) == 40_000
+    assert 0 < 1024 * max(resident_kilobytes) < path.stat().st_size / 3

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from hitmiss._tasks.detection.geometry.masks import MaskStore
 
 PIECE = 2**20
+HUGE_PAGE = 2**21  # Linux may map this much of a file when one byte is read
 SHORTEST_RECORD = len(b'{"image_id":0,"category_id":0,"poly":[0]}')
 BETWEEN_RECORDS = re.compile(rb"\}\s{0,64},\s{0,64}(?=\{)")
 # Both in the order in which the scanner takes them. An optional column has a blank, for records that lack it.
@@ -63,6 +64,7 @@ class Piece(NamedTuple):
     arrays: dict[str, Array]  # the columns that any of its records has, and the parts of their shapes
     file_names: list[tuple[bytes, int]]
     stop: int  # the next record or the closing bracket; -1 where the scanner gave up
+    next_byte: bytes  # the one at `stop`, kept because looking again would bring back a page that was let go
 
 
 def scan(data: Content, shape: str = "box") -> Scanned | None:
@@ -86,33 +88,30 @@ class Records:
     def __init__(self, data: Content, first: int, field: str):
         self.data, self.first, self.field = data, first, field
         self.stop, self.rows = first, 0  # as far as they are read
+        self.next_byte = data[first : first + 1]
         self.columns: dict[str, Growing] = {}
         self.file_names: list[tuple[bytes, int]] = []
 
     def read(self) -> bool:
         """Guesses where records start, and reads from several guesses at once. False if the scanner gives up."""
         data = self.data
-        marks = range(self.first + PIECE, len(data), PIECE)
-        guesses = (BETWEEN_RECORDS.search(data, mark, mark + PIECE // 2) for mark in marks)
-        starts = [self.first, *(guess.end() for guess in guesses if guess)]
-        release(data, 0, len(data))
+        release(data, 0, self.first)
+        guesses = (guess_start(data, mark) for mark in range(self.first + PIECE, len(data), PIECE))
+        starts = [self.first, *filter(None, guesses)]
         in_turn(self._guess, list(pairwise([*starts, len(data)])), self._add)
-        return self.rows > 0 and self._is_at(b"]")
+        return self.rows > 0 and self.next_byte == b"]"
 
     def arrays(self) -> dict[str, Array]:
         for name in self.columns.keys() & BLANKS:
             self.columns[name].pad(self.rows, BLANKS[name])
         return {name: self.columns.pop(name).array for name in list(self.columns)}
 
-    def _is_at(self, mark: bytes) -> bool:
-        return self.stop >= 0 and self.data[self.stop : self.stop + 1] == mark
-
     def _guess(self, span: tuple[int, int]) -> Piece | None:
-        return read_piece(self.data, *span, self.field) if self._is_at(b"{") else None
+        return read_piece(self.data, *span, self.field) if self.next_byte == b"{" else None
 
     def _add(self, span: tuple[int, int], guessed: Piece | None) -> None:
         start, pause = span
-        if not (guessed and self._is_at(b"{") and self.stop < pause):
+        if not (guessed and self.next_byte == b"{" and self.stop < pause):
             return
         # A guess was right if the piece before it ended exactly there.
         piece = guessed if start == self.stop else read_piece(self.data, self.stop, pause, self.field)
@@ -125,7 +124,14 @@ class Records:
                 self.columns[name].extend(part)
             self.file_names += piece.file_names
             self.rows += len(piece.arrays["image"])
-        self.stop = piece.stop
+        self.stop, self.next_byte = piece.stop, piece.next_byte
+
+
+def guess_start(data: Content, mark: int) -> int | None:
+    """Where the next record seems to start."""
+    between = BETWEEN_RECORDS.search(data, mark, mark + PIECE // 2)
+    release(data, mark, mark + PIECE // 2)
+    return between.end() if between else None
 
 
 def read_piece(data: Content, start: int, pause: int, field: str) -> Piece:
@@ -141,7 +147,8 @@ def read_piece(data: Content, start: int, pause: int, field: str) -> Piece:
     firsts, name_starts, name_ends = names[:runs].T.tolist()
     literals = (bytes(data[begin:end]) for begin, end in zip(name_starts, name_ends, strict=True))
     file_names = list(zip(literals, np.diff([*firsts, rows]).tolist(), strict=True))
-    release(data, start, pause)
+    next_byte = data[stop : stop + 1] if stop >= 0 else b""
+    release(data, start, max(pause, stop + 1))
     absent = {name for name, is_present in zip(BLANKS, present, strict=True) if not is_present}
     arrays = {name: column[:rows] for name, column in columns.items() if name not in absent}
     if field != "bbox":
@@ -149,7 +156,7 @@ def read_piece(data: Content, start: int, pause: int, field: str) -> Piece:
     if field == "segmentation":
         arrays |= {"text": text[: shapes.text_length], "text_lengths": counts[1, :rows], "sizes": sizes[:rows]}
         arrays |= {"polygon_counts": counts[2, :rows], "polygon_lengths": polygon_lengths[: shapes.polygon_count]}
-    return Piece(arrays, file_names, stop)
+    return Piece(arrays, file_names, stop, next_byte)
 
 
 def columns_of(arrays: dict[str, Array]) -> RecordColumns:
@@ -204,5 +211,5 @@ SHAPE_FIELDS: dict[str, dict[str, Callable[[RecordColumns, dict[str, Array]], Re
 def release(data: Content, start: int, stop: int) -> None:
     """Let go of the pages of a mapped file, so that memory holds the boxes and not their text."""
     if isinstance(data, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED") and start < stop:
-        start -= start % mmap.PAGESIZE
+        start, stop = start - start % HUGE_PAGE, stop + -stop % HUGE_PAGE
         data.madvise(mmap.MADV_DONTNEED, start, stop - start)
