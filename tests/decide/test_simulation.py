@@ -8,6 +8,8 @@ import pytest
 from coverage_simulation import SCENARIOS, intervals, kind_of, precision_targets, tally, targets
 from populations import detection
 
+pytestmark = pytest.mark.simulation
+
 QUICK = {scenario.name: replace(scenario, population_size=30_000) for scenario in SCENARIOS}
 MOST_MISSED = 0.07
 

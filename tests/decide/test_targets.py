@@ -53,6 +53,7 @@ def test_an_unbroken_walk_spends_most_of_the_risk():
     assert choice.fp == 4
 
 
+@pytest.mark.simulation
 def test_a_precision_that_is_just_short_at_every_threshold_is_seldom_promised():
     """The worst case for the rule, since any promise is then wrong."""
     rng, scores = np.random.default_rng(0), np.linspace(0, 1, 1500)

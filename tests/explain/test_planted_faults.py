@@ -34,6 +34,7 @@ def test_each_planted_fault_is_found_without_a_model_in_9_of_10_seeds(tmp_path):
     assert min(leads.values()) >= 9, leads
 
 
+@pytest.mark.simulation
 def test_random_errors_raise_a_finding_in_at_most_1_run_in_10(tmp_path):
     scenes = (planted(tmp_path / str(seed), seed, faults=False) for seed in range(20))
     runs = [made.evaluation().explain(embed="simple") for made in scenes]
@@ -43,6 +44,7 @@ def test_random_errors_raise_a_finding_in_at_most_1_run_in_10(tmp_path):
     assert false_findings <= 2
 
 
+@pytest.mark.simulation
 def test_boxes_thrown_at_random_seldom_make_a_lookalike(tmp_path):
     made, claims = planted(tmp_path / "pictures", 0, faults=False), 0
     for seed in range(10):
@@ -54,6 +56,7 @@ def test_boxes_thrown_at_random_seldom_make_a_lookalike(tmp_path):
     assert claims <= 1
 
 
+@pytest.mark.simulation
 @pytest.mark.parametrize("design", ["plain", "weights", "groups"])
 def test_noise_in_a_table_is_seldom_flagged(design):
     def is_flagged(rng):

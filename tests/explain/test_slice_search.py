@@ -109,6 +109,7 @@ def test_one_text_that_is_repeated_is_one_error():
     assert flagged(hitmiss.classify(pl.concat([table, repeated]), text="message").explain()) == set()
 
 
+@pytest.mark.simulation
 def test_noise_raises_a_finding_in_at_most_1_run_in_10():
     def has_finding(seed):
         table = customers(seed, 0 * NORTH, count=1000)

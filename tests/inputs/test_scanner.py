@@ -1,8 +1,8 @@
 """The compiled COCO scanner either gives up or agrees with msgspec, whatever the bytes."""
 
 import json
+import mmap
 import random
-import re
 import sys
 from pathlib import Path
 
@@ -192,15 +192,14 @@ def test_rectangles_are_scanned_unless_a_record_has_another_form(last, is_scanne
 def test_a_large_file_is_never_in_memory_whole(tmp_path, monkeypatch):
     """Written at one go, so that a recent kernel holds it in huge pages."""
     record = json.dumps({"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4], "note": "x" * 1000})
-    (path := tmp_path / "large.json").write_text(f"[{','.join([record] * 40_000)}]")
-    release, resident_kilobytes = scanning.release, []
+    (path := tmp_path / "large.json").write_text(f"[{','.join([record] * 60_000)}]")
+    release, mapped_bytes = scanning.release, []
 
     def measure_and_release(*span):
-        mapping = Path("/proc/self/smaps").read_text().partition(str(path.resolve()))[2]
-        resident_kilobytes.append(int(re.search(r"Rss: +(\d+)", mapping)[1]))
+        mapped_bytes.append(int(Path("/proc/self/statm").read_text().split()[2]) * mmap.PAGESIZE)
         release(*span)
 
     monkeypatch.setenv("HITMISS_THREADS", "2")
     monkeypatch.setattr(scanning, "release", measure_and_release)
-    assert len(scanning.scan(read_bytes(path)).columns.boxes) == 40_000
-    assert 0 < 1024 * max(resident_kilobytes) < path.stat().st_size / 3
+    assert len(scanning.scan(read_bytes(path)).columns.boxes) == 60_000
+    assert 0 < np.ptp(mapped_bytes) < path.stat().st_size / 3
