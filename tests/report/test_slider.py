@@ -86,7 +86,7 @@ def test_each_stop_shows_what_python_gives(visit, case, request):
     if case not in WITH_CHARTS:
         request.getfixturevalue("without_charts")
     evaluation = CASES[case]()
-    stops = visit(evaluation).evaluate(SLIDE, 1000 if case in samples.TASKS else 12)
+    stops = visit(evaluation).evaluate(SLIDE, 12 if case == "many classes" else 1000)
     thresholds = [float(shown["threshold"]) for shown in stops]
     assert len(stops) > 12 and thresholds == sorted(set(thresholds))
     assert bool(stops[0]["dot"]) == (case in WITH_CHARTS)
