@@ -45,7 +45,7 @@ class AccumulatorSettings(TypedDict, total=False):
     multilabel: bool
     logits: bool
     top_k: int | None
-    ignore_case: bool
+    ignore_case: bool | None
     max_fpr: float | None
     lower_is_positive: bool
 

@@ -36,7 +36,7 @@ def adjusted(
     if wanted:
         task = task.filtered(wanted)
     if task is not run.task:
-        run = replace(run.with_task(task), wanted=wanted or run.wanted)
+        run = replace(run.with_task(task), wanted=task.dropped_by(wanted) or run.wanted)
     run = replace(
         run,
         zero_division=run.zero_division if zero_division is None else zero_division,

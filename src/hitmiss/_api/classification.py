@@ -69,7 +69,7 @@ def classify(
     multilabel: bool = False,
     logits: bool = False,
     top_k: int | None = None,
-    ignore_case: bool = False,
+    ignore_case: bool | None = None,
     max_fpr: float | None = None,
     lower_is_positive: bool = False,
     drop_missing: bool = False,
@@ -125,9 +125,11 @@ def classify(
     lower_is_positive : bool, default False
         The one score is a marker that falls with the positive class: a prediction counts when score <= threshold.
     drop_missing : bool, default False
-        Leave out the items that lack a label or a score, with a note, rather than refuse them.
-    ignore_case : bool, default False
-        Labels that differ only by letter case are one class.
+        Leave out the items that lack a label or a score, with a note, rather than refuse them. Without `weights`,
+        labels that are missing mostly where the model says one thing are still refused, as that would bias the metrics.
+    ignore_case : bool, optional
+        Whether labels that differ only by letter case are one class. By default they are, unless both sides use both
+        spellings. False takes every label as it is written, punctuation included.
     threshold : float, dict or path, optional
         A prediction counts when `score >= threshold`. A dict or a JSON file gives one for each class. By default the
         counts come from `pred`; without it, from the highest score, or from 0.5 for a binary or multilabel task.
@@ -135,8 +137,10 @@ def classify(
         The value of a ratio that is 0/0. By default it is undefined: NaN.
     class_map : dict, list of pairs or path, optional
         Renames or merges classes on both sides, before anything else.
-    only, exclude : list of labels, optional
-        Keep, or drop, the items whose true class is one of these.
+    only : list of labels, optional
+        The classes that are shown and averaged, as scikit-learn's `labels`. Every item still counts.
+    exclude : list of labels, optional
+        Drop the items whose true class is one of these.
     columns : dict, optional
         Names a table's columns as the command's options do, as in `{"truth": "label", "score_prefix": "p_"}`.
     keep_columns : list of str, optional
@@ -179,10 +183,12 @@ def classify(
         if drop_missing:
             arrays, dropped = complete_items(arrays)
         data = from_arrays(**arrays, rules=settings.rules, multilabel=multilabel)
+        settings = replace(settings, labels_are_text=isinstance(next(iter(truth), None), str))  # type: ignore[arg-type]
         return settings.array_evaluation(with_dropped(data, dropped))
 
     choices = choices_of(columns or {}, per_item)
-    choices, settings = replace(choices, drop_missing=drop_missing), replace(settings, text_column=choices.text)
+    choices = replace(choices, drop_missing=drop_missing)
+    settings = replace(settings, text_column=choices.text, score_is_named=choices.score is not None)
     if scheduler is not None or keep_rows is not None or is_glob(truth) or hasattr(truth, "to_delayed"):
         from hitmiss._api.partitions import classify_parts
 
@@ -226,7 +232,7 @@ def from_matrix(
     cells: PerItem | PathLike,
     classes: ClassList | None = None,
     *,
-    rows: Literal["truth", "pred"] = "truth",
+    rows: Literal["truth", "pred"] | None = None,
     zero_division: float | None = None,
     encoding: str | None = None,
 ) -> Evaluation:
@@ -235,12 +241,13 @@ def from_matrix(
     Parameters
     ----------
     cells : array-like, data frame or path
-        The counts: rows of numbers, a frame that names its classes, or a file (CSV, Excel, Markdown, or a printout of
-        NumPy or pandas). Named columns are matched to the rows by name, and labelled totals are checked and dropped.
+        The counts: rows of numbers, a frame that names its classes, or a file (CSV, Excel, Markdown, or a tool's
+        printout). Named columns are matched to the rows by name, and labelled totals are checked and dropped.
     classes : list of labels, optional
         The class of each row and column. By default, the frame's or the file's own names, or else 0, 1, 2 and so on.
-    rows : {"truth", "pred"}, default "truth"
-        Whether a row is a true class, as in scikit-learn, or a predicted one.
+    rows : {"truth", "pred"}, optional
+        Whether a row is a true class or a predicted one. By default, as the headings say; or else a true class, as in
+        scikit-learn.
     zero_division : {0, 1}, optional
         The value of a ratio that is 0/0. By default it is undefined: NaN.
     encoding : str, optional

@@ -18,8 +18,10 @@ from hitmiss._io.columns import as_array, class_names
 from hitmiss._io.files import Reading, is_path
 from hitmiss._io.label_arrays import TEXT_COLUMN
 from hitmiss._io.side_files import class_filter
-from hitmiss._tasks.classification.column_names import named_columns
+from hitmiss._tasks.classification.classifier import Classifier
+from hitmiss._tasks.classification.column_names import named_columns, require_column_order
 from hitmiss._tasks.classification.infer_task import classifier
+from hitmiss._tasks.classification.mix_ups import refuse_mix_ups
 from hitmiss._tasks.classification.predictions import Predictions, Rules
 
 
@@ -33,6 +35,10 @@ class Settings:
     inputs: Mapping[str, str]
     kept_columns: tuple[str, ...]
     text_column: str | None = None
+    # What the input shows beyond its values:
+    from_file: bool = False
+    labels_are_text: bool = False
+    score_is_named: bool = False
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
@@ -49,6 +55,7 @@ class Settings:
             ignore_case=as_switch(given("ignore_case"), "--ignore-case"),
             max_fpr=checked_max_fpr(given("max_fpr")),
             lower_is_positive=as_switch(given("lower_is_positive"), "--lower-is-positive"),
+            exact_labels=given("ignore_case") is not None and not given("ignore_case"),
         )
         return cls(
             rules=rules,
@@ -58,6 +65,7 @@ class Settings:
             zero_division=given("zero_division"),
             inputs=described(keywords) | truth_path_of(given("truth")),
             kept_columns=tuple(kept.split(",") if isinstance(kept, str) else map(str, kept)),
+            from_file=is_path(given("truth")),
         )
 
     def array_evaluation(self, data: Predictions) -> Evaluation:
@@ -66,13 +74,19 @@ class Settings:
         return replace(self, text_column=text_column).evaluation(data)
 
     def run(self, task: Task) -> Run:
-        run = Run(task, zero_division=self.zero_division, wanted=self.wanted, inputs=self.inputs)
+        run = Run(task, zero_division=self.zero_division, wanted=task.dropped_by(self.wanted), inputs=self.inputs)
         return moved(run, self.threshold)
 
+    def checked_task(self, data: Predictions) -> Classifier:
+        task = classifier(data)
+        refuse_mix_ups(task, from_file=self.from_file, score_is_named=self.score_is_named)
+        return task
+
     def evaluation(self, data: Predictions) -> Evaluation:
+        require_column_order(data, self.wanted, self.from_file or self.labels_are_text)
         if self.wanted:
             data = named_columns(data, self.wanted).filtered(self.wanted)
-        return Evaluation(with_shown_columns(self.run(classifier(data)), self.text_column, self.kept_columns))
+        return Evaluation(with_shown_columns(self.run(self.checked_task(data)), self.text_column, self.kept_columns))
 
 
 def only_label(positive: object) -> object:

@@ -22,7 +22,7 @@ from hitmiss._io.image_level import read_ancestors, read_image_labels
 from hitmiss._io.keypoint_facts import read_facts
 from hitmiss._io.libraries.pycocotools import CocoApi
 from hitmiss._io.meta import grouped_by, with_meta
-from hitmiss._io.pandas_index import index_of
+from hitmiss._io.pandas_index import index_of, two_orders
 from hitmiss._io.side_files import class_filter, read_keypoint_numbers, read_list, read_names
 from hitmiss._tasks.detection.dataset import Dataset
 from hitmiss._tasks.detection.protocols import Protocol
@@ -229,8 +229,7 @@ def with_columns(dataset: Dataset, meta: TableSource | None, groups: str | PerIt
             raise InputError(f"There are {images.count:,} images, but groups has {len(found):,}. Give one for each.")
         images = replace(images, groups=found[dataset.arrival])
         if is_indexed_in_another_order(groups, dataset):
-            message = "The index of groups lists the images in another order than the truth."
-            reading.note("index_order", f"{message} They were paired by position. To align them, reindex groups.")
+            raise two_orders("truth", "groups")
     return replace(dataset, images=images, notes=(*dataset.notes, *reading.notes))
 
 

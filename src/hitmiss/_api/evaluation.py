@@ -248,7 +248,7 @@ class Evaluation:
         """
         from hitmiss._results.frames import classes_frame
 
-        return classes_frame(self.classes, self._results().classes)
+        return classes_frame(self._run.task, self._results().classes)
 
     def curve(self, label: Label | None = None) -> "pl.DataFrame":
         """Tabulate the counts and ratios at every distinct score.

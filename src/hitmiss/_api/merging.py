@@ -51,12 +51,16 @@ def run_of(part: object) -> Run:
 
 def settings_of(run: Run) -> dict[str, object]:
     wanted = run.wanted
-    return run.task.merge_settings() | {
-        "--zero-division": "not given" if run.zero_division is None else run.zero_division,
-        "--class-map": dict(wanted.renames),
-        "--exclude": sorted(wanted.exclude),
-        "--only": "not given" if wanted.only is None else sorted(wanted.only),
-    }
+    dropped = {} if wanted.only is None else {"--only": sorted(wanted.only)}
+    return (
+        run.task.merge_settings()
+        | dropped
+        | {
+            "--zero-division": "not given" if run.zero_division is None else run.zero_division,
+            "--class-map": dict(wanted.renames),
+            "--exclude": sorted(wanted.exclude),
+        }
+    )
 
 
 def shared_threshold(runs: Sequence[Run]) -> float | dict[str, float] | None:

@@ -45,7 +45,7 @@ def classify_parts(
             return settings.evaluation(reduced(partial(whole_part, read), jobs, workers).without_repeats())
         # Workers must agree on the classes and the task before they count, so a first pass finds those.
         sample = reduced(partial(representative_part, read, settings), jobs, workers, joined_representatives)
-        told = settings.run(classifier(sample))
+        told = settings.run(settings.checked_task(sample))
         binomial = choices.weight is None and choices.group is None
         digest = reduced(partial(summary_part, read, settings, sample, told.stated_threshold, binomial), jobs, workers)
     return Evaluation(replace(told, task=digest))

@@ -89,9 +89,9 @@ def counts_options(parser: Parser) -> None:
 
 
 def matrix_options(parser: Parser) -> None:
-    parser.add_input("cells", "FILE", "CSV, Excel, Markdown or NumPy's printout; - for standard input")
+    parser.add_input("cells", "FILE", "CSV, Excel, Markdown or a tool's printout; - for standard input")
     add = Section(parser, "matrix")
-    add("--rows", "what the rows hold (default: truth)", ("truth", "pred"))
+    add("--rows", "what the rows hold (default: as the headings say, or else truth)", ("truth", "pred"))
 
 
 def classify_options(parser: Parser) -> None:
@@ -116,7 +116,7 @@ def classify_options(parser: Parser) -> None:
     add("--max-fpr F", "add the partial ROC AUC, up to this false-positive rate", float)
     add("--lower-is-positive", "the score is a marker that falls: a prediction counts when score <= T")
     add("--drop-missing", "leave out the rows that lack a label or a score")
-    add("--ignore-case", "labels that differ only by letter case are one class")
+    add("--ignore-case", "join labels that differ only by letter case, even where both sides use both")
     add("--multilabel", "an item may have several labels")
     add("--truth-prefix P", "with --multilabel: the 0/1 columns of the truth")
     add("--pred-prefix P", "with --multilabel: the 0/1 columns of the predictions")
@@ -209,7 +209,7 @@ def shared_options(parser: Parser) -> None:
     add = Section(parser, "what counts")
     add("--threshold T", "a prediction counts when score >= T; or a JSON file of thresholds by class", threshold)
     add("--class-map FILE", "a two-column table that renames or merges classes")
-    add("--only A,B", "keep these classes")
+    add("--only A,B", "show and average only these classes; for a detector, keep only their boxes")
     add("--exclude A,B", "drop these classes")
     add("--zero-division 0|1", "replace 0/0 by this (default: leave it undefined)", int, choices=(0, 1))
     add("--encoding NAME", "the text encoding of the input files")

@@ -137,6 +137,10 @@ class AreaTask(ItemTask):
     @abstractmethod
     def area_intervals(self, level: float, seed: int) -> Intervals: ...
 
+    def ranked_outcomes(self) -> Outcomes:
+        """The outcomes, with the scores that the areas rank them by."""
+        return self.outcomes(0.0)
+
 
 class ErrorSpans(NamedTuple):
     """Errors that hold unchanged over a run of thresholds, both ends included."""

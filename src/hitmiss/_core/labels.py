@@ -15,7 +15,7 @@ from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, Note, some
 from hitmiss._core.parallel import over_rows
 
-WHOLE_NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,17})(\.0*|\.\d+[eE]\+?\d\d?)?", re.ASCII)
+WHOLE_NUMBER = re.compile(r"[+-]?((0|[1-9]\d{0,17})(\.0*|\.\d+[eE]\+?\d\d?)?|\.0+)", re.ASCII)  # SPSS prints 0 as .00
 DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 TRUTH_VALUES = {"true": "1", "false": "0"}
 REMEMBERED = 4096  # labels; a training loop brings the same ones at every call
@@ -35,7 +35,7 @@ def class_name(label: object) -> str:
 def spelling_of(text: str) -> str:
     text = unicodedata.normalize("NFC", encodable(text.strip()))
     if WHOLE_NUMBER.fullmatch(text) and float(text).is_integer():
-        return str(int(float(text)) if "e" in text.lower() else int(text.partition(".")[0]))
+        return str(int(float(text)) if "e" in text.lower() else int(text.partition(".")[0].rstrip("+-") or 0))
     return TRUTH_VALUES.get(text.lower(), text)
 
 
@@ -185,15 +185,15 @@ class ClassFilter:
     def keeps(self, name: str) -> bool:
         return name not in self.exclude and (self.only is None or name in self.only)
 
-    def in_any_case(self, names: Collection[str]) -> "ClassFilter":
-        """The same filter, for every spelling among `names` that differs only by letter case."""
+    def in_any_spelling(self, names: Collection[str], key: Callable[[str], str]) -> "ClassFilter":
+        """The same filter, for every one of `names` that shares its `key` with a name that the filter lists."""
 
         def spellings(listed: Iterable[str], known: Iterable[str]) -> tuple[str, ...]:
-            groups = by_spelling(known)
-            return tuple(each for name in listed for each in groups.get(name.casefold(), [name]))
+            groups = by_spelling(known, key)
+            return tuple(each for name in listed for each in groups.get(key(name), [name]))
 
-        targets = {name.casefold(): target for name, target in self.renames.items()}
-        renames = {name: targets[name.casefold()] for name in spellings(self.renames, names)}
+        targets = {key(name): target for name, target in self.renames.items()}
+        renames = {name: self.renames.get(name, targets[key(name)]) for name in spellings(self.renames, names)}
         after = {renames.get(name, name) for name in names}
         return ClassFilter(renames, self.only and spellings(self.only, after), spellings(self.exclude, after))
 

@@ -21,6 +21,7 @@ class Sample:
     size: Count  # the number of items
     measured: Mapping[str, Count] = field(default_factory=dict)  # by key: what no counts give, such as log loss
     zero_division: float | None = None
+    shown: Counts | None = None  # of `classes`, those that are shown and averaged
 
 
 @immutable

@@ -90,6 +90,8 @@ class Run:
         return dict(zip(self.task.classes, np.broadcast_to(present, len(self.task.classes)).tolist(), strict=True))
 
     def require_counts(self, view: str) -> None:
+        if not self.task.has_counts:
+            raise InputError(f"{view} needs counts, and the matrix holds shares. Give the counts.")
         if is_unknown(self.threshold):
             raise InputError(f"{view} needs a threshold, since the scores leave [0, 1]. Give one with --threshold.")
 

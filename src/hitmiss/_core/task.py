@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import wraps
 from typing import Any, NoReturn, TypeAlias, TypeVar
 
@@ -14,7 +15,7 @@ from hitmiss._core.counts import Count, Counts, apply, pooled
 from hitmiss._core.curve import Curve
 from hitmiss._core.data import Data
 from hitmiss._core.items import Items
-from hitmiss._core.labels import ClassFilter
+from hitmiss._core.labels import ClassFilter, positions
 from hitmiss._core.messages import InputError, Note
 from hitmiss._core.metric import Sample, values_of
 from hitmiss._core.profile import Profile, Words
@@ -60,6 +61,7 @@ class Task(ABC):
     data: Data
     classes: tuple[str, ...]
     positive: int | None = None
+    only: tuple[str, ...] | None = None  # the classes that are shown and averaged, where that is not all
     items: Items | None = None
     has_tn = True
     scored = False  # whether the threshold can move
@@ -121,6 +123,10 @@ class Task(ABC):
         """Of one class, or of all under one threshold."""
         self.refuse("A curve")
 
+    def ranked_curve(self, label: int | None = None) -> Curve:
+        """The curve to show. It keeps apart the scores that only rounding ties, though no threshold can."""
+        return self.curve(label)
+
     def sweep(self, thresholds: Sequence[float]) -> list[tuple[Counts, Confusion | None]]:
         return [(self.counts(threshold), self.confusion(threshold)) for threshold in thresholds]
 
@@ -141,7 +147,7 @@ class Task(ABC):
 
     def merge_settings(self) -> dict[str, object]:
         """What the parts of one evaluation must agree on, by option. None agrees with anything."""
-        return {"kind of input": type(self.data).__name__.lower()}
+        return {"kind of input": type(self.data).__name__.lower(), "--only": sorted(self.only or ()) or "not given"}
 
     @property
     def words(self) -> Words:
@@ -158,6 +164,11 @@ class Task(ABC):
         return self.profile.one_class_per_item and self.positive is None
 
     @property
+    def has_counts(self) -> bool:
+        """False where only shares are known."""
+        return not np.isnan(self.size)
+
+    @property
     def has_curve(self) -> bool:
         """Whether the counts are known at every threshold."""
         return self.scored
@@ -167,6 +178,31 @@ class Task(ABC):
         """The positive class, or all of them."""
         return self.classes if self.positive is None else (self.classes[self.positive],)
 
+    @property
+    def shown(self) -> Array:
+        """The places of the classes that are shown and averaged."""
+        if self.only is None:
+            return np.arange(len(self.classes))
+        return np.flatnonzero(positions(self.classes, self.only) >= 0)
+
+    @property
+    def shown_classes(self) -> tuple[str, ...]:
+        return self.classes if self.only is None else tuple(self.classes[label] for label in self.shown)
+
+    def of_shown(self, by_class: Any) -> Any:
+        """Of an array or of counts whose last axis is the class, the classes that are shown and averaged."""
+        return by_class if self.only is None else by_class[..., self.shown]
+
+    def dropped_by(self, wanted: ClassFilter) -> ClassFilter:
+        """The part of the filter that changed this task's data. A choice of the classes to show drops nothing."""
+        return wanted if self.only is None else replace(wanted, only=None)
+
+    def sample(
+        self, classes: Counts, size: Count, measured: Figures | None = None, zero_division: float | None = None
+    ) -> Sample:
+        """What the summary's metrics are computed from."""
+        return Sample(self.overall(classes), classes, size, measured or {}, zero_division, self.of_shown(classes))
+
     def overall(self, classes: Counts) -> Counts:
         """From counts by class, on the last axis, to those of the positive class or of all classes pooled."""
         positive = self.positive
@@ -175,8 +211,7 @@ class Task(ABC):
         return apply(lambda count: count.take(positive, axis=-1), classes)
 
     def summary(self, threshold: Threshold, zero_division: float | None = None) -> Figures:
-        classes = self.counts(threshold)
-        sample = Sample(self.overall(classes), classes, self.size, self.measured(threshold), zero_division)
+        sample = self.sample(self.counts(threshold), self.size, self.measured(threshold), zero_division)
         return values_of(self.profile.metrics, sample)
 
     def class_figures(self, threshold: Threshold, zero_division: float | None = None) -> dict[str, Array]:
@@ -188,7 +223,7 @@ class Task(ABC):
         """The plain mean over the classes, of each metric that has one."""
         by_class = self.class_figures(threshold, zero_division)
         keys = [metric.key for metric in self.profile.class_metrics if metric.averaged and metric.key in by_class]
-        return {key: mean_of_defined(by_class[key]) for key in keys}
+        return {key: mean_of_defined(self.of_shown(by_class[key])) for key in keys}
 
     def refuse(self, view: str) -> NoReturn:
         raise InputError(f"{view} needs the items behind the counts. Evaluate the labels themselves, with classify.")
@@ -206,3 +241,15 @@ class Task(ABC):
         if calibration := self.calibration():
             return calibration
         raise InputError("Calibration needs scores that are probabilities. If they are logits, add --logits.")
+
+
+def shared_choice(old: Task, new: Task) -> tuple[str, ...] | None:
+    """The classes that both models' means are over. An answer that is no true class must not add a class to one."""
+    if old.only or new.only:
+        if set(old.only or ()) != set(new.only or ()):
+            raise InputError("The two were evaluated with different --only. Give both the same.")
+        return old.only
+    is_true = old.examples() > 0
+    if not any(task.counts(None).predicted[~is_true].any() for task in (old, new)):
+        return None
+    return tuple(name for name, true in zip(old.classes, is_true, strict=True) if true)

@@ -21,6 +21,7 @@ def cost_of_cells(source: Any, confusion: Confusion, classes: Sequence[str]) -> 
     """The cost of one item in each of the confusion matrix's cells."""
     name = shown(source) if is_path(source) else "--cost-matrix"
     grid = spelled_alike(grid_from(source, name))
+    grid = grid.transposed() if grid.rows_hold == "pred" else grid
     if grid.values.ndim != 2:
         raise InputError(f"{name} must have a row for each true class, and a column for each predicted one.")
     if (grid.values < 0).any():
@@ -55,7 +56,7 @@ def grid_from(source: Any, name: str) -> Grid:
     if is_path(source):
         return read_grid(source, Reading())
     if not isinstance(source, Mapping):
-        return grid_in_memory(source, None, Reading(), name)
+        return grid_in_memory(source, None, name)
     if not all(isinstance(row, Mapping) for row in source.values()):
         raise InputError(f"{name} must map each true class to a dict of costs by predicted class.")
     across = list(dict.fromkeys([*source, *(pred for row in source.values() for pred in row)]))

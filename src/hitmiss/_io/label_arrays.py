@@ -14,17 +14,12 @@ from hitmiss._core.messages import InputError, Note
 from hitmiss._io import columns
 from hitmiss._io.columns import Origin
 from hitmiss._io.label_scores import Answers, is_answer
-from hitmiss._io.pandas_index import first_index, order_notes
+from hitmiss._io.pandas_index import first_index, require_one_order
 from hitmiss._tasks.classification.by_class import ByClass, LabelSets
 from hitmiss._tasks.classification.predictions import Predictions, Rules, from_logits
 
 SCORE_PREFIX = "score_"
 TEXT_COLUMN = "text"  # the name under which texts that came without a table are kept
-SATURATED = Note(
-    "saturated_logits",
-    "Some logits are so large that their probabilities round to 1 and tie, which can lower ROC AUC and AP. "
-    "Without --logits, the curves use the scores as they are.",
-)
 
 
 def from_arrays(
@@ -68,7 +63,7 @@ def from_arrays(
             raise InputError(
                 f"truth has {count:,} items, but {name} has {len(values):,}. They must be of equal length."
             )
-    notes = order_notes(
+    require_one_order(
         truth=truth,
         pred=pred,
         scores=scores,
@@ -80,7 +75,7 @@ def from_arrays(
         text=text,
     )
     items = Items(count, **known, columns=texts, index=first_index(truth, pred, scores))
-    return finished(Predictions(items, rules=rules, notes=(*answer_notes, *notes), **given))
+    return finished(Predictions(items, rules=rules, notes=tuple(answer_notes), **given))
 
 
 def holds_answers(values: Any) -> TypeGuard[Sequence[object]]:
@@ -110,8 +105,7 @@ def finished(data: Predictions) -> Predictions:
     logits = data.scores.values if isinstance(data.scores, ByClass) else data.scores
     chances = from_logits(logits, exclusive=isinstance(data.scores, ByClass) and isinstance(data.truth, Labels))
     scores = ByClass(chances, data.scores.names) if isinstance(data.scores, ByClass) else chances
-    notes = (*data.notes, SATURATED) if (chances == 1).any() else data.notes
-    return replace(data, scores=scores, notes=notes)
+    return replace(data, scores=scores, logits=data.scores)
 
 
 def column_names(frame: Any) -> tuple[str, ...] | None:

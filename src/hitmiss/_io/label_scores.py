@@ -1,7 +1,8 @@
-"""What a Hugging Face pipeline answers for an item: a label and its score, or several of those, the best first.
+"""What a pipeline answers for an item: a label and its score, or several of those, the best first.
 
 Text and image classification give `{"label": "cat", "score": 0.9}` or a list of such. Zero-shot classification gives
-`{"labels": ["cat", "dog"], "scores": [0.9, 0.1]}`. Either way the order of the labels changes from item to item.
+`{"labels": ["cat", "dog"], "scores": [0.9, 0.1]}`. BigQuery ML gives a list of `{"label": "cat", "prob": 0.9}`.
+The order of the labels changes from item to item.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,6 +17,7 @@ from hitmiss._core.messages import InputError, Note
 from hitmiss._io import columns
 from hitmiss._tasks.classification.by_class import ByClass
 
+SCORE_KEYS = ("score", "prob", "probability", "confidence")
 TOP_LABEL_ONLY = Note(
     "top_label_only",
     "The items do not all have a score for the same classes, so only each one's best label and its score were used. "
@@ -26,7 +28,12 @@ TOP_LABEL_ONLY = Note(
 def is_answer(cell: object) -> bool:
     if isinstance(cell, list | tuple | np.ndarray):
         return getattr(cell, "ndim", 1) == 1 and len(cell) > 0 and isinstance(cell[0], Mapping) and is_answer(cell[0])
-    return isinstance(cell, Mapping) and (cell.keys() >= {"label", "score"} or cell.keys() >= {"labels", "scores"})
+    return isinstance(cell, Mapping) and (score_key(cell) is not None or cell.keys() >= {"labels", "scores"})
+
+
+def score_key(cell: Mapping[str, Any]) -> str | None:
+    """Of an answer with one label."""
+    return next((key for key in SCORE_KEYS if key in cell), None) if "label" in cell else None
 
 
 def pairs_in(cell: Any) -> list[tuple[Any, Any]]:
@@ -35,8 +42,8 @@ def pairs_in(cell: Any) -> list[tuple[Any, Any]]:
         return []
     if not isinstance(cell, Mapping):
         return [pair for entry in cell for pair in pairs_in(entry) or [(None, None)]]
-    if "label" in cell and "score" in cell:
-        return [(cell["label"], cell["score"])]
+    if key := score_key(cell):
+        return [(cell["label"], cell[key])]
     labels, scores = cell["labels"], cell["scores"]
     fit = isinstance(labels, columns.SEVERAL) and isinstance(scores, columns.SEVERAL) and len(labels) == len(scores)
     return list(zip(labels, scores, strict=True)) if fit else []

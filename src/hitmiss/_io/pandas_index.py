@@ -1,8 +1,8 @@
-"""Items pair up by position, where pandas would align them by their index. This notices when the two differ."""
+"""Items pair up by position, where pandas would align them by their index. Where they differ, either may be meant."""
 
 from typing import Any
 
-from hitmiss._core.messages import Note
+from hitmiss._core.messages import InputError
 
 
 def index_of(values: Any) -> Any:
@@ -21,13 +21,17 @@ def is_reordered(index: Any, other: Any) -> bool:
     return not index.equals(other) and bool(index.isin(other).all() and other.isin(index).all())
 
 
-def order_notes(**arguments: object) -> tuple[Note, ...]:
+def require_one_order(**arguments: object) -> None:
     """Compares each argument that has an index with the first that has one."""
     indexes = {name: index for name, values in arguments.items() if (index := index_of(values)) is not None}
     first = next(iter(indexes), "")
-    return tuple(order_note(first, name) for name, index in indexes.items() if is_reordered(indexes[first], index))
+    for name, index in indexes.items():
+        if is_reordered(indexes[first], index):
+            raise two_orders(first, name)
 
 
-def order_note(first: str, other: str) -> Note:
-    message = f"{first} and {other} have one index in two orders, and were paired by position."
-    return Note("index_order", f"{message} To align them, reindex {other}.")
+def two_orders(first: str, other: str) -> InputError:
+    return InputError(
+        f"{first} and {other} have one index in two orders. To pair them by index, reindex {other} like {first}; "
+        f"to pair them by position, pass {other}.to_numpy()."
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from hitmiss._core.labels import spelled_alike
 from hitmiss._core.run import Run
 from hitmiss._io.files import Reading
 
@@ -35,8 +36,9 @@ def choices_of(run: Run) -> "Choices":
 
 
 def renaming_of(run: Run) -> Callable[[str], str]:
-    """From a label to the run's name for its class, under --class-map and --ignore-case."""
-    spellings = {name.casefold(): name for name in run.task.classes} if run.task.settings.get("ignore_case") else {}
+    """From a label to the run's name for its class, under --class-map and in any letter case that means the same."""
+    classes = run.task.classes
+    spellings = {} if spelled_alike(classes) else {name.casefold(): name for name in classes}
 
     def rename(label: str) -> str:
         name = run.wanted.rename(label)

@@ -16,14 +16,14 @@ DICE = replace(F1, title="Dice")
 MEAN_IOU = CountMetric(
     "miou",
     "mean IoU",
-    lambda sample: mean_of_defined(share(sample.classes, RATIOS["jaccard"])),
+    lambda sample: mean_of_defined(share(sample.shown or sample.classes, RATIOS["jaccard"])),
     style=Style.PERCENT,
     is_macro_average=True,
 )
 MEAN_DICE = CountMetric(
     "mean_dice",
     "mean Dice",
-    lambda sample: mean_of_defined(sample.classes.f1),
+    lambda sample: mean_of_defined((sample.shown or sample.classes).f1),
     style=Style.PERCENT,
     is_macro_average=True,
 )

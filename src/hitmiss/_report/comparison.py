@@ -90,7 +90,7 @@ def headline(changes: ComparisonResults) -> list[str]:
 def moved(changes: ComparisonResults, direction: str) -> list[tuple[str, Metric, Change]]:
     """The classes and slices that got "better" or "worse" by more than chance, the largest change first."""
     found = changes.document["difference"]
-    parts = [(name, found["classes"][name]) for name in changes.new.task.judged]
+    parts = [(name, found["classes"][name]) for name in changes.new.task.judged if name in found["classes"]]
     parts += [(f"{column} = {x}", of) for column, values in found.get("slices", {}).items() for x, of in values.items()]
     profile = changes.new.task.profile
     judged = [(part, profile.metric(key), of[key]) for part, of in parts for key in of if key in JUDGED]

@@ -30,7 +30,7 @@ def scope(task: Task) -> str:
     """What was evaluated."""
     if not task.profile.names_classes:
         return task.profile.title
-    parts = [counted(task.size, task.words.item)]
+    parts = [counted(task.size, task.words.item)] if task.has_counts else []
     if task.positive is None:
         parts.append(counted(len(task.classes), "class"))
     if "iou" in task.settings:
@@ -53,6 +53,8 @@ def headline(results: Results) -> list[str]:
     task, document = results.task, results.document
     if is_unknown(results.run.threshold):
         return ["Without a threshold there are no hits or misses to count, only the areas under the curves."]
+    if not task.has_counts:
+        return ["The matrix holds shares, so the numbers of hits and misses are unknown."]
     figures, intervals = (of.get("micro", {}) | of["summary"] for of in (document, document["intervals"]))
     return headline_of(task, task.overall(task.counts(results.run.threshold)), figures, intervals)
 
@@ -143,7 +145,8 @@ def worst_classes(results: Results) -> list[int]:
     f1, bound = results.classes["f1"], results.intervals.classes.get("f1")
     if is_unknown(results.run.threshold):
         f1 = results.classes.get("ap", f1)
-    worst = np.argsort(f1 if bound is None else bound.high, kind="stable")[:WORST_SHOWN]
+    task = results.task
+    worst = task.shown[np.argsort(task.of_shown(f1 if bound is None else bound.high), kind="stable")[:WORST_SHOWN]]
     return worst[np.argsort(f1[worst], kind="stable")].tolist()
 
 
@@ -156,7 +159,8 @@ def class_columns(results: Results) -> list[Metric]:
 
 def class_tables(results: Results, full: bool) -> Iterator[Block]:
     document, names, scarce = results.document, results.task.classes, scarce_classes(results)
-    shown = worst_classes(results) if len(names) > MOST_CLASSES else list(range(len(names)))
+    total = len(results.task.shown)
+    shown = worst_classes(results) if total > MOST_CLASSES else results.task.shown.tolist()
     labels = {names[label]: names[label] + (" *" if scarce[label] else "") for label in shown}
     counts = [metric for metric in results.task.profile.class_metrics if metric.style is Style.COUNT]
     ratios = class_columns(results)
@@ -168,14 +172,14 @@ def class_tables(results: Results, full: bool) -> Iterator[Block]:
         spans = {metric: intervals.get(metric.key) for metric in with_intervals}
         return [label, *(estimated(x, values[x.key], spans.get(x)) if x.key in values else "" for x in ratios)]
 
-    yield Heading("By class" if len(shown) == len(names) else f"The {len(shown)} worst of {len(names):,} classes")
+    yield Heading("By class" if len(shown) == total else f"The {len(shown)} worst of {total:,} classes")
     has_counts = not is_unknown(results.run.threshold)
     if full and has_counts:
         rows = [[label, *(count(document["classes"][name][x.key]) for x in counts)] for name, label in labels.items()]
         yield TextTable(["class", *(metric.title for metric in counts)], rows)
     intervals = document["intervals"]
     rows = [row(label, document["classes"][name], intervals["classes"].get(name, {})) for name, label in labels.items()]
-    if len(names) > 1:
+    if total > 1:
         rows += [row(f"({name})", document[name], intervals.get(name, {})) for name in AVERAGES[: None if full else 1]]
     header = ["class", *(metric.title for metric in ratios)]
     if not full:  # one table, with the support in place of all the counts
@@ -186,7 +190,7 @@ def class_tables(results: Results, full: bool) -> Iterator[Block]:
     remarks = []
     if scarce[shown].any():
         remarks.append(f"* Too few examples to judge: {examples_needed(results.options.level)} are needed.")
-    if len(shown) < len(names):
+    if len(shown) < total:
         remarks.append("For every class, use --json or --report.")
     if remarks:
         yield Lines(remarks)

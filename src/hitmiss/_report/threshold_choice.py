@@ -173,6 +173,8 @@ def assurance(results: Results, decision: Decision) -> Iterator[str]:
 
 
 def more_to_label(results: Results, decision: Decision) -> str:
+    if decision.flagged_only:
+        return "Only flagged items have labels, so label a sample of the others too."
     if decision.tops_out:
         return "The model tops out at about that target, so more labels would hardly help: ease it."
     if not decision.more_needed:

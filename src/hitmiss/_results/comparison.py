@@ -15,7 +15,7 @@ from hitmiss._core.messages import InputError, Note, quoted, some
 from hitmiss._core.run import Run
 from hitmiss._core.task import Threshold, is_unknown
 from hitmiss._options import Options
-from hitmiss._results.figures import plain
+from hitmiss._results.figures import of_shown, plain
 from hitmiss._results.json_output import heading_of
 from hitmiss._results.results import Results
 from hitmiss._stats.comparison import ModelPair, difference
@@ -75,7 +75,9 @@ class ComparisonResults:
     @cached_property
     def difference(self) -> dict[str, Any]:
         pair = ModelPair(self.tasks, self.thresholds, self.options.level, self.options.seed)
-        found = difference(pair, self.new.slicings) | {name: len(rows) for name, (_, rows) in self.alarms.items()}
+        found = difference(pair, self.new.slicings)
+        found["classes"] = of_shown(self.tasks[0], found["classes"])
+        found |= {name: len(rows) for name, (_, rows) in self.alarms.items()}
         return plain(found | {"old_threshold": heading_of(self.old.run)["threshold"]})
 
     @cached_property
@@ -91,7 +93,7 @@ class ComparisonResults:
         document |= {"difference": changes, "notes": notes}
         if rules := self.options.rules:
             figures = figures_of_change(changes, self.new.document)
-            document["requirements"] = [rule.check(figures, self.new.task.classes) for rule in rules]
+            document["requirements"] = [rule.check(figures, self.new.task.shown_classes) for rule in rules]
         return document
 
     def on_silence(self) -> Iterator[Note]:
@@ -99,10 +101,11 @@ class ComparisonResults:
         silent = (np.minimum(old["predicted"], new["predicted"]) == 0) & (
             old["support"] + old["predicted"] + new["predicted"] > 0
         )
+        silent = task.of_shown(silent)
         if task.positive is None and silent.any():
             yield Note(
                 "silent_classes",
-                f"One model or both never predict {some(compress(task.classes, silent))}. In the change of macro "
+                f"One model or both never predict {some(compress(task.shown_classes, silent))}. In the change of macro "
                 "precision such a class counts as 0, so that a model cannot look better by going silent.",
             )
 

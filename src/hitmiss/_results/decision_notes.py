@@ -36,6 +36,9 @@ def unmet(decision: Decision) -> Note:
 
 
 def unpromised(decision: Decision) -> Note:
+    if decision.flagged_only:
+        message = "No labelled item lies below the model's own threshold, so its misses may never have been labelled."
+        return Note("flagged_only", f"{message} To promise a recall, also label a sample of what it did not flag.")
     if decision.tops_out:
         message = "The model tops out at about the target, so the threshold only meets it here."
         return Note("tops_out", f"{message} More labels would hardly help: ease the target, or improve the model.")

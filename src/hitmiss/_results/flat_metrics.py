@@ -16,7 +16,7 @@ def flat_metrics(views: Views, prefix: str, per_class: bool) -> dict[str, float]
     if views.task.profile.names_classes:
         groups |= {f"{name}/": figures for name, figures in averages(views.run, views.classes).items()}
         if per_class:
-            for label, name in enumerate(safe_names(views.task.classes)):
+            for label, name in zip(views.task.shown, safe_names(views.task.shown_classes), strict=True):
                 groups[f"classes/{name}/"] = {key: column[label] for key, column in views.classes.items()}
     return {
         f"{prefix}{group}{key}": float("nan" if value is None else value)

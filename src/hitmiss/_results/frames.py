@@ -53,14 +53,14 @@ def series_of(column: Column) -> pl.Series:
 
 
 def curve_frame(task: Task, label: int | None) -> pl.DataFrame:
-    curve, has_tn = task.curve(label), task.has_tn
+    curve, has_tn = task.ranked_curve(label), task.has_tn
     counts = {name: getattr(curve.counts, name) for name in OUTCOMES[: 4 if has_tn else 3]}
     ratios = {name: rate(curve.counts, name) for name in ("precision", "recall", "f1", "fpr")[: 4 if has_tn else 3]}
     return pl.DataFrame({"threshold": task.stated(curve.thresholds), **counts, **ratios})
 
 
-def classes_frame(classes: tuple[str, ...], figures: Mapping[str, Array]) -> pl.DataFrame:
-    return pl.DataFrame({"class": pl.Series(classes, dtype=pl.String), **figures})
+def classes_frame(task: Task, figures: Mapping[str, Array]) -> pl.DataFrame:
+    return pl.DataFrame({"class": pl.Series(task.classes, dtype=pl.String), **figures})[task.shown]
 
 
 def slices_frame(section: Mapping[str, Mapping[str, Figures]]) -> pl.DataFrame:

@@ -13,7 +13,7 @@ from hitmiss._core.pixels import PixelTask
 from hitmiss._core.point_errors import PointErrors
 from hitmiss._core.run import Run
 from hitmiss._core.task import Task
-from hitmiss._results.figures import averages, by_class, plain
+from hitmiss._results.figures import averages, by_class, of_shown, plain
 from hitmiss._results.views import Views
 from hitmiss._results.worst_images import worst_images
 from hitmiss._version import __version__
@@ -25,7 +25,7 @@ def json_of(views: Views, notes: list[Note]) -> dict[str, Any]:
     run, task = views.run, views.task
     document = plain(heading_of(run) | {"summary": views.summary})
     if task.profile.names_classes:
-        document["classes"] = by_class(views.classes, task.classes)
+        document["classes"] = of_shown(task, by_class(views.classes, task.classes))
         document |= plain(averages(run, views.classes))
         if confusion := task.confusion(run.threshold):
             document["confusion"] = confusion_section(confusion, task.classes)
@@ -73,7 +73,7 @@ def confusion_section(confusion: Confusion, classes: tuple[str, ...]) -> dict[st
 def intervals_section(intervals: Intervals, task: Task, undefined: Any = None) -> dict[str, Any]:
     section = {"level": intervals.level, "summary": plain(intervals.summary, undefined)}
     if task.profile.names_classes:
-        section["classes"] = by_class(intervals.classes, task.classes, undefined)
+        section["classes"] = of_shown(task, by_class(intervals.classes, task.classes, undefined))
         section |= {name: plain(x, undefined) for name in ("macro", "micro") if (x := getattr(intervals, name))}
     return section
 

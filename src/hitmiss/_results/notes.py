@@ -12,7 +12,6 @@ from hitmiss._core.pixels import PixelTask
 from hitmiss._core.task import is_unknown
 from hitmiss._core.weighted_counts import FN, FP
 from hitmiss._metrics.ratios import PRECISION, RECALL
-from hitmiss._results.slicings import index_notes
 from hitmiss._results.views import Views
 from hitmiss._stats.intervals import examples_needed
 from hitmiss._stats.weighted_ratios import WeightedRatio
@@ -22,7 +21,6 @@ NOTABLE_MOVE = 0.05  # of a ratio, by one row
 
 def notes_on(views: Views) -> list[Note]:
     notes = [*views.task.notes, *views.run.notes, *undefined(views), *too_few(views), *views.intervals.notes]
-    notes += index_notes(views.task, views.options.by)
     notes += heavy_rows(views)
     if views.folds:
         notes += views.folds.notes
@@ -39,6 +37,8 @@ def notes_on(views: Views) -> list[Note]:
 
 def undefined(views: Views) -> Iterator[Note]:
     task, classes, unknown = views.task, views.classes, is_unknown(views.run.threshold)
+    if not task.has_counts:
+        return
     if unknown:
         message = "The scores leave [0, 1], so 0.5 is no natural threshold, and the counts are undefined."
         yield Note("no_threshold", f"{message} Give one with --threshold, or choose one with a target or costs.")
@@ -55,7 +55,7 @@ def undefined(views: Views) -> Iterator[Note]:
 
 def undefined_by_class(views: Views, metric: Metric) -> Iterator[Note]:
     task, title, why = views.task, capitalised(metric.title), metric.undefined_when
-    lacking, total = np.flatnonzero(np.isnan(views.classes[metric.key])), len(task.classes)
+    lacking, total = task.shown[np.isnan(task.of_shown(views.classes[metric.key]))], len(task.shown)
     if not task.profile.names_classes:
         if task.positive in lacking:
             yield Note("undefined", f"{title} is undefined (0/0): {why}.")
@@ -75,7 +75,8 @@ def scarce_classes(views: Views) -> Array:
 
 
 def too_few(views: Views) -> Iterator[Note]:
-    task, scarce = views.task, np.flatnonzero(scarce_classes(views))
+    task = views.task
+    scarce = task.shown[task.of_shown(scarce_classes(views))]
     if not task.profile.names_classes:
         scarce = scarce[scarce == task.positive]
     if scarce.size:

@@ -1,6 +1,5 @@
 """From what the user passes as `by` to columns with a value for each item."""
 
-import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -8,11 +7,11 @@ import numpy as np
 
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.items import Column, Items
-from hitmiss._core.messages import InputError, Note, some
+from hitmiss._core.messages import InputError, some
 from hitmiss._core.task import Task
 from hitmiss._io import columns
 from hitmiss._io.meta import column_of
-from hitmiss._io.pandas_index import index_of, is_reordered, order_note
+from hitmiss._io.pandas_index import index_of, is_reordered, two_orders
 
 if TYPE_CHECKING:
     from hitmiss._stats.slice_tests import Slicing
@@ -25,8 +24,6 @@ def slicings_of(task: Task, by: Any) -> list["Slicing"]:
     from hitmiss._stats.slice_tests import Slicing
 
     sliced = ItemTask.require(task, "Slicing")
-    for note in index_notes(task, by):
-        warnings.warn(note.message, stacklevel=2)  # `Evaluation.by` returns a frame, which has no place for notes
     return [Slicing.of(name, values_of(sliced, values, name)) for name, values in by_name(by, sliced.items).items()]
 
 
@@ -40,17 +37,13 @@ def by_name(by: Any, items: Items) -> dict[str, Any]:
     return {str(name): values for name, values in by.items()}
 
 
-def index_notes(task: Task, by: Any) -> list[Note]:
-    """On each pandas series that has the items' index in another order."""
-    items = task.items
-    if by is None or items is None or items.index is None:
-        return []
+def require_index_order(items: Items, values: Any, name: str) -> None:
+    """Refuses a pandas series that has the items' index in another order."""
+    if items.index is None:
+        return
     kept = items.index[items.places(np.arange(items.count))] if len(items.dropped) else items.index
-    return [
-        order_note("truth", name)
-        for name, values in by_name(by, items).items()
-        if is_reordered(items.index, index_of(values)) or is_reordered(kept, index_of(values))
-    ]
+    if is_reordered(items.index, index_of(values)) or is_reordered(kept, index_of(values)):
+        raise two_orders("truth", name)
 
 
 def is_by_id(by: Mapping[Any, Any]) -> bool:
@@ -66,6 +59,7 @@ def values_of(task: ItemTask, values: Any, name: str, option: str = "--by") -> C
         if given.keys().isdisjoint(ids):
             raise InputError(f"The keys of {name} ({some(given)}) are not the items' ids ({some(ids)}).")
         return columns.attribute([given.get(key) for key in ids], name)
+    require_index_order(items, values, name)
     column = columns.attribute(values, name)
     if len(items.dropped) and len(column) == items.count + len(items.dropped):
         return column[items.places(np.arange(items.count))]

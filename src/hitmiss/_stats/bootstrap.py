@@ -185,7 +185,7 @@ def sampler(task: Task, tallies: Tallies) -> Callable[[Array], Sample]:
 
     def sample(draws: Array) -> Sample:
         classes, trials = totals(draws)
-        return Sample(task.overall(classes), classes, trials)
+        return task.sample(classes, trials)
 
     return sample
 

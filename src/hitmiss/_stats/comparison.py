@@ -135,7 +135,7 @@ class ModelPair:
             if each.weighted:
                 cases = with_unseen_rows(each.weighted, task.positive is not None, self.level)
                 values, moved = (
-                    count_figures(task, in_use, Sample(task.overall(counts), counts, task.items.total))
+                    count_figures(task, in_use, task.sample(counts, task.items.total))
                     for counts in (task.counts(threshold), cases)
                 )
                 for key, value in values.items():
@@ -174,7 +174,8 @@ class ModelPair:
         return self.changes(units, statistics, units.count, {}, clusters)
 
     def area_changes(self) -> Changes:
-        first, second = (task.area_resampler() if task else None for task in map(AreaTask.of, self.tasks))
+        tasks = list(filter(None, map(AreaTask.of, self.tasks)))
+        first, second = (task.area_resampler() for task in tasks) if tasks else (None, None)
         if first is None or second is None:
             return {}
         task = self.tasks[0]
@@ -193,7 +194,7 @@ class ModelPair:
         for metric in metrics:
             if metric.paired_variance and task.positive is not None and task.binomial:
                 change = found["summary", metric]
-                if (variance := metric.paired_variance(*(each.outcomes(0.0) for each in self.tasks))) > 0:
+                if (variance := metric.paired_variance(*(each.ranked_outcomes() for each in tasks))) > 0:
                     change |= self.tested(metric, change["change"], variance)
         return found
 
@@ -261,7 +262,7 @@ def trials_by_section(task: Task, metric: Metric, by_class: Array) -> dict[Key, 
     return {
         ("classes", metric): by_class,
         ("summary", metric): overall,
-        mean_key(task, metric): harmonic_size(by_class),
+        mean_key(task, metric): harmonic_size(task.of_shown(by_class)),
     }
 
 
@@ -278,7 +279,7 @@ def count_figures(task: Task, in_use: Array, sample: Sample) -> dict[Key, Array]
         if metric.rests_on is RATIOS["precision"]:  # a model must not look better by never predicting a class
             values = np.where(in_use, np.nan_to_num(values), np.nan)
         if metric.averaged:
-            figures["macro", metric] = mean_of_defined(values)
+            figures["macro", metric] = mean_of_defined(task.of_shown(values))
     return figures
 
 
@@ -288,7 +289,7 @@ def area_figures(task: Task, areas: Statistic, draws: Array) -> dict[Key, Array]
         metric = task.profile.metric(key)
         figures["classes", metric] = by_class
         if task.positive is None:
-            figures[mean_key(task, metric)] = mean_of_defined(by_class)
+            figures[mean_key(task, metric)] = mean_of_defined(task.of_shown(by_class))
         else:
             figures["summary", metric] = by_class[:, task.positive]
     return figures

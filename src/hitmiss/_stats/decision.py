@@ -40,6 +40,8 @@ class Decision:
         Whether each target can be met alone, but not all together.
     tops_out : bool
         Whether the model only just reaches a target, so that no likely amount of data could promise it.
+    flagged_only : bool
+        Whether no labelled item lies below the model's own threshold, so that the data cannot show its misses.
     given : dict
         If the evaluation was given a threshold, how that one does: `threshold`, the counts, precision and recall, its
         `cost`, whether it `meets` the targets on this data, and whether that is `confirmed` at the confidence level.
@@ -77,6 +79,7 @@ class Decision:
     best: Mapping[str, float] | None = None
     conflict: bool | None = None
     tops_out: bool | None = None
+    flagged_only: bool | None = None
     given: Mapping[str, Any] | None = None
     joint: Mapping[str, float] | None = None
     at_joint: Mapping[str, float] | None = None

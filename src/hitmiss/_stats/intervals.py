@@ -89,7 +89,7 @@ def bootstrapped(task: Task, threshold: Threshold, level: float, seed: int) -> I
     sample_of = sampler(task, tallies)
 
     def figures_of(sample: Sample) -> dict[tuple[str, CountMetric], Array]:
-        each_class = Sample(sample.classes, sample.classes, sample.size)
+        each_class = Sample(task.of_shown(sample.classes), sample.classes, sample.size)
         figures = {("macro", metric): mean_of_defined(metric.value(each_class)) for metric in macro}
         return figures | {("summary", metric): metric.value(sample) for metric in overall}
 
@@ -100,11 +100,12 @@ def bootstrapped(task: Task, threshold: Threshold, level: float, seed: int) -> I
     unseen = {}
     if tallies.weighted:
         cases = with_unseen_rows(tallies.weighted, task.positive is not None, level)
-        unseen = figures_of(Sample(task.overall(cases), cases, tallies.trials.sum()))
+        unseen = figures_of(task.sample(cases, tallies.trials.sum()))
     sections: dict[str, dict[str, Interval]] = {"macro": found.macro, "summary": found.summary}
     for (section, metric), value in units.observed(statistic).items():
         if not np.isnan(value):
             sizes = units_behind(metric, task, threshold, tallies)
+            sizes = task.of_shown(sizes) if section == "macro" else sizes
             interval = mean_interval(metric, value, resamples[section, metric], sizes, units, level)
             if unseen:
                 interval = widened(interval, metric, value, unseen[section, metric])
@@ -131,9 +132,9 @@ def withhold_macro_averages(found: Intervals, task: Task, rare: Sequence[str]) -
 
 def too_rare(task: Task, enough: int) -> list[str]:
     """The classes with fewer examples than `enough`, if they are so many that they spoil a mean over the classes."""
-    examples = task.examples()
+    examples, classes = task.of_shown(task.examples()), task.shown_classes
     rare = np.flatnonzero((examples > 0) & (examples < enough))
-    return [task.classes[label] for label in rare] if len(rare) > MOST_RARE * np.count_nonzero(examples) else []
+    return [classes[label] for label in rare] if len(rare) > MOST_RARE * np.count_nonzero(examples) else []
 
 
 def classes_have(classes: Sequence[str]) -> str:

@@ -93,7 +93,15 @@ class Chooser:
         else:
             outcomes = self.outcomes if label is None else self.parts[label]
             curve, clustered = outcomes.curve(), None if self.is_binomial(goal, label) else outcomes
-        return Candidates(curve, clustered, self.pricing(goal.costs, curve, label) if goal.costs else None)
+        pricing = self.pricing(goal.costs, curve, label) if goal.costs else None
+        return Candidates(curve, clustered, pricing, "recall" in goal.targets and self.holds_flagged_only())
+
+    def holds_flagged_only(self) -> bool:
+        """Whether no row lies below the model's own threshold, as when only its alerts were labelled."""
+        task = self.task
+        given = [self.current] if isinstance(self.current, float) and self.current > 0 else []
+        at_each = (task.overall(task.counts(threshold)) for threshold in (task.default_threshold, *given))
+        return task.positive is not None and any(counts.fn + counts.tn == 0 for counts in at_each)
 
     def is_binomial(self, goal: Goal, label: int | None) -> bool:
         """An item with several labels, or several classes that it is not, is several trials of the pooled classes."""

@@ -26,6 +26,7 @@ class Candidates:
     curve: Curve
     clustered: Outcomes | None  # what is behind the curve, where that is not independent trials
     pricing: Pricing | None = None
+    flagged_only: bool = False  # the misses may never have been labelled, so no recall can be promised
 
     @property
     def positives(self) -> int:
@@ -56,7 +57,9 @@ def choose(candidates: Candidates, goal: Goal) -> Decision:
         naive, risk = goal.pick(curve.counts, allowed, costs), (1 - goal.level) / len(targets)
         found = {"observed_threshold": float(curve.thresholds[naive]), "observed": figures_of(curve.counts[naive])}
         assured: Array = allowed & np.all([target.assured(risk) for target in targets], axis=0)
-        if assured.any():
+        if candidates.flagged_only:
+            found |= {"basis": "none", "flagged_only": True}
+        elif assured.any():
             allowed, found["basis"] = assured, "exact" if candidates.clustered is None else "approximate"
         else:
             found |= {"basis": "none", **shortfall(targets, risk, allowed, candidates.positives)}
@@ -99,5 +102,6 @@ def judge(candidates: Candidates, goal: Goal, threshold: float) -> dict[str, Any
     if targets or goal.budget is not None:
         found["meets"] = bool(goal.within_budget(counts)) and all(target.observed[point] for target in targets)
     if targets:
-        found["confirmed"] = found["meets"] and all(target.passes(point, 1 - goal.level) for target in targets)
+        is_sure = all(target.passes(point, 1 - goal.level) for target in targets)
+        found["confirmed"] = found["meets"] and is_sure and not candidates.flagged_only
     return found

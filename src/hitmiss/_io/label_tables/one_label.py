@@ -38,7 +38,7 @@ def one_label(sides: Sides, rules: Rules, wanted: ClassFilter) -> dict[str, Any]
         return {"truth": truth, "pred": pred, "confidences": confidences}
 
     predicted = {*(pred.names if pred else ()), *(rules.classes or ())}
-    kept = {name for name in truth.names if wanted.keeps(wanted.rename(name))}
+    kept = {name for name in truth.names if wanted.rename(name) not in wanted.exclude}
     is_binary = len(set(map(wanted.rename, kept | predicted))) <= 2
     scores = sides.scores_in(score_name) if score_name else None
     if scores is None:

@@ -1,6 +1,7 @@
 """Finds a pipeline's output in a table, and tells it from a truth column beside the positive class's score."""
 
 import ast
+import re
 from typing import Any
 
 import polars as pl
@@ -15,6 +16,8 @@ from hitmiss._io.label_tables.choices import PRED, SCORE, keys
 from hitmiss._io.label_tables.sides import Sides
 from hitmiss._io.tables import Table, header_key
 
+ANSWER_COLUMN = re.compile("|".join((*PRED, *SCORE, "predicted_.+_probs")))
+
 
 def pipeline_answers(sides: Sides, multilabel: bool) -> dict[str, Any] | None:
     """The fields of `Predictions`, where the model's column holds each item's labels together with their scores."""
@@ -27,14 +30,23 @@ def pipeline_answers(sides: Sides, multilabel: bool) -> dict[str, Any] | None:
         pairs = zip(lists_in(table, "labels"), lists_in(table, "scores"), strict=True)
         cells: list[Any] = [{"labels": labels, "scores": scores} for labels, scores in pairs]
     else:
-        candidates = named or [name for name in sides.unused(table) if header_key(name) in (*PRED, *SCORE)]
-        if len(candidates) != 1 or candidates[0] not in table or not holds_answers(table.series(candidates[0])):
+        usual = [name for name in sides.unused(table) if ANSWER_COLUMN.fullmatch(header_key(name))]
+        candidates = [name for name in named or usual if name in table and holds_answers(table.series(name))]
+        if len(candidates) != 1 or (choices.score and candidates != [choices.score]):
             return None
         used, cells = candidates, [evaluated(cell) for cell in table.series(candidates[0]).to_list()]
     sides.used += used
     fields, notes = Answers.of(cells, table.origin(used[0])).fields(multilabel)
     sides.reading.notes += notes
+    if "pred" not in fields and not multilabel and (labels := labels_beside(sides, used[0])):
+        fields["pred"] = sides.answer_holder(labels).labels(labels)
     return fields
+
+
+def labels_beside(sides: Sides, answers: str) -> str | None:
+    """The column of predicted labels. BigQuery ML names its scores after it, as in `predicted_churn_probs`."""
+    name = sides.choices.pred or answers.removesuffix("_probs")
+    return name if name != answers and name in sides.results else None
 
 
 def holds_answers(series: pl.Series) -> bool:

@@ -19,7 +19,7 @@ from hitmiss._io.label_tables.one_label import one_label
 from hitmiss._io.label_tables.several_labels import several_labels
 from hitmiss._io.label_tables.sides import Sides
 from hitmiss._io.missing_rows import require_some_left, with_dropped
-from hitmiss._io.pandas_index import index_of, order_notes
+from hitmiss._io.pandas_index import index_of, require_one_order
 from hitmiss._io.tables import Attributes, Table, header_key, read_table
 from hitmiss._tasks.classification.predictions import Predictions, Rules
 
@@ -46,6 +46,7 @@ def from_tables(
         if choices.id and ids:
             results = joined(truths, ids, results, results.ids(choices.id))
         else:
+            require_one_order(truth=first, pred=second)
             truths, results = with_headings(truths, results, choices, reading)
             require_same_order(truths, results, choices)
     dropped, index = np.empty(0, bool), index_of(first)
@@ -58,8 +59,7 @@ def from_tables(
     sides = Sides(truths, results, choices, reading)
     given = several_labels(sides) if multilabel else one_label(sides, rules, wanted)
     items = replace(items_of(sides, ids, shown), index=index)
-    reordered = () if choices.id else order_notes(truth=first, pred=second)
-    data = Predictions(items, rules=rules, notes=(*reading.notes, *reordered), **given)
+    data = Predictions(items, rules=rules, notes=tuple(reading.notes), **given)
     return finished(with_dropped(data, dropped))
 
 

@@ -8,12 +8,14 @@ from hitmiss._tasks.counts.matrix import Matrix
 
 def write_matrix(data: Matrix, arrays: ArrayWriter) -> schema.Matrix:
     cells = common.write_cells(data.cells, arrays)
-    return schema.Matrix(classes=data.classes, cells=cells, notes=common.write_notes(data.notes))
+    return schema.Matrix(
+        classes=data.classes, cells=cells, notes=common.write_notes(data.notes), unit=data.unit, only=data.only
+    )
 
 
 def read_matrix(saved: schema.Matrix, arrays: ArrayReader) -> Matrix:
     cells = common.read_cells(saved.cells, len(saved.classes), arrays)
-    return Matrix(saved.classes, cells, common.read_notes(saved.notes))
+    return Matrix(saved.classes, cells, common.read_notes(saved.notes), saved.unit, saved.only)
 
 
 def write_four(data: FourCounts, arrays: ArrayWriter) -> schema.FourCounts:

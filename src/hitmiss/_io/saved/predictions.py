@@ -19,7 +19,8 @@ def write(data: Predictions, arrays: ArrayWriter) -> schema.Predictions:
         items=common.write_items(data.items, arrays),
         truth=write_side("truth", data.truth, arrays),
         pred=None if data.pred is None else write_side("pred", data.pred, arrays),
-        scores=write_scores(data.scores, arrays),
+        scores=write_scores("scores", data.scores, arrays),
+        logits=write_scores("logits", data.logits, arrays),
         confidences=arrays.optional("confidences", data.confidences),
         rules=schema.Rules(
             classes=rules.classes,
@@ -29,6 +30,8 @@ def write(data: Predictions, arrays: ArrayWriter) -> schema.Predictions:
             ignore_case=bool(rules.ignore_case),
             max_fpr=rules.max_fpr,
             lower_is_positive=rules.lower_is_positive,
+            exact_labels=rules.exact_labels,
+            only=rules.only,
         ),
         notes=common.write_notes(data.notes),
     )
@@ -39,6 +42,8 @@ def read(saved: schema.Predictions, arrays: ArrayReader) -> Predictions:
     truth = read_side(saved.truth, items.count, arrays)
     pred = None if saved.pred is None else read_side(saved.pred, items.count, arrays)
     scores = read_scores(saved.scores, items.count, arrays)
+    logits = read_scores(saved.logits, items.count, arrays)
+    require(logits is None or layout_of(logits) == layout_of(scores), "logits")
     confidences = arrays.optional(saved.confidences, "f", items.count)
     require(scores is not None if pred is None else type(pred) is type(truth), "pred")
     require(isinstance(truth, Labels) or not isinstance(scores, np.ndarray), "scores")
@@ -49,6 +54,7 @@ def read(saved: schema.Predictions, arrays: ArrayReader) -> Predictions:
         pred=pred,
         scores=scores,
         confidences=confidences,
+        logits=logits,
         rules=Rules(
             classes=rules.classes,
             positive=rules.positive,
@@ -57,9 +63,15 @@ def read(saved: schema.Predictions, arrays: ArrayReader) -> Predictions:
             ignore_case=rules.ignore_case,
             max_fpr=rules.max_fpr,
             lower_is_positive=rules.lower_is_positive,
+            exact_labels=rules.exact_labels,
+            only=rules.only,
         ),
         notes=common.read_notes(saved.notes),
     )
+
+
+def layout_of(scores: Array | ByClass | None) -> object:
+    return (scores.names, scores.named) if isinstance(scores, ByClass) else scores is None
 
 
 def write_side(name: str, side: Labels | ByClass, arrays: ArrayWriter) -> SavedSide:
@@ -97,10 +109,12 @@ def read_side(saved: SavedSide, count: int, arrays: ArrayReader) -> Labels | ByC
     return ByClass(flags, saved.names, saved.may_be_labels)
 
 
-def write_scores(scores: Array | ByClass | None, arrays: ArrayWriter) -> schema.Member | schema.PerClass | None:
+def write_scores(
+    name: str, scores: Array | ByClass | None, arrays: ArrayWriter
+) -> schema.Member | schema.PerClass | None:
     if isinstance(scores, ByClass):
-        return schema.PerClass(values=arrays.array("scores", scores.values), names=scores.names)
-    return arrays.optional("scores", scores)
+        return schema.PerClass(values=arrays.array(name, scores.values), names=scores.names)
+    return arrays.optional(name, scores)
 
 
 def read_scores(

@@ -4,12 +4,12 @@ Nothing here refers to a class of the running program, so those are free to chan
 add one, give it the default that older files should read as, raise VERSION, and run scripts/keep_release.py.
 """
 
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
 FORMAT = "hitmiss"
-VERSION = 2
+VERSION = 3
 
 Member: TypeAlias = str  # the name of an array in the archive
 Notes: TypeAlias = tuple[tuple[str, str], ...]  # each a code and a message
@@ -68,6 +68,8 @@ class Rules(Record, frozen=True):
     ignore_case: bool
     max_fpr: float | None = None  # from version 2, as is the next
     lower_is_positive: bool = False
+    exact_labels: bool = True  # from version 3, as is the next
+    only: tuple[str, ...] | None = None
 
 
 class Predictions(Record, frozen=True, tag="predictions"):
@@ -78,6 +80,7 @@ class Predictions(Record, frozen=True, tag="predictions"):
     confidences: Member | None
     rules: Rules
     notes: Notes
+    logits: Member | PerClass | None = None  # from version 3
 
 
 class Masks(Record, frozen=True, tag="masks"):
@@ -162,6 +165,8 @@ class Matrix(Record, frozen=True, tag="matrix"):
     classes: tuple[str, ...]
     cells: Cells
     notes: Notes
+    unit: Literal["items", "weights", "true_shares", "predicted_shares"] = "items"  # from version 3, as is the next
+    only: tuple[str, ...] | None = None
 
 
 class FourCounts(Record, frozen=True, tag="counts"):

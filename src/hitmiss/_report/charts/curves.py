@@ -53,8 +53,8 @@ def class_lines(task: Task) -> dict[int, Counts]:
     if task.positive is not None or len(task.classes) < 2 or not task.scored:
         return {}
     support = task.support(task.default_threshold)
-    commonest = sorted(np.argsort(-support, kind="stable")[: len(HUES)].tolist())
-    return {label: drawn(task.curve(label)) for label in commonest if support[label] > 0}
+    commonest = sorted(task.shown[np.argsort(-task.of_shown(support), kind="stable")[: len(HUES)]].tolist())
+    return {label: drawn(task.ranked_curve(label)) for label in commonest if support[label] > 0}
 
 
 def trade_off(kind: str, lines: list[Series], dots: list[tuple[Counts, str]], remark: str) -> Spec:
@@ -74,7 +74,7 @@ def trade_off(kind: str, lines: list[Series], dots: list[tuple[Counts, str]], re
 
 def trade_offs(results: Results, grid: ThresholdGrid | None, marked: Counts) -> dict[str, Spec]:
     task, classes = results.task, class_lines(results.task)
-    lines = [Series("all classes", drawn(grid.curve), INK)] if grid else []
+    lines = [Series("all classes", drawn(task.ranked_curve()), INK)] if grid else []
     lines += [Series(task.classes[label], classes[label], hue) for label, hue in zip(classes, HUES, strict=False)]
     remarks = ["The dot marks the threshold."] if grid else []
     if classes and task.picks_a_class and task.micro_areas():

@@ -45,7 +45,7 @@ def study_charts(results: Results) -> dict[str, Spec]:
 def roc_figure(results: Results) -> Spec:
     task, level, threshold = results.task, results.options.level, results.run.threshold
     axes = {"x": share("fpr", "1 - specificity"), "y": share("recall", "sensitivity")}
-    counts, interval = drawn(task.curve()), None
+    counts, interval = drawn(task.ranked_curve()), None
     layers = [layer({"type": "line", **DASHED}, {"fpr": [0, 1], "recall": [0, 1]}, **axes)]
     remarks = []
     if band := roc_band(task, level, results.options.seed):
@@ -97,7 +97,8 @@ def model_charts(models: Mapping[str, Results]) -> dict[str, Spec]:
     scored = {name: results for name, results in models.items() if results.task.has_curve}
     hues = [HUES[place % len(HUES)] for place in range(len(scored))]
     lines = [
-        Series(name, drawn(each.task.curve()), hue) for (name, each), hue in zip(scored.items(), hues, strict=True)
+        Series(name, drawn(each.task.ranked_curve()), hue)
+        for (name, each), hue in zip(scored.items(), hues, strict=True)
     ]
     dots = [
         (each.task.overall(each.task.counts(each.run.threshold)), hue)

@@ -75,6 +75,7 @@ def class_table_of(positions: SliderPositions) -> Json:
         "shortNames": short_names(task.classes, LONGEST_IN_MATRIX),
         "plurals": [examples_of(task, name) for name in task.classes],
         "worstFirst": worst_first.tolist(),
+        "shown": task.shown.tolist(),
         "scarce": np.flatnonzero(scarce_classes(results)).tolist(),
         "series": [series[place] for place in np.argsort(worst_first).tolist()],
         "texts": {key: list(map(cache(partial(figure, metric(key))), x.tolist())) for key, x in columns.items()},

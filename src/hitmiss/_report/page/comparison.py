@@ -48,7 +48,7 @@ def charts(changes: ComparisonResults) -> dict[str, Spec | None]:
     }
     if all(each.has_curve for each in changes.tasks):
         sides = list(zip(changes.names[::-1], changes.tasks[::-1], changes.thresholds[::-1], (INK, PINK), strict=True))
-        lines = [Series(name, drawn(each.curve()), hue) for name, each, _, hue in sides]
+        lines = [Series(name, drawn(each.ranked_curve()), hue) for name, each, _, hue in sides]
         dots = [(each.overall(each.counts(threshold)), hue) for _, each, threshold, hue in sides]
         for kind in AXES if task.positive is not None else ["pr"]:
             specs[kind] = trade_off(kind, lines, dots, "Each dot marks that model's threshold.")

@@ -68,9 +68,9 @@ class LabelTable(LoadedLabels):
     def spellings_of(self, meanings: dict[str, str], uses: dict[str, int]) -> Spellings:
         """Under --ignore-case, a label means the class of the run that it spells."""
         wanted = self.run.wanted
-        if not self.data.rules.ignore_case:
+        if not self.data.spellings.ignores_case:
             return Spellings(wanted, meanings, uses)
-        wanted = wanted.in_any_case(set(meanings.values()))
+        wanted = wanted.in_any_spelling(key=str.casefold, names=set(meanings.values()))
         own = {name.casefold(): name for name in self.run.task.classes}
         in_one_case = {
             cell: name if name in wanted.renames else own.get(name.casefold(), name) for cell, name in meanings.items()

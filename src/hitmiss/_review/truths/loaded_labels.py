@@ -17,7 +17,6 @@ from hitmiss._review.truths.truth import Truth, exported
 from hitmiss._review.verdicts import Verdicts
 from hitmiss._tasks.classification.by_class import ByClass
 from hitmiss._tasks.classification.column_names import named_columns
-from hitmiss._tasks.classification.infer_task import with_one_spelling
 from hitmiss._tasks.classification.predictions import Predictions
 
 
@@ -25,7 +24,7 @@ class LoadedLabels(Truth):
     def __init__(self, run: Run, data: Predictions):
         super().__init__(run)
         data = named_columns(data)
-        self.data = with_one_spelling(data) if data.rules.ignore_case else data
+        self.data = data.with_one_spelling()
 
     @classmethod
     def open(cls, run: Run) -> Self | None:

@@ -59,8 +59,8 @@ def area_intervals(task: ItemTask, rankings: Sequence[Ranking], level: float, se
                 metric, values[key], resamples[key], sizes, level, drift=units.drift
             )
         if task.micro_areas():
-            mean, means = mean_of_defined(values[key]), mean_of_defined(resamples[key])
-            found.macro[key] = mean_interval(metric, mean, means, sizes, units, level)
+            mean, means = (mean_of_defined(task.of_shown(each[key])) for each in (values, resamples))
+            found.macro[key] = mean_interval(metric, mean, means, task.of_shown(sizes), units, level)
         if task.positive is not None:
             found.summary[key] = found.classes[key].of_class(task.positive)
     return found

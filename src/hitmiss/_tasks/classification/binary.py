@@ -1,6 +1,7 @@
 """Two classes, of which one is sought."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -41,18 +42,19 @@ class Binary(Classifier):
             self.default_threshold = default_for(self.probabilities)
         if self.score is not None and self.data.rules.lower_is_positive:
             self.score, self.direction, self.probabilities = -self.score, -1, False
+            self.logit_order = None if self.logit_order is None else -self.logit_order
 
     @property
     def notes(self) -> Sequence[Note]:  # type: ignore[override]
-        if not self._looks_like_confidence():
+        if not self.has_confidences_as_scores():
             return super().notes
         message = (
-            "No score is below 0.5, and the predictions do not follow them, so each may be the predicted class's "
-            "rather than the positive one's. If so, AUC, AP and thresholds are wrong: name them with --confidence."
+            "The scores were taken as the positive class's, though none is below 0.5 and the predictions do not "
+            "follow them. If each is the predicted class's, name them with --confidence."
         )
         return [*super().notes, Note("score_may_be_confidence", message)]
 
-    def _looks_like_confidence(self) -> bool:
+    def has_confidences_as_scores(self) -> bool:
         if not (isinstance(scores := self.data.scores, np.ndarray) and self.data.pred and self.probabilities):
             return False
         flagged = self.flagged(None)
@@ -95,20 +97,29 @@ class Binary(Classifier):
         counts = [in_class_order(curve.counts[point], self.positive) for point in curve.point(np.array(thresholds))]
         return [(classes, two_by_two(classes)) for classes in counts]
 
+    @property
+    def ranked_score(self) -> Array:
+        """What orders the items, from the least to the most likely to be positive."""
+        assert self.score is not None
+        if self.logit_order is None:
+            return self.score
+        return self.logit_order if self.class_scores is None else self.ranked_column(self.positive)
+
     @cached_property
     def _ranking(self) -> Ranking:
-        assert self.score is not None
-        return Ranking.of(self._true, self.score, self.items.weights)
+        return Ranking.of(self._true, self.ranked_score, self.items.weights)
 
     def ranking(self, label: int, resampled: bool = False) -> Ranking:
-        assert self.score is not None
         if label != self.positive:
             if self.class_scores is not None:
                 return super().ranking(label, resampled)
             return self.ranking(self.positive, resampled).mirrored()
-        return (
-            Ranking.of(self._true, self.score, self.items.weights, self.items.units()) if resampled else self._ranking
-        )
+        if resampled:
+            return Ranking.of(self._true, self.ranked_score, self.items.weights, self.items.units())
+        return self._ranking
+
+    def ranked_outcomes(self) -> Outcomes:
+        return replace(self.outcomes(0.0), score=self.ranked_score)
 
     def rankings(self, resampled: bool = False) -> list[Ranking]:
         return [self.ranking(label, resampled) for label in (0, 1)] if self.scored else []
@@ -119,7 +130,7 @@ class Binary(Classifier):
             return {}
         if "_ranking" in vars(self) or self.items.weights is not None or not are_few(self._true):
             return self.areas_of(self._ranking)
-        return self.areas_in(RankingSample(partial(areas_by_lookup, self._true, self.score), self.curve))
+        return self.areas_in(RankingSample(partial(areas_by_lookup, self._true, self.ranked_score), self.scored_curve))
 
     def class_areas(self) -> list[dict[str, float]]:
         if not self.scored:
@@ -132,7 +143,7 @@ class Binary(Classifier):
         self.require_scores("A curve")
         return self._ranking.curve()
 
-    def curve(self, label: int | None = None) -> Curve:
+    def scored_curve(self, label: int | None = None) -> Curve:
         return self._curve if label in (None, self.positive) or not self.scored else self.ranking(label or 0).curve()
 
     @cached_property

@@ -76,10 +76,14 @@ class ByClass:
 
     def renamed(self, rename: Callable[[str], str], exclusive: bool) -> "ByClass":
         """Merged classes add their probabilities if an item has only one class; else the highest value stands."""
+        is_merging = len(set(map(rename, self.named))) < len(self.named)
+        return self.combined(rename, np.sum if is_merging and exclusive and self.are_probabilities() else np.max)
+
+    def combined(self, rename: Callable[[str], str], combine: Callable[..., Array]) -> "ByClass":
+        """`combine` reduces the columns of the classes that get one name."""
         merged = Labels.of(map(rename, self.named))
         if len(merged.names) == len(self.named):
             return ByClass(self.values, merged.names)
-        combine = np.sum if exclusive and self.are_probabilities() else np.max
         columns = [combine(self.values[:, c], axis=1) for c in rows_by_key(merged.codes, len(merged.names))]
         return ByClass(np.stack(columns, axis=1), merged.names)
 

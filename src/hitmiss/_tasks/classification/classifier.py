@@ -26,12 +26,12 @@ from hitmiss._core.metric import RankingMetric
 from hitmiss._core.parallel import in_parallel
 from hitmiss._core.ranking import Ranking, RankingSample
 from hitmiss._core.score_precision import ScorePrecision
-from hitmiss._core.task import Figures, Task, Threshold
+from hitmiss._core.task import Figures, Task, Threshold, shared_choice
 from hitmiss._metrics.scores import partial_auc
 from hitmiss._tasks.classification.area_intervals import area_intervals, needs_resampling, resampled_areas
 from hitmiss._tasks.classification.by_class import ByClass
-from hitmiss._tasks.classification.column_names import named_columns
-from hitmiss._tasks.classification.predictions import Predictions
+from hitmiss._tasks.classification.column_names import named_columns, require_column_order
+from hitmiss._tasks.classification.predictions import Predictions, in_logit_order
 from hitmiss._tasks.classification.profiles import with_ranking_metric
 
 EPSILON = np.finfo(np.float64).eps
@@ -75,7 +75,8 @@ class Classifier(AreaTask):
         self.class_scores: Array | None = self._coded(data.scores)
         self.score = data.scores if isinstance(data.scores, np.ndarray) else None
         self.confidences = data.confidences
-        self.top_k = data.rules.top_k
+        self.top_k, self.only = data.rules.top_k, data.rules.only
+        self.logit_order = self._logit_order(data)
         if data.rules.max_fpr is not None:
             self.profile = with_ranking_metric(self.profile, partial_auc(data.rules.max_fpr))
         self.settings = {x: value for x in STATED_RULES if (value := getattr(data.rules, x))}
@@ -86,6 +87,20 @@ class Classifier(AreaTask):
             scores = [x for x in (self.class_scores, self.score, self.confidences) if x is not None]
             self.overshoots = bool(scores) and overshoot(scores[0]) > 0
             self.probabilities = bool(scores) and (not self.overshoots or within_unit_range(scores[0]))
+
+    def _logit_order(self, data: Predictions) -> Array | None:
+        """Where logits were so large that their probabilities tie: what ranks the items in place of the scores."""
+        if self.class_scores is not None and data.logits is not None:
+            return in_logit_order(self.class_scores, self._coded(data.logits), isinstance(data.truth, Labels))
+        if self.score is not None and isinstance(data.logits, np.ndarray):
+            return in_logit_order(self.score, data.logits, exclusive=False)
+        return None
+
+    @property
+    def named(self) -> Predictions:
+        """The input, with a name for each column and one spelling for each class."""
+        assert self._named
+        return self._named
 
     def as_chances(self, scores: Array) -> Array:
         """Probabilities may leave [0, 1] by rounding. They seldom do, which spares a copy."""
@@ -106,7 +121,7 @@ class Classifier(AreaTask):
     def __getitem__(self, rows: Array) -> Self:
         """Some of the items, with all that was told from the whole."""
         part = self.without_views()
-        for name in ("truth", "pred", "class_scores", "score", "confidences"):
+        for name in ("truth", "pred", "class_scores", "score", "confidences", "logit_order"):
             setattr(part, name, take(getattr(self, name), rows))
         part.items = Items(len(rows), weights=take(self.items.weights, rows))
         return part
@@ -137,10 +152,14 @@ class Classifier(AreaTask):
             return truth.codes == truth.names.index(self.classes[label])
         return self.truth == label
 
+    def ranked_column(self, label: int) -> Array:
+        scores = self.class_scores if self.logit_order is None else self.logit_order
+        assert scores is not None
+        return np.ascontiguousarray(scores[:, label])
+
     def ranking(self, label: int, resampled: bool = False) -> Ranking:
-        assert self.class_scores is not None
-        scores = np.ascontiguousarray(self.class_scores[:, label])
-        return Ranking.of(self.is_class(label), scores, self.items.weights, self.items.units() if resampled else None)
+        units = self.items.units() if resampled else None
+        return Ranking.of(self.is_class(label), self.ranked_column(label), self.items.weights, units)
 
     def rankings(self, resampled: bool = False) -> list[Ranking]:
         if self.class_scores is None:
@@ -182,10 +201,11 @@ class Classifier(AreaTask):
         return area_intervals(self, rankings, level, seed) if rankings else Intervals(level)
 
     def pooled_ranking(self) -> Ranking:
-        assert self.class_scores is not None
-        true = np.stack([self.is_class(label) for label in range(len(self.classes))], axis=1)
-        weights = None if self.items.weights is None else np.repeat(self.items.weights, len(self.classes))
-        return Ranking.of(true.ravel(), self.class_scores.ravel(), weights)
+        scores = self.class_scores if self.logit_order is None else self.logit_order
+        assert scores is not None
+        true = np.stack([self.is_class(label) for label in self.shown.tolist()], axis=1)
+        weights = None if self.items.weights is None else np.repeat(self.items.weights, len(self.shown))
+        return Ranking.of(true.ravel(), (scores if self.only is None else scores[:, self.shown]).ravel(), weights)
 
     @cached_property
     def _micro_areas(self) -> dict[str, float]:
@@ -194,10 +214,29 @@ class Classifier(AreaTask):
     def micro_areas(self) -> dict[str, float]:
         return self._micro_areas
 
-    def curve(self, label: int | None = None) -> Curve:
+    def scored_curve(self, label: int | None = None) -> Curve:
+        """Over what ranks the items, which is their scores unless there is a `logit_order`."""
         if label is None or self.class_scores is None:
             return super().curve(label)
         return self.ranking(label).curve()
+
+    @cached_property
+    def _rounded(self) -> Self:
+        """The same task, in which probabilities that are equal tie, as they do for any threshold."""
+        rounded = self.without_views()
+        rounded.logit_order, rounded._named = None, self._named
+        return rounded
+
+    def curve(self, label: int | None = None) -> Curve:
+        return (self if self.logit_order is None else self._rounded).scored_curve(label)
+
+    def ranked_curve(self, label: int | None = None) -> Curve:
+        curve = self.scored_curve(label)
+        if self.logit_order is None:
+            return curve
+        rounded = self.curve(label)  # each point shows the probability of the tie that it lies in
+        ties = np.searchsorted(rounded.counts.predicted, curve.counts.predicted * (1 - 1e-12))
+        return replace(curve, thresholds=rounded.thresholds[ties.clip(max=len(rounded) - 1)])
 
     def total(self, values: Array) -> float:
         """Over the items, by their weights."""
@@ -274,13 +313,22 @@ class Classifier(AreaTask):
         if len({data.rules for data in every}) > 1:
             classes = next(filter(None, (data.rules.classes for data in every)), None)
             positive = next(filter(None, (data.rules.positive for data in every)), None)
-            rules = replace(self.data.rules, classes=classes, positive=positive)
+            exact_labels = any(data.rules.exact_labels for data in every)
+            rules = replace(self.data.rules, classes=classes, positive=positive, exact_labels=exact_labels)
             every = [replace(named_columns(data), rules=rules) for data in every]
-        return self.infer(Predictions.joined(every).without_repeats())
+        whole = Predictions.joined(every).without_repeats()
+        require_column_order(whole, ClassFilter(), labels_are_text=False)
+        return self.infer(whole)
 
     def paired(self, other: "Classifier", own_data: ItemData, other_data: ItemData) -> tuple[Task, Task]:
         assert isinstance(own_data, Predictions) and isinstance(other_data, Predictions)
-        classes, old, new = self._shared_classes(other), self.infer(own_data), self.infer(other_data)
+        if self.data.spellings.ignores_case != other.data.spellings.ignores_case:
+            # A model that uses both cases shows that the truth means them.
+            own_data, other_data = (
+                replace(x, rules=replace(x.rules, exact_labels=True)) for x in (own_data, other_data)
+            )
+        old, new = self.infer(own_data), self.infer(other_data)
+        classes = old._shared_classes(new)
         differ = old._truth_among(classes) != new._truth_among(classes)
         if differ.any():
             rows = np.flatnonzero(differ.reshape(len(differ), -1).any(axis=1))
@@ -290,7 +338,11 @@ class Classifier(AreaTask):
             old, new = old._with_classes(classes), new._with_classes(classes)
         if old.positive != new.positive:
             raise InputError("The two were evaluated with different positive classes. Give both the same --positive.")
-        return old, new
+        only = shared_choice(old, new) if old.picks_a_class else old.only
+        return old._showing(only), new._showing(only)
+
+    def _showing(self, only: tuple[str, ...] | None) -> "Classifier":
+        return self if only == self.only else self.infer(replace(self.data, rules=replace(self.data.rules, only=only)))
 
     def _shared_classes(self, other: "Classifier") -> tuple[str, ...]:
         if self.classes == other.classes:

@@ -7,7 +7,7 @@ import numpy as np
 
 from hitmiss._core.arrays import ratio, spread
 from hitmiss._core.labels import DECIMAL, ClassFilter, Labels, natural_order
-from hitmiss._core.messages import InputError, Note, some
+from hitmiss._core.messages import InputError, some
 from hitmiss._tasks.classification.by_class import ByClass
 from hitmiss._tasks.classification.predictions import Predictions
 
@@ -33,49 +33,51 @@ def named_columns(data: Predictions, wanted: ClassFilter | None = None) -> Predi
                 f"({some(data.rules.classes or labels)}) each belongs to. Name every column, in order, with --classes."
             )
         fields[field] = ByClass(value.values, names)
-    named = replace(data, **fields)
-    if "scores" in fields and isinstance(data.truth, Labels) and not data.rules.classes:
-        return named.with_notes(checked_order(fields["scores"], data.truth))
-    return named
+    return replace(data, **fields)
 
 
-def checked_order(scores: ByClass, truth: Labels) -> list[Note]:
+def require_column_order(data: Predictions, wanted: ClassFilter, labels_are_text: bool) -> None:
     """Numbers order their columns as 1, 2, 10. But scikit-learn orders numbers that are text as 1, 10, 2.
 
-    Refuses where that order fits the truth far better. An untrained model must not be refused for a chance fit.
+    Refuses where that order fits the truth better. Labels that came as numbers were hardly ever text, so there it must
+    fit far better: an untrained model must not be refused for a chance fit.
     """
+    truth, is_bare = data.truth, isinstance(data.scores, ByClass) and data.scores.names is None
+    if not (is_bare and isinstance(truth, Labels)) or data.rules.classes:
+        return
+    scores = named_columns(data, wanted).scores
+    assert isinstance(scores, ByClass)
     as_numbers, as_text = scores.named, tuple(sorted(scores.named))
     if as_numbers == as_text:
-        return []
+        return
     rows = spread(len(truth), MOST_ROWS_CHECKED)
     best, truth = scores.values[rows].argmax(axis=1), truth[rows]
     disputed = np.flatnonzero((np.array(as_numbers) != np.array(as_text))[best])
     column_as_numbers, column_as_text = truth.among(as_numbers), truth.among(as_text)
     against, in_favour = ((column == best)[disputed].sum() for column in (column_as_numbers, column_as_text))
     if in_favour <= 2 * against:
-        return []
+        return
 
     # Both in standard deviations: a sign test between the orders, and the lead over guesses that ignore the item.
     over_numbers = (in_favour - against) / np.sqrt(in_favour + against)
     shares = np.bincount(column_as_text[column_as_text >= 0], minlength=len(as_text)) / len(rows)
     chances = shares[best[disputed]]
     over_chance = ratio(in_favour - chances.sum(), np.sqrt((chances * (1 - chances)).sum()))
-    if not (over_numbers >= 2 and over_chance >= 2):
-        return []
-
-    message = (
-        f"The score columns have no names. They fit the truth better in the order of text ({some(as_text, 4)}), as "
-        f"scikit-learn has labels that are strings, than in the order of numbers ({some(as_numbers, 4)})."
-    )
-    remedy = "Name every column, in order, with --classes, as the model's classes_ lists them."
-    if in_favour == len(disputed) or (over_numbers > 3 and over_chance > 5):
-        raise InputError(f"{message} {remedy}")
-    return [Note("score_column_order", f"{message} They were read in the order of numbers. {remedy}")]
+    fits_better = over_numbers >= 2 and over_chance >= 2
+    fits_far_better = in_favour == len(disputed) or (over_numbers > 3 and over_chance > 5)
+    if fits_better and (labels_are_text or fits_far_better):
+        raise InputError(
+            f"The score columns have no names. They fit the truth better in the order of text ({some(as_text, 4)}), as "
+            f"scikit-learn has labels that are strings, than in the order of numbers ({some(as_numbers, 4)}). "
+            "Name every column, in order, with --classes, as the model's classes_ lists them."
+        )
 
 
 def likely_names(bare: ByClass, labels: list[str], data: Predictions, wanted: ClassFilter) -> tuple[str, ...]:
     """Labels that can be column numbers are; a label that is dropped, such as padding, need not have a column."""
-    kept = [label for label in labels if wanted.keeps(wanted.rename(label))]
+    if len(labels) > len(bare.named):
+        labels = list(dict.fromkeys(map(data.spellings.class_of, labels)))
+    kept = [label for label in labels if wanted.rename(label) not in wanted.exclude]
     if set(labels) <= set(bare.named) or (set(kept) <= set(bare.named) and is_padding(set(labels) - set(kept), bare)):
         return bare.named
     if isinstance(data.truth, ByClass):

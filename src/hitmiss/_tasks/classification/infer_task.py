@@ -1,12 +1,11 @@
 """Infers the classes and the kind of task from all of the data, and refuses what would need a guess."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from hitmiss._core.labels import DECIMAL, Labels, class_name, natural_order, require_few_classes, spelled_alike
-from hitmiss._core.messages import InputError, Note, quoted, some, suggest
+from hitmiss._core.labels import DECIMAL, Labels, natural_order, require_few_classes
+from hitmiss._core.messages import InputError, quoted, some, suggest
 from hitmiss._tasks.classification.binary import Binary
 from hitmiss._tasks.classification.by_class import ByClass, LabelSets
 from hitmiss._tasks.classification.classifier import UNNAMED_NEGATIVE, Classifier, Inferred
@@ -15,11 +14,11 @@ from hitmiss._tasks.classification.multiclass import Multiclass
 from hitmiss._tasks.classification.multilabel import Multilabel
 from hitmiss._tasks.classification.predictions import Predictions
 from hitmiss._tasks.classification.sparse_multilabel import SparseMultilabel
+from hitmiss._tasks.classification.spellings import on_wordy_answers
 
 # Negative, then positive. True and False are already 1 and 0.
 USUAL_PAIRS = (("0", "1"), ("-1", "1"), ("no", "yes"), ("No", "Yes"), ("NO", "YES"))
 MANY_FRACTIONS = 20
-PUNCTUATION = re.compile(r"""[.,:;!?"'`*()\[\]\n\u2018-\u201f\u3002]""")  # not + or -, as in C++ and B-PER
 
 
 def classifier(source: Predictions) -> Classifier:
@@ -27,10 +26,10 @@ def classifier(source: Predictions) -> Classifier:
         raise InputError("There are no items to evaluate.")
     if not source.items.total:
         raise InputError("The weights are all 0, so there is nothing to evaluate.")
-    data = named_columns(source)
-    if data.rules.ignore_case:
-        data = with_one_spelling(data)
-    classes, notes = classes_of(data), [*data.notes, *case_notes(data.class_names())]
+    named = named_columns(source)
+    data = named.with_one_spelling()
+    classes = classes_of(data)
+    notes = [*data.notes, *(() if data.rules.ignore_case else named.spellings.notes(named.class_names()))]
     if isinstance(data.truth, ByClass):
         if not classes:
             raise InputError("No item has any label, true or predicted. Check the columns, or name the --classes.")
@@ -39,7 +38,7 @@ def classifier(source: Predictions) -> Classifier:
     classes, positive = positive_among(classes, data)
     require_scores_for(classes, data)
     if isinstance(data.pred, Labels):
-        notes += spelling_notes(data.truth.names, data.pred.names)
+        notes += on_wordy_answers(data.truth.names, data.pred.names)
     if positive is None:
         return Multiclass(Inferred(source, data, classes, notes, classifier))
     return Binary(Inferred(source, data, classes, notes, classifier), classes.index(positive))
@@ -51,40 +50,6 @@ def multilabel(inferred: Inferred) -> Multilabel:
     if has_many_classes and scores is None and isinstance(truth, ByClass) and isinstance(pred, ByClass):
         return SparseMultilabel(inferred, LabelSets.of(truth), LabelSets.of(pred))
     return Multilabel(inferred)
-
-
-def with_one_spelling(data: Predictions) -> Predictions:
-    """Of labels that differ only by case, keep the one that the truth uses most."""
-    truth = data.truth
-    uses = np.bincount(truth.codes) if isinstance(truth, Labels) else truth.totals()
-    use = dict(zip(truth.names or (), uses.tolist(), strict=True))
-    spelling: dict[str, str] = {}
-    for name in sorted(data.class_names(), key=lambda name: (-use.get(name, 0), name)):
-        spelling.setdefault(name.casefold(), name)
-    return data.renamed(lambda name: spelling.get(name.casefold(), name))
-
-
-def case_notes(names: Iterable[str]) -> list[Note]:
-    alike = spelled_alike(names)
-    message = f"Some labels differ only by letter case and stay apart: {some(alike, 4)}. --ignore-case merges them."
-    return [Note("labels_differ_by_case", message)] if alike else []
-
-
-def spelling_notes(true: Sequence[str], predicted: Sequence[str]) -> Iterator[Note]:
-    """On predicted labels that may be true ones in another spelling, as a language model's "Yes." is."""
-    if set(true).isdisjoint(predicted) and len(true) + len(predicted) > 2:
-        message = f"No predicted label ({some(predicted)}) is a true one ({some(true)})."
-        yield Note("no_shared_labels", f"{message} If they are two spellings, join them with --class-map.")
-    known = {name.casefold() for name in true}
-
-    def is_dressed(answer: str) -> bool:
-        phrases = [class_name(phrase) for phrase in PUNCTUATION.split(answer.casefold()) if phrase.strip()]
-        return bool(phrases) and (phrases[0] in known or phrases[-1] in known)
-
-    strangers = [name for name in predicted if name.casefold() not in known and not DECIMAL.fullmatch(name)]
-    if dressed := natural_order(filter(is_dressed, strangers)):
-        message = f"Some predictions are a true class with punctuation or more words around it: {some(dressed, 4)}."
-        yield Note("labels_with_punctuation", f"{message} They count as errors; --class-map can join the spellings.")
 
 
 def misspelt(message: str, data: Predictions) -> InputError:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from hitmiss._core.labels import ClassFilter, Labels
 from hitmiss._core.messages import InputError, Note, joined_notes, some
 from hitmiss._core.score_precision import BFLOAT16, HalfPrecision
 from hitmiss._tasks.classification.by_class import ByClass
+from hitmiss._tasks.classification.spellings import Spellings
 
 
 @immutable
@@ -27,6 +29,8 @@ class Rules:
     ignore_case: bool = False
     max_fpr: float | None = None
     lower_is_positive: bool = False
+    exact_labels: bool = False  # no two spellings are one class
+    only: tuple[str, ...] | None = None  # the classes that are shown and averaged
 
 
 @immutable
@@ -40,15 +44,20 @@ class Predictions(ItemData):
     confidences: Array | None = None
     rules: Rules = Rules()
     notes: tuple[Note, ...] = ()
+    logits: Array | ByClass | None = (
+        None  # what the scores were made from; they keep the order of those that round to 1
+    )
 
     def fields(self) -> dict[str, Any]:
-        return {"truth": self.truth, "pred": self.pred, "scores": self.scores, "confidences": self.confidences}
+        return {name: getattr(self, name) for name in ("truth", "pred", "scores", "confidences", "logits")}
 
     def __getitem__(self, rows: Array) -> "Predictions":
         return replace(self, items=self.items[rows], **{x: take(value, rows) for x, value in self.fields().items()})
 
     @classmethod
     def joined(cls, parts: Sequence["Predictions"]) -> "Predictions":
+        if any(part.logits is None for part in parts):  # a file of format 2 holds only the probabilities
+            parts = [replace(part, logits=None) for part in parts]
         fields: dict[str, Any] = {}
         for name in parts[0].fields():
             values = all_or_none([getattr(part, name) for part in parts], "predictions" if name == "pred" else name)
@@ -69,6 +78,20 @@ class Predictions(ItemData):
         names = [x.names or () for x in self.fields().values() if isinstance(x, Labels | ByClass)]
         return list(dict.fromkeys(name for some_names in names for name in some_names))
 
+    @cached_property
+    def spellings(self) -> Spellings:
+        rules, outputs = self.rules, [x for x in (self.pred, self.scores) if isinstance(x, Labels | ByClass)]
+        if rules.exact_labels and not rules.ignore_case:
+            return Spellings()
+        found = Spellings.of(self.truth, outputs, rules.classes or (), rules.ignore_case)
+        return replace(found, answers=None) if rules.exact_labels else found
+
+    def with_one_spelling(self) -> "Predictions":
+        """Each class under one name, in the data and in the rules."""
+        rules, class_of = self.rules, self.spellings.class_of
+        names = [*self.class_names(), *(rules.classes or ()), *(rules.only or ()), rules.positive or ""]
+        return self if all(class_of(name) == name for name in names) else self.renamed(class_of)
+
     def renamed(self, rename: Callable[[str], str]) -> "Predictions":
         exclusive = isinstance(self.truth, Labels)
         fields: dict[str, Any] = {
@@ -76,22 +99,28 @@ class Predictions(ItemData):
             for name, value in self.fields().items()
             if isinstance(value, Labels | ByClass)
         }
-        classes = self.rules.classes and tuple(dict.fromkeys(map(rename, self.rules.classes)))
-        positive = self.rules.positive and rename(self.rules.positive)
-        return replace(self, rules=replace(self.rules, classes=classes, positive=positive), **fields)
+        if exclusive and isinstance(self.logits, ByClass):
+            fields["logits"] = self.logits.combined(rename, np.logaddexp.reduce)
+        rules = self.rules
+        classes, only = (names and tuple(dict.fromkeys(map(rename, names))) for names in (rules.classes, rules.only))
+        rules = replace(rules, classes=classes, only=only, positive=rules.positive and rename(rules.positive))
+        return replace(self, rules=rules, **fields)
 
     def _fitted(self, wanted: ClassFilter) -> ClassFilter:
-        return wanted.in_any_case(self.class_names()) if self.rules.ignore_case else wanted
+        return wanted.in_any_spelling(self.class_names(), self.spellings.key)
 
     def filtered(self, wanted: ClassFilter) -> "Predictions":
         return replace(self.kept(wanted), notes=(*self.notes, *self._fitted(wanted).unmatched(self.class_names())))
 
     def kept(self, wanted: ClassFilter) -> "Predictions":
-        """Drops the rows whose truth is not kept; in a multilabel task, the columns."""
+        """Drops the rows whose truth is excluded; in a multilabel task, the columns that are not wanted."""
         wanted = self._fitted(wanted)
         kept = self.renamed(wanted.rename)
         if isinstance(kept.truth, Labels):
-            keep = np.array([wanted.keeps(name) for name in kept.truth.names], bool)[kept.truth.codes]
+            keep = np.array([name not in wanted.exclude for name in kept.truth.names], bool)[kept.truth.codes]
+            kept = replace(kept, rules=replace(kept.rules, only=wanted.only or kept.rules.only))
+            if keep.all():
+                return kept
             rest = kept[np.flatnonzero(keep)]
             dropped = self.items.dropping(np.flatnonzero(~keep))
             return rest.with_items(replace(rest.items, dropped=dropped, index=self.items.index))
@@ -108,7 +137,8 @@ class Predictions(ItemData):
         half = self._half_precision()
         close = equal_but_for_rounding if half is None else half.are_close
         for name, value in (self.fields() | known).items():
-            if value is None or (name == "pred" and half is not None):  # a near tie may fall the other way
+            may_differ = name == "logits" or (name == "pred" and half is not None)  # a near tie may fall the other way
+            if value is None or may_differ:
                 continue
             equal = close if name in ("scores", "confidences") else np.equal
             differ = ~equal(cells_of(value, rows), cells_of(value, others)).reshape(len(rows), -1).all(axis=1)
@@ -138,3 +168,18 @@ def from_logits(scores: Array, exclusive: bool) -> Array:
             return 1 / (1 + np.exp(-scores))
         powers = np.exp(scores - scores.max(axis=1, keepdims=True))
     return powers / powers.sum(axis=1, keepdims=True)
+
+
+def in_logit_order(probabilities: Array, logits: Array, exclusive: bool) -> Array | None:
+    """The probabilities, with the log-odds in place of those too near 0 or 1 to tell apart; or None if none is.
+
+    Such log-odds lie outside [0, 1], so the result ranks the items exactly as the logits do.
+    """
+    is_saturated = (probabilities > 1 - 1e-6) | (probabilities < 1e-300)
+    if not is_saturated.any():
+        return None
+    if exclusive and logits.shape[1] > 1:
+        is_best = np.arange(logits.shape[1]) == logits.argmax(axis=1)[:, None]
+        others = np.logaddexp.reduce(np.where(is_best, -np.inf, logits), axis=1, keepdims=True)
+        logits = logits - np.where(is_best, others, np.logaddexp(others, logits.max(axis=1, keepdims=True)))
+    return np.where(is_saturated, logits, probabilities)

@@ -30,6 +30,7 @@ class FourCounts(Task, Data):
 
     classes = ("negative", "positive")
     positive = 1
+    has_counts = True
 
     @property
     def data(self) -> "FourCounts":  # type: ignore[override]

@@ -22,12 +22,13 @@ const CELLS_OF = {
 };
 
 /** @param {ClassTableData} table */
-export function startClassTable({ fixed, intervals, scarce }) {
+export function startClassTable({ fixed, intervals, scarce, shown: listed }) {
   const columns = all("#classes [data-name]").map((heading) => heading.dataset.name ?? "");
   const field = typedById("class-search", HTMLInputElement);
   const body = typedById("class-rows", HTMLTableSectionElement);
   const isScarce = new Set(scarce);
-  const isMany = data.classes.length > CLASSES_AT_FIRST;
+  const isListed = new Set(listed);
+  const isMany = listed.length > CLASSES_AT_FIRST;
   /** @type {{label: number, name: string, value: HTMLElement, interval: HTMLElement}[]} */
   let cells = [];
   let most = CLASSES_AT_FIRST;
@@ -73,11 +74,11 @@ export function startClassTable({ fixed, intervals, scarce }) {
   }
 
   function build() {
-    const chosen = isMany ? classesMatching(field.value) : [...data.classes.keys()];
+    const chosen = isMany ? classesMatching(field.value).filter((label) => isListed.has(label)) : listed;
     const shown = chosen.slice(0, most);
     cells = [];
     fill(body, ...shown.map(rowOf));
-    const total = amount(data.classes.length);
+    const total = amount(listed.length);
     byId("class-scope").textContent = `${amount(shown.length)} of ${total} classes, the most errors first.`;
     byId("more-classes").hidden = chosen.length <= most;
     update();

@@ -75,6 +75,7 @@ interface ClassTableData {
   shortNames: string[];
   plurals: string[];
   worstFirst: number[];
+  shown: number[];
   scarce: number[];
   /** By class: places in `texts` and `totals`. */
   series: Series[];
