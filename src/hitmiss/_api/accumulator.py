@@ -50,8 +50,8 @@ class AccumulatorSettings(TypedDict, total=False):
     lower_is_positive: bool
 
     # For bounding boxes
-    shape: str
-    protocol: str
+    shape: str | None
+    protocol: str | None
     iou: float
     max_dets: int | None
     sigmas: str | Iterable[float] | None
@@ -64,7 +64,7 @@ class AccumulatorSettings(TypedDict, total=False):
     pred_format: str | None
     pred_relative: bool
     pred_score_column: str | None
-    class_offset: int
+    class_offset: int | None
     names: ClassNames | None
     truth_names: ClassNames | None
     split: str | None
@@ -206,9 +206,10 @@ class Accumulator:
     def _add_maps(self, truth: PerItem, pred: PerItem | None, per_item: Mapping[str, object]) -> None:
         if self._rows or self._images:
             raise InputError(NOT_BOTH)
-        legend = self._maps[0].legend if self._maps else self._for_maps().legend
+        if not self._maps:  # the settings may name files, which are read only once
+            self._numbering = self._for_maps().numbering
         if not is_empty_batch(truth, pred):
-            self._maps = with_batch(self._maps, counted_batch(truth, pred, per_item, legend))
+            self._maps = with_batch(self._maps, counted_batch(truth, pred, per_item, self._numbering))
 
     def batch_counts(self) -> Counts:
         """Count a detector's latest batch, as for a progress bar. It computes no AP, so it is quick.

@@ -27,7 +27,7 @@ OF_THE_WHOLE = ("meta", "groups", "only", "exclude", "threshold")
 
 
 def counts_of(batch: BoxBatch, settings: Mapping[str, Any]) -> Counts:
-    if settings.get("only_images") is not None:
+    if str(settings.get("only_images")) not in ("None", "all"):
         raise InputError("batch_counts counts every image of a batch. Leave out only_images=, and pass only those.")
     return plain_counts(*batch, settings) or counts_by_detect(batch, settings)
 

@@ -22,12 +22,14 @@ AS_TWO_LISTS = 'Give boxes as two lists of dicts, with the "scores" and any "ima
 
 def kept_batch(truth: Any, pred: Any, settings: Mapping[str, Any]) -> BoxBatch:
     """Checked and copied."""
-    shape = Protocol(shape=settings.get("shape", "box")).shape
+    shape = Protocol(shape=settings.get("shape") or "box").shape
     true_format = settings.get("truth_box_format") or settings.get("box_format")
     pred_format = settings.get("pred_box_format") or settings.get("box_format")
     truth, pred = prepared(truth, true_format, "truth", shape), prepared(pred, pred_format, "pred", shape)
     if not (isinstance(truth, list) and isinstance(pred, list)):
         raise InputError(AS_TWO_LISTS)
+    if settings.get("shape") is None and memory.are_rotated(truth) and memory.are_rotated(pred):
+        raise InputError("Both sides hold rotated boxes. Say what to compare: --shape rotated, or --shape box.")
     true_ids, pred_ids = paired_ids(truth, pred)
     kept_truth = kept_side(truth, true_ids, "truth", true_format, shape)
     return kept_truth, kept_side(pred, pred_ids, "pred", pred_format, shape)

@@ -16,7 +16,7 @@ from hitmiss._io import columns
 from hitmiss._io.annotations.annotations import Image
 from hitmiss._io.annotations.image_join import find_images
 from hitmiss._io.annotations.interpretation import Interpretation
-from hitmiss._io.annotations.loading import Sources, detector_of, is_sharded, read_sides
+from hitmiss._io.annotations.loading import Sources, Unstated, detector_of, is_sharded, read_as_found
 from hitmiss._io.files import PathLike, Reading, is_path
 from hitmiss._io.image_level import read_ancestors, read_image_labels
 from hitmiss._io.keypoint_facts import read_facts
@@ -37,8 +37,8 @@ def detect(
     pred: BoxSource,
     *,
     split: str | None = None,
-    shape: str = "box",
-    protocol: str = "coco",
+    shape: str | None = None,
+    protocol: str | None = None,
     iou: float = 0.5,
     max_dets: int | None = None,
     sigmas: str | Iterable[float] | None = None,
@@ -53,7 +53,7 @@ def detect(
     pred_format: str | None = None,
     pred_relative: bool = False,
     pred_score_column: str | None = None,
-    class_offset: int = 0,
+    class_offset: int | None = None,
     names: ClassNames | None = None,
     truth_names: ClassNames | None = None,
     class_map: ClassMap | None = None,
@@ -79,19 +79,21 @@ def detect(
         The objects of other libraries go in as they are: Ultralytics' `Results`, supervision's `Detections`,
         transformers' targets and outputs, Hugging Face data sets and their rows, and pycocotools' `COCO`.
     split : str, optional
-        The split to evaluate, where the truth is a YOLO data.yaml or an Ultralytics NDJSON file; "val" by default.
-    shape : {"box", "mask", "keypoints", "rotated"}, default "box"
-        What is compared. For keypoints, the object keypoint similarity (OKS) stands in for intersection over union.
-    protocol : {"coco", "voc2007", "voc2010", "lvis", "openimages"}, default "coco"
-        The rules for matching and for average precision.
+        The split to evaluate, where the truth is a YOLO data.yaml or an Ultralytics NDJSON file, in which it is "val"
+        by default; or the subset of a CVAT project.
+    shape : {"box", "mask", "keypoints", "rotated"}, optional
+        What is compared. By default bounding boxes; or rotated boxes or masks, where neither side holds upright boxes.
+        For keypoints, the object keypoint similarity (OKS) stands in for intersection over union.
+    protocol : {"coco", "voc2007", "voc2010", "lvis", "openimages"}, optional
+        The rules for matching and for average precision. By default COCO's, or LVIS's for a truth in its format.
     iou : float, default 0.5
         The intersection over union that makes a true positive, for the counts and for VOC's average precision.
     max_dets : int, optional
         The cap on predictions per image and class: by default 100, and 20 for keypoints. Under LVIS it is 300 per
         image. It applies to mAP and mAR, not to the counts.
     sigmas : list of float or str, optional
-        For each keypoint, how far labels stray, against the object's size. By default they are COCO's for 17
-        points, and else those of the data.yaml. One string is split on commas.
+        For each keypoint, how far labels stray, against the object's size. By default they are those that the data
+        set states, or else COCO's for 17 points. One string is split on commas.
     image_labels : path, data frame or dict of columns, optional
         Open Images' table of the classes verified in each image: ImageID, LabelName, and a Confidence of 0 or 1.
     hierarchy : path, optional
@@ -113,8 +115,9 @@ def detect(
         Whether the predicted boxes are fractions of the picture's size, in a format that usually holds pixels.
     pred_score_column : {"first", "last"}, optional
         Whether the score comes before or after the box, in text files of predictions.
-    class_offset : int, default 0
-        Added to each predicted class number, as for a model that counts from 0 against ids that count from 1.
+    class_offset : int, optional
+        Added to each predicted class number, as for a model that counts from 0 against ids that count from 1. With 0,
+        classes that look mixed up are evaluated as they are.
     names : path, list or dict, optional
         The names of the class numbers, after the offset, for either side that has none. A file is a YOLO
         data.yaml, JSON, or one name a line.
@@ -124,8 +127,9 @@ def detect(
         Renames or merges classes on both sides, before anything else.
     only, exclude : list or str, optional
         The classes whose boxes are kept, or dropped. One string is split on commas.
-    only_images : path, list or "predicted", optional
-        Evaluate only these images, given by id or file name; or only those with any prediction.
+    only_images : path, list, "predicted" or "all", optional
+        Evaluate only these images, given by id or file name; or only those with any prediction. "all" says that the
+        model saw every image, where a file of predictions looks as if it covered one split.
     images : path, optional
         The folder of pictures. It gives their sizes, the images that have no label file, and the crops of errors.
         By default it is the folder that a data.yaml names.
@@ -162,8 +166,10 @@ def detect(
     (1, 0, 1)
     """
     inputs, reading = described(locals()), Reading(encoding)
-    only_predicted = isinstance(only_images, str) and only_images == "predicted"
-    rules = Protocol.of(protocol, iou, None if max_dets is None else whole_number(max_dets, "--max-dets"), shape)
+    which_images = only_images if isinstance(only_images, str) and only_images in ("predicted", "all") else None
+    unstated = Unstated(shape is None, protocol is None, max_dets is None)
+    cap = None if max_dets is None else whole_number(max_dets, "--max-dets")
+    rules = Protocol.of("coco" if protocol is None else protocol, iou, cap, "box" if shape is None else shape)
     if (image_labels is not None or hierarchy is not None) and not rules.convention.federated:
         raise InputError("--image-labels and --hierarchy are for Open Images' rules. Add --protocol openimages.")
     how = Interpretation(
@@ -171,13 +177,14 @@ def detect(
         truth_box_format or box_format,
         pred_box_format or box_format,
         pred_relative,
-        whole_number(class_offset, "--class-offset"),
+        None if class_offset is None else whole_number(class_offset, "--class-offset"),
         {} if names is None else read_names(names, reading),
         class_filter(class_map, only, exclude, reading),
-        None if only_images is None or only_predicted else read_list(only_images, reading),
-        only_predicted,
+        None if only_images is None or which_images else read_list(only_images, reading),
+        which_images == "predicted",
+        only_images is not None,
         {} if truth_names is None else read_names(truth_names, reading),
-        () if sigmas is None else sigmas_of(sigmas, shape),
+        () if sigmas is None else sigmas_of(sigmas, rules.shape),
         (read_facts(truth_names, reading) or read_facts(names, reading)) if shape == "keypoints" else None,
         None if image_labels is None else read_image_labels(image_labels, reading),
         {} if hierarchy is None else read_ancestors(hierarchy, reading),
@@ -189,10 +196,10 @@ def detect(
     if scheduler is not None or is_sharded(truth):
         from hitmiss._api.box_shards import detect_shards
 
-        detector = detect_shards(sources, how, reading, scheduler)
+        detector = detect_shards(sources, how, unstated, reading, scheduler)
     else:
-        sides = read_sides(sources, how, reading)
-        detector = detector_of(sides, images, how, reading)
+        sides, how = read_as_found(sources, how, unstated, reading)
+        detector = detector_of(sides, sources, how, reading)
         images = sides.truth.pictures if images is None else images
         predicted_names = how.names or sides.truth.categories or predicted_names
         if sides.truth.traits.is_yolo_data_set:

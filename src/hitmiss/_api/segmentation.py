@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from hitmiss._api.detection import ClassNames, TableSource
 from hitmiss._api.evaluation import Evaluation
-from hitmiss._api.inputs import described, with_shown_columns
+from hitmiss._api.inputs import described, whole_number, with_shown_columns
 from hitmiss._api.types import ClassList, ClassMap, PerItem, SupportsArray
 from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Items
@@ -15,13 +15,14 @@ from hitmiss._core.labels import ClassFilter, Labels
 from hitmiss._core.messages import InputError, counted
 from hitmiss._core.run import Run
 from hitmiss._io import columns
-from hitmiss._io.files import PathLike, Reading
+from hitmiss._io.files import PathLike, Reading, is_path
+from hitmiss._io.label_maps.numbering import Numbering
 from hitmiss._io.label_maps.pairing import pairs_of
-from hitmiss._io.label_maps.reading import legend_of, read_label_maps
+from hitmiss._io.label_maps.reading import read_label_maps
 from hitmiss._io.meta import grouped_by, with_meta
 from hitmiss._io.side_files import class_filter, read_list, read_names
 from hitmiss._tasks.segmentation.label_maps import LabelMaps
-from hitmiss._tasks.segmentation.legend import Legend
+from hitmiss._tasks.segmentation.mix_ups import refuse_mix_ups
 from hitmiss._tasks.segmentation.segmenter import Segmenter
 
 MapSource: TypeAlias = PathLike | SupportsArray | Iterable[Any] | Mapping[Any, Any]
@@ -34,6 +35,8 @@ def segment(
     *,
     ignore: Ignored | None = None,
     names: ClassNames | None = None,
+    truth_names: ClassNames | None = None,
+    class_offset: int | None = None,
     zero_division: float | None = None,
     class_map: ClassMap | None = None,
     only: ClassList | None = None,
@@ -54,21 +57,29 @@ def segment(
     Parameters
     ----------
     truth, pred : path, array, tensor, list, dict or iterator
-        Two folders of PNG, TIFF or .npy files, or two dicts of maps, which pair up by name. Or, pairing up by
+        Two folders of image, NIfTI or .npy files, or two dicts of maps, which pair up by name. Or, pairing up by
         position: one map of shape (height, width), a stack (images, height, width), or a list or an iterator of
         maps or files. A glob stands for the files, or the folders of shards, that it matches.
     ignore : int or list of int, optional
-        Values that mark unlabelled pixels, such as 255. By default every value is a class. Where the truth has
-        such a value, the pixel is left out; to predict one is a false negative, and no class's false positive.
+        Values that mark unlabelled pixels. Where the truth has one, the pixel is left out; to predict one is a false
+        negative, and no class's false positive. 255 and negative values are such marks if only the truth holds them,
+        beside classes that count up. An empty list makes every value a class.
     names : path, list or dict, optional
         The names of the values. A file is JSON, a YOLO data.yaml, or one name a line. For masks in colour, the keys
-        are the colours, as in {"#804080": "road"}.
+        are the colours, as in {"#804080": "road"}; or the file is a table of name, r, g and b.
+    truth_names : path, list or dict, optional
+        The same for the truth alone, where it numbers its classes otherwise. The sides are then joined by name, and
+        `ignore` lists values of the truth. Without `names`, it gives the model's number for each true value.
+    class_offset : int, optional
+        Added to each predicted value. With 0, values that look mixed up are evaluated as they are.
     zero_division : {0, 1}, optional
         The value of a class's ratio that is 0/0. By default it is undefined (NaN). It never enters mean IoU.
     class_map : path, dict or list of pairs, optional
         Renames or merges classes on both sides.
-    only, exclude : list or str, optional
-        The classes that are kept, or that are treated as ignored. One string is split on commas.
+    only : list or str, optional
+        The classes that are shown and averaged. Every pixel still counts. One string is split on commas.
+    exclude : list or str, optional
+        The classes that are treated as ignored.
     only_images : path, list or "predicted", optional
         Evaluate only these images, given by name; or only those that have a prediction.
     images : path, optional
@@ -96,7 +107,7 @@ def segment(
     Raises
     ------
     InputError
-        If two maps differ in size, or a map holds anything but classes: soft edges, JPEG's noise or unnamed colours.
+        If two maps differ in size, a map holds anything but classes, or the sides number their classes differently.
 
     Examples
     --------
@@ -109,15 +120,16 @@ def segment(
     """
     arguments = dict(locals())
     settings, reading = MapSettings.of(arguments), Reading(encoding)
-    only_predicted = isinstance(only_images, str) and only_images == "predicted"
-    listed = None if only_images is None or only_predicted else read_list(only_images, reading)
+    word = only_images if isinstance(only_images, str) else None
+    only_predicted = word == "predicted"
+    listed = None if only_images is None or word in ("predicted", "all") else read_list(only_images, reading)
     pairs = pairs_of(truth, pred, "predicted" if only_predicted else listed, reading)
     if scheduler is None:
-        maps = read_label_maps(pairs, settings.legend)
+        maps = read_label_maps(pairs, settings.numbering)
     else:
         from hitmiss._api.map_shards import read_on_cluster
 
-        maps = read_on_cluster(pairs, settings.legend, scheduler)
+        maps = read_on_cluster(pairs, settings.numbering, scheduler)
     maps = maps.with_items(with_ids_and_groups(maps.images, ids, None if isinstance(groups, str) else groups))
     return settings.evaluation(maps.with_notes(reading.notes))
 
@@ -127,19 +139,25 @@ class MapSettings:
     """The keywords of `segment` that hold for all images, so that an accumulator can share them."""
 
     given: Mapping[str, Any]
-    legend: Legend
+    numbering: Numbering
     wanted: ClassFilter
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "MapSettings":
         reading = Reading(given.get("encoding"))
-        names = {} if given.get("names") is None else read_names(given["names"], reading)
+        names, truth_names = (
+            {} if given.get(x) is None else read_names(given[x], reading) for x in ("names", "truth_names")
+        )
+        offset = None if given.get("class_offset") is None else whole_number(given["class_offset"], "--class-offset")
         wanted = class_filter(given.get("class_map"), given.get("only"), given.get("exclude"), reading)
-        return cls(given, legend_of(names, given.get("ignore"), wanted), wanted)
+        numbering = Numbering.of(names, truth_names, given.get("ignore"), offset)
+        return cls(given, replace(numbering, legend=numbering.legend.filtered(wanted)), wanted)
 
     def evaluation(self, maps: LabelMaps) -> Evaluation:
         given, reading, maps = self.given, Reading(self.given.get("encoding")), maps.without_repeats()
         images = maps.images
+        if not (self.numbering.is_stated or self.wanted.renames):
+            refuse_mix_ups(maps, from_files=is_path(given.get("pred")))
         if given.get("meta") is not None:
             if images.ids is None:
                 raise InputError("--meta is joined on the images' names. Give folders, dicts or ids=.")
@@ -148,7 +166,7 @@ class MapSettings:
             images = grouped_by(images, given["groups"])
         task = Segmenter.of_maps(maps.with_items(images).with_notes(reading.notes))
         pictures = None if given.get("images") is None else os.path.abspath(given["images"])
-        run = Run(task, None, given.get("zero_division"), self.wanted, pictures, described(given))
+        run = Run(task, None, given.get("zero_division"), task.dropped_by(self.wanted), pictures, described(given))
         return Evaluation(with_shown_columns(run, None, given.get("keep_columns")))
 
 

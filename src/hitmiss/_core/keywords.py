@@ -37,7 +37,7 @@ COMMAND_ONLY = {"full", "help", "markdown", "save-thresholds", "version"}
 # The bare words that are an option's value when they follow it. Any other value is a number, or is in quotes.
 CHOICES = {
     "embed": ("simple",),
-    "only-images": ("predicted",),
+    "only-images": ("predicted", "all"),
     "pred-box-format": BOX_FORMATS,
     "pred-format": ("coco", "yolo", "voc", "csv", "text"),
     "pred-score-column": ("first", "last"),

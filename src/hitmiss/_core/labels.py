@@ -17,6 +17,7 @@ from hitmiss._core.parallel import over_rows
 
 WHOLE_NUMBER = re.compile(r"[+-]?((0|[1-9]\d{0,17})(\.0*|\.\d+[eE]\+?\d\d?)?|\.0+)", re.ASCII)  # SPSS prints 0 as .00
 DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+WORD_GAP = re.compile(r"(?<=\w)[\s_-](?=[^\W\d])")
 TRUTH_VALUES = {"true": "1", "false": "0"}
 REMEMBERED = 4096  # labels; a training loop brings the same ones at every call
 
@@ -50,6 +51,11 @@ def natural_key(name: str) -> tuple[object, ...]:
 
 def natural_order(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(set(names), key=natural_key))
+
+
+def spelling_key(name: str) -> str:
+    """What "Dining table" and "diningtable" share."""
+    return WORD_GAP.sub("", name.casefold())
 
 
 def by_spelling(names: Iterable[str], key: Callable[[str], str] = str.casefold) -> dict[str, list[str]]:

@@ -1,6 +1,7 @@
 """Small side files: thresholds, class filters, class names and image lists."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,11 @@ from hitmiss._io.files import PathLike, Reading, is_path, lines_of, shown
 from hitmiss._io.json_text import parse_json, require_shallow
 
 YAML_SUFFIXES = (".yaml", ".yml")
+GAP = r"[\s,;:]+"
+# A name and three levels, in either order. A class number may come first.
+COLOUR_ROW = re.compile(
+    rf"(\d+{GAP})??((?P<before>[^\W\d][^,;:\t]*?){GAP})?(?P<levels>\d{{1,3}}({GAP}\d{{1,3}}){{2}})({GAP}(?P<after>\D.*?))?[,;:]*"
+)
 
 
 def read_thresholds(path: PathLike) -> Mapping[str, Any]:
@@ -38,8 +44,27 @@ def read_names(source: PathLike | Mapping[Any, Any] | Iterable[Any], reading: Re
     if is_path(source):
         text, suffix = reading.text(source), Path(source).suffix.lower()
         read = {".yaml": yaml_names, ".yml": yaml_names, ".json": json_names}.get(suffix)
-        names = read(text, shown(source)) if read else lines_of(text)
+        names = read(text, shown(source)) if read else colour_table(text) or lines_of(text)
     return names_by_number(names)
+
+
+def colour_table(text: str) -> dict[str, str] | None:
+    """Names by colour, from lines that each hold a name and red, green and blue, perhaps under a header."""
+    lines = [line for line in lines_of(text) if line.strip(" ,;\t") and not line.startswith("#")]
+    rows = [COLOUR_ROW.fullmatch(line.strip().replace('"', "")) for line in lines]
+    found = list(filter(None, rows))
+    if len(found) < 2 or not all(rows[1:]):
+        return None
+    header = re.findall(r"[a-z]+", "" if rows[0] else lines[0].casefold())
+    order = [word[0] for word in header if word in ("r", "g", "b", "red", "green", "blue")]
+    order = order if sorted(order) == ["b", "g", "r"] else ["r", "g", "b"]
+    names = {}
+    for row in found:
+        levels = dict(zip(order, map(int, re.findall(r"\d+", row["levels"])), strict=True))
+        if max(levels.values()) > 255 or not (row["before"] or row["after"]):
+            return None
+        names["#{r:02x}{g:02x}{b:02x}".format(**levels)] = row["before"] or row["after"]
+    return names
 
 
 def names_by_number(names: Mapping[Any, Any] | Iterable[Any]) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """What every box reader yields: the file's own numbers and names, checked but not yet interpreted."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -84,7 +84,8 @@ class Traits(NamedTuple):
     omits_empty_images: bool = False  # a picture that it does not mention is an image with no objects
     has_image_ids: bool = False  # ids that need have nothing to do with the file names
     names_may_be_ids: bool = False  # one field holds either
-    is_yolo_data_set: bool = False  # it has splits and names for YOLO's class numbers, and is never the predictions
+    has_splits: bool = False
+    is_yolo_data_set: bool = False  # it has names for YOLO's class numbers, and is never the predictions
 
 
 @immutable
@@ -110,6 +111,12 @@ class Annotations:
     keypoint_numbers: int | None = None  # in a YOLO row, where the source says
     ignore: Array | None = None  # LVIS's flag
     image_level: ImageLevel | None = None
+    outlined: str | None = None  # "rotated" or "mask", where the file holds that shape and no upright boxes
+    unannotated: Collection[str] = ()  # the ids of the images that nobody has labelled yet
+    splits: Mapping[str, str] = field(default_factory=dict)  # by image id, where the file holds several
+    record_names: Mapping[str, str] = field(default_factory=dict)  # file names, by the number of the image's record
+    unread_classes: Collection[str] = ()  # of the objects whose shape could not be read
+    may_be_radians: bool = False  # its angles were read as degrees, but none is above pi
 
     # A reader gives only the shape that is compared, on the scale of `numbers`.
     masks: "MaskStore | None" = None  # polygons have no size yet

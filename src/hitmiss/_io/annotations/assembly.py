@@ -9,7 +9,7 @@ from hitmiss._core.arrays import Array
 from hitmiss._core.boxes import Boxes
 from hitmiss._core.items import Items
 from hitmiss._core.labels import Labels, natural_order, positions, recoded, require_few_classes
-from hitmiss._core.messages import InputError, Note, some
+from hitmiss._core.messages import InputError, Note, counted, some
 from hitmiss._io.annotations.annotations import Annotations, Image
 from hitmiss._io.annotations.class_join import join_classes
 from hitmiss._io.annotations.federated import with_image_level
@@ -19,16 +19,24 @@ from hitmiss._io.annotations.units import on_one_scale
 from hitmiss._tasks.detection.dataset import Dataset
 from hitmiss._tasks.detection.protocols import Crowds
 
+TINY_BOX = 100  # square pixels, within which rounding explains any area
+NOTABLE_SHARE = 0.05  # real data sets have a few odd areas, which their benchmarks use as they are
+
 
 def assemble(truth: Annotations, pred: Annotations, joined: JoinedImages, how: Interpretation) -> Dataset:
-    true_names, predicted_names = join_classes(truth, pred, how)
+    true_names, predicted_names, notes = join_classes(truth, pred, how)
     classes = natural_order([*true_names, *predicted_names])
     require_few_classes(len(classes))
     true_labels = recoded(truth.label.codes, positions(true_names, classes))
     predicted_labels = recoded(pred.label.codes, positions(predicted_names, classes))
     scaled, count = on_one_scale(truth, pred, joined, how), len(joined.images)
     convention = how.protocol.convention
-    true_boxes = Boxes(joined.truth, true_labels, scaled.truth, None, scaled.areas, truth.crowd, truth.difficult)
+    areas = scaled.areas
+    if areas is not None and (is_placeholder := placeholder_areas(areas, scaled.truth)).any():
+        areas = np.where(is_placeholder, np.nan, areas)
+        message = f"The area of {counted(int(is_placeholder.sum()), 'true object')} does not fit the bounding box"
+        notes.append(Note("placeholder_area", f"{message}, so the object's own size was used in its place."))
+    true_boxes = Boxes(joined.truth, true_labels, scaled.truth, None, areas, truth.crowd, truth.difficult)
     if convention.crowds is Crowds.UNKNOWN:
         true_boxes = replace(true_boxes, crowd=None, ignore=truth.ignore)
     boxes = Boxes(joined.pred, predicted_labels, scaled.pred, pred.score if len(pred) else np.empty(0), pred.mask_area)
@@ -47,16 +55,33 @@ def assemble(truth: Annotations, pred: Annotations, joined: JoinedImages, how: I
         boxes,
         np.arange(count),
         how.protocol,
-        (*scaled.notes, *shape_notes),
+        (*notes, *scaled.notes, *shape_notes),
     )
     dataset = with_image_level(whole, truth, joined.images, how)
+    kept = np.arange(count)
     if how.only_predicted:
-        dataset = dataset[np.unique(joined.pred)]
+        kept = np.unique(joined.pred)
     elif how.only_images is not None:
-        dataset = dataset[split_of(how.only_images, joined.images, truth.name)]
+        kept = split_of(how.only_images, joined.images, truth.name)
+    if truth.unannotated:
+        kept = kept[[joined.images[place].id not in truth.unannotated for place in kept.tolist()]]
+    if len(kept) < count:
+        dataset = dataset[kept]
     if not how.filter_later:
         dataset = dataset.filtered(how.wanted)
     return (whole if dataset is whole else dataset.without_unused_classes()).in_tie_order()
+
+
+def placeholder_areas(areas: Array, xywh: Array) -> Array:
+    """By object. A mask may fill little of its box, but hardly one pixel, never much more, and not always as much."""
+    is_stated, drawn = ~np.isnan(areas), xywh[:, 2] * xywh[:, 3]
+    stated = areas[is_stated]
+    if len(stated) > 1 and stated.min() == stated.max() and drawn[is_stated].max() > 2 * drawn[is_stated].min():
+        return is_stated
+    is_odd = ((areas <= 1) & (drawn >= TINY_BOX)) | (areas > 2 * drawn + TINY_BOX)
+    if 2 * np.count_nonzero(is_odd) > len(stated):
+        return is_stated
+    return is_odd & (np.count_nonzero(is_odd) >= NOTABLE_SHARE * len(stated))
 
 
 def split_of(names: Sequence[str], images: Sequence[Image], truth: str) -> Array:

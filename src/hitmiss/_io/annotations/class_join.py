@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
-from hitmiss._core.labels import ClassFilter
-from hitmiss._core.messages import InputError, quoted, some
+from hitmiss._core.labels import ClassFilter, by_spelling, spelled_alike, spelling_key
+from hitmiss._core.messages import InputError, Note, quoted, some
 from hitmiss._io.annotations.annotations import Annotations
 from hitmiss._io.annotations.interpretation import Interpretation
 from hitmiss._io.files import Reading
@@ -28,20 +28,36 @@ def declared_names(truth: Annotations, how: Interpretation) -> Mapping[str, str]
     return (how.truth_names or how.names) if is_numbered(truth) else truth.categories
 
 
-def join_classes(truth: Annotations, pred: Annotations, how: Interpretation) -> tuple[list[str], list[str]]:
+def join_classes(truth: Annotations, pred: Annotations, how: Interpretation) -> tuple[list[str], list[str], list[Note]]:
     """The name of each of the truth's labels, and of each of the predictions'."""
     declared = declared_names(truth, how)
     true = named(truth, truth.label.names, declared, how.wanted, "Add it to their list.")
     if is_numbered(pred):
         known = how.names or declared
-        numbers = shifted(pred.label.names, how.class_offset)
-        predicted = named(pred, numbers, known, how.wanted, remedy(pred.label.names, known, how.class_offset))
+        offset = how.class_offset or 0
+        numbers = shifted(pred.label.names, offset)
+        predicted = named(pred, numbers, known, how.wanted, remedy(pred.label.names, known, offset))
     elif how.class_offset:
         raise InputError(f"--class-offset moves class numbers, but {pred.name} names its classes.")
     else:
-        predicted = named(pred, pred.label.names, pred.categories, how.wanted, "Add it to their list.")
+        known = pred.categories
+        predicted = named(pred, pred.label.names, known, how.wanted, "Add it to their list.")
     refuse_names_against_numbers(true, predicted, how.wanted)
-    return true, predicted
+    spellings = one_spelling([*true, *declared.values()], [*predicted, *known.values()], how.wanted)
+    respelled = [name for name in dict.fromkeys((*true, *predicted)) if name in spellings]
+    example = f"{quoted(respelled[0])} is {quoted(spellings[respelled[0]])}" if respelled else ""
+    message = f"Classes that differ only by letter case or spacing count as one: {example}."
+    notes = [Note("labels_differ_by_case", message)] if respelled else []
+    return [spellings.get(name, name) for name in true], [spellings.get(name, name) for name in predicted], notes
+
+
+def one_spelling(true: Sequence[str], predicted: Sequence[str], wanted: ClassFilter) -> dict[str, str]:
+    """The class of each name that is another spelling of one: of that which the user names, or else the truth's."""
+    listed = [*wanted.renames, *(wanted.only or ()), *wanted.exclude]
+    if spelled_alike(set(true).intersection(predicted), spelling_key):  # both sides use two, so they differ
+        return {}
+    groups = by_spelling(dict.fromkeys((*listed, *true, *sorted(predicted))), spelling_key)
+    return {name: first for first, *others in groups.values() for name in others if name not in listed}
 
 
 def note_repeated_names(truth: Annotations, reading: Reading) -> None:

@@ -24,7 +24,7 @@ from hitmiss._io.annotations.coco_records import (
 )
 from hitmiss._io.annotations.scanning import RecordColumns, scan
 from hitmiss._io.annotations.source import Source
-from hitmiss._io.files import Content, Reading
+from hitmiss._io.files import Reading
 from hitmiss._io.image_level import ImageLevel, Pair
 from hitmiss._io.json_text import parse_json, require_shallow
 from hitmiss._io.keypoint_facts import KeypointFacts, facts_of_category
@@ -48,14 +48,15 @@ FREQUENCY_BY_LETTER = {frequency[0]: frequency for frequency in FREQUENCIES}
 def read(source: Source) -> Annotations:
     name, reading = source.name, source.reading
     scanned = scan(source.content, source.shape)
-    document = decode(reading.utf8(scanned.rest if scanned else source.content, source.path)[:], name, source.shape)
+    if is_turned := b'"rotation"' in (scanned.head if scanned else source.head) and ROTATION.search(source.content):
+        scanned = None  # it reads no attributes
+    data = reading.utf8(scanned.rest if scanned else source.content, source.path)[:]
+    document = decode(data, name, source.shape != "box" or bool(is_turned))
     found = listing(document, name, reading, source.shape, scanned.columns if scanned else None)
     if found.is_results and scanned and all(literal for literal, _ in scanned.file_names):
         found = with_file_names(found, scanned_file_names(scanned.file_names, source))
     if source.shape == "box":
-        head = scanned.head if scanned else source.head
-        note_other_shapes(head, name, found.is_results, reading)
-        note_rotations(source.content, head, name, reading)
+        note_other_shapes(scanned.head if scanned else source.head, name, found.is_results, reading)
     return found
 
 
@@ -67,13 +68,6 @@ def note_other_shapes(head: bytes, name: str, is_prediction: bool, reading: Read
         if (is_prediction or shape == "rotated") and pattern.search(head):
             message = f"{name} holds {held} too, but only its upright bounding boxes were compared."
             reading.note("boxes_only", f"{message} To compare the {held}, add --shape {shape}.")
-
-
-def note_rotations(content: Content, head: bytes, name: str, reading: Reading) -> None:
-    """CVAT exports a rotated box as the box before it was turned, and puts the angle among its attributes."""
-    if b'"rotation"' in head and ROTATION.search(content):
-        message = f"{name} holds boxes with a rotation, which was not applied: they were scored as if upright."
-        reading.note("upright_bounds", f"{message} Export them as CVAT's XML, and add --shape rotated.")
 
 
 def scanned_file_names(runs: Sequence[tuple[bytes, int]], source: Source) -> Labels:
@@ -91,7 +85,9 @@ def from_memory(document: Any, name: str, reading: Reading, shape: str) -> Annot
         copy = msgspec.to_builtins(document, builtin_types=[bytes], enc_hook=plain)
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"{name} does not hold COCO's records: {error}.") from None
-    found = listing(of_builtins(copy, name, shape), name, reading, shape)
+    records = copy.get("annotations") if isinstance(copy, dict) else copy
+    has_attributes = isinstance(records, list) and any(isinstance(x, dict) and "attributes" in x for x in records[:1])
+    found = listing(of_builtins(copy, name, shape != "box" or has_attributes), name, reading, shape)
     if shape == "box" and len(found):
         first = (copy["annotations"] if isinstance(copy, dict) else copy)[0]
         filled = {key: [0] for key in ("bbox", "segmentation", "keypoints", "rbox", "poly") if first.get(key)}
@@ -99,17 +95,17 @@ def from_memory(document: Any, name: str, reading: Reading, shape: str) -> Annot
     return found
 
 
-def decode(data: bytes, name: str, shape: str) -> Document:
+def decode(data: bytes, name: str, with_shapes: bool) -> Document:
     require_shallow(data, name)
     try:
-        return msgspec.json.decode(data, type=BOXES if shape == "box" else SHAPES, strict=False)
+        return msgspec.json.decode(data, type=SHAPES if with_shapes else BOXES, strict=False)
     except (msgspec.DecodeError, UnicodeError, OverflowError):
         # Records may lack their box; and Python's own json writes NaN, which only it reads back.
-        return of_builtins(parse_json(data, name), name, shape)
+        return of_builtins(parse_json(data, name), name, with_shapes)
 
 
-def of_builtins(document: Any, name: str, shape: str) -> Document:
-    for kind in (BOXES, SHAPES) if shape == "box" else (SHAPES,):
+def of_builtins(document: Any, name: str, with_shapes: bool) -> Document:
+    for kind in (SHAPES,) if with_shapes else (BOXES, SHAPES):
         try:
             return msgspec.convert(document, kind, strict=False)
         except (msgspec.ValidationError, UnicodeError, OverflowError) as error:
@@ -125,11 +121,12 @@ def listing(
     """`scanned` holds the records if the scanner took them out of the document."""
     coco = document if isinstance(document, CocoDataset) else CocoDataset(document)
     is_results, found = document is not coco, scanned or columns_of(coco.annotations)
-    locate, sized_by_shape = partial(place_of, name, found.image), None
+    locate, sized_by_shape, outlined, may_be_radians = partial(place_of, name, found.image), None, None, False
     if coco.annotations and isinstance(coco.annotations[0], ShapeRecord):
         from hitmiss._io.annotations.coco_columns import ShapeReader
 
-        found = ShapeReader(coco.annotations, name, locate, reading).read(found, shape)
+        reader = ShapeReader(coco.annotations, name, locate, reading)
+        found, outlined, may_be_radians = reader.read(found, shape), reader.outlined(), reader.may_be_radians()
     if shape != "box":
         from hitmiss._io.annotations.coco_columns import with_stand_in_boxes
 
@@ -163,6 +160,8 @@ def listing(
         point_counts=found.point_counts,
         keypoint_numbers=None if found.keypoints is None else found.keypoints.shape[1],
         keypoint_facts=keypoint_facts_of(coco.categories),
+        outlined=outlined,
+        may_be_radians=may_be_radians,
     )
     return with_file_names(listed, found.file_names) if is_results and found.file_names else listed
 

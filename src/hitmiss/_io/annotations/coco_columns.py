@@ -36,6 +36,20 @@ class ShapeReader:
         readers = {"box": self.bounds, "mask": self.masks, "keypoints": self.keypoints, "rotated": self.rotated}
         return readers[shape](columns)
 
+    def outlined(self) -> str | None:
+        """The shape that every record holds in place of an upright box. CVAT gives a box that is not turned the angle 0."""
+        if all(is_rotated(x) for x in self.records if len(x.bbox or ()) != 4) and any(map(rotation_of, self.records)):
+            return "rotated"
+        if (self.box_lengths == 4).any():
+            return None
+        return "rotated" if all(map(is_rotated, self.records)) else "mask"
+
+    def may_be_radians(self) -> bool:
+        """Detectron2's fifth number is degrees, but other libraries write radians there."""
+        if (self.box_lengths != 5).any() or any(record.poly or record.rbox for record in self.records):
+            return False
+        return bool(0 < np.abs(numbers_of([record.bbox for record in self.records])[4::5]).max() <= np.pi)
+
     def store(self, rows: Array) -> MaskStore:
         """Of some records, and checked as far as it can be without their images."""
 
@@ -48,7 +62,7 @@ class ShapeReader:
 
     def bounds(self, columns: RecordColumns) -> RecordColumns:
         """A record with no upright box takes that around its mask, or else that around its rotated box."""
-        boxless = self.box_lengths != 4
+        boxless = (self.box_lengths != 4) | np.array([rotation_of(record) != 0 for record in self.records], bool)
         masked = boxless & np.array([bool(record.segmentation) for record in self.records], bool)
         is_turned = np.array([is_rotated(record) for record in self.records], bool)
         remedy = "Give each a bbox of four numbers; or, to compare keypoints, add --shape keypoints."
@@ -91,7 +105,7 @@ class ShapeReader:
     def corners(self, rows: Array) -> Array:
         """From a list of corners where a record has one, else from a centre, a size and an angle."""
         corners, rectangles = np.full((len(rows), 8), np.nan), np.full((len(rows), 5), np.nan)
-        is_listed, degrees = np.zeros(len(rows), bool), []
+        is_listed = np.zeros(len(rows), bool)
         for place, row in enumerate(rows.tolist()):
             record = self.records[row]
             box = numbers_of(record.bbox)
@@ -101,19 +115,21 @@ class ShapeReader:
                 rectangles[place] = numbers_of(record.rbox)
             elif len(box) == 5:  # Detectron2 turns anticlockwise
                 rectangles[place] = [*box[:4], -np.radians(box[4])]
-                degrees.append(abs(box[4]))
             elif len(outline := outline_of(record)) == 8:
                 corners[place], is_listed[place] = outline, True
             elif len(box) == 4 and not (record.poly or record.rbox or record.segmentation):
-                rectangles[place] = [box[0] + box[2] / 2, box[1] + box[3] / 2, box[2], box[3], 0]
+                rectangles[place] = [
+                    box[0] + box[2] / 2,
+                    box[1] + box[3] / 2,
+                    box[2],
+                    box[3],
+                    np.radians(rotation_of(record)),
+                ]
             else:
                 raise InputError(
                     f"{self.locate(row)}: the record has no rotated box. Give it a poly of eight numbers, or an rbox "
                     "or a bbox of five. To compare polygons, use --shape mask."
                 )
-        if len(degrees) > 1 and 0 < max(degrees) <= np.pi:
-            message = f"The angles of {self.name} were read as degrees, anticlockwise, but none is above 3.14."
-            self.reading.note("angles_in_radians", f"{message} If they are radians, clockwise, call the field rbox.")
         negative = np.zeros(len(self.records), bool)
         negative[rows] = (rectangles[:, 2:4] < 0).any(axis=1)
         self.refuse(negative, "the rotated box has a negative width or height")
@@ -123,7 +139,12 @@ class ShapeReader:
 
 
 def is_rotated(record: ShapeRecord) -> bool:
-    return bool(record.poly or record.rbox) or len(record.bbox or ()) == 5
+    return bool(record.poly or record.rbox or rotation_of(record)) or len(record.bbox or ()) == 5
+
+
+def rotation_of(record: ShapeRecord) -> float:
+    degrees = record.attributes.get("rotation") if isinstance(record.attributes, dict) else None
+    return degrees % 360 if isinstance(degrees, int | float) and not record.segmentation else 0
 
 
 def polygons_of(segmentation: Any) -> Any:

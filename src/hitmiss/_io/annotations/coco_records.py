@@ -29,6 +29,7 @@ class ShapeRecord(CocoRecord, gc=False, kw_only=True):
     num_keypoints: Any = None
     poly: list[Number] | None = None  # Ultralytics: four corners
     rbox: list[Number] | None = None  # Ultralytics: centre, size and radians
+    attributes: Any = None  # CVAT: {"rotation": degrees}, by which the bbox is turned clockwise about its centre
 
 
 class ImageEntry(msgspec.Struct, gc=False):

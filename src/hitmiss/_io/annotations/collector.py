@@ -35,7 +35,7 @@ class Collector:
         self.sizes: list[Size | None] = []
         self.places: list[str] = []  # by image, for messages
         self.objects: list[Found] = []
-        self.outlines = 0
+        self.outlines = self.turned = 0  # how many objects are no upright box, and how many are a box with an angle
         self.skipped = Counter[str]()
         self.number = 0
         self.groups: dict[Hashable, int] = {}  # the row of each group in the present image
@@ -87,6 +87,19 @@ class Collector:
         polygons = [*whole.polygons, points] if is_polygon and whole.polygons is not None else None
         self.objects[row] = whole._replace(box=bounds([*points_of(whole.box), *points]), polygons=polygons)
 
+    def add_turned(
+        self, label: str, corners: Sequence[Point], score: float | None = None, *, difficult: bool = False
+    ) -> None:
+        self.turned += 1
+        self.add_outline(label, corners, score, difficult=difficult)
+
+    def outlined(self) -> str | None:
+        """The shape that every object is. Beside boxes that have an angle, a plain one has the angle 0."""
+        sizes = {None if found.polygons is None else tuple(map(len, found.polygons)) for found in self.objects}
+        if sizes == {(4,)} or (sizes == {(4,), ()} and self.turned == self.outlines):
+            return "rotated"
+        return "mask" if sizes and not sizes & {None, ()} else None
+
     def skip(self, kind: str) -> None:
         self.number += 1
         self.skipped[kind] += 1
@@ -114,6 +127,7 @@ class Collector:
             relative=self.relative and bool(objects),
             images=images,
             label_files={image.id: path for image, path in (label_files or {}).items()},
+            outlined=self.outlined(),
         )
         return listing if self.source.shape == "box" else SHAPED[self.source.shape](listing, objects)
 

@@ -1,13 +1,13 @@
 """CVAT for images 1.1: one XML file, with an <image> for each picture and its shapes within."""
 
-import math
 import re
+from dataclasses import replace
 from xml.etree.ElementTree import Element
 
-from hitmiss._core.messages import InputError
+from hitmiss._core.messages import InputError, quoted, suggest
 from hitmiss._io.annotations.annotations import Annotations, known_size
 from hitmiss._io.annotations.collector import Collector
-from hitmiss._io.annotations.outlines import Point, cos_and_sin, points_of, turned
+from hitmiss._io.annotations.outlines import around_ellipse, points_of, turned
 from hitmiss._io.annotations.source import Source
 from hitmiss._io.annotations.xml_text import number_in, parse_xml
 
@@ -17,16 +17,29 @@ def read(source: Source) -> Annotations:
         paths = list(source.label_files(".xml").values())
         if len(paths) != 1:
             raise InputError(f"{source.name} holds {len(paths):,} XML files, but a CVAT export is one. Name that file.")
-        source = Source(paths[0], source.side, source.reading, shape=source.shape)
+        source = Source(paths[0], source.side, source.reading, split=source.split, shape=source.shape)
     root = parse_xml(source.utf8().decode(), source.name, "annotations", "a CVAT export")
     if root.find("track") is not None:
         raise InputError(f'{source.name} holds the tracks of a video. Export it as "CVAT for images".')
-    found = Collector(source)
-    for image in root.findall("image"):
+    found, images = Collector(source), of_wanted_subset(root.findall("image"), source)
+    for image in images:
         found.begin_image(image.get("name", ""), known_size(*numbers(image, "width height")))
         for shape in image:
             add_shape(shape, found)
-    return found.annotations()
+    listing, subsets = found.annotations(), [image.get("subset", "") for image in images]
+    ids = [image.id for image in listing.images or ()]
+    return replace(listing, splits=dict(zip(ids, subsets, strict=True))) if len(set(subsets)) > 1 else listing
+
+
+def of_wanted_subset(images: list[Element], source: Source) -> list[Element]:
+    """A project's export holds all of its subsets."""
+    if source.split is None and source.side != "train":
+        return images
+    wanted = [image for image in images if image.get("subset", "").casefold() == source.wanted_split.casefold()]
+    if not wanted and source.split is not None:
+        subsets = sorted({image.get("subset", "") for image in images} - {""})
+        raise InputError(f"{source.name} has no subset {quoted(source.split)}. {suggest(source.split, subsets)}")
+    return wanted or images
 
 
 def add_shape(shape: Element, found: Collector) -> None:
@@ -37,9 +50,10 @@ def add_shape(shape: Element, found: Collector) -> None:
         found.add_box(label, numbers(shape, "xtl ytl xbr ybr"), score)
     elif shape.tag == "box":
         x1, y1, x2, y2 = numbers(shape, "xtl ytl xbr ybr")
-        found.add_outline(label, turned((x1, y1, x2, y2), rotation, ((x1 + x2) / 2, (y1 + y2) / 2)), score)
+        found.add_turned(label, turned((x1, y1, x2, y2), rotation, ((x1 + x2) / 2, (y1 + y2) / 2)), score)
     elif shape.tag == "ellipse":
-        found.add_outline(label, around_ellipse(shape, rotation), score, is_polygon=False)
+        x, y, radius_x, radius_y = numbers(shape, "cx cy rx ry")
+        found.add_outline(label, around_ellipse((x, y), (radius_x, radius_y), rotation), score, is_polygon=False)
     elif shape.tag == "polygon":
         points = points_of(list(map(number_in, re.split("[,;]", shape.get("points", "")))))
         found.add_outline(label, points, score, shape.get("group_id"))
@@ -49,13 +63,6 @@ def add_shape(shape: Element, found: Collector) -> None:
         found.add_outline(label, corners, score, shape.get("group_id"), is_polygon=False)
     elif shape.tag != "tag":  # which labels the whole picture
         found.skip(shape.tag)
-
-
-def around_ellipse(shape: Element, rotation: float) -> list[Point]:
-    x, y, radius_x, radius_y = numbers(shape, "cx cy rx ry")
-    cos, sin = cos_and_sin(rotation)
-    across, down = math.hypot(radius_x * cos, radius_y * sin), math.hypot(radius_x * sin, radius_y * cos)
-    return [(x - across, y - down), (x + across, y + down)]
 
 
 def numbers(element: Element, attributes: str) -> list[float]:

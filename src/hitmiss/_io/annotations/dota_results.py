@@ -1,4 +1,4 @@
-"""DOTA's results: a file `Task1_CLASS.txt` for each class, of an image, a score and four corners."""
+"""The results of DOTA's first task: a file `Task1_CLASS.txt` for each class, of an image, a score and four corners."""
 
 import numpy as np
 
@@ -30,5 +30,6 @@ def read(source: Source) -> Annotations:
         lines.column(0),
         is_results=True,
         has_boxes=False,
+        outlined="rotated",
         corners=corners if source.shape == "rotated" else None,
     )

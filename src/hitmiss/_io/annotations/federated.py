@@ -20,11 +20,7 @@ from hitmiss._tasks.detection.image_labels import ImageLabels
 def with_image_level(dataset: Dataset, truth: Annotations, images: Sequence[Image], how: Interpretation) -> Dataset:
     own, given = truth.image_level or ImageLevel(), how.image_level or ImageLevel()
     if not how.protocol.convention.federated:
-        if truth.image_level is None:
-            return dataset
-        message = f"{truth.name} says which classes were looked for in each image, as LVIS does."
-        effect = "Here a prediction of any other class is a false positive, so precision and mAP read low."
-        return dataset.with_notes([Note("federated_truth", f"{message} {effect} Use --protocol lvis.")])
+        return dataset
 
     declared = declared_names(truth, how)
     descendants = reversed_links(how.ancestors)

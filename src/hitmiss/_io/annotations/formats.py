@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -14,11 +15,16 @@ from hitmiss._io.annotations import coco, memory
 from hitmiss._io.annotations.annotations import Annotations, Traits
 from hitmiss._io.annotations.source import Source, head_of
 from hitmiss._io.files import Reading, is_json, is_path, read_bytes
+from hitmiss._io.json_text import parse_json
 from hitmiss._io.side_files import YAML_SUFFIXES
 
 JSON_LINES = re.compile(rb"\s*\{[^\n]*\}\s*\n\s*\{")
 DOTA_OPENING = re.compile(rb"\s*(imagesource:|gsd:|(-?\d[\d.]*[ \t,]+){8}(?!difficult\b|nan\b|inf\b)[A-Za-z])")
-DEVKIT_FILE = re.compile(r"(comp\d+(_|[^/]*?_)det_[^_]+|det_(train|val|trainval|test))_.+\.txt")
+DEVKIT_FILE = re.compile(r"(comp\d+(_|[^/]*?_)det_[^_]+|det_(train|val|trainval|test)|Task2)_.+\.txt")
+VISDRONE_OPENING = re.compile(rb"\s*(-?[\d.]+, ?){4}[\d.e-]+, ?\d+(\.0*)?(, ?-?[012](\.0*)?){2},?[ \t\r]*(\n|$)")
+COCO_KEY = re.compile(rb'"(category_id|categories)"\s*:')
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".xlsm", ".ods", ".parquet", ".jsonl", ".ndjson")
+BOX_HEADING = re.compile(rb"(?<![a-z0-9])(x_?min|x[01]?|left|cx|xc|x_?center|bbox)(?![a-z0-9])", re.I)
 
 
 class Format(NamedTuple):
@@ -53,7 +59,7 @@ def is_cvat(source: Source) -> bool:
 
 
 def is_voc(source: Source) -> bool:
-    return source.suffix == ".xml"
+    return source.suffix == ".xml" and (not source.head.strip() or bool(re.search(rb"<annotation[\s>/]", source.head)))
 
 
 def is_labelme(source: Source) -> bool:
@@ -61,9 +67,11 @@ def is_labelme(source: Source) -> bool:
 
 
 def is_label_studio(source: Source) -> bool:
-    """JSON-MIN too, which has only the regions, so that its refusal names the export to use."""
+    """JSON-MIN has only the regions."""
     has_tasks = has_keys(source, b"[", b"annotations|completions|predictions", b"result|data")
-    return not source.is_folder and (has_tasks or has_keys(source, b"[", b"rectanglelabels|polygonlabels"))
+    return not source.is_folder and (
+        has_tasks or has_keys(source, b"[", b"rectanglelabels|polygonlabels|ellipselabels")
+    )
 
 
 def is_darknet(source: Source) -> bool:
@@ -73,7 +81,20 @@ def is_darknet(source: Source) -> bool:
 def is_coco(source: Source) -> bool:
     if source.is_folder or source.suffix in (".jsonl", ".ndjson") or JSON_LINES.match(source.head):
         return False
-    return source.suffix == ".json" or is_json(source.head)
+    if source.suffix != ".json" and not is_json(source.head):
+        return False
+    if is_flat_json(source):
+        return False
+    has_records = has_keys(source, b"[", b"image_id") or has_keys(source, b"{", b"annotations|images")
+    if has_records or COCO_KEY.search(source.head) or COCO_KEY.search(source.content):
+        return True
+    return not parse_json(source.utf8(), source.name)  # no results at all; and JSON that is damaged is told so
+
+
+def is_flat_json(source: Source) -> bool:
+    """A list of rows, as supervision's JSONSink writes it."""
+    first = re.match(rb"\s*\[\s*\{[^{}\[\]]*\}", source.head)
+    return bool(first and b'"bbox"' not in first[0] and BOX_HEADING.search(first[0]))
 
 
 def is_voc_results(source: Source) -> bool:
@@ -86,35 +107,53 @@ def is_dota_results(source: Source) -> bool:
     return bool(paths) and all(path.name.startswith("Task1_") for path in paths)
 
 
-def is_dota(source: Source) -> bool:
+def opens_with(pattern: re.Pattern[bytes], source: Source) -> bool:
+    """Whether the first text file that holds anything does."""
     paths = source.text_files.values() if source.suffix == ".txt" else ()
     heads = (head_of(read_bytes(path)) for path in paths) if source.is_folder else [source.head]
-    return bool(paths and DOTA_OPENING.match(next(filter(bytes.strip, heads), b"")))
+    return bool(paths and pattern.match(next(filter(bytes.strip, heads), b"")))
 
 
-def is_text(source: Source) -> bool:
+def is_instance_maps(source: Source) -> bool:
+    """A folder of images may as well be the photographs, so it takes --shape mask."""
+    return source.shape == "mask" and source.is_folder and source.holds_only_images
+
+
+def has_text_files(source: Source) -> bool:
     return source.is_folder and source.suffix == ".txt"
 
 
+def is_text(source: Source) -> bool:
+    return has_text_files(source) and mostly(source.lines.counts <= 6)
+
+
 def is_yolo(source: Source) -> bool:
-    return is_text(source) and mostly(source.lines.start_with_numbers() & source.lines.are_fractions())
+    return has_text_files(source) and mostly(source.lines.start_with_numbers() & source.lines.are_fractions())
 
 
 def is_kitti(source: Source) -> bool:
-    return is_text(source) and mostly(~source.lines.start_with_numbers() & np.isin(source.lines.counts, (14, 15)))
+    return has_text_files(source) and mostly(
+        ~source.lines.start_with_numbers() & np.isin(source.lines.counts, (14, 15))
+    )
 
 
 def is_table(source: Source) -> bool:
-    return not source.is_folder
+    if source.is_folder or source.suffix == ".xml":
+        return False
+    if is_json(source.head) and source.suffix not in TABLE_SUFFIXES and not JSON_LINES.match(source.head):
+        return is_flat_json(source)
+    is_binary_table = source.head.startswith((b"PAR1", b"PK")) and source.suffix in ("", ".npz")
+    return source.suffix in TABLE_SUFFIXES or is_binary_table or bool(BOX_HEADING.search(source.head[:2000]))
 
 
 LABEL_FOLDER = Traits(file_per_image=True, omits_empty_images=True)
 COCO = Format("coco", "coco", is_coco, Traits(has_image_ids=True))
 TABLE = Format("csv", "table", is_table, Traits(omits_empty_images=True, names_may_be_ids=True))
 FORMATS = (  # the first that recognises a source reads it
-    Format("yolo-yaml", "yolo_yaml", is_yolo_yaml, Traits(is_yolo_data_set=True)),
-    Format("yolo-ndjson", "yolo_ndjson", is_yolo_ndjson, Traits(is_yolo_data_set=True)),
-    Format("cvat", "cvat", is_cvat, Traits()),
+    Format("yolo-yaml", "yolo_yaml", is_yolo_yaml, Traits(has_splits=True, is_yolo_data_set=True)),
+    Format("yolo-ndjson", "yolo_ndjson", is_yolo_ndjson, Traits(has_splits=True, is_yolo_data_set=True)),
+    Format("instance-maps", "instance_maps", is_instance_maps, Traits()),
+    Format("cvat", "cvat", is_cvat, Traits(has_splits=True)),
     Format("voc", "voc", is_voc, LABEL_FOLDER),
     Format("labelme", "labelme", is_labelme, LABEL_FOLDER),
     Format("label-studio", "label_studio", is_label_studio, Traits()),
@@ -122,7 +161,8 @@ FORMATS = (  # the first that recognises a source reads it
     COCO,
     Format("voc-results", "voc_results", is_voc_results, Traits()),
     Format("dota-results", "dota_results", is_dota_results, Traits()),
-    Format("dota", "dota", is_dota, LABEL_FOLDER),
+    Format("dota", "dota", partial(opens_with, DOTA_OPENING), LABEL_FOLDER),
+    Format("visdrone", "visdrone", partial(opens_with, VISDRONE_OPENING), LABEL_FOLDER),
     Format("yolo", "yolo", is_yolo, LABEL_FOLDER),
     Format("kitti", "kitti", is_kitti, LABEL_FOLDER),
     Format("text", "text_files", is_text, LABEL_FOLDER),
@@ -156,9 +196,9 @@ def read_boxes(
         found = read_source(source, named or recognised(source))
     else:
         found = read_objects(given, side, reading, shape)
-    if split is not None and not found.traits.is_yolo_data_set:
+    if split is not None and not found.traits.has_splits:
         raise InputError(
-            f"--split picks a split of a data.yaml or an Ultralytics NDJSON file, but {found.name} is neither. "
+            f"--split picks a split of a data.yaml, an NDJSON file or a CVAT project, but {found.name} is none. "
             "List the images of a split with --only-images."
         )
     return found
@@ -175,7 +215,10 @@ def recognised(source: Source) -> Format:
     for each in FORMATS:
         if each.recognises(source):
             return each
-    raise source.holds_no_labels()
+    raise InputError(
+        f"{source.name} is in none of the formats that are read: {', '.join(each.name for each in FORMATS)}. Convert "
+        "it to COCO JSON, or to a table with the columns image,label,x1,y1,x2,y2,score."
+    )
 
 
 def read_source(source: Source, format: Format) -> Annotations:

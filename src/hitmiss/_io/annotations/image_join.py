@@ -1,6 +1,8 @@
 """Decides which images there are, and which of them each box is on."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,12 +16,16 @@ from hitmiss._io.files import PathLike, Reading
 from hitmiss._io.names import NameIndex
 from hitmiss._tasks.detection.dataset import stem
 
+UNPACKED_NAME = re.compile(r"^[0-9a-f]{32}_")  # a hash of the content may stand before the number
+
 
 @immutable
 class JoinedImages:
     images: list[Image]
     truth: Array  # the image of each box
     pred: Array
+    listed: Array  # the images that the predictions mention, with or without a box
+    scales: Array | None = None  # by image: its true size over that which the predictions state, where any differs
 
 
 def find_images(names: Sequence[str], images: Sequence[Image]) -> Array:
@@ -45,7 +51,8 @@ def join_images(truth: Annotations, pred: Annotations, pictures: PathLike | None
     if pred.images is None or (pred.images == images and not any(image.file_name for image in images)):
         places = positions(pred.image.names, [image.id for image in images])
         if (places >= 0).all():
-            return JoinedImages(images, recoded(truth.image.codes, truth_places), recoded(pred.image.codes, places))
+            true, predicted = recoded(truth.image.codes, truth_places), recoded(pred.image.codes, places)
+            return JoinedImages(images, true, predicted, places if pred.images is None else np.arange(len(images)))
 
     seen = images_of(pred)
     places = place_predictions(seen, images, truth, pred, reading)
@@ -59,10 +66,38 @@ def join_images(truth: Annotations, pred: Annotations, pictures: PathLike | None
         raise InputError(
             f"Several images of {pred.name} match {quoted(images[uses.argmax()].name)}. Give each its own name."
         )
+    scales = np.ones((len(images), 2))
     for image, place in zip(seen, places.tolist(), strict=True):
         if image.size and place >= 0:
-            images[place] = with_size_of(image, images[place], reading)
-    return JoinedImages(images, recoded(truth.image.codes, truth_places), recoded(pred.image.codes, places))
+            images[place] = images[place]._replace(size=images[place].size or image.size)
+            scales[place] = np.divide(images[place].size or 1, image.size)
+    if is_resized := bool((scales != 1).any()):
+        reading.note("sizes_differ", "The predictions state other image sizes than the truth, whose sizes were used.")
+    true, predicted = recoded(truth.image.codes, truth_places), recoded(pred.image.codes, places)
+    return JoinedImages(images, true, predicted, places[places >= 0], scales if is_resized else None)
+
+
+def by_record(truth: Annotations, pred: Annotations) -> Array | None:
+    """The true image of each predicted one, if all are named as Ultralytics renames an NDJSON file's: 7.jpg for its 7th."""
+    if not truth.record_names:
+        return None
+    numbers = [UNPACKED_NAME.sub("", stem(image.name)) for image in images_of(pred)]
+    if not truth.record_names.keys() >= set(numbers):
+        return None
+    return positions(map(truth.record_names.__getitem__, numbers), [image.file_name for image in truth.images or ()])
+
+
+def with_true_names(truth: Annotations, pred: Annotations, reading: Reading) -> Annotations:
+    """Predictions that fit only the truth's records take the names of those."""
+    if (places := by_record(truth, pred)) is None:
+        return pred
+    true, seen = truth.images or (), images_of(pred)
+    if (find_by_name([image.name for image in seen], true, strict=False) >= 0).all():
+        return pred
+    example = f"{quoted(seen[0].name)} is {quoted(true[places[0]].name)}"
+    reading.note("joined_by_record", f"The predicted images are numbered as the records of {truth.name}: {example}.")
+    renamed = [image._replace(file_name=true[place].file_name) for image, place in zip(seen, places, strict=True)]
+    return replace(pred, images=renamed, traits=pred.traits._replace(names_may_be_ids=False, file_per_image=False))
 
 
 def images_of(pred: Annotations) -> list[Image]:
@@ -110,13 +145,6 @@ def place_named_results(seen: list[Image], images: list[Image], reading: Reading
 
 def as_label_file(image: Image) -> Image:
     return Image(stem(image.file_name) or image.id, image.file_name)
-
-
-def with_size_of(predicted: Image, true: Image, reading: Reading) -> Image:
-    if true.size not in (None, predicted.size):
-        message = "The predictions give other picture sizes than the truth, so their boxes may be on another scale."
-        reading.note("sizes_differ", message)
-    return true if true.size else true._replace(size=predicted.size)
 
 
 def unknown_image_complaint(truth: Annotations, images: Sequence[Image]) -> str:

@@ -16,11 +16,12 @@ class Interpretation:
     truth_box_format: str | None = None
     pred_box_format: str | None = None
     pred_relative: bool = False
-    class_offset: int = 0
+    class_offset: int | None = None  # 0 says that the numbers are right as they are
     names: Mapping[str, str] = field(default_factory=dict)  # by class number
     wanted: ClassFilter = field(default_factory=ClassFilter)
     only_images: Sequence[str] | None = None
     only_predicted: bool = False
+    states_images: bool = False  # the user has said which images the model saw, even if that is all of them
     truth_names: Mapping[str, str] = field(default_factory=dict)  # where the truth numbers its classes otherwise
     sigmas: tuple[float, ...] = ()
     keypoint_facts: KeypointFacts | None = None  # of a data.yaml that was given as the names

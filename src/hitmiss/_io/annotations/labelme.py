@@ -10,6 +10,8 @@ from hitmiss._io.annotations.collector import Collector
 from hitmiss._io.annotations.outlines import Point, bounds
 from hitmiss._io.annotations.source import Source, typed_json
 
+NO_OBJECTS = ("__ignore__", "_background_")  # LabelMe reserves these labels
+
 
 class Shape(msgspec.Struct):
     label: str | int
@@ -32,7 +34,8 @@ def read(source: Source) -> Annotations:
         labels = typed_json(text.encode(), LabelFile, str(path), "a LabelMe file")
         found.begin_image(image.file_name, known_size(labels.image_width, labels.image_height), path)
         for shape in labels.shapes:
-            add_shape(shape, found)
+            if shape.label not in NO_OBJECTS:
+                add_shape(shape, found)
     return found.annotations(files)
 
 
@@ -42,10 +45,13 @@ def add_shape(shape: Shape, found: Collector) -> None:
         if len(shape.points) < 2:
             raise found.refuse("a rectangle needs two corners", "Draw it again.")
         found.add_box(label, bounds(shape.points), shape.score)  # the corners come in the order of drawing
-    elif kind in ("polygon", "mask"):  # a mask's points are the corners of its box
-        found.add_outline(label, shape.points, shape.score, shape.group_id, is_polygon=kind == "polygon")
+    elif kind == "polygon":
+        found.add_outline(label, shape.points, shape.score, shape.group_id)
+    elif kind == "mask":  # its points are its first pixel and its last
+        x1, y1, x2, y2 = bounds(shape.points)
+        found.add_outline(label, [(x1, y1), (x2 + 1, y2 + 1)], shape.score, shape.group_id, is_polygon=False)
     elif kind in ("oriented_rectangle", "rotation"):
-        found.add_outline(label, shape.points, shape.score)
+        found.add_turned(label, shape.points, shape.score)
     elif kind == "circle" and len(shape.points) == 2:
         (x, y), radius = shape.points[0], math.dist(*shape.points)
         found.add_outline(label, [(x - radius, y - radius), (x + radius, y + radius)], shape.score, is_polygon=False)

@@ -1,20 +1,22 @@
 """From what the user named to a matched detector, with a word on any mix-up."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hitmiss._core.immutable import immutable
-from hitmiss._core.messages import InputError
+from hitmiss._core.messages import InputError, Note, some
 from hitmiss._io.annotations import memory
 from hitmiss._io.annotations.annotations import Annotations
 from hitmiss._io.annotations.assembly import assemble
 from hitmiss._io.annotations.class_join import is_numbered, note_repeated_names
-from hitmiss._io.annotations.diagnosis import diagnose, refuse_swapped
 from hitmiss._io.annotations.federated import with_labelled_images
 from hitmiss._io.annotations.formats import is_by_image, read_boxes
-from hitmiss._io.annotations.image_join import join_images
+from hitmiss._io.annotations.image_join import join_images, with_true_names
 from hitmiss._io.annotations.interpretation import Interpretation
+from hitmiss._io.annotations.mix_ups import Diagnosis, refuse_swapped
 from hitmiss._io.files import PathLike, Reading, is_glob, is_path
 from hitmiss._io.names import MISSING, NameIndex
 from hitmiss._tasks.detection.dataset import Dataset
@@ -35,6 +37,14 @@ class Sources:
     keypoint_numbers: int | None = None
 
 
+class Unstated(NamedTuple):
+    """The settings that the user has left to the files."""
+
+    shape: bool
+    protocol: bool
+    max_dets: bool
+
+
 class AnnotationPair(NamedTuple):
     truth: Annotations
     pred: Annotations
@@ -45,10 +55,52 @@ def is_sharded(source: Any) -> bool:
     return is_glob(source) or (isinstance(source, list | tuple) and bool(source) and all(map(is_path, source)))
 
 
+def read_as_found(
+    sources: Sources, how: Interpretation, unstated: Unstated, reading: Reading
+) -> tuple[AnnotationPair, Interpretation]:
+    """Both sides, under the shape and the protocol that their files call for."""
+    sources, before = (
+        replace(sources, truth=listed(sources.truth, "truth"), pred=listed(sources.pred, "pred")),
+        len(reading.notes),
+    )
+    sides, protocol = read_sides(sources, how, reading), how.protocol
+    truth, pred, name, shape = sides.truth, sides.pred, protocol.name, protocol.shape
+    if unstated.shape and truth.outlined and pred.outlined:
+        shape = "mask" if "mask" in (truth.outlined, pred.outlined) else "rotated"
+    if unstated.protocol and truth.image_level is not None:
+        name = "lvis"
+    how = replace(
+        how, protocol=Protocol.of(name, protocol.iou, None if unstated.max_dets else protocol.max_dets, shape)
+    )
+    if shape != protocol.shape:
+        del reading.notes[before:]
+        compared = "masks" if shape == "mask" else "rotated boxes"
+        message = (
+            f"Neither side holds upright boxes, so their {compared} are compared. For their bounds, add --shape box."
+        )
+        reading.note("shapes_compared", message)
+        with explained_by(reading):
+            sides = read_sides(sources, how, reading)
+    if name != protocol.name:
+        message = f"{truth.name} says which classes were looked for in each image, so LVIS's rules were used."
+        reading.note("federated_truth", f"{message} For COCO's, add --protocol coco.")
+    return sides, how
+
+
+@contextmanager
+def explained_by(reading: Reading) -> Iterator[None]:
+    """A refusal prints no notes, and some of them tell how it came about."""
+    try:
+        yield
+    except InputError as refusal:
+        causes = [note.message for note in reading.notes if note.code in (*PICTURE_NOTES, "shapes_compared")]
+        raise InputError(" ".join([refusal.message, *causes])) from None
+
+
 def read_sides(sources: Sources, how: Interpretation, reading: Reading) -> AnnotationPair:
     shape = how.protocol.shape
-    truth = prepared(sources.truth, how.truth_box_format, "truth", shape)
-    pred = prepared(sources.pred, how.pred_box_format, "pred", shape)
+    truth = in_box_format(sources.truth, how.truth_box_format, "truth", shape)
+    pred = in_box_format(sources.pred, how.pred_box_format, "pred", shape)
     if sources.pred_score_column not in (None, "first", "last"):
         raise InputError(f"--pred-score-column must be first or last, but is {sources.pred_score_column!r}.")
     if is_by_image(truth) and is_by_image(pred) and sources.split is None:
@@ -89,12 +141,20 @@ def with_model_names(truth: Annotations, pred: Annotations, how: Interpretation)
     return truth, pred
 
 
-def prepared(source: Any, box_format: str | None, side: str, shape: str = "box") -> Any:
+def listed(source: Any, side: str) -> Any:
+    """A library's objects as plain entries, which can be read more than once."""
     if is_path(source):
         return source
     from hitmiss._io.libraries.adapters import adapted
 
-    source = adapted(source, side)
+    return adapted(source, side)
+
+
+def prepared(source: Any, box_format: str | None, side: str, shape: str = "box") -> Any:
+    return in_box_format(listed(source, side), box_format, side, shape)
+
+
+def in_box_format(source: Any, box_format: str | None, side: str, shape: str) -> Any:
     return memory.in_box_format(source, box_format, side, shape) if is_by_image(source) else source
 
 
@@ -130,27 +190,34 @@ def ids_of_files(file_names: list[str], ids: list[str]) -> list[str] | None:
     return found if by_place else None
 
 
-def load_detector(sources: Sources, how: Interpretation, reading: Reading) -> Detector:
-    return detector_of(read_sides(sources, how, reading), sources.pictures, how, reading)
-
-
-def detector_of(sides: AnnotationPair, pictures: PathLike | None, how: Interpretation, reading: Reading) -> Detector:
+def detector_of(sides: AnnotationPair, sources: Sources, how: Interpretation, reading: Reading) -> Detector:
     truth, pred, has_ids = sides
     note_repeated_names(truth, reading)
     refuse_swapped(truth, pred)
     pred.require_finite(pred.score, "score")
-    truth = with_labelled_images(truth, pred, how)
-    joined = join_images(truth, pred, pictures, reading)
-    try:
-        dataset = assemble(truth, pred, joined, how)
-    except InputError as refusal:
-        hints = [diagnose(truth, pred, joined, how, None), *(x for x in reading.notes if x.code in PICTURE_NOTES)]
-        raise InputError(" ".join([refusal.message, *(hint.message for hint in hints if hint)])) from None
+    truth, pred = with_labelled_images(truth, pred, how), with_true_names(truth, pred, reading)
+    joined = join_images(truth, pred, sources.pictures, reading)
+    is_whole_file = is_path(sources.pred) and not how.filter_later  # a shard may be as small as a batch
+    diagnosis = Diagnosis(truth, pred, joined, how, is_whole_file, sources.pred_score_column is not None)
+    with explained_by(reading):
+        try:
+            dataset = assemble(truth, pred, joined, how)
+        except InputError as refusal:
+            mix_up = diagnosis.mix_up(None)
+            raise InputError(f"{refusal.message} {mix_up.message}" if mix_up else refusal.message) from None
     if not has_ids and dataset.images.count == len(joined.images):
         dataset = replace(dataset, images=replace(dataset.images, ids=None))
     detector = Detector(dataset)
-    hint = diagnose(truth, pred, joined, how, detector)
-    return detector.described_by(replace(dataset, notes=(*filter(None, [hint]), *reading.notes, *dataset.notes)))
+    if (mix_up := diagnosis.mix_up(detector)) and mix_up.is_refused:
+        raise InputError(mix_up.message)
+    diagnosis.refuse_one_split(detector)
+    if unread := [name for name in dataset.classes if name in truth.unread_classes]:
+        raise InputError(
+            f"{truth.name} marks some objects of {some(unread)} with a brush, which is not read, so to find them would "
+            "count as an error. Export the project as COCO, or drop those classes with --exclude."
+        )
+    hints = [Note("likely_mix_up", mix_up.message)] if mix_up else []
+    return detector.described_by(replace(dataset, notes=(*hints, *reading.notes, *dataset.notes)))
 
 
 def load_training(

@@ -144,11 +144,19 @@ def read(entries: Sequence[Mapping[str, Any]], ids: Sequence[str], name: str, sh
         batch.optional("difficult", blank=0, dtype=bool),
         images=list(map(image_of, ids, entries) if FACTS in batch.keys else map(Image, ids)),
         categories=class_names(entries, name) if FACTS in batch.keys else {},
+        outlined="rotated" if FACTS in batch.keys and are_rotated(entries) else None,
     )
     if shape != "box":
         listing = with_shapes(listing, batch, shape)
     listing.checked().require_finite(listing.score, "score")
     return listing
+
+
+def are_rotated(entries: Sequence[Any]) -> bool:
+    """Whether they are a library's rotated boxes, whose "boxes" are only the bounds."""
+    if not all(facts_of(entry) and entry.get("corners") is not None for entry in entries):
+        return False
+    return any(len(entry["corners"]) for entry in entries)
 
 
 def with_shapes(listing: Annotations, batch: "Batch", shape: str) -> Annotations:

@@ -38,6 +38,13 @@ def turned(box: Corners, degrees: float, pivot: Point) -> list[Point]:
     return [(pivot_x + x * cos - y * sin, pivot_y + x * sin + y * cos) for x, y in offsets]
 
 
+def around_ellipse(centre: Point, radii: Point, degrees: float) -> list[Point]:
+    """Two opposite corners of its upright bounds."""
+    (x, y), (radius_x, radius_y), (cos, sin) = centre, radii, cos_and_sin(degrees)
+    across, down = math.hypot(radius_x * cos, radius_y * sin), math.hypot(radius_x * sin, radius_y * cos)
+    return [(x - across, y - down), (x + across, y + down)]
+
+
 def cos_and_sin(degrees: float) -> tuple[float, float]:
     angle = math.radians(degrees % 360)  # NaN for an infinite angle, where the cosine would raise
     return math.cos(angle), math.sin(angle)

@@ -20,15 +20,15 @@ def skeleton_of(truth: Annotations, pred: Annotations, how: Interpretation) -> t
     facts = stated if stated and stated.count == count else KeypointFacts(count)
     names = facts.names if len(set(facts.names)) == len(facts.names) == count else ()
     is_coco = count == COCO_POINTS and list(map(bare, names)) in ([], list(map(bare, COCO_SKELETON.names)))
-    sigmas = how.sigmas or (COCO_SKELETON.sigmas if count == COCO_POINTS else facts.sigmas)
+    sigmas = how.sigmas or facts.sigmas or (COCO_SKELETON.sigmas if count == COCO_POINTS else ())
     if len(sigmas) != count:
         raise InputError(
             f"Each object has {counted(count, 'keypoint')}, but there are {counted(len(sigmas), 'sigma')}. "
             f"Give one for each point with --sigmas; Ultralytics takes 1/{count} = {1 / count:.4g} for all."
         )
     notes = []
-    if not how.sigmas and count == COCO_POINTS and (not is_coco or differ(facts.sigmas, sigmas)):
-        message = "COCO's sigmas for a person were used, though the data set describes its 17 keypoints otherwise."
+    if not (how.sigmas or facts.sigmas or is_coco):
+        message = "COCO's sigmas for a person were used, as the data set states none for its 17 keypoints."
         notes.append(Note("coco_sigmas", f"{message} Give its own with --sigmas."))
     limbs = tuple(limb for limb in facts.limbs if min(limb) >= 0 and max(limb) < count)
     if is_coco and not how.sigmas:
@@ -51,10 +51,6 @@ def point_count(listing: Annotations, stated: KeypointFacts | None, sigmas: Sequ
 
 def bare(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
-
-
-def differ(stated: Sequence[float], used: Sequence[float]) -> bool:
-    return any(abs(one - other) > 1e-9 for one, other in zip(stated, used, strict=False))
 
 
 def mirror_of(names: Sequence[str]) -> tuple[int, ...]:

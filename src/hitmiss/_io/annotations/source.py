@@ -15,6 +15,7 @@ from hitmiss._io.annotations.annotations import Image, images_named
 from hitmiss._io.annotations.label_lines import LabelLines, read_lines
 from hitmiss._io.files import BYTE_ORDER_MARKS, Content, PathLike, Reading, files_under, read_bytes, shown
 from hitmiss._io.json_text import require_shallow
+from hitmiss._io.pictures import is_picture
 
 Parsed = TypeVar("Parsed")
 
@@ -104,7 +105,16 @@ class Source:
 
     def holds_no_labels(self) -> InputError:
         held = some(sorted(name for name in os.listdir(self.path) if not name.startswith(".")))
-        return InputError(f"{self.name} holds no label files, only {held}. Name the folder or the file that has them.")
+        remedy = "Name the folder or the file that has them."
+        if self.holds_only_images:
+            remedy += " If these are maps with a number for each object, add --shape mask."
+        return InputError(f"{self.name} holds no label files, only {held}. {remedy}")
+
+    @property
+    def holds_only_images(self) -> bool:
+        """Or arrays, as opposed to label files."""
+        has_images = any(is_picture(name) or name.endswith(".npy") for name in self._listing)
+        return has_images and not any(map(self._listed, (".txt", ".xml", ".json")))
 
     def _listed(self, suffix: str) -> list[str]:
         return [name for name in self._listing if name.lower().endswith(suffix)]

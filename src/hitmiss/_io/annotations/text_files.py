@@ -64,3 +64,23 @@ def with_numbers_in_names(lines: LabelLines) -> LabelLines:
     names = lines.words.texts()
     names[longer] = [f"{name} {number:.0f}" for name, number in zip(names[longer], first[longer], strict=True)]
     return replace(lines, words=Labels.of(names), starts=lines.starts + longer, counts=lines.counts - longer)
+
+
+def with_crowd_regions(found: Annotations, is_region: Array, source: Source) -> Annotations:
+    """A region where nothing was labelled excuses predictions of any class, so it becomes a crowd of each."""
+    if not is_region.any():
+        return found
+    objects, regions = np.flatnonzero(~is_region), np.flatnonzero(is_region)
+    labels = found.label[objects]
+    classes = np.arange(0 if source.is_prediction else len(labels.names))
+    rows = np.r_[objects, np.repeat(regions, len(classes))]
+    return replace(
+        found,
+        image=found.image[rows],
+        label=Labels(np.r_[labels.codes, np.tile(classes, len(regions))], labels.names),
+        numbers=found.numbers[rows],
+        locate=lambda row: found.locate(rows[row]),
+        score=None if found.score is None else found.score[rows],
+        crowd=(is_region if found.crowd is None else is_region | found.crowd)[rows],
+        difficult=None,
+    )

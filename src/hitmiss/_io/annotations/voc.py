@@ -30,8 +30,12 @@ def add_object(element: Element, found: Collector) -> None:
     difficult = element.findtext("difficult", "").strip().lower() in ("1", "true")
     # CVAT exports a rotated box unturned, with its angle among the attributes.
     rotation = number_in(element.findtext("attributes/attribute[name='rotation']/value"))
-    if math.isnan(rotation) or rotation == 0:
+    if (rotated := element.find("robndbox")) is not None:  # roLabelImg's: radians, clockwise
+        x, y, width, height, angle = (number_in(rotated.findtext(name)) for name in ("cx", "cy", "w", "h", "angle"))
+        box = (x - width / 2, y - height / 2, x + width / 2, y + height / 2)
+        found.add_turned(label, turned(box, math.degrees(angle), (x, y)), score, difficult=difficult)
+    elif math.isnan(rotation) or rotation == 0:
         found.add_box(label, (x1, y1, x2, y2), score, difficult)
     else:
         corners = turned((x1, y1, x2, y2), rotation, ((x1 + x2) / 2, (y1 + y2) / 2))
-        found.add_outline(label, corners, score, difficult=difficult)
+        found.add_turned(label, corners, score, difficult=difficult)

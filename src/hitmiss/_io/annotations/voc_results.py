@@ -1,4 +1,6 @@
-"""The VOC devkit's results: a file `comp4_det_test_CLASS.txt` for each class, of `image score x1 y1 x2 y2`."""
+"""A file for each class, of `image score x1 y1 x2 y2`: the VOC devkit's `comp4_det_test_CLASS.txt`, or DOTA's second
+task's `Task2_CLASS.txt`.
+"""
 
 import re
 
@@ -6,7 +8,7 @@ from hitmiss._core.labels import Labels, class_name
 from hitmiss._io.annotations.annotations import Annotations
 from hitmiss._io.annotations.source import Source
 
-BEFORE_CLASS = re.compile(r"^(.*?_)??det_[^_]+_")
+BEFORE_CLASS = re.compile(r"^Task2_|^(.*?_)??det_[^_]+_")
 
 
 def read(source: Source) -> Annotations:

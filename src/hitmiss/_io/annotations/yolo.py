@@ -49,6 +49,7 @@ def of_lines(lines: LabelLines, files: Mapping[Image, Path], source: Source) -> 
         box_format="cxcywh",
         relative=len(boxes) > 0,
         score_column=None if score is None else score_column,
+        outlined=outlined((ends - keypoints - first)[polygons]) if 0 < len(polygons) == len(boxes) else None,
     )
     if (large := (boxes > LARGEST_FRACTION).any(axis=1)).any():
         remedy = "For pixels, use --truth-format text or --pred-format text."
@@ -60,6 +61,10 @@ def of_lines(lines: LabelLines, files: Mapping[Image, Path], source: Source) -> 
     from hitmiss._io.annotations.yolo_shapes import SHAPED, Rows
 
     return SHAPED[source.shape](found, Rows(lines, first, ends - first, keypoints))
+
+
+def outlined(coordinates: Array) -> str:
+    return "rotated" if (coordinates == 8).all() else "mask"
 
 
 def ends_in_track_id(lines: LabelLines, keypoints: Array, source: Source) -> Array:

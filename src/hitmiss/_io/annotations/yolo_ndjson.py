@@ -24,6 +24,7 @@ class Header(msgspec.Struct):
     path: str | None = None  # of a local data set, whose pictures are in PATH/images/SPLIT
     kpt_shape: tuple[int, int] | None = None
     flip_idx: tuple[int, ...] | None = None
+    kpt_oks_sigmas: tuple[float, ...] | None = None
 
 
 class ImageLine(msgspec.Struct):
@@ -49,12 +50,15 @@ def read(source: Source) -> Annotations:
             for row in next(iter((record.annotations or {}).values()), []):
                 add_row(row, header.task == "pose", found)
     pictures = Path(source.path).parent / (header.path or "") / "images" / source.wanted_split
+    mirror, sigmas = header.flip_idx or (), header.kpt_oks_sigmas or ()
+    facts = KeypointFacts(header.kpt_shape[0], mirror=mirror, sigmas=sigmas) if header.kpt_shape else None
     return replace(
         found.annotations(),
         categories=names_by_number(header.class_names) if header.class_names else {},
         pictures=pictures if header.path and os.path.isdir(pictures) else None,
         keypoint_numbers=header.kpt_shape[0] * header.kpt_shape[1] if header.kpt_shape else None,
-        keypoint_facts=KeypointFacts(header.kpt_shape[0], mirror=header.flip_idx or ()) if header.kpt_shape else None,
+        keypoint_facts=facts,
+        record_names={str(n): x.file.strip() for n, x in enumerate(records, 1) if x.split == source.wanted_split},
     )
 
 

@@ -1,8 +1,10 @@
-"""One label map, from a file, an array or a tensor, as a two-dimensional array of whole numbers."""
+"""One label map, from a file, an array or a tensor, as an array of whole numbers."""
 
+import math
 import os
+import zlib
 from tokenize import TokenError
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,23 +15,37 @@ from hitmiss._io.columns import as_array
 from hitmiss._io.files import PathLike, is_path, read_bytes
 from hitmiss._io.label_maps.plain_png import plain_png
 from hitmiss._io.pictures import UnreadablePicture, opened
-from hitmiss._tasks.segmentation.legend import FIRST_COLOUR, Legend, value_text
+from hitmiss._tasks.segmentation.legend import FIRST_COLOUR, WHITE
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+NIFTI_SUFFIXES = (".nii", ".nii.gz")
 LOSSY = ("JPEG", "MPO", "jpeg", "tiff_jpeg")  # Pillow's names for formats, and for TIFF's compressions
+JPEG_NOISE, NOISY_WIDTH = 16, 5  # JPEG moves a value further than this only in patches of fewer pixels across
 # Pillow stretches greys of fewer than 8 bits so that the highest is 255. By its raw mode: the factor.
-STRETCHED = {"L;2": 85, "L;4": 17}
+STRETCHED = {"L;2": 85, "L;4": 17, "L;2I": 85, "L;4I": 17}
+BITS_PER_SAMPLE, PHOTOMETRIC, WHITE_IS_ZERO = 258, 262, 0  # TIFF's tags, and a value of the last
 LARGEST_VALUE = 2**31
+LARGEST_VOLUME = 2**30  # voxels
 
 
-def label_map_of(source: Any, name: str, legend: Legend) -> Array:
-    """`name` is the source in a message."""
-    if is_path(source):
-        values = read_npy(source) if os.fspath(source).lower().endswith(".npy") else read_picture(source, legend)
+class LabelMap(NamedTuple):
+    values: Array  # height and width; or a volume, slice by slice
+    palette: bytes = b""  # where the values are indices: the red, green and blue of each
+
+
+def label_map_of(source: Any, name: str, as_colours: bool = False) -> LabelMap:
+    """`name` is the source in a message. With `as_colours`, the value of a pixel in RGB stands for its colour."""
+    path, palette = os.fspath(source).lower() if is_path(source) else "", b""
+    if path.endswith(NIFTI_SUFFIXES):
+        return LabelMap(whole_numbers(read_nifti(source), name))
+    if path.endswith(".npy"):
+        values = read_npy(source)
+    elif path:
+        values, palette = read_image(source, as_colours)
     elif hasattr(source, "getbands"):
-        values = pixels_of(source, name, legend)
+        values, palette = pixels_of(source, name, as_colours)
     else:
         values = as_array(source, name)
     if values.ndim == 3 and 1 in (values.shape[0], values.shape[2]):  # a single channel
@@ -39,12 +55,12 @@ def label_map_of(source: Any, name: str, legend: Legend) -> Array:
             f"{name} has the shape {values.shape}, but a label map has one class for each pixel: (height, width). "
             "For scores or one-hot channels, take the argmax; for colours, give each pixel its class number."
         )
-    if not values.size:
-        raise InputError(f"{name} has no pixels. Leave that image out.")
-    return whole_numbers(values, name)
+    return LabelMap(whole_numbers(values, name), palette)
 
 
 def whole_numbers(values: Array, name: str) -> Array:
+    if not values.size:
+        raise InputError(f"{name} has no pixels. Leave that image out.")
     if values.dtype == bool:
         return values.astype(np.uint8)
     if values.dtype.kind in "iu":
@@ -53,9 +69,9 @@ def whole_numbers(values: Array, name: str) -> Array:
         raise InputError(f"{name} holds values of type {values.dtype}. Give each pixel the number of its class.")
     is_whole = (np.trunc(values) == values) & (np.abs(values) < np.float64(LARGEST_VALUE))
     if not is_whole.all():
-        row, column = np.argwhere(~is_whole)[0]
+        place = np.unravel_index(is_whole.argmin(), values.shape)
         raise InputError(
-            f"{name} holds {values[row, column]:.4g} in row {row}, column {column}, which is no class number. "
+            f"{name} holds {values[place]:.4g} in row {place[-2]}, column {place[-1]}, which is no class number. "
             "Apply a threshold to probabilities, and resize label maps by the nearest neighbour."
         )
     return values.astype(np.int32)
@@ -71,60 +87,136 @@ def read_npy(path: PathLike) -> Array:
         raise InputError(f"{os.fspath(path)} is cut off, or no array of numbers. Write it with numpy.save.") from None
 
 
-def read_picture(path: PathLike, legend: Legend) -> Array:
+def read_nifti(path: PathLike) -> Array:
+    """In one orientation, since two tools may store the same voxels with their axes in other orders or directions."""
+    try:
+        import nibabel
+    except ImportError:
+        raise InputError(f"{os.fspath(path)} is a NIfTI volume. To read it, install the extra `volumes`.") from None
+    from nibabel.filebasedimages import ImageFileError
+    from nibabel.orientations import OrientationError
+    from nibabel.spatialimages import HeaderDataError
+
+    try:
+        volume = nibabel.squeeze_image(nibabel.load(path))
+        if volume.ndim > 3 or math.prod(volume.shape) > LARGEST_VOLUME:
+            raise InputError(
+                f"{os.fspath(path)} has the shape {volume.shape}, but a label volume has three axes and at most "
+                f"{LARGEST_VOLUME:,} voxels. For a channel for each class, take the argmax."
+            )
+        return np.asarray((nibabel.as_closest_canonical(volume) if volume.ndim == 3 else volume).dataobj).T
+    except (OSError, EOFError, zlib.error, ImageFileError, HeaderDataError, OrientationError):
+        raise InputError(f"{os.fspath(path)} is missing, damaged, or no NIfTI volume. Write it again.") from None
+
+
+def read_image(path: PathLike, as_colours: bool) -> LabelMap:
     name = os.fspath(path)
     try:
-        if name.lower().endswith(".png") and (values := plain_png(read_bytes(path))) is not None:
-            return values
-        with opened(path) as picture:
-            return pixels_of(picture, name, legend)
+        if name.lower().endswith(".png") and (plain := plain_png(read_bytes(path))) is not None:
+            return LabelMap(*plain)
+        with opened(path) as image:
+            return pixels_of(image, name, as_colours)
     except UnreadablePicture as error:
         if isinstance(error.__cause__, InputError):
             raise error.__cause__ from None
+        if name.lower().endswith((".tif", ".tiff")) and is_tiff_of_64_bits(path):
+            return LabelMap(read_wide_tiff(name))
         raise InputError(
-            f"{name} is missing, damaged, no picture, or above the limit of {limits.PICTURE_PIXELS:,} pixels. "
+            f"{name} is missing, damaged, no image, or above the limit of {limits.PICTURE_PIXELS:,} pixels. "
             "Give a PNG, TIFF or .npy file."
         ) from None
 
 
-def pixels_of(picture: "Image", name: str, legend: Legend) -> Array:
-    """Of a palette picture, the indices."""
-    if picture.format in LOSSY or picture.info.get("compression") in LOSSY:
+def is_tiff_of_64_bits(path: PathLike) -> bool:
+    """As tifffile saves an argmax. Pillow reads the tags of such a file, but not its pixels."""
+    from PIL.TiffImagePlugin import ImageFileDirectory_v2
+
+    try:
+        with open(path, "rb") as file:
+            start = file.read(16)
+            tags = ImageFileDirectory_v2(start if b"+" in start[2:4] else start[:8])  # BigTIFF's header is longer
+            file.seek(tags.next)
+            tags.load(file)
+        return tags.get(BITS_PER_SAMPLE) == (64,)
+    except (OSError, ValueError, SyntaxError, IndexError):
+        return False
+
+
+def read_wide_tiff(path: str) -> Array:
+    try:
+        import tifffile
+    except ImportError:
         raise InputError(
-            f"{name} is compressed as JPEG, which changes the values near every edge, so they are no classes. "
-            "Export the masks again, as PNG."
-        )
-    if getattr(picture, "is_animated", False):
+            f"{path} is a TIFF of 64-bit numbers. To read it, install the extra `volumes`; or save it with fewer bits."
+        ) from None
+    try:
+        with tifffile.TiffFile(path) as file:
+            if file.series[0].size > limits.PICTURE_PIXELS:
+                raise InputError(f"{path} is above the limit of {limits.PICTURE_PIXELS:,} pixels. Cut it into tiles.")
+            return file.asarray()
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, zlib.error) as error:
+        raise InputError(f"Cannot read {path}: {error}. Save it again, without compression.") from None
+
+
+def pixels_of(image: "Image", name: str, as_colours: bool) -> LabelMap:
+    """The values that the file stores, which are not always those that Pillow shows."""
+    if getattr(image, "is_animated", False):
         raise InputError(f"{name} holds several pages. Give each label map a file of its own.")
-    stretch = STRETCHED.get(raw_mode(picture))
-    values = np.asarray(picture)
+    packing, values = raw_mode(image), np.asarray(image)
+    if image.format in LOSSY or image.info.get("compression") in LOSSY:
+        return LabelMap(without_jpeg_noise(np.asarray(image.convert("RGB")), name))
+    palette = bytes(image.getpalette() or ()) if image.mode in ("P", "PA") else b""
     if values.ndim == 2:
-        return values // stretch if stretch else values
-    if picture.mode in ("LA", "PA", "RGBA"):
+        if image.mode in ("1", "L") and getattr(image, "tag_v2", {}).get(PHOTOMETRIC) == WHITE_IS_ZERO:
+            values = ~values
+        return LabelMap(values // STRETCHED[packing] if packing in STRETCHED else values, palette)
+    if ";16" in packing and not as_colours:
+        values = values.astype(np.uint16) << 8 | low_bytes(image, packing, name)
+    if image.mode in ("LA", "PA", "RGBA"):
         values, alpha = values[..., :-1], values[..., -1]
         if alpha.min() != alpha.max():
             raise InputError(f"{name} is partly transparent. Save the classes as grey values or palette indices.")
-    if legend.has_colours and picture.mode in ("RGB", "RGBA"):
-        return FIRST_COLOUR + values @ np.array([2**16, 2**8, 1])
+    if as_colours and image.mode in ("RGB", "RGBA"):
+        return LabelMap(colour_values(values))
     if (values != values[..., :1]).any():
         raise InputError(
-            f"{name} is a colour picture with no colour table, so its classes are unknown. Save it with a palette "
-            'or in grey; or give --names a class for each colour, as in the JSON {"#804080": "road"}.'
+            f"{name} is a colour image with no colour table, so its classes are unknown. Save it with a palette or in "
+            'grey; or give --names a class for each colour, as a CSV of name,r,g,b or the JSON {"#804080": "road"}.'
         )
-    return values[..., 0]
+    return LabelMap(values[..., 0], palette)
 
 
-def raw_mode(picture: "Image") -> str:
+def colour_values(rgb: Array) -> Array:
+    return FIRST_COLOUR + rgb @ np.array([2**16, 2**8, 1])
+
+
+def raw_mode(image: "Image") -> str:
     """How the file packs its pixels. It is known only until they are decoded."""
-    tiles = getattr(picture, "tile", None)
+    tiles = getattr(image, "tile", None)
     arguments = tiles[0].args if tiles else ""
     return str(arguments[0] if isinstance(arguments, tuple) else arguments)
 
 
-def require_known_colours(values: Array, name: str, legend: Legend) -> None:
-    for value in values[values >= FIRST_COLOUR].tolist():
-        if value not in legend.names and value not in legend.ignore:
-            raise InputError(
-                f"{name} holds the colour {value_text(value)}, which --names lacks. Name it there; or, if it is a "
-                "blend along an edge, export the masks without smoothing."
-            )
+def low_bytes(image: "Image", packing: str, name: str) -> Array:
+    """Of 16-bit channels Pillow keeps the high bytes. Told that the bytes are in the other order, it keeps the rest."""
+    if image.format != "PNG" or packing not in ("RGB;16B", "RGBA;16B") or not (path := getattr(image, "filename", "")):
+        raise InputError(f"{name} has several channels of 16 bits. Save the classes in one channel.")
+    with opened(path) as again:
+        again.tile = [tile._replace(args=packing.replace("16B", "16L")) for tile in again.tile]  # type: ignore[attr-defined]
+        return np.asarray(again)
+
+
+def without_jpeg_noise(rgb: Array, name: str) -> Array:
+    """A mask in black and white is cut at half. Any other classes are lost in the noise along their edges."""
+    from scipy.ndimage import minimum_filter
+
+    is_between = (rgb.max(axis=2) > JPEG_NOISE) & (rgb.min(axis=2) < WHITE - JPEG_NOISE)
+    is_white = rgb[..., 1] > WHITE // 2
+    if minimum_filter(is_between, NOISY_WIDTH).any() or (rgb.any() and not is_white.any()):
+        raise InputError(
+            f"{name} is compressed as JPEG, which changes the values near every edge, and it is not black and white. "
+            "Export the masks again, as PNG."
+        )
+    return is_white * np.uint8(WHITE)

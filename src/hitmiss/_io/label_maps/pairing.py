@@ -13,10 +13,10 @@ from hitmiss._core.labels import encodable, natural_key
 from hitmiss._core.messages import InputError, counted, quoted, some
 from hitmiss._io.columns import as_array, text_of
 from hitmiss._io.files import PathLike, Reading, files_under, is_glob, is_path
-from hitmiss._io.label_maps.decoding import read_npy
+from hitmiss._io.label_maps.decoding import NIFTI_SUFFIXES, read_npy
 from hitmiss._io.names import NameIndex
 
-SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".bmp", ".gif", ".pgm")
+SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".bmp", ".gif", ".pgm", *NIFTI_SUFFIXES)
 JPEG_SUFFIXES = (".jpg", ".jpeg")
 ENDING = re.compile(r"([_.-][^\W\d_][^\W_]*)+")  # words that each start with a letter
 SMALLEST_PICTURE = 16  # pixels a side. A smaller array whose last axis is 3 may as well be a stack of narrow maps.
@@ -90,13 +90,15 @@ def files_in(source: PathLike) -> dict[str, str]:
         else:
             files.append((os.path.basename(match), match))
     masks = [(file, path) for file, path in files if file.lower().endswith(SUFFIXES)]
-    if not masks:  # these are refused when they are read, which gives the cause
+    if not masks:  # beside other masks, these would be the photographs
         masks = [(file, path) for file, path in files if file.lower().endswith(JPEG_SUFFIXES)]
     if not masks:
-        raise InputError(f"{os.fspath(source)} holds no PNG, TIFF or .npy file. Name the folder of the label maps.")
+        raise InputError(
+            f"{os.fspath(source)} holds no PNG, TIFF, JPEG, NIfTI or .npy file. Name the folder of the maps."
+        )
     found: dict[str, str] = {}
     for file, path in sorted(masks, key=lambda mask: natural_key(mask[0])):
-        name = encodable(os.path.splitext(file)[0])
+        name = encodable(os.path.splitext(file.removesuffix(".gz"))[0])
         if found.setdefault(name, path) != path:
             raise InputError(f"{found[name]} and {path} have the same name. Give each image one file and its own name.")
     return found

@@ -18,12 +18,14 @@ START = b"\x89PNG\r\n\x1a\n\0\0\0\x0dIHDR"  # the signature, and the length and 
 FIRST_CHUNK = 8
 # The rest of the header: bit depth, colour type, compression, filtering and interlacing.
 GREY, PALETTE = bytes([8, 0, 0, 0, 0]), bytes([8, 3, 0, 0, 0])
-ZLIB_HEADER = 2
 BANDS = 32  # a band of rows stays in the cache between the two steps, where a whole picture would not
 
 
-def plain_png(content: Content) -> Array | None:
-    """None for any other file. Every PNG's checksums are checked here, since Pillow would decode damaged pixels."""
+def plain_png(content: Content) -> tuple[Array, bytes] | None:
+    """The values and the palette; None for any other file.
+
+    Every PNG's checksums are checked here, since Pillow would decode damaged pixels.
+    """
     if content[: len(START)] != START:
         return None
     chunks = chunks_of(content)
@@ -32,14 +34,14 @@ def plain_png(content: Content) -> Array | None:
     if header[8:] not in (GREY, PALETTE) or b"acTL" in chunks or not 0 < width * height <= limits.PICTURE_PIXELS:
         return None
     try:
-        return decoded(b"".join(chunks.get(b"IDAT", ())), width, height)
+        values = decoded(b"".join(chunks.get(b"IDAT", ())), width, height)
     except zlib.error:
-        return None
+        raise UnreadablePicture from None
+    return None if values is None else (values, b"".join(chunks.get(b"PLTE", ())) if header[8:] == PALETTE else b"")
 
 
 def decoded(packed: bytes, width: int, height: int) -> Array | None:
-    # As a raw stream, which skips zlib's slow checksum: the chunks' own have been checked.
-    stream, packed = zlib.decompressobj(-zlib.MAX_WBITS), packed[ZLIB_HEADER:]
+    stream = zlib.decompressobj()
     rows = np.empty((1 + height, width), np.uint8)
     rows[0] = 0
     band_height = max(height // BANDS, BANDS)
@@ -49,7 +51,8 @@ def decoded(packed: bytes, width: int, height: int) -> Array | None:
         packed = stream.unconsumed_tail
         if len(lines) < count * (1 + width) or not _filters.unfilter(lines.reshape(count, -1), rows[top:]):
             return None
-    return rows[1:]
+    stream.decompress(packed, 1)  # reads the checksum at the end
+    return rows[1:] if stream.eof else None
 
 
 def chunks_of(content: Content) -> dict[bytes, list[bytes]]:

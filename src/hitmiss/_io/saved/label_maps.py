@@ -26,6 +26,8 @@ def write(data: LabelMaps, arrays: ArrayWriter) -> schema.LabelMaps:
         filters=tuple(schema.ClassFilter(dict(each.renames), each.only, each.exclude) for each in legend.filters),
         previews=tuple(write_preview(image, kept, arrays) for image, kept in data.previews.items()),
         notes=common.write_notes(data.notes),
+        only=legend.only,
+        finds_void=legend.finds_void,
     )
 
 
@@ -38,7 +40,7 @@ def read(saved: schema.LabelMaps, arrays: ArrayReader) -> LabelMaps:
     require(len(saved.previews) <= WORST_IMAGES, "previews")
     filters = tuple(ClassFilter(each.renames, each.only, each.exclude) for each in saved.filters)
     previews = {each.image: read_preview(each, cells, image, arrays) for each in saved.previews}
-    legend = Legend(saved.names, saved.ignore, filters)
+    legend = Legend(saved.names, saved.ignore, filters, saved.only, saved.finds_void)
     return LabelMaps(images, image, cells, legend, previews, common.read_notes(saved.notes))
 
 

@@ -234,6 +234,8 @@ class LabelMaps(Record, frozen=True, tag="label_maps"):
     filters: tuple[ClassFilter, ...]
     previews: tuple[Preview, ...]
     notes: Notes
+    only: tuple[str, ...] | None = None  # from version 3, as is the next
+    finds_void: bool = False
 
 
 Data: TypeAlias = Predictions | Detections | LabelMaps | Matrix | FourCounts | Summary

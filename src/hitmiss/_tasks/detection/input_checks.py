@@ -1,23 +1,19 @@
 """Things about a detector's input that are allowed, but that change what the numbers mean."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from hitmiss._core.arrays import Array, bin_counts
 from hitmiss._core.boxes import Boxes
-from hitmiss._core.labels import spelled_alike
+from hitmiss._core.labels import spelled_alike, spelling_key
 from hitmiss._core.messages import Note, counted, some
 from hitmiss._tasks.detection.dataset import Dataset
 
 FILTERED_FROM = 0.2  # detectors keep boxes down to 0.001 or 0.05 for evaluation, and from 0.25 for use
 ENOUGH_TO_TELL = 20
 PARTIAL_COVER = 0.8
-TINY_BOX = 100  # square pixels, within which rounding explains any area
-NOTABLE_SHARE = 0.05
 PICTURE_NOTES = ("missing_pictures", "unsized_pictures")  # given only where there is a folder of pictures
-WORD_GAP = re.compile(r"(?<=\w)[\s_-](?=[^\W\d])")  # as in "dining table" and "diningtable"
 
 
 def input_notes(dataset: Dataset, rank: Array) -> Iterator[Note]:
@@ -25,7 +21,8 @@ def input_notes(dataset: Dataset, rank: Array) -> Iterator[Note]:
     yield from on_classes(dataset)
     yield from on_scores(dataset, rank)
     yield from on_truth(dataset)
-    yield from on_sizes(dataset)
+    if not dataset.in_pixels:
+        yield no_sizes_note(dataset)
     yield from on_cover(dataset)
 
 
@@ -35,7 +32,7 @@ def on_classes(dataset: Dataset) -> Iterator[Note]:
         for side in (dataset.truth, dataset.pred)
     )
     remedy = "If they are two spellings, join them with --class-map."
-    if alike := spelled_alike(dataset.classes, key=lambda name: WORD_GAP.sub("", name.casefold())):
+    if alike := spelled_alike(dataset.classes, spelling_key):
         message = f"Some classes differ only by letter case or spacing and stay apart: {some(alike, 4)}."
         yield Note("labels_differ_by_case", f"{message} {remedy}")
     elif true and predicted and true.isdisjoint(predicted):
@@ -69,22 +66,8 @@ def on_truth(dataset: Dataset) -> Iterator[Note]:
     if repeats.size:
         where = some(dataset.images.names(np.unique(truth.image[repeats])))
         message = f"The truth repeats {counted(len(repeats), 'box')} exactly, in {where}."
-        remedy = "Each copy counts as an object, so recall reads low. Remove the copies."
+        remedy = "Each copy counts as an object, as in pycocotools. If they are one object, remove the copies."
         yield Note("repeated_truth", f"{message} {remedy}")
-
-
-def on_sizes(dataset: Dataset) -> Iterator[Note]:
-    has_size_ranges = dataset.protocol.convention.size_ranges
-    if not dataset.in_pixels:
-        yield no_sizes_note(dataset)
-    if has_size_ranges and (count := placeholder_areas(dataset.truth)):
-        message = (
-            f"The area of {counted(count, 'true object')} does not fit the bounding box, and may be a placeholder."
-        )
-        remedy = "COCO's figures by size go by the area, so ignore them; or remove the field, and the box's is used."
-        if dataset.protocol.shape == "keypoints":
-            remedy = "The area sets the scale of the OKS, so every figure depends on it. Mend it, or remove the field."
-        yield Note("placeholder_area", f"{message} {remedy}")
 
 
 def no_sizes_note(dataset: Dataset) -> Note:
@@ -100,24 +83,12 @@ def no_sizes_note(dataset: Dataset) -> Note:
     return Note("no_sizes", f"{which} are fractions of pictures of unknown size, so {lost}. {remedy}")
 
 
-def placeholder_areas(truth: Boxes) -> int:
-    """A mask may fill little of its box, but hardly one pixel, never much more than all, and not always as much."""
-    if truth.area is None:
-        return 0
-    is_stated = ~np.isnan(truth.area)
-    stated, drawn = truth.area[is_stated], (truth.xywh[:, 2] * truth.xywh[:, 3])[is_stated]
-    if len(stated) > 1 and stated.min() == stated.max() and drawn.max() > 2 * drawn.min():
-        return len(stated)
-    count = int(np.count_nonzero(((stated <= 1) & (drawn >= TINY_BOX)) | (stated > 2 * drawn + TINY_BOX)))
-    return count if count >= NOTABLE_SHARE * len(stated) else 0
-
-
 def on_cover(dataset: Dataset) -> Iterator[Note]:
     occupied, answered = (bin_counts(x.image, dataset.images.count) > 0 for x in (dataset.truth, dataset.pred))
     covered, total = np.count_nonzero(occupied & answered), np.count_nonzero(occupied)
     if len(dataset.pred) and covered < PARTIAL_COVER * total:
         message = f"Only {covered:,} of the {total:,} images with objects have any prediction."
-        yield Note("partial_cover", f"{message} If the model ran on a split, name it with --only-images.")
+        yield Note("partial_cover", f"{message} The others count as seen by the model; --only-images leaves them out.")
 
 
 def repeated(boxes: Boxes) -> Array:

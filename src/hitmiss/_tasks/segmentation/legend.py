@@ -6,9 +6,10 @@ from dataclasses import field, replace
 
 from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import ClassFilter
-from hitmiss._core.messages import InputError, Note, quoted, some
+from hitmiss._core.messages import InputError, Note, some
 
 WHITE = 255
+FEW_CLASSES = 32  # values up to here count classes, where larger ones may be greys to look at
 FIRST_COLOUR = 2**32  # a colour's value is this plus 0xRRGGBB, which no grey value or palette index is
 
 
@@ -21,6 +22,8 @@ class Legend:
     names: Mapping[int, str] = field(default_factory=dict)
     ignore: tuple[int, ...] = ()
     filters: tuple[ClassFilter, ...] = ()  # applied in turn
+    only: tuple[str, ...] | None = None  # the classes that are shown and averaged
+    finds_void: bool = False  # whether a value that plainly marks unlabelled pixels is ignored unasked
 
     @classmethod
     def shared(cls, legends: Sequence["Legend"]) -> "Legend":
@@ -28,14 +31,25 @@ class Legend:
         for field_name, option in (("ignore", "--ignore"), ("names", "--names"), ("filters", "choice of classes")):
             if any(getattr(legend, field_name) != getattr(first, field_name) for legend in legends):
                 raise InputError(f"The parts differ in their {option}. Evaluate every part with the same options.")
-        return first
+        return replace(first, finds_void=all(legend.finds_void for legend in legends))
 
     @property
     def has_colours(self) -> bool:
         return any(value >= FIRST_COLOUR for value in self.names)
 
     def filtered(self, wanted: ClassFilter) -> "Legend":
-        return replace(self, filters=(*self.filters, wanted)) if wanted else self
+        only = wanted.only or (self.only and tuple(map(wanted.rename, self.only)))
+        dropping = replace(wanted, only=None)
+        return replace(self, only=only, filters=(*self.filters, dropping) if dropping else self.filters)
+
+    def void(self, truth: AbstractSet[int], pred: AbstractSet[int]) -> list[int]:
+        """255 and negative values, where only the truth holds them, beside classes that count up."""
+        found = [value for value in truth - pred if (value == WHITE or value < 0) and value not in self.ignore]
+        if not (found and self.finds_void) or self.white_is_one(truth, pred):
+            return []
+        classes = {*truth, *pred, *self.names}.difference(found, self.ignore)
+        count_up = len(classes) > 1 and (max(classes) < FEW_CLASSES or any(x + 1 in classes for x in classes))
+        return sorted(value for value in found if value not in self.names and (count_up or value < 0))
 
     def white_is_one(self, truth: AbstractSet[int], pred: AbstractSet[int]) -> bool:
         """Whether 255 is a binary mask's foreground, which the other side or the names know as 1."""
@@ -49,7 +63,7 @@ class Legend:
         classes = {value: self.class_of(value) for value in truth | pred}
         if self.white_is_one(truth, pred):
             classes[WHITE] = self.class_of(1)
-        return classes
+        return classes | dict.fromkeys(self.void(truth, pred))
 
     def class_of(self, value: int) -> str | None:
         if value in self.ignore:
@@ -63,18 +77,17 @@ class Legend:
 
     def notes(self, truth: AbstractSet[int], pred: AbstractSet[int]) -> Iterator[Note]:
         """On the values that may have been read otherwise than they were meant."""
-        counted = {value for value in truth | pred if self.class_of(value) is not None}
+        counted = {value for value, name in self.classes_of(truth, pred).items() if name is not None}
         unnamed = sorted(counted.difference(self.names)) if self.names else []
-        likely_void = [value for value in sorted(counted - pred) if value == WHITE or value < 0]
         if self.white_is_one(truth, pred):
             yield Note("binary_masks", "The masks are binary, so 255 and 1 were read as the same class.")
         elif unnamed:
             message = f"--names has no name for {some(unnamed)}, which counted as classes under their numbers."
             yield Note("unnamed_values", f"{message} Give a value that marks unlabelled pixels to --ignore.")
-        elif likely_void and not self.names and len(truth) > 2:
-            message = f"Only the truth holds {quoted(likely_void[0])}, which counted as a class."
-            yield Note("void_counted", f"{message} If it marks unlabelled pixels, add --ignore {likely_void[0]}.")
-        for place, wanted in enumerate(self.filters):
+        if void := self.void(truth, pred):
+            message = f"Only the truth holds {some(void)}, so those pixels were left out as unlabelled."
+            yield Note("void_ignored", f"{message} If it is a class, name it in --names.")
+        for place, wanted in enumerate((*self.filters, ClassFilter(only=self.only)) if self.only else self.filters):
             before = replace(self, filters=self.filters[:place])
             names = {*before.classes_of(truth, pred).values(), *map(before.class_of, self.names)}
             yield from wanted.unmatched(name for name in names if name is not None)

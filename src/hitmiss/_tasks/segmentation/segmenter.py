@@ -20,7 +20,7 @@ from hitmiss._core.labels import positions, require_few_classes
 from hitmiss._core.messages import InputError, Note, quoted
 from hitmiss._core.outcomes import Outcomes, Tallies
 from hitmiss._core.pixels import ImageFigures, PixelTask, Preview
-from hitmiss._core.task import Figures, Task, Threshold
+from hitmiss._core.task import Figures, Task, Threshold, shared_choice
 from hitmiss._tasks.segmentation.counting import Cells
 from hitmiss._tasks.segmentation.label_maps import WORST_IMAGES, LabelMaps
 from hitmiss._tasks.segmentation.profile import SEGMENTATION
@@ -41,6 +41,7 @@ class Segmenter(PixelTask):
         """`class_of` is by pixel value. It and `classes` may hold more than the data does."""
         self.data, self.items, self.class_of, self.classes, self.notes = data, data.images, class_of, classes, notes
         self.settings = {"ignore": list(data.legend.ignore)} if data.legend.ignore else {}
+        self.only = data.legend.only
         self.image, self.cells = self._cells_by_class()
 
     @classmethod
@@ -50,7 +51,7 @@ class Segmenter(PixelTask):
         class_of = {value: legend.class_of(value) for value in legend.names} | legend.classes_of(*data.values)
         require_few_classes(len(class_of))
         classes = tuple(dict.fromkeys(name for _, name in sorted(class_of.items()) if name is not None))
-        return cls(data, class_of, classes, (*data.notes, *legend.notes(*data.values), *on_numbering(data.cells)))
+        return cls(data, class_of, classes, (*data.notes, *legend.notes(*data.values)))
 
     def _labels_of(self, values: Array) -> Array:
         """The number of classes stands for an ignored value."""
@@ -80,7 +81,9 @@ class Segmenter(PixelTask):
         return self.of_maps(data)
 
     def __getitem__(self, rows: Array) -> Self:
-        return type(self)(self.data[rows], self.class_of, self.classes)
+        part = type(self)(self.data[rows], self.class_of, self.classes)
+        part.only = self.only
+        return part
 
     def summary_of(self, rows: Array, threshold: Threshold, zero_division: float | None = None) -> Figures:
         return self[rows].summary(threshold, zero_division)
@@ -93,6 +96,7 @@ class Segmenter(PixelTask):
         if changed := old._true_areas() ^ new._true_areas():
             name = old.items.names(np.array(min(changed)[:1]))[0]
             raise different_test_sets(f"the true classes of the image {quoted(name)} differ in their pixels")
+        old.only = new.only = shared_choice(old, new)
         return old, new
 
     def _true_areas(self) -> set[tuple[int, int, int]]:
@@ -179,14 +183,3 @@ class Segmenter(PixelTask):
     def preview(self, item: int) -> Preview | None:
         kept = self.data.previews.get(item)
         return None if kept is None else Preview(*map(self._labels_of, kept.values))
-
-
-def on_numbering(cells: Cells) -> list[Note]:
-    """A data set's files may count their classes from 1, where a model counts from 0."""
-    truth, pred, pixels = cells
-    for shift, side in ((1, "below"), (-1, "above")):
-        is_shifted = truth - pred == shift
-        if 2 * pixels[is_shifted].sum() > pixels.sum() and len(np.unique(truth[is_shifted])) > 1:
-            message = f"Most predicted values are 1 {side} the true ones."
-            return [Note("shifted_classes", f"{message} Check that both sides number their classes alike.")]
-    return []
