@@ -190,15 +190,9 @@ def test_bad_input_names_its_cause(keywords, cause):
 
 def test_a_filter_ignores_case_when_the_labels_do():
     truth = ["Cat", "cat", "Cat", "dog", "fox"]
-    assert hitmiss.classify(truth, truth, ignore_case=True, only=["CAT", "dog"]).summary["n"] == 4
+    assert hitmiss.classify(truth, truth, ignore_case=True, only=["CAT", "dog"]).per_class()["support"].sum() == 4
     assert hitmiss.classify(truth, truth, ignore_case=True, exclude=["cat"]).classes == ("dog", "fox")
     assert hitmiss.classify(truth, truth, ignore_case=True, class_map={"cat": "dog"}).classes == ("dog", "fox")
-
-
-@pytest.mark.parametrize("shift", [0, 40])
-def test_logits_that_round_to_certainty_get_a_note(shift):
-    notes = hitmiss.classify([0, 0, 1, 1], scores=np.arange(4) + shift, logits=True).to_dict()["notes"]
-    assert ("saturated_logits" in [note["code"] for note in notes]) == bool(shift)
 
 
 def test_an_unknown_question_is_refused_with_the_near_names():

@@ -103,7 +103,7 @@ def test_unfit_training_data_is_refused(options, message):
 def test_training_values_that_are_spelled_another_way_give_no_share():
     truth, camera = np.repeat(["a", "b"], 100), np.tile(["x", "y"], 100)
     pred = np.where((camera == "x") & (np.arange(200) % 3 == 0), "c", truth)
-    train = {"truth": ["a", "B"], "camera": ["X", "Y"]}
+    train = {"truth": ["a", "bee"], "camera": ["X", "Y"]}
     found = hitmiss.classify(truth, pred).explain(by={"camera": camera}, train=train)
     assert "coverage" not in found
     assert {note["code"] for note in found["notes"]} == {"coverage_unknown", "train_classes"}

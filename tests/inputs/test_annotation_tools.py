@@ -2,6 +2,7 @@
 
 import enum
 import json
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -100,7 +101,8 @@ def test_label_studio_takes_one_finished_annotation_of_a_task():
     assert against(label_studio(right | {"ground_truth": True}, wrong), box)[0] == (1, 0, 0)
     counts, notes = against(label_studio(wrong, right), box)
     assert counts == (1, 0, 0) and "several_annotations" in notes
-    assert "unlabelled_tasks" in against(label_studio(), box)[1]
+    with pytest.raises(hitmiss.InputError, match="finished annotation"):
+        against(label_studio(), box)
 
 
 @pytest.mark.parametrize(
@@ -235,14 +237,15 @@ def test_rotated_tensors_are_refused():
 
 
 @pytest.mark.parametrize(
-    ("index", "is_noted"),
+    ("index", "is_refused"),
     [([0, 1, 2], False), (["c", "a", "b"], False), ([7, 8, 9], False), (["a", "b", "c"], True), ([2, 0, 1], True)],
 )
-def test_groups_indexed_in_another_order_are_noted(index, is_noted):
+def test_groups_indexed_in_another_order_are_refused(index, is_refused):
     import pandas as pd
 
     truth = [{"image_id": name, "boxes": [[0, 0, 9, 9]], "labels": ["cat"]} for name in "cab"]
-    assert ("index_order" in codes(hitmiss.detect(truth, truth, groups=pd.Series([1, 1, 2], index)))) == is_noted
+    with pytest.raises(hitmiss.InputError, match="two orders") if is_refused else nullcontext():
+        assert hitmiss.detect(truth, truth, groups=pd.Series([1, 1, 2], index)).summary["tp"] == 3
 
 
 @pytest.mark.parametrize(("degrees", "bounds"), [(0, [10, 40, 90, 60]), (90, [40, 10, 60, 90])])
@@ -252,12 +255,6 @@ def test_the_rotation_in_cvats_voc_export_is_applied(degrees, bounds):
     file("voc/a.xml", f"<annotation><object><name>bar</name>{box}{angle}</object></annotation>")
     found = hitmiss.detect("voc", [{"image_id": "a", "boxes": [bounds], "labels": ["bar"], "scores": [0.9]}])
     assert (found.summary["map"], "upright_bounds" in codes(found)) == (pytest.approx(1), degrees != 0)
-
-
-def test_label_studios_short_export_is_refused_by_name():
-    region = {"x": 10, "y": 10, "width": 20, "height": 30, "rectanglelabels": ["cat"]}
-    with pytest.raises(hitmiss.InputError, match="JSON-MIN"):
-        hitmiss.detect(file("short.json", json.dumps([{"image": "a.jpg", "label": [region]}])), [])
 
 
 def test_a_lone_convex_polygon_is_not_taken_for_keypoints():

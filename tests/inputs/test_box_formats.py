@@ -26,7 +26,12 @@ def assert_same_figures(got):
 @given(seed=st.integers(0, 10**6), images=st.integers(3, 11), protocol=st.sampled_from(["coco", "voc2007", "voc2010"]))
 def test_one_scene_in_every_pair_of_formats_gives_one_result(tmp_path_factory, seed, images, protocol):
     folder, (truth, pred) = tmp_path_factory.mktemp("scene"), boxes(seed, images, crowds=False)
-    options = {"names": NAMES, "images": writers.pictures(folder / "pictures", truth), "protocol": protocol}
+    options = {
+        "names": NAMES,
+        "images": writers.pictures(folder / "pictures", truth),
+        "protocol": protocol,
+        "shape": "box",
+    }
     truths = [write(folder / f"truth-{write.__name__}", truth) for write in TRUTH_WRITERS]
     preds = [write(folder / f"pred-{write.__name__}", pred) for write in PRED_WRITERS]
     want = hitmiss.detect(in_memory(truth), in_memory(pred), protocol=protocol).to_dict()

@@ -44,15 +44,6 @@ def test_bare_scores_beside_label_sets_are_in_the_order_of_the_classes_not_of_th
 
 
 @pytest.mark.parametrize(
-    ("answer", "is_noted"),
-    [("Yes.", True), ('"no"', True), ("**Yes**", True), ("Answer: no", True), ("maybe", False), ("yes+", False)],
-)
-def test_a_true_class_dressed_in_punctuation_is_noted(answer, is_noted):
-    found = hitmiss.classify(["yes", "no", "yes"], ["yes", "no", answer]).to_dict()
-    assert ("labels_with_punctuation" in [note["code"] for note in found["notes"]]) == is_noted
-
-
-@pytest.mark.parametrize(
     ("truth", "pred"), [(["yes", "yes"], ["Yes.", "Yes."]), (["True", "False"], ["True.", "False"])]
 )
 def test_punctuation_is_noted_for_one_true_class_and_for_truth_values(truth, pred):

@@ -47,17 +47,19 @@ def test_strata_reach_the_items_and_need_weights(evaluate):
 
 
 @pytest.mark.parametrize("keyword", ["pred", "scores", "confidences", "weights", "ids", "groups", "strata", "text"])
-def test_a_series_in_another_index_order_is_noted(keyword):
+def test_a_series_in_another_index_order_is_refused(keyword):
     frame = pd.DataFrame({"labels": [1, 0, 1, 0], "numbers": [0.9, 0.6, 0.8, 0.7]}, index=[7, 3, 5, 1])
     values = frame["labels" if keyword == "pred" else "numbers"]
     others = {"pred": [1, 0, 0, 0], "weights": [1, 2, 1, 2]}
-    assert "index_order" in codes(hitmiss.classify(frame.labels, **others | {keyword: values.sort_index()}))
-    assert "index_order" not in codes(hitmiss.classify(frame.labels, **others | {keyword: values}))
+    with pytest.raises(hitmiss.InputError, match=f"reindex {keyword}"):
+        hitmiss.classify(frame.labels, **others | {keyword: values.sort_index()})
+    assert hitmiss.classify(frame.labels, **others | {keyword: values}).summary["n"] == 4
 
 
 def test_two_series_are_compared_though_the_truth_has_no_index():
     scores = pd.Series([0.9, 0.2, 0.6], index=[2, 0, 1])
-    assert "index_order" in codes(hitmiss.classify([1, 0, 1], scores=scores, weights=pd.Series([1, 2, 3])))
+    with pytest.raises(hitmiss.InputError, match="two orders"):
+        hitmiss.classify([1, 0, 1], scores=scores, weights=pd.Series([1, 2, 3]))
 
 
 @pytest.mark.parametrize("container", [np.array, pd.Series, pd.Index])
@@ -97,20 +99,18 @@ def test_any_column_can_be_kept_and_an_unknown_one_is_refused():
 
 
 @pytest.mark.parametrize("settings", [{}, {"exclude": "c"}])
-def test_a_series_to_slice_by_in_another_index_order_is_noted(settings):
+def test_a_series_to_slice_by_in_another_index_order_is_refused(settings):
     frame = pd.DataFrame({"truth": list("abcab"), "pred": list("abbba"), "site": list("xxyyy")}, index=[7, 3, 5, 1, 2])
     for evaluation in (hitmiss.classify(frame, **settings), hitmiss.classify(frame.truth, frame.pred, **settings)):
-        assert "index_order" not in codes(evaluation, by=frame.site)
-        with pytest.warns(UserWarning, match="reindex site"):
+        assert evaluation.by(frame.site)["value"].to_list() == ["x", "y"]
+        with pytest.raises(hitmiss.InputError, match="reindex site"):
             evaluation.by(frame.site.sort_index())
-            assert "index_order" in codes(evaluation, by=frame.site.sort_index())
 
 
-def test_two_frames_in_two_index_orders_are_noted():
+def test_two_frames_in_two_index_orders_are_refused():
     frame = pd.DataFrame(AUDIT)
-    assert "index_order" in codes(
+    with pytest.raises(hitmiss.InputError, match="two orders"):
         hitmiss.classify(frame[["truth"]], frame[["score"]][::-1], columns={"score": "score"})
-    )
 
 
 @pytest.mark.parametrize("large", [2**53, 2**60, -(2**60)])

@@ -19,12 +19,6 @@ def codes(document):
     return [note["code"] for note in document["notes"]]
 
 
-@pytest.mark.parametrize(("scores", "is_noted"), [([0.9, 0.8, 0.7, 0.95], True), ([0.9, 0.6, 0.8, 0.5], False)])
-def test_a_binary_top_1_score_is_told_from_the_positive_classs(scores, is_noted):
-    found = hitmiss.classify([1, 0, 1, 0], [1, 0, 1, 0], scores=scores).to_dict()
-    assert ("score_may_be_confidence" in codes(found)) == is_noted
-
-
 @pytest.mark.parametrize("key", ["PassengerId", ""])
 def test_the_same_ids_in_two_orders_are_not_paired_by_row(cli, key):
     write(truth=f"{key},label / 1,a / 2,b / 3,a", pred=f"{key},label / 2,b / 1,a / 3,a")

@@ -312,8 +312,8 @@ def test_a_pipelines_answer_beside_the_truth_or_among_three_classes(cli):
 @pytest.mark.parametrize("labels", [["LABEL_1", "LABEL_0"], ["LABEL_0", "LABEL_0"]])
 def test_a_pipelines_own_class_names_point_to_a_class_map(labels):
     results = pd.DataFrame({"label": labels, "score": [0.8, 0.9]})
-    found = hitmiss.classify({"label": [1, 0]}, results, columns={"truth": "label"}).to_dict()
-    assert "no_shared_labels" in [note["code"] for note in found["notes"]]
+    with pytest.raises(hitmiss.InputError, match="class_map="):
+        hitmiss.classify({"label": [1, 0]}, results, columns={"truth": "label"})
 
 
 def test_a_perfect_pipeline_is_not_told_from_a_copy_of_the_truth(cli):

@@ -152,7 +152,7 @@ def test_splits_of_a_data_yaml():
     for arguments, options, cause in (
         ((data, on_train), {}, "same split"),
         ((data, on_train), {"split": "test"}, "'train', 'val'"),
-        (("set/labels/train", on_train), {"split": "train"}, "neither"),
+        (("set/labels/train", on_train), {"split": "train"}, "picks a split of"),
         ((on_train, data), {}, "truth comes first"),
     ):
         with pytest.raises(hitmiss.InputError, match=cause):

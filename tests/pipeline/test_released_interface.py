@@ -12,8 +12,15 @@ from samples import evaluation
 
 RELEASES = sorted(Path(__file__).with_name("released").glob("interface-*.json"))
 
-# It is None, for the protocol's own cap. A test below shows that the released protocols still get 100.
-RESTATED_DEFAULT = "detect: max_dets defaults to 100"
+# Each is now None, which leaves it to the files. CHANGELOG.md says where that changes a result.
+RESTATED_DEFAULTS = {
+    "classify: ignore_case defaults to False",
+    "detect: class_offset defaults to 0",
+    "detect: max_dets defaults to 100",
+    "detect: protocol defaults to 'coco'",
+    "detect: shape defaults to 'box'",
+    "from_matrix: rows defaults to 'truth'",
+}
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.stem)
@@ -27,7 +34,7 @@ def test_the_first_release_is_recorded():
 
 @pytest.mark.parametrize("listing", public_interface.MAY_ONLY_GROW, ids=lambda listing: listing.__name__)
 def test_nothing_released_is_lost(released, listing):
-    assert sorted(set(released[listing.__name__]) - set(listing()) - {RESTATED_DEFAULT}) == []
+    assert sorted(set(released[listing.__name__]) - set(listing()) - RESTATED_DEFAULTS) == []
 
 
 @pytest.mark.parametrize("protocol", ["coco", "voc2007", "voc2010"])

@@ -190,7 +190,7 @@ def test_the_file_is_made_of_standard_parts(path):
     hitmiss.from_matrix(ANIMAL_CELLS, ANIMALS).save(path)
     with np.load(path, allow_pickle=False) as parts:
         manifest = json.loads(parts["manifest.json"])
-        assert (manifest["format"], manifest["version"]) == ("hitmiss", 2)
+        assert (manifest["format"], manifest["version"]) == ("hitmiss", 3)
         assert parts[manifest["data"]["cells"]["cells"]].sum() == 416
 
 

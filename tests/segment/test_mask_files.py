@@ -172,9 +172,9 @@ def test_real_soft_edges_are_refused(data):
 @pytest.mark.parametrize(
     ("name", "save", "cause"),
     [
-        ("a.jpg", lambda x, path: x.save(path), "JPEG"),
-        ("a.png", lambda x, path: x.save(path, "JPEG"), "JPEG"),
-        ("a.tif", lambda x, path: x.save(path, compression="jpeg"), "JPEG"),
+        ("a.jpg", lambda x, path: x.point(lambda grey: grey // 2).save(path), "JPEG"),
+        ("a.png", lambda x, path: x.point(lambda grey: grey // 255 * 9).save(path, "JPEG"), "JPEG"),
+        ("a.tif", lambda x, path: x.point(lambda grey: max(grey, 60)).save(path, compression="jpeg"), "JPEG"),
         ("a.tif", lambda x, path: x.save(path, save_all=True, append_images=[x]), "several pages"),
         ("a.png", lambda x, path: x.crop((0, 0, 96, 48)).save(path), "is 96 by 96 pixels, but pred"),
         ("a.png", lambda x, path: Image.merge("LA", [x, x]).save(path), "transparent"),
@@ -232,10 +232,7 @@ def test_a_stream_may_use_one_buffer_and_memory_stays_flat():
     assert peak < 10e6  # of 200 MB of pixels
 
 
-def test_likely_misreadings_get_a_note():
+def test_a_value_that_the_names_lack_gets_a_note():
     truth, pred = label_maps(0)
     assert codes_of(hitmiss.segment(truth, pred).to_dict()) <= {"too_few_examples"}
-    assert "shifted_classes" in codes_of(hitmiss.segment(truth + 1, pred).to_dict())
-    truth[:, 0] = 255
-    assert "void_counted" in codes_of(hitmiss.segment(truth, pred).to_dict())
-    assert "unnamed_values" in codes_of(hitmiss.segment(truth, pred, names=list("abcde")).to_dict())
+    assert "unnamed_values" in codes_of(hitmiss.segment(truth, pred, names=list("abcd")).to_dict())

@@ -173,10 +173,13 @@ def test_what_is_no_stack_of_masks_is_refused(masks, cause):
         hitmiss.detect(entries, entries, shape="mask")
 
 
-def test_a_placeholder_area_is_said_to_spoil_every_figure_of_poses():
-    entries = [{"keypoints": [[[10, 10], [50, 50]]], "boxes": [[10, 10, 50, 50]], "area": [1], "labels": [1]}]
-    notes = hitmiss.detect(entries, entries, shape="keypoints", sigmas=[0.1, 0.1]).to_dict()["notes"]
-    assert "every figure" in next(note["message"] for note in notes if note["code"] == "placeholder_area")
+def test_a_placeholder_area_does_not_set_the_scale_of_a_pose():
+    truth = {"keypoints": [[[10, 10], [50, 50]]], "boxes": [[10, 10, 50, 50]], "labels": [1]}
+    pred = [truth | {"keypoints": [[[12, 10], [50, 52]]], "scores": [0.9]}]
+    plain, placeholder = (
+        hitmiss.detect([each], pred, shape="keypoints", sigmas=[0.1, 0.1]) for each in (truth, truth | {"area": [1]})
+    )
+    assert placeholder.summary["map"] == plain.summary["map"] > 0.5
 
 
 def test_sigmas_in_thousandths_are_refused():

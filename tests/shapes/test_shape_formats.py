@@ -120,7 +120,8 @@ def test_dota():
         rows = (f"{x['image_id']} {x['score']} {words(x['poly'])}\n" for x in pred if x["category_id"] == label)
         write(f"results/Task1_c{label}.txt", "".join(rows))
     assert figures("labelTxt", "results", shape="rotated") == figures(truth, pred, shape="rotated")
-    upright = hitmiss.detect("labelTxt", "results").to_dict()["notes"]
+    assert figures("labelTxt", "results") == figures(truth, pred, shape="rotated")
+    upright = hitmiss.detect("labelTxt", "results", shape="box").to_dict()["notes"]
     assert any("--shape rotated" in note["message"] for note in upright)
 
 
@@ -230,8 +231,9 @@ def test_lvis_judges_only_what_was_looked_for():
         assert [summary[key] for key in ("tp", "fp", "fn", "map_rare", "map_frequent")] == pytest.approx(
             [1, 1, 1, 1, 0]
         )
-    as_coco = hitmiss.detect(truth, pred)
-    assert (as_coco.summary["fp"], as_coco.summary["fn"]) == (3, 2) and "federated_truth" in codes(as_coco)
+    unasked, as_coco = hitmiss.detect(truth, pred), hitmiss.detect(truth, pred, protocol="coco")
+    assert unasked.summary == pytest.approx(summary, nan_ok=True) and "federated_truth" in codes(unasked)
+    assert (as_coco.summary["fp"], as_coco.summary["fn"]) == (3, 2)
 
 
 def test_open_images_spreads_labels_over_the_hierarchy():
@@ -251,7 +253,8 @@ def test_open_images_spreads_labels_over_the_hierarchy():
 
 
 @pytest.mark.parametrize(
-    ("keywords", "cap"), [({}, 100), ({"protocol": "lvis"}, 300), ({"protocol": "lvis", "max_dets": 100}, 100)]
+    ("keywords", "cap"),
+    [({"protocol": "coco"}, 100), ({}, 300), ({"protocol": "lvis"}, 300), ({"protocol": "lvis", "max_dets": 100}, 100)],
 )
 def test_the_cap_is_the_protocols_own(keywords, cap):
     assert hitmiss.detect(*lvis_scene(0, 2), **keywords).to_dict()["settings"]["max_dets"] == cap

@@ -12,11 +12,12 @@ from hitmiss._api.inputs import described
 from hitmiss._api.types import AnyThreshold, ClassList, ClassMap, Label, PerItem
 from hitmiss._core.messages import InputError, as_switch, suggest
 from hitmiss._core.run import Run
-from hitmiss._io.columns import class_names
+from hitmiss._io.columns import as_array, class_names
 from hitmiss._io.files import PathLike, Reading, is_glob, is_path
 from hitmiss._io.label_arrays import from_arrays
 from hitmiss._io.matrices import matrix_of, read_matrix
 from hitmiss._io.missing_rows import complete_items, with_dropped
+from hitmiss._tasks.classification.by_class import ByClass
 
 if TYPE_CHECKING:
     from hitmiss._io.label_tables import Choices
@@ -183,7 +184,8 @@ def classify(
         if drop_missing:
             arrays, dropped = complete_items(arrays)
         data = from_arrays(**arrays, rules=settings.rules, multilabel=multilabel)
-        settings = replace(settings, labels_are_text=isinstance(next(iter(truth), None), str))  # type: ignore[arg-type]
+        if isinstance(data.scores, ByClass) and not multilabel:
+            settings = replace(settings, labels_are_text=as_array(truth, "truth").dtype.kind in "OUST")
         return settings.array_evaluation(with_dropped(data, dropped))
 
     choices = choices_of(columns or {}, per_item)

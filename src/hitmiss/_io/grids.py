@@ -66,7 +66,7 @@ def grid_of(readings: Iterable[Rows], name: str) -> Grid:
         rows_text = " and ".join(str(square.body[0].number) for square in squares)
         raise InputError(f"{name} holds several matrices, from rows {rows_text}. Give one at a time.")
     square = squares[0] if squares else plain_square(tried[0], name)
-    if not square.columns:
+    if not (square.columns and square.body):
         raise InputError(f"{name} holds no matrix. Give a row of counts for each class.")
     values = counts_in([Line(line.number, list(map(line.at, square.columns))) for line in square.body], name)
     down, across = (names and list(map(class_name, names)) for names in square.names())

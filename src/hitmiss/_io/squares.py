@@ -53,7 +53,8 @@ class Square(NamedTuple):
         first, header = self.columns[0], self.header or Line(0, [])
         beside = [cell for line in self.body for cell in line.cells[: min(self.names_at or 0, first)]]
         corner = header.cells[:first] if self.names_at is None else [header.at(self.names_at), *header.cells[:first]]
-        over = [cell for line in self.above[-3:] for cell in (line.cells[first:] if line.cells[1:] else line.cells)]
+        titles = [line.cells for line in self.above[-3:] if len(set(line.cells) - {""}) <= LONGEST_TITLE]
+        over = [cell for cells in titles for cell in (cells[first:] if cells[1:] else cells)]
         down, across = self.names()
         of_rows, of_columns = [*corner, *beside, shared_prefix(down)], [*over, shared_prefix(across)]
         if self.under_header:  # then the corner is the title of the columns
@@ -98,33 +99,37 @@ def usual_width(lines: Sequence[Line]) -> int:
 def named_squares(lines: Sequence[Line]) -> Iterator[Square]:
     start = 0
     while start < len(lines) - 2:
-        square = square_under(lines, start)
+        square = None if start and continues(lines[start - 1], lines[start]) else square_under(lines, start)
         start += 1
-        if square:
+        if square and square.body:
             yield square
             start += len(square.body)
+
+
+def continues(above: Line, line: Line) -> bool:
+    """Whether both are rows of one table of numbers, so that the second is no header."""
+    return len(above.cells) == len(line.cells) and is_number(above.cells[-1]) and is_number(line.cells[-1])
 
 
 def square_under(lines: Sequence[Line], start: int) -> Square | None:
     """The square whose header is this line, if it is one."""
     header = lines[start]
-    if all(map(is_number, header.cells[1:])) and len(set(header.cells)) < len(header.cells):
-        return None  # a glance, which spares the rows of a large matrix: no class has two columns
     headings = set(map(key_of, header.cells)) - {""}
 
     def is_row(line: Line) -> bool:
         return has_number(line) or not headings.isdisjoint(map(key_of, line.cells))
 
     skipped = list(takewhile(lambda line: not is_row(line), lines[start + 1 : start + 3]))
-    following = lines[start + 1 + len(skipped) :][: 2 * len(header.cells) + 2]
+    first = start + 1 + len(skipped)
+    following = lines[first : first + 2 * len(header.cells) + 2]
     if len(headings) < 2 or len(rows := list(takewhile(is_row, following))) < 2:
         return None
     for shift in dict.fromkeys((0, max(usual_width(rows[:2]) - len(header.cells), 0))):  # a header may lack its corner
         top = Line(header.number, [""] * shift + header.cells)
         if (names_at := column_of_names(top, rows)) is not None:
-            rows = list(takewhile(is_row, lines[start + 1 + len(skipped) :]))
+            rows = list(takewhile(is_row, lines[first:]))
             title = next((cell for line in skipped for cell in line.cells if cell.strip("-=")), "")
-            return cropped(Square(lines[:start], top, rows, names_at, (), title))
+            return cropped(Square(lines[max(start - 3, 0) : start], top, rows, names_at, (), title))
     return None
 
 
@@ -170,7 +175,7 @@ def cropped(square: Square) -> Square:
 
     def is_row(line: Line) -> bool:
         cells = [line.at(place) for place in shared]
-        is_filled = len(line.cells) > shared[-1] and any(cells)
+        is_filled = len(line.cells) > max(shared, default=0) and any(cells)
         return key_of(line.at(names_at or 0)) in classes or (is_filled and 2 * sum(map(is_count, cells)) > len(cells))
 
     return square._replace(body=list(takewhile(is_row, square.body)), columns=columns)

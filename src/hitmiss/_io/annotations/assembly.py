@@ -76,8 +76,9 @@ def placeholder_areas(areas: Array, xywh: Array) -> Array:
     """By object. A mask may fill little of its box, but hardly one pixel, never much more, and not always as much."""
     is_stated, drawn = ~np.isnan(areas), xywh[:, 2] * xywh[:, 3]
     stated = areas[is_stated]
-    if len(stated) > 1 and stated.min() == stated.max() and drawn[is_stated].max() > 2 * drawn[is_stated].min():
-        return is_stated
+    is_usual = areas == (np.median(stated) if len(stated) else np.nan)
+    if np.count_nonzero(is_usual) > len(stated) / 2 and drawn[is_usual].max() > 2 * drawn[is_usual].min():
+        return is_usual
     is_odd = ((areas <= 1) & (drawn >= TINY_BOX)) | (areas > 2 * drawn + TINY_BOX)
     if 2 * np.count_nonzero(is_odd) > len(stated):
         return is_stated

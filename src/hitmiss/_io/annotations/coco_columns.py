@@ -37,7 +37,7 @@ class ShapeReader:
         return readers[shape](columns)
 
     def outlined(self) -> str | None:
-        """The shape that every record holds in place of an upright box. CVAT gives a box that is not turned the angle 0."""
+        """The shape that every record holds in place of an upright box. CVAT's plain boxes have the angle 0."""
         if all(is_rotated(x) for x in self.records if len(x.bbox or ()) != 4) and any(map(rotation_of, self.records)):
             return "rotated"
         if (self.box_lengths == 4).any():

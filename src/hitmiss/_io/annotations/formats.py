@@ -198,7 +198,7 @@ def read_boxes(
         found = read_objects(given, side, reading, shape)
     if split is not None and not found.traits.has_splits:
         raise InputError(
-            f"--split picks a split of a data.yaml, an NDJSON file or a CVAT project, but {found.name} is none. "
+            f"--split picks a split of a data.yaml, an NDJSON file or a CVAT project, not of {found.name}. "
             "List the images of a split with --only-images."
         )
     return found

@@ -78,7 +78,7 @@ def join_images(truth: Annotations, pred: Annotations, pictures: PathLike | None
 
 
 def by_record(truth: Annotations, pred: Annotations) -> Array | None:
-    """The true image of each predicted one, if all are named as Ultralytics renames an NDJSON file's: 7.jpg for its 7th."""
+    """The true image of each predicted one, if they are named as Ultralytics unpacks NDJSON: 7.jpg for the 7th."""
     if not truth.record_names:
         return None
     numbers = [UNPACKED_NAME.sub("", stem(image.name)) for image in images_of(pred)]

@@ -92,6 +92,8 @@ def read(source: Source) -> Annotations:
             add_regions(regions, found)
     listing = found.annotations()
     left_out = [(listing.images or ())[place] for place in unannotated]
+    if left_out and len(left_out) == len(found.file_names):
+        raise InputError(f"No task in {source.name} has a finished annotation. Submit some, and export again.")
     if disputed:
         which = f"{counted(len(disputed), 'image')} ({some(disputed)})"
         source.reading.note("several_annotations", f"{source.name} has several versions of {which}. The last was used.")

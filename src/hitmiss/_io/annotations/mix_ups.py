@@ -32,6 +32,7 @@ LEAST_GAIN_BY_NAME = 0.05  # boxes on a wrong image seldom match
 BEYOND_LUCK, FEWEST_IN_MEMORY = 30, 10  # hits
 FEWEST_SILENT, LOW_SCORE = 5, 0.1  # images with no prediction; and a score that nearly every image has a box above
 IF_MEANT = "If the classes are right as they are, add --class-offset 0."
+TIGHT = 0.7  # IoU
 SWAPPED = "The two look swapped: the truth comes first, then the predictions."
 
 
@@ -105,14 +106,16 @@ class Diagnosis:
                 declared_names(self.truth, self.how) or self.truth.label.names
             )
             return is_unknown and (self.from_files or hits >= BEYOND_LUCK)
-        if hits == len(tried.pred) or (2 * hits >= len(tried.pred) and (self.from_files or hits >= FEWEST_IN_MEMORY)):
+        strict = replace(tried.dataset, protocol=replace(tried.dataset.protocol, iou=TIGHT))
+        tight = int(Detector(strict).is_hit.sum())  # a loose box may overlap its object in any format
+        if tight == len(tried.pred) or (2 * tight >= len(tried.pred) and (self.from_files or hits >= FEWEST_IN_MEMORY)):
             return True
         # Among an untrained model's many boxes some fit anything, and so they fit the next image's objects too.
         moved = replace(tried.pred, image=(tried.pred.image + 1) % tried.size)
         return hits >= FEWEST_IN_MEMORY and 4 * Detector(replace(tried.dataset, pred=moved)).is_hit.sum() <= hits
 
     def other_images(self, share: float) -> MixUp | None:
-        """Ultralytics names images in ways of its own, which may be other images' in the truth. Only some may suffer."""
+        """Ultralytics gives images names and ids that may be other images' in the truth. Only some may suffer."""
         truth, pred, images = self.truth, self.pred, self.joined.images
         if (places := by_record(truth, pred)) is not None:
             cause = "images were renamed after the truth's records, 7.jpg for the seventh: joined by record"
@@ -271,7 +274,7 @@ class Diagnosis:
         least_share = 0.2 if detector.scores.min() < LOW_SCORE else 0.5
         if silent >= max(FEWEST_SILENT, least_share * occupied, 2 * chances.sum() + 2 * np.sqrt(chances.sum())):
             raise InputError(
-                f"{self.pred.name} has nothing for {silent:,} of the {counted(occupied, 'image')} with objects, which "
+                f"{self.pred.name} has nothing for {silent:,} of the {counted(int(occupied), 'image')} with objects, which "
                 "is far more than the model's work on the others explains. If it ran on one split, list that with "
                 "--only-images, or add --only-images predicted. If it saw every image, add --only-images all."
             )

@@ -112,7 +112,7 @@ def shown_values(stored: Stored, named: Iterable[int], ignored: Sequence[int], b
     is_number = (values < FIRST_COLOUR) & ~np.isin(values, known)
     if stored.palette:
         values = np.where(is_number, stored.colours()[values], values)
-    elif is_number.any() and 0 <= values[is_number].min() and values[is_number].max() < len(table):
+    elif is_number.any() and np.isin(values[is_number], range(len(table))).all():
         values[is_number] = np.array(table)[values[is_number]]
     elif is_number.any():
         values[is_number] = FIRST_COLOUR + GREY * values[is_number]

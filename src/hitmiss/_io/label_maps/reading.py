@@ -79,7 +79,7 @@ def read_label_maps(pairs: Iterable[MapPair], numbering: Numbering) -> LabelMaps
 
 
 def are_greys_the_classes(images: Sequence[CountedPair], numbering: Numbering) -> bool:
-    """A palette of greys may only pack the values that the map had, as a GIF's does. Otherwise the index is the class."""
+    """A palette of greys may only pack the map's values, as a GIF's does. Otherwise the index is the class."""
     maps = [stored for image in images for stored in (image.truth, image.pred) if stored.palette]
     in_colour = [stored for stored in maps if not stored.has_grey_palette]
     if not (numbering.legend.names or numbering.is_stated) and (conflict := palette_conflict(in_colour)):

@@ -14,7 +14,7 @@ from hitmiss._tasks.classification.multiclass import Multiclass
 from hitmiss._tasks.classification.multilabel import Multilabel
 from hitmiss._tasks.classification.predictions import Predictions
 from hitmiss._tasks.classification.sparse_multilabel import SparseMultilabel
-from hitmiss._tasks.classification.spellings import on_wordy_answers
+from hitmiss._tasks.classification.spellings import on_other_answers
 
 # Negative, then positive. True and False are already 1 and 0.
 USUAL_PAIRS = (("0", "1"), ("-1", "1"), ("no", "yes"), ("No", "Yes"), ("NO", "YES"))
@@ -38,7 +38,7 @@ def classifier(source: Predictions) -> Classifier:
     classes, positive = positive_among(classes, data)
     require_scores_for(classes, data)
     if isinstance(data.pred, Labels):
-        notes += on_wordy_answers(data.truth.names, data.pred.names)
+        notes += on_other_answers(data.truth.names, data.pred.names)
     if positive is None:
         return Multiclass(Inferred(source, data, classes, notes, classifier))
     return Binary(Inferred(source, data, classes, notes, classifier), classes.index(positive))

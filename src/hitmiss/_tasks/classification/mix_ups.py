@@ -17,7 +17,7 @@ from hitmiss._tasks.classification.binary import Binary
 from hitmiss._tasks.classification.by_class import ByClass
 from hitmiss._tasks.classification.classifier import Classifier
 
-NUMBERED = re.compile(rf"{DECIMAL.pattern}|label_\d+", re.I)  # the latter by a model that was saved without names
+UNNAMED = re.compile(r"label_\d+", re.I)  # how a Hugging Face model that was saved without names answers
 TWO_CODINGS = {frozenset({"0", "1"}), frozenset({"-1", "1"})}
 AGREEMENT = 0.7  # the share of rows that a renaming must put right
 FEWEST_ROWS = 20
@@ -59,9 +59,11 @@ def refuse_other_labels(truth: Labels, pred: Labels, from_file: bool) -> None:
             f"Number both sides alike. {IF_REAL}"
         )
     if true.isdisjoint(predicted):
-        true_numbers, predicted_numbers = (all(map(NUMBERED.fullmatch, side)) for side in (true, predicted))
+        true_numbers, predicted_numbers = (all(map(DECIMAL.fullmatch, side)) for side in (true, predicted))
         is_other_kind = true_numbers != predicted_numbers and (predicted_numbers or len(predicted) > 1)
-        is_mix_up = is_other_kind or (from_file and len(true) > 1) or is_renaming(truth, pred)
+        is_unnamed = all(map(UNNAMED.fullmatch, predicted)) and not any(map(UNNAMED.fullmatch, true))
+        is_test_set = from_file and 1 < len(true) < len(truth)
+        is_mix_up = is_other_kind or is_unnamed or is_test_set or is_renaming(truth, pred)
     else:
         is_mix_up = {frozenset(true), frozenset(predicted)} == TWO_CODINGS
     if is_mix_up:
@@ -96,9 +98,12 @@ def is_renaming(truth: Labels, pred: Labels) -> bool:
     sizes, count = np.bincount(truth.codes), len(truth.names)
     if count < 2 or len(pred.names) != count or 2 * np.count_nonzero(sizes == 1) > len(truth):
         return False
-    pairs = Confusion.tally(truth.codes, pred.codes, count)
+    pairs, meant = Confusion.tally(truth.codes, pred.codes, count), np.full(count, -1)
     is_usual = 2 * pairs.cells > sizes[pairs.rows]
-    return len(set(pairs.columns[is_usual])) == count and pairs.cells[is_usual].sum() >= AGREEMENT * len(truth)
+    meant[pairs.columns[is_usual]] = pairs.rows[is_usual]
+    if meant.min() < 0 or (truth.codes == meant[pred.codes]).mean() < AGREEMENT:
+        return False
+    return beyond_chance(truth.codes, meant[pred.codes]) > 3
 
 
 def refuse_careless_case(truth: Labels, pred: Labels) -> None:

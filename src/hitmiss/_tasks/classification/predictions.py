@@ -115,7 +115,9 @@ class Predictions(ItemData):
     def kept(self, wanted: ClassFilter) -> "Predictions":
         """Drops the rows whose truth is excluded; in a multilabel task, the columns that are not wanted."""
         wanted = self._fitted(wanted)
-        kept = self.renamed(wanted.rename)
+        # Once a class's rows are dropped, nothing shows that the answers in its other spellings are one class.
+        dropped_as = {name: self.spellings.class_of(name) for name in wanted.exclude}
+        kept = self.renamed(lambda name: dropped_as.get(wanted.rename(name), wanted.rename(name)))
         if isinstance(kept.truth, Labels):
             keep = np.array([name not in wanted.exclude for name in kept.truth.names], bool)[kept.truth.codes]
             kept = replace(kept, rules=replace(kept.rules, only=wanted.only or kept.rules.only))

@@ -80,8 +80,11 @@ def core_of(answer: str) -> str:
     return class_name(core[0]) if core else answer
 
 
-def on_wordy_answers(true: Sequence[str], predicted: Sequence[str]) -> Iterator[Note]:
+def on_other_answers(true: Sequence[str], predicted: Sequence[str]) -> Iterator[Note]:
     """To find the class in a sentence would be a guess: "No, on second thought yes" starts with one."""
+    if set(true).isdisjoint(predicted) and len(true) + len(predicted) > 2:
+        message = f"No predicted label ({some(predicted)}) is a true one ({some(true)})."
+        yield Note("no_shared_labels", f"{message} If they are two spellings, join them with --class-map.")
     known = {name.casefold() for name in true}
 
     def holds_a_class(answer: str) -> bool:

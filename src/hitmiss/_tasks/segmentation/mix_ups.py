@@ -48,7 +48,7 @@ def refuse_mix_ups(maps: LabelMaps, from_files: bool) -> None:
 
 
 def shift_of(cells: Cells, from_files: bool) -> int:
-    """What to add to the predicted values, if most pixels agree only then, and the last true class is never predicted."""
+    """What to add to the predicted values so that most pixels agree, or 0."""
     truth, pred, pixels = cells
     for shift, last in ((1, truth.max()), (-1, truth.min())):
         is_shifted = truth - pred == shift
