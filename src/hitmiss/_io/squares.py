@@ -183,8 +183,9 @@ def cropped(square: Square) -> Square:
 
 def plain_square(lines: Sequence[Line], name: str) -> Square:
     """Where at most one side has names, or the two sides spell them differently."""
-    used = [place for line in lines for place, cell in enumerate(line.cells) if cell]
-    lines = [Line(number, cells[min(used) : max(used) + 1]) for number, cells in lines]
+    used = {place for line in lines for place, cell in enumerate(line.cells) if cell}
+    within_margins = slice(min(used, default=0), max(used, default=0) + 1)
+    lines = [Line(number, cells[within_margins]) for number, cells in lines]
 
     def is_row(line: Line) -> bool:
         return has_number(line) and 2 * sum(map(is_count, line.cells)) >= len(line.cells)
