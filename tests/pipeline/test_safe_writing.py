@@ -10,6 +10,8 @@ import polars as pl
 import pytest
 from PIL import Image
 
+import hitmiss
+
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions, limits or shell")
 FAILING_GATE = "counts --tp 1 --fp 2 --fn 3 --require 'recall > 0.9'"
 
@@ -165,3 +167,60 @@ def test_nothing_is_written_into_a_folder_of_parquet_parts(cli, output):
     pl.DataFrame({"truth": [1, 0], "pred": [1, 1]}).write_parquet("parts/000000_0")  # as Hive names a part
     assert cli("classify", "parts", "--errors", output).status == 2
     assert cli("classify", "parts", "--json").json["summary"]["n"] == 2
+
+
+@pytest.fixture
+def saved(cli, inputs, monkeypatch):
+    """Saved evaluations, in a folder that is then the working one."""
+    Path("mine.csv").write_text("id,truth\na,0\nb,1\n")
+    Path("theirs, too.csv").write_text("id,truth\nc,0\nd,1\n")
+    Path("scores.csv").write_text("id,score\na,0.2\nb,0.3\n")
+    Path("more.csv").write_text("id,score\nc,0.2\nd,0.9\n")
+    Path("meta.csv").write_text("id,site\na,x\nb,y\n")
+    for command in (
+        ["classify", "mine.csv", "scores.csv", "--id", "id", "--meta", "meta.csv", "--save", "runs/one"],
+        ["classify", "theirs, too.csv", "more.csv", "--id", "id", "--save", "runs/two"],
+        ["classify", "mine.csv", "scores.csv", "--id", "id", "--save", "runs/plain"],
+        ["merge", "runs/plain", "runs/two", "--save", "runs/both"],
+        ["classify", "parts/*.parquet", "--save", "runs/parts"],
+        ["detect", "data.yaml", "pred", "--save", "runs/boxes"],
+    ):
+        assert cli(*command).status == 0
+    monkeypatch.chdir("runs")
+
+
+@pytest.mark.parametrize(
+    ("command", "path"),
+    [
+        ("show one --label-issues", "mine.csv"),
+        ("show one --errors", "scores.csv"),
+        ("show one --save", "meta.csv"),
+        ("show both --errors", "theirs, too.csv"),
+        ("show both --errors", "more.csv"),
+        ("show parts --errors", "parts/a.parquet"),
+        ("show boxes --errors", "labels/val/a.txt"),
+        ("show boxes --report", "pred/a.txt"),
+        ("show boxes --save", "images/val/a.png"),
+        ("merge plain two --errors", "more.csv"),
+        ("compare plain one --errors", "meta.csv"),
+        ("pick one ../more.csv -n 1 --out", "mine.csv"),
+    ],
+)
+def test_the_inputs_of_a_saved_evaluation_are_spared(cli, saved, command, path):
+    before = Path("..", path).read_bytes()
+    result = cli(*command.split(), Path("..", path))
+    assert result.status == 2 and "would overwrite" in result.err
+    assert Path("..", path).read_bytes() == before
+
+
+def test_a_file_of_an_inputs_name_in_another_folder_is_no_input(cli, saved):
+    Path("scores.csv").write_text("old")
+    assert cli("show", "one", "--errors", "scores.csv").status == 0
+
+
+@pytest.mark.parametrize("method", ["save", "report", "write_label_issues"])
+def test_python_spares_the_inputs_too(cli, inputs, method):
+    before = contents()
+    with pytest.raises(hitmiss.InputError, match="would overwrite"):
+        getattr(hitmiss.classify("rows.csv"), method)("rows.csv")
+    assert contents() == before

@@ -260,7 +260,7 @@ def test_yolo_keeps_every_other_line_and_file(cli):
     evaluation = hitmiss.detect("labels", "pred")
     evaluation.write_fixed_labels("fixed", all_wrong(evaluation))
     assert {path.name: content for path, content in contents("fixed").items()} == {
-        "a.txt": b"# checked\r\n1 0.200 0.2 0.1 0.1\r\n\r\n1 0.80 0.8 0.1 0.1\r\n0 0.2 0.7 0.1 0.1\r\n",
+        "a.txt": b"# checked\r\n1 0.200 0.2 0.1 0.1\r\n\r\n1 0.80 0.8 0.1 0.1\r\n0 0.2 0.7 0.1 0.1",
         "b.rf.1.txt": b"1 0.25 0.5 0.1 0.2\n",
         "classes.txt": b"cat\ndog\n",
     }
@@ -272,7 +272,7 @@ def test_an_image_stays_in_a_table_when_its_last_label_goes(cli):
     write("pred.csv", "image,label,x1,y1,x2,y2\nb.jpg,dog,1,1,9,9\nb.jpg,cat,20,20,30.5,30\n")
     evaluation = hitmiss.detect("truth.csv", "pred.csv")
     evaluation.write_fixed_labels("fixed.csv", all_wrong(evaluation))
-    rows = "a.jpg,99,88,,,,,,,x\nb.jpg,77,66,dog,2,1,1,9,9,y\nb.jpg,77,66,cat,1,20.0,20.0,30.5,30.0,\n"
+    rows = "a.jpg,99,88,,,,,,,x\nb.jpg,77,66,dog,2,1,1,9,9,y\nb.jpg,77,66,cat,1,20,20,30.5,30,\n"
     assert Path("fixed.csv").read_text() == header + rows
 
 
@@ -331,7 +331,7 @@ def test_a_saved_classifier_knows_its_table_from_another_folder(cli, monkeypatch
     all_wrong(evaluation).write_csv("elsewhere/verdicts.csv")
     monkeypatch.chdir("elsewhere")
     show = ["show", "run.hitmiss", "--verdicts", "verdicts.csv", "--fixed-labels"]
-    assert "would change" in cli(*show, "../truth.csv").err
+    assert "would overwrite" in cli(*show, "../truth.csv").err
     assert cli(*show, "fixed.csv").status == 0
     assert Path("fixed.csv").read_text() == "truth,pred,remark\nb,b,mine\nb,b,\nc,c,\n"
 

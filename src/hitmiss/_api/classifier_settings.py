@@ -1,6 +1,5 @@
 """The keywords of `classify` that hold for all items. Whole tables, batches and Dask parts share them."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
@@ -15,7 +14,7 @@ from hitmiss._core.messages import InputError, as_switch, require_fraction
 from hitmiss._core.run import Run
 from hitmiss._core.task import Task
 from hitmiss._io.columns import as_array, class_names
-from hitmiss._io.files import Reading, is_path
+from hitmiss._io.files import Reading
 from hitmiss._io.label_arrays import TEXT_COLUMN
 from hitmiss._io.side_files import class_filter
 from hitmiss._tasks.classification.classifier import Classifier
@@ -63,7 +62,7 @@ class Settings:
             wanted=class_filter(given("class_map"), given("only"), given("exclude"), Reading(given("encoding"))),
             threshold=given("threshold"),
             zero_division=given("zero_division"),
-            inputs=described(keywords) | truth_path_of(given("truth")),
+            inputs=described(keywords),
             kept_columns=tuple(kept.split(",") if isinstance(kept, str) else map(str, kept)),
             from_file=is_path(given("truth")),
         )
@@ -94,12 +93,6 @@ def only_label(positive: object) -> object:
     if labels.size != 1:
         raise InputError(f"--positive is one label, but has {labels.size:,}. To merge classes, use --class-map.")
     return labels.item()
-
-
-def truth_path_of(truth: object) -> dict[str, str]:
-    """So that `--fixed-labels` finds the table again, and spares it, from any working folder."""
-    is_file = is_path(truth) and os.path.isfile(truth)
-    return {"truth_path": os.path.abspath(str(truth))} if is_file else {}
 
 
 def checked_max_fpr(max_fpr: float | None) -> float | None:

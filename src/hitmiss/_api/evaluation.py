@@ -17,6 +17,7 @@ from hitmiss._core.messages import InputError, quoted, suggest
 from hitmiss._core.run import Run
 from hitmiss._io.atomic_write import write_text
 from hitmiss._io.files import PathLike, is_path
+from hitmiss._io.overwrite_guard import require_inputs_spared
 from hitmiss._io.side_files import read_thresholds
 from hitmiss._options import Options
 from hitmiss._report.page_options import PageOptions
@@ -339,6 +340,7 @@ class Evaluation:
         """
         from hitmiss._results.label_issues import write_label_issues
 
+        require_inputs_spared(self._run, {"--label-issues": path})
         results = self._results(**options)
         for note in write_label_issues(results.run, results.label_issues, path):
             warnings.warn(in_python(note.message), stacklevel=2)
@@ -346,8 +348,8 @@ class Evaluation:
     def write_fixed_labels(self, path: PathLike, verdicts: VerdictTable) -> None:
         """Write a copy of the truth in which the labels that were judged wrong are fixed.
 
-        The original stays as it is. Unless it is a COCO file, YOLO labels or a table's file, the copy is made from the
-        loaded data, with a warning.
+        The original stays as it is. The copy of a COCO file, of YOLO labels or of a table's file differs from it only
+        where a label was fixed. Any other is made from the loaded data, with a warning.
 
         Parameters
         ----------
@@ -661,6 +663,7 @@ class Evaluation:
         from hitmiss._report.inline import InlinePage
         from hitmiss._report.page import evaluation_page
 
+        require_inputs_spared(self._run, {"--report": path})
         place = "report.html" if path is None else path  # links to pictures start from its folder
         page = evaluation_page(self._results(**options), PageOptions(place, title, report_size))
         if path is None:
@@ -682,6 +685,7 @@ class Evaluation:
         """
         from hitmiss._io.saved import save
 
+        require_inputs_spared(self._run, {"--save": path})
         save(self._run, path)
 
     def _results(self, **options: Any) -> Results:

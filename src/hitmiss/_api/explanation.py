@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hitmiss._io.files import PathLike
+from hitmiss._io.overwrite_guard import require_inputs_spared
 from hitmiss._report import markup, terminal
 from hitmiss._report.blocks import Block, Heading
 from hitmiss._report.findings import findings
@@ -99,6 +100,7 @@ class Explanation(Mapping[str, Any]):
         """
         from hitmiss._results.review import write_review
 
+        require_inputs_spared(self._found.run, {"--review": path})
         write_review(self._found, path)
 
     def __getitem__(self, section: str) -> Any:

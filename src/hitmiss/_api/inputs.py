@@ -10,6 +10,7 @@ from hitmiss._core.abilities import ItemTask
 from hitmiss._core.messages import InputError
 from hitmiss._core.run import Run
 from hitmiss._io.meta import column_name
+from hitmiss._io.recorded import absolute_paths
 
 LONGEST_LIST = 50
 RECORDED_ELSEWHERE = ("threshold", "zero_division", "shape", "protocol", "iou", "max_dets", "scheduler")
@@ -25,7 +26,7 @@ def described(arguments: Mapping[str, Any]) -> dict[str, str]:
             found |= {f"{key}_column" if key in ("truth", "pred") else key: str(x) for key, x in value.items()}
         elif is_worth_recording(name, value):
             found[name] = str(value)
-    return found
+    return found | absolute_paths(arguments)
 
 
 def is_worth_recording(name: str, value: object) -> bool:

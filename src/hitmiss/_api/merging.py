@@ -9,6 +9,7 @@ from hitmiss._api.evaluation import Evaluation, load
 from hitmiss._core.messages import InputError, joined_notes, some
 from hitmiss._core.run import Run
 from hitmiss._io.files import PathLike, is_path
+from hitmiss._io.recorded import PATH_KEYWORDS, paths_of
 
 
 def merge(parts: Iterable[Evaluation | Accumulator | PathLike]) -> Evaluation:
@@ -90,6 +91,14 @@ def require_same_settings(runs: Sequence[Run]) -> None:
                 )
 
 
+def joined_inputs(runs: Sequence[Run]) -> dict[str, str]:
+    inputs = {name: ", ".join(dict.fromkeys(run.inputs.get(name, "") for run in runs)) for name in runs[0].inputs}
+    for name in PATH_KEYWORDS:
+        if paths := dict.fromkeys(os.path.abspath(path) for run in runs for path in paths_of(run, name)):
+            inputs[f"{name}_path"] = "\n".join(paths)
+    return inputs
+
+
 def merged(runs: Sequence[Run]) -> Run:
     if not runs:
         raise InputError("There are no parts to merge.")
@@ -100,7 +109,7 @@ def merged(runs: Sequence[Run]) -> Run:
         task=runs[0].task.merged([run.task for run in runs]),
         given_threshold=None,
         pictures=pictures.pop() if len(pictures) == 1 else None,
-        inputs={name: ", ".join(dict.fromkeys(run.inputs.get(name, "") for run in runs)) for name in runs[0].inputs},
+        inputs=joined_inputs(runs),
         notes=joined_notes([run.notes for run in runs]),
     )
     return whole.at(threshold)

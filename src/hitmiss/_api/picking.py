@@ -10,12 +10,14 @@ from hitmiss._core.run import Run
 from hitmiss._io import columns
 from hitmiss._io.atomic_write import write_text
 from hitmiss._io.files import PathLike
+from hitmiss._io.overwrite_guard import require_inputs_spared
 from hitmiss._picking.picks import Picks, pick_items
 from hitmiss._picking.request import Request
 from hitmiss._results.picks import write_picks
 
 
 def picked(run: Run, request: Request, out: PathLike | None = None, report: PathLike | None = None) -> Picks:
+    require_inputs_spared(run, {"--out": out, "--report": report}, pool=request.pool)
     picks = pick_items(with_named_columns(run, request), request)
     if out is not None:
         picks = replace(picks, notes=picks.notes + write_picks(picks, out))

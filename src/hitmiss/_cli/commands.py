@@ -51,15 +51,17 @@ def segment(given: dict[str, Any]) -> Run:
     return adjusted(hitmiss.segment(groups=given.pop("group", None), **given)._run, **later)
 
 
-def show(given: dict[str, Any]) -> Run:
-    return adjusted(hitmiss.load(given.pop("saved"))._run, **given)
+def show(given: dict[str, Any], options: Options, outputs: Outputs) -> CommandResult:
+    saved = outputs.load(given.pop("saved"))
+    return evaluate(lambda given: adjusted(saved, **given), given, options, outputs)
 
 
-def merge(given: dict[str, Any]) -> Run:
+def merge(given: dict[str, Any], options: Options, outputs: Outputs) -> CommandResult:
     from hitmiss._api.merging import merged
 
-    parts = [hitmiss.load(path)._run for path in given.pop("saved")]
-    return adjusted(merged([part.at(None) for part in parts] if "threshold" in given else parts), **given)
+    parts = list(map(outputs.load, given.pop("saved")))
+    whole = merged([part.at(None) for part in parts] if "threshold" in given else parts)
+    return evaluate(lambda given: adjusted(whole, **given), given, options, outputs)
 
 
 def evaluate(
@@ -74,7 +76,7 @@ def compare(given: dict[str, Any], options: Options, outputs: Outputs) -> Comman
     from hitmiss._results.models import compared
 
     paths = [given.pop("old"), *given.pop("new")]
-    runs = dict(zip(model_names(paths), (adjusted(hitmiss.load(path)._run, **given) for path in paths), strict=True))
+    runs = dict(zip(model_names(paths), (adjusted(outputs.load(path), **given) for path in paths), strict=True))
     return outputs.of_comparison(compared(runs, options))
 
 
@@ -113,8 +115,8 @@ COMMANDS: dict[str, Callable[[dict[str, Any], Options, Outputs], CommandResult]]
     "classify": classify_models,
     "detect": partial(evaluate, detect),
     "segment": partial(evaluate, segment),
-    "show": partial(evaluate, show),
-    "merge": partial(evaluate, merge),
+    "show": show,
+    "merge": merge,
     "compare": compare,
     "demo": demo,
 }

@@ -7,11 +7,12 @@ from dataclasses import field
 from typing import TYPE_CHECKING, Any
 
 from hitmiss._cli.console import say, shows_bold, width
-from hitmiss._cli.overwrite_guard import require_safe_outputs
 from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, Note
+from hitmiss._core.run import Run
 from hitmiss._io.atomic_write import write_text
 from hitmiss._io.exports import write_table, write_thresholds
+from hitmiss._io.overwrite_guard import require_inputs_spared, require_safe_outputs
 from hitmiss._options import Options
 from hitmiss._report import terminal
 from hitmiss._report.blocks import Block
@@ -83,6 +84,13 @@ class Outputs:
         require_report_size(self.report_size)
         options.rules  # noqa: B018 (parses them)
         require_safe_outputs(self.files, vars(options) | dict(arguments))
+
+    def load(self, path: str) -> Run:
+        """A saved evaluation, whose own inputs no output may harm."""
+        from hitmiss._io.saved import read
+
+        require_inputs_spared(run := read(path), self.files)
+        return run
 
     def text(self, document: Mapping[str, Any], blocks: Callable[[bool], Iterable[Block]]) -> str:
         """`blocks` is told whether to include the notes, which otherwise go only to standard error."""

@@ -6,7 +6,7 @@ import hitmiss
 from hitmiss._api.adjusting import adjusted
 from hitmiss._api.picking import picked
 from hitmiss._cli.outputs import CommandResult, Outputs
-from hitmiss._cli.overwrite_guard import require_safe_outputs
+from hitmiss._io.overwrite_guard import require_inputs_spared, require_safe_outputs
 from hitmiss._options import Options
 from hitmiss._picking.request import Request
 from hitmiss._report.outline import closing
@@ -22,6 +22,7 @@ def run(given: dict[str, Any]) -> CommandResult:
     files = {option: path for option, path in (("--out", out), ("--report", report)) if path is not None}
     require_safe_outputs(files, given)
     saved = hitmiss.load(given.pop("saved"))._run
+    require_inputs_spared(saved, files)
     run = adjusted(saved, threshold=given.pop("threshold", None), images=given.pop("images", None))
     picks = picked(run, Request(ids=given.pop("id", None), **given), out, report)
     document = picks_json(picks)

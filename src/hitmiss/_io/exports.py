@@ -1,7 +1,9 @@
 """Tables and small files for people to open, or for other programs to read."""
 
+import gzip
 import io
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,11 +16,25 @@ from hitmiss._io.files import PathLike, shown
 if TYPE_CHECKING:
     import polars as pl
 
+ONLY_READ = (".xlsx", ".xls", ".npy", ".npz")
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", *ONLY_READ)
+
+
+def suffix_of(path: PathLike) -> str:
+    """The one that names the format, which is the one before any `.gz`."""
+    return Path(os.fspath(path).lower().removesuffix(".gz")).suffix
+
 
 def write_table(frame: "pl.DataFrame", path: PathLike) -> None:
-    """In the format that the file's name asks for; CSV if it asks for none."""
-    suffix = Path(path).suffix.lower()
-    if suffix in (".xlsx", ".xls", ".gz"):
+    """For people to open, so no cell of a CSV file can run as a formula."""
+    is_csv = suffix_of(path) not in (".parquet", ".json", ".jsonl", ".ndjson")
+    write_data(without_formulas(frame) if is_csv else frame, path)
+
+
+def write_data(frame: "pl.DataFrame", path: PathLike) -> None:
+    """Every cell as it is, in the format that the file's name asks for; CSV if it asks for none."""
+    suffix = suffix_of(path)
+    if suffix in ONLY_READ:
         raise InputError(f"Cannot write {shown(path)}: tables are written as .csv, .tsv, .parquet, .json or .jsonl.")
     content = io.BytesIO()  # writing to a full disk, Polars raises errors of its own, or cuts a JSON file off silently
     if suffix == ".parquet":
@@ -27,10 +43,17 @@ def write_table(frame: "pl.DataFrame", path: PathLike) -> None:
         frame.write_json(content)
     elif suffix in (".jsonl", ".ndjson"):
         frame.write_ndjson(content)
+    elif any(dtype.is_nested() for dtype in frame.dtypes):
+        raise InputError(f"The table has a column of lists, which {shown(path)} cannot hold. Name a .parquet file.")
     else:
-        without_formulas(frame).write_csv(content, separator="\t" if suffix == ".tsv" else ",")
+        frame.write_csv(content, separator="\t" if suffix == ".tsv" else ",")
+    write_packed(content.getvalue(), path)
+
+
+def write_packed(content: bytes, path: PathLike) -> None:
+    """With gzip, if the name ends in `.gz`."""
     with replacing(path) as scratch:
-        scratch.write_bytes(content.getbuffer())
+        scratch.write_bytes(gzip.compress(content, mtime=0) if os.fspath(path).lower().endswith(".gz") else content)
 
 
 def without_formulas(frame: "pl.DataFrame") -> "pl.DataFrame":

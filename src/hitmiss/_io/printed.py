@@ -36,3 +36,22 @@ def is_collection(text: str) -> bool:
 def elements(text: str) -> list[str]:
     """Of a printed list, tuple, set, array or tensor."""
     return ["".join(groups) for groups in ELEMENT.findall(unwrapped(text))]
+
+
+def like(values: list[str], example: str) -> str:
+    """A printed collection with the example's brackets, separator and quotation marks."""
+    example = unwrapped(example)
+    found = list(ELEMENT.finditer(example))
+    opening, closing = (example[: found[0].start()], example[found[-1].end() :]) if found else ("[", "]")
+    separator = example[found[0].end() : found[1].start()] if len(found) > 1 else ", "
+    quote = found[0][0][0] if found else "'"
+
+    def written(value: str) -> str:
+        if quote not in "'\"" and ELEMENT.fullmatch(value):
+            return value
+        return f'"{value}"' if "'" in value or (quote == '"' and '"' not in value) else f"'{value}'"
+
+    if opening == "{" and not values:
+        return "set()"
+    comma = "," if opening == "(" and len(values) == 1 else ""
+    return opening + separator.join(map(written, values)) + comma + closing.lstrip(",")

@@ -1,14 +1,61 @@
 """How a run's input was read, so that a training set, a pool or the truth's own file is read in the same way."""
 
-from collections.abc import Callable
+import glob
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hitmiss._core.labels import spelled_alike
 from hitmiss._core.run import Run
-from hitmiss._io.files import Reading
+from hitmiss._io.files import Reading, is_glob, is_path
 
 if TYPE_CHECKING:
     from hitmiss._io.label_tables import Choices
+
+# The keywords that may name files. Among a run's inputs, NAME_path has their absolute paths, one a line.
+PATH_KEYWORDS = (
+    *("truth", "pred", "cells", "images", "meta", "names", "truth_names"),
+    *("class_map", "only_images", "image_labels", "hierarchy"),
+)
+
+
+def absolute_paths(arguments: Mapping[str, object]) -> dict[str, str]:
+    """So that the files are found again, and spared, from any working folder."""
+    found = {}
+    for name in PATH_KEYWORDS:
+        value = arguments.get(name)
+        is_shards = name in ("truth", "pred") and isinstance(value, list | tuple) and value and is_file_name(value[0])
+        values: Sequence[Any] = value if is_shards else [value]  # type: ignore[assignment]
+        if paths := [absolute(os.fspath(each)) for each in values if is_file_name(each)]:
+            found[f"{name}_path"] = "\n".join(paths)
+    return found
+
+
+def is_file_name(value: object) -> bool:
+    return is_path(value) and (os.path.exists(value) or is_glob(value))
+
+
+def absolute(path: str) -> str:
+    return os.path.join(glob.escape(os.getcwd()), path) if is_glob(path) else os.path.abspath(path)
+
+
+def paths_of(run: Run, name: str) -> list[str]:
+    """The files, folders and globs that a keyword named."""
+    if name != "truth" and f"{name}_path" in run.inputs:
+        return run.inputs[f"{name}_path"].splitlines()
+
+    # Files saved by version 0.2 have only the truth's absolute path, and join those of merged parts with commas.
+    def listed(key: str) -> list[str]:
+        text = run.inputs.get(key, "")
+        return list(filter(None, {*text.splitlines(), *text.split(", ")}))
+
+    truths = [Path(path) for path in listed("truth_path")]
+    if name == "truth" and truths:
+        return list(map(str, truths))
+    depths = {len(Path(os.path.normpath(path)).parts) for path in listed("truth")}
+    folders = {Path(), *(Path(*truth.parts[:-depth]) for truth in truths for depth in depths if depth)}
+    return [str(folder / path) for folder in folders for path in listed(name)]
 
 
 def reading_of(run: Run) -> Reading:

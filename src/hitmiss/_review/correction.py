@@ -1,6 +1,5 @@
 """An evaluation in the light of verdicts: its figures with the wrong labels fixed, and estimates for a full review."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -15,7 +14,8 @@ from hitmiss._core.pixels import PixelTask
 from hitmiss._core.run import Run
 from hitmiss._core.task import Figures
 from hitmiss._explain.label_issues import label_issues, renames_an_object
-from hitmiss._io.files import PathLike, Reading, is_path
+from hitmiss._io.files import PathLike, Reading
+from hitmiss._io.overwrite_guard import require_inputs_spared
 from hitmiss._review.box_fixes import contests_a_label
 from hitmiss._review.estimates import (
     Estimate,
@@ -25,8 +25,12 @@ from hitmiss._review.estimates import (
     corrected_precision,
     corrected_recall,
 )
-from hitmiss._review.truths import truth_of
+from hitmiss._review.fixed_labels.classifier import ClassifierTruth
+from hitmiss._review.fixed_labels.detector import DetectorTruth
+from hitmiss._review.fixed_labels.truth import Truth
 from hitmiss._review.verdicts import LABEL_WRONG, VERDICTS, read_verdicts
+from hitmiss._tasks.classification.classifier import Classifier
+from hitmiss._tasks.detection.dataset import Dataset
 
 LEANING = (
     "Only disagreements between the model and the labels were reviewed, so the corrected figures lean toward the "
@@ -43,7 +47,7 @@ class Correction:
         run.require_counts("--verdicts")
         self.run, self.source, self.level, self.reading = run, source, level, Reading()
         self.truth = truth_of(run)
-        self.judged = read_verdicts(source, run, self.truth.classes(), self.reading)
+        self.judged = read_verdicts(source, run, self.truth.classes, self.reading)
         self.verdicts = self.judged[0]  # on the errors at the run's own threshold
 
     def count(self, *verdicts: str) -> int:
@@ -133,22 +137,17 @@ class Correction:
 
     def write_fixed_labels(self, path: PathLike) -> list[Note]:
         """Returns what the user should know of the copy."""
-        originals = self.truth.originals()
-        if is_path(self.source):
-            originals.append(Path(self.source))
-        require_apart(Path(path), originals)
+        require_inputs_spared(self.run, {"--fixed-labels": path}, verdicts=self.source)
         self.fixed_run  # noqa: B018 (refuses labels that could not be evaluated)
         return self.truth.write(self.judged, Path(path))
 
 
-def require_apart(path: Path, originals: list[Path]) -> None:
-    target = Path(os.path.realpath(path))
-    existing = [place for place in (target, *target.parents) if os.path.exists(place)]
-    for original in filter(os.path.exists, originals):
-        if any(place.samefile(original) for place in existing):
-            raise InputError(
-                f"--fixed-labels writes a new copy, but {path} would change {original}. Choose another place."
-            )
+def truth_of(run: Run) -> Truth:
+    if isinstance(run.task, Classifier):
+        return ClassifierTruth(run, run.task.named_data)
+    if isinstance(run.task.data, Dataset):
+        return DetectorTruth(run, run.task.data)
+    raise InputError("--verdicts cannot fix this kind of truth.")
 
 
 def labels_at_fault(run: Run, verdicts: object = None, unlabelled: Array | None = None) -> Array:

@@ -81,25 +81,41 @@ def of_columns(columns: dict[str, Sequence[Any]], file: TableFile) -> Table:
     return Table.whole(file.name, list(columns), frame_of(columns.values()), first_line=1)
 
 
-def of_object(document: dict[str, Any], file: TableFile) -> Table:
-    """One object that holds the whole table. The layouts go by the names of pandas' `orient`."""
+def layout_of(document: dict[str, Any], expected: Expected) -> str:
+    """Of one object that holds the whole table. The first four go by the names of pandas' `orient`."""
     values = list(document.values())
-    if isinstance(document.get("schema"), dict) and isinstance(document.get("data"), list):  # "table"
-        return of_items(document["data"], file)
+    if isinstance(document.get("schema"), dict) and isinstance(document.get("data"), list):
+        return "table"
     if document.keys() - {"index"} in ({"columns", "data"}, {"name", "data"}):
-        return of_split(document, file)
-    if values and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
-        return of_columns(document, file)
+        return "split"
     if values and all(isinstance(value, dict) for value in values):
-        if is_by_row(document, file.expected):  # "index"
+        if is_by_row(document, expected):
+            return "index"
+        if all(value.keys() == values[0].keys() for value in values):
+            return "columns"
+    if values and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
+        return "lists"
+    return "series" if len(document) > 1 and not expected.names_in(list(document)) else "record"
+
+
+def of_object(document: dict[str, Any], file: TableFile) -> Table:
+    match layout_of(document, file.expected):
+        case "table":
+            return of_items(document["data"], file)
+        case "split":
+            return of_split(document, file)
+        case "index":
             return of_records([{ROW_INDEX: key, **record} for key, record in document.items()], file)
-        if all(value.keys() == values[0].keys() for value in values):  # "columns"
-            index = list(values[0])
+        case "columns":
+            index = list(next(iter(document.values())))
             columns = {name: [column[key] for key in index] for name, column in document.items()}
             return of_columns({ROW_INDEX: index, **columns}, file)
-    if len(document) > 1 and not file.expected.names_in(list(document)):  # a series: a value for each key
-        return Table.without_header(file.name, frame_of([values]), first_line=1, index=list(document))
-    return of_records([document], file)  # one item
+        case "lists":
+            return of_columns(document, file)
+        case "series":  # a value for each key
+            cells = frame_of([list(document.values())])
+            return Table.without_header(file.name, cells, first_line=1, index=list(document))
+    return of_records([document], file)
 
 
 def is_by_row(document: dict[str, dict[str, Any]], expected: Expected) -> bool:

@@ -19,18 +19,19 @@ from hitmiss._io.tables.table_file import TableFile
 
 
 class TableFormat(NamedTuple):
+    suffix: str  # the usual one
     fits: Callable[[TableFile], bool]
     read: Callable[[TableFile], Table]  # with a row for each record, the empty ones included
 
 
 # The first that fits reads the file.
 FORMATS = (
-    TableFormat(lambda file: parquet.is_parquet(file.data), parquet.read),
-    TableFormat(lambda file: numpy_files.is_npy(file.data), numpy_files.read_npy),
-    TableFormat(lambda file: numpy_files.is_npz(file.data), numpy_files.read_npz),
-    TableFormat(lambda file: sheets.is_workbook(file.data), sheets.read),
-    TableFormat(lambda file: objects.is_json_table(file.text), objects.read),
-    TableFormat(lambda file: True, delimited.read),
+    TableFormat(".parquet", lambda file: parquet.is_parquet(file.data), parquet.read),
+    TableFormat(".npy", lambda file: numpy_files.is_npy(file.data), numpy_files.read_npy),
+    TableFormat(".npz", lambda file: numpy_files.is_npz(file.data), numpy_files.read_npz),
+    TableFormat(".xlsx", lambda file: sheets.is_workbook(file.data), sheets.read),
+    TableFormat(".json", lambda file: objects.is_json_table(file.text), objects.read),
+    TableFormat(".csv", lambda file: True, delimited.read),
 )
 
 
@@ -58,10 +59,14 @@ def read_table(source: object, reading: Reading, expected: Expected | None = Non
 def parse_table(data: Content, path: PathLike, reading: Reading, expected: Expected) -> Table:
     file = TableFile(data, path, reading, expected)
     with polars_reading(path):
-        table = next(each for each in FORMATS if each.fits(file)).read(file)
+        table = format_of(file).read(file)
         if not table.has_header or expected.has_empty_items(table.header):
             return table  # in a bare array, NaN or null is a missing value, not a gap between rows
         return table.without_empty_rows()
+
+
+def format_of(file: TableFile) -> TableFormat:
+    return next(each for each in FORMATS if each.fits(file))
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 import zlib
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import polars as pl
 
@@ -14,6 +14,9 @@ from hitmiss._io.files import Content, PathLike, Reading, shown, unpacks_too_far
 from hitmiss._io.tables.headers import SAMPLE_ROWS
 from hitmiss._io.tables.table import Table
 from hitmiss._io.tables.table_file import TableFile
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader, ExcelSheet
 
 ZIP_MARK, XLS_MARK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 DECLARED_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
@@ -40,14 +43,11 @@ def read_sheet(data: bytes, path: PathLike, reading: Reading) -> pl.DataFrame:
         if data.startswith(ZIP_MARK):
             require_modest(zipfile.ZipFile(io.BytesIO(data)), path)
         book = fastexcel.read_excel(data)
-        for name in book.sheet_names:
-            sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            if sheet.visible != "visible" or not sheet.height:
-                continue
+        if sheet := first_sheet(book):
             if len(book.sheet_names) > 1:
-                reading.note("first_sheet", f"{shown(path)} has several sheets; only {quoted(name)} was read.")
+                reading.note("first_sheet", f"{shown(path)} has several sheets; only {quoted(sheet.name)} was read.")
             texts = sheet.to_polars().cast(pl.String)
-            numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+            numbers = book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="float").to_polars()
             return pl.DataFrame(map(with_every_digit, texts, numbers))
     except InputError:
         raise
@@ -55,6 +55,11 @@ def read_sheet(data: bytes, path: PathLike, reading: Reading) -> pl.DataFrame:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{shown(path)} cannot be read as a workbook: {cause}. Save it again.") from None
     raise InputError(f"{shown(path)} is empty.")
+
+
+def first_sheet(book: "ExcelReader") -> "ExcelSheet | None":
+    sheets = (book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names)
+    return next((sheet for sheet in sheets if sheet.visible == "visible" and sheet.height), None)
 
 
 def with_every_digit(texts: pl.Series, numbers: pl.Series) -> pl.Series:

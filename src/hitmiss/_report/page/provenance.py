@@ -54,8 +54,9 @@ def asked(results: Results) -> dict[str, object]:
 def settings_of(run: Run, more: Mapping[str, object]) -> dict[str, str]:
     """What it takes to get the same result again."""
     task = run.task
-    found: dict[str, object] = {**run.inputs, **task.settings, "zero_division": run.zero_division}
-    found.pop("truth_path", None)  # absolute, so it may tell more of the author's machine than the command does
+    # Absolute paths may tell more of the author's machine than the command does.
+    inputs = {name: value for name, value in run.inputs.items() if not name.endswith("_path")}
+    found: dict[str, object] = {**inputs, **task.settings, "zero_division": run.zero_division}
     if task.positive is not None and task.profile.names_classes:
         found["positive"] = task.classes[task.positive]
     if not is_unknown(run.threshold):

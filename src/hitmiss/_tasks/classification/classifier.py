@@ -97,10 +97,9 @@ class Classifier(AreaTask):
         return None
 
     @property
-    def named(self) -> Predictions:
-        """The input, with a name for each column and one spelling for each class."""
-        assert self._named
-        return self._named
+    def named_data(self) -> Predictions:
+        """The input with a name for each column, and one spelling for each class."""
+        return self._named or self.infer(self.data).named_data
 
     def as_chances(self, scores: Array) -> Array:
         """Probabilities may leave [0, 1] by rounding. They seldom do, which spares a copy."""

@@ -26,7 +26,7 @@ IF_REAL = "If they really are classes of their own, list all classes with --clas
 
 
 def refuse_mix_ups(task: Classifier, *, from_file: bool, score_is_named: bool) -> None:
-    data = task.named
+    data = task.named_data
     truth, pred, rules = data.truth, data.pred, data.rules
     if isinstance(truth, Labels) and isinstance(pred, Labels) and not rules.classes:
         if not isinstance(data.scores, ByClass):  # whose columns show that the model knows the true classes

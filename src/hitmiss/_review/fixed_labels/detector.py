@@ -1,8 +1,7 @@
-"""A detector's truth with no file to copy: it is written from the loaded boxes, as COCO or as a table."""
+"""A detector's truth. With no files to edit, it is written from the loaded boxes, as COCO or as a table."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 import polars as pl
@@ -10,37 +9,37 @@ import polars as pl
 from hitmiss._core.abilities import BoxTask
 from hitmiss._core.messages import InputError, Note
 from hitmiss._core.run import Run
-from hitmiss._review.box_fixes import BoxFix, box_fixes, with_box_fixes
+from hitmiss._io.exports import write_data
+from hitmiss._review.box_fixes import box_fixes, with_box_fixes
 from hitmiss._review.coco_export import CocoExport, is_plain_number
-from hitmiss._review.truths.table_copy import write_frame
-from hitmiss._review.truths.truth import Truth, exported
+from hitmiss._review.fixed_labels.box_file import BoxFile
+from hitmiss._review.fixed_labels.box_table import BoxTable
+from hitmiss._review.fixed_labels.coco_file import CocoFile
+from hitmiss._review.fixed_labels.truth import Truth, exported
+from hitmiss._review.fixed_labels.yolo_folder import YoloFolder
 from hitmiss._review.verdicts import Verdicts
 from hitmiss._tasks.detection.dataset import Dataset
 
 BEYOND_USUAL_IDS = 10_001  # so that predictions with the truth's old category ids are refused, not misread
+EDITABLE: dict[str, type[BoxFile]] = {"coco": CocoFile, "yolo": YoloFolder, "yolo-yaml": YoloFolder, "csv": BoxTable}
 
 
-class LoadedBoxes(Truth):
+class DetectorTruth(Truth):
     def __init__(self, run: Run, dataset: Dataset):
-        super().__init__(run)
-        self.dataset = dataset
-
-    @classmethod
-    def open(cls, run: Run) -> Self | None:
-        dataset = dataset_of(run)
-        return None if dataset is None else cls(run, dataset)
-
-    def as_stored(self, fix: BoxFix) -> BoxFix:
-        """With its box as it will be read back."""
-        return fix
+        form = EDITABLE.get(run.inputs.get("truth_read_as", ""))
+        self.dataset, self.file = dataset, form.open(run, dataset) if form else None
+        super().__init__(run, self.file.spellings if self.file else None)
 
     def fixed(self, judged: Sequence[Verdicts]) -> Dataset:
-        fixes = [self.as_stored(fix) for fix in box_fixes(self.dataset, judged)]
+        fixes = [self.file.as_stored(fix) if self.file else fix for fix in box_fixes(self.dataset, judged)]
         dataset = with_box_fixes(self.dataset, fixes)
         kept = tuple(filter(self.kept_classes.keeps, dataset.classes))
         return dataset.with_classes(kept).without_unused_classes()
 
     def write(self, judged: Sequence[Verdicts], path: Path) -> list[Note]:
+        if self.file and self.file.suits(path):
+            notes = self.file.write(list(map(self.file.edit_for, box_fixes(self.dataset, judged))), path)
+            return [*self.file.spellings.notes, *notes]
         dataset = self.fixed(judged)
         # COCO's records keep an ignored pose, as num_keypoints 0.
         has_ignored = dataset.truth.flags("ignore").any() and dataset.protocol.shape != "keypoints"
@@ -53,7 +52,7 @@ class LoadedBoxes(Truth):
             return self.write_coco(dataset, path)
         if dataset.truth.shapes:
             raise InputError(f"A table holds only bounding boxes, so {path} would lose the shapes. Name a .json file.")
-        write_frame(box_frame(dataset), path)
+        write_data(box_frame(dataset), path)
         return [exported(path, "a table", "It names its classes: predictions that number them need --names.")]
 
     def write_coco(self, dataset: Dataset, path: Path) -> list[Note]:
@@ -78,10 +77,6 @@ class LoadedBoxes(Truth):
             caveat = "Its class numbers start at 1: predictions need --names, or --class-offset 1."
             return {name: int(number) + 1 for number, name in known.items()}, caveat
         return {name: int(number) for number, name in known.items()}, ""
-
-
-def dataset_of(run: Run) -> Dataset | None:
-    return run.task.data if isinstance(run.task.data, Dataset) else None
 
 
 def box_frame(dataset: Dataset) -> pl.DataFrame:

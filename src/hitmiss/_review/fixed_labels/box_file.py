@@ -1,10 +1,10 @@
 """A detector's truth in the user's own files: ties each loaded box to its record, and words the fixes as edits."""
 
 import os
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -19,11 +19,9 @@ from hitmiss._io.annotations.formats import read_boxes
 from hitmiss._io.annotations.units import is_fractions
 from hitmiss._io.recorded import box_format_of, names_file_of, reading_of
 from hitmiss._io.side_files import read_keypoint_numbers
-from hitmiss._review.box_fixes import BoxFix, box_fixes
+from hitmiss._review.box_fixes import BoxFix
+from hitmiss._review.fixed_labels.spellings import FileSpellings
 from hitmiss._review.shape_labels import labels_from
-from hitmiss._review.truths.loaded_boxes import LoadedBoxes, dataset_of
-from hitmiss._review.truths.truth import Spellings
-from hitmiss._review.verdicts import Verdicts
 from hitmiss._tasks.detection.dataset import Dataset
 
 
@@ -37,12 +35,10 @@ class Edit(NamedTuple):
     shape: Boxes | None = None  # one label, in pixels, whose shape it takes
 
 
-class BoxFile(LoadedBoxes):
-    formats: ClassVar[tuple[str, ...]]
-
+class BoxFile(ABC):
     def __init__(self, run: Run, dataset: Dataset, source: Path, listing: Annotations):
-        super().__init__(run, dataset)
-        self.source, self.listing = source, listing
+        self.run, self.dataset, self.source, self.listing = run, dataset, source, listing
+        self.image_ids = dataset.image_ids()
         self.box_format = box_format_of(run, "truth") or listing.box_format
         self.xywh = listing.xywh(self.box_format, "--truth-box-format")
         if listing.corners is not None:
@@ -51,14 +47,14 @@ class BoxFile(LoadedBoxes):
         self.declared = dict(run.class_names if is_numbered(listing) else listing.categories)
         meanings = {label: self.declared.get(label, label) for label in (*self.declared, *listing.label.names)}
         uses = dict(zip(listing.label.names, np.bincount(listing.label.codes).tolist(), strict=True))
-        self.spellings = Spellings(run.wanted, meanings, uses)
+        self.spellings = FileSpellings(run, meanings, uses)
         self.records = self.find_records()
 
     @classmethod
-    def open(cls, run: Run) -> Self | None:
-        dataset = dataset_of(run)
+    def open(cls, run: Run, dataset: Dataset) -> Self | None:
+        """None unless the files still hold the boxes that were evaluated."""
         source, format = run.inputs.get("truth_path", ""), run.inputs.get("truth_read_as")
-        if dataset is None or format not in cls.formats or not os.path.exists(source):
+        if not os.path.exists(source):
             return None
         try:
             reading, names = reading_of(run), names_file_of(run)
@@ -77,7 +73,7 @@ class BoxFile(LoadedBoxes):
         """Whether this name asks for the original's format."""
 
     @abstractmethod
-    def write_copy(self, edits: Sequence[Edit], path: Path) -> None: ...
+    def write(self, edits: Sequence[Edit], path: Path) -> list[Note]: ...
 
     def is_relative(self) -> bool:
         return is_fractions(self.xywh)
@@ -87,7 +83,7 @@ class BoxFile(LoadedBoxes):
         dataset, listing, truth = self.dataset, self.listing, self.dataset.truth
         classes = map(self.spellings.class_of, listing.label.names)
         label = positions(classes, dataset.classes)[listing.label.codes]
-        image = listing.image.among(dataset.image_ids())
+        image = listing.image.among(self.image_ids)
         kept = np.flatnonzero((image >= 0) & (label >= 0))
         if len(kept) != len(truth):
             return None
@@ -110,7 +106,7 @@ class BoxFile(LoadedBoxes):
         return numbers
 
     def can_hold_a_box(self, image: int) -> bool:
-        """Not where only one of the truth and the predictions is in fractions, and the picture's size is unknown."""
+        """Not where only one of the truth and the predictions is in fractions, and the image's size is unknown."""
         width, height = self.dataset.sizes[image].tolist()
         return not np.isnan(width) if self.relative else (width, height) != (1, 1)
 
@@ -124,18 +120,9 @@ class BoxFile(LoadedBoxes):
         """By the reader's own arithmetic, so that the last digits agree."""
         return converted(np.array([numbers]), self.box_format, "xywh")[0]
 
-    def classes(self) -> set[str]:
-        return super().classes() | set(self.spellings.by_class)
-
-    def write(self, judged: Sequence[Verdicts], path: Path) -> list[Note]:
-        if not self.suits(path):
-            return super().write(judged, path)
-        ids = self.dataset.image_ids()
-        self.write_copy([self.edit_for(fix, ids[fix.image]) for fix in box_fixes(self.dataset, judged)], path)
-        return self.spellings.notes
-
-    def edit_for(self, fix: BoxFix, image_id: str) -> Edit:
+    def edit_for(self, fix: BoxFix) -> Edit:
         assert self.records is not None
+        image_id = self.image_ids[fix.image]
         if fix.xywh is not None and not self.can_hold_a_box(fix.image):
             raise InputError(
                 f"To write a predicted box into the labels of {quoted(image_id)} takes the picture's size, since one "

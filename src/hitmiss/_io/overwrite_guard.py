@@ -7,9 +7,13 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
 
+from hitmiss._core.abilities import BoxTask
 from hitmiss._core.messages import InputError
+from hitmiss._core.pixels import PixelTask
+from hitmiss._core.run import Run
 from hitmiss._io import pictures
-from hitmiss._io.files import is_glob
+from hitmiss._io.files import PathLike, is_glob, is_path
+from hitmiss._io.recorded import PATH_KEYWORDS, paths_of
 from hitmiss._io.side_files import YAML_SUFFIXES
 
 LABEL_SUFFIXES = (".txt", ".xml", ".json", ".parquet")
@@ -66,6 +70,20 @@ def require_safe_outputs(outputs: Mapping[str, str], arguments: Mapping[str, obj
             require_apart(option, path, inputs)
 
 
+def require_inputs_spared(run: Run, outputs: Mapping[str, PathLike | None], **more: object) -> None:
+    """The same for the files that an evaluation was made from, which may be a saved one; and for `more`, by keyword."""
+    wanted = {option: os.fspath(path) for option, path in outputs.items() if path is not None}
+    if not wanted:
+        return
+    arguments: dict[str, object] = {name: paths_of(run, name) for name in PATH_KEYWORDS}
+    arguments["images"] = [*paths_of(run, "images"), run.pictures]
+    if PixelTask.of(run.task):
+        arguments["command"] = "segment"
+    elif not BoxTask.of(run.task):
+        arguments["file"], arguments["pred_file"] = arguments.pop("truth"), arguments.pop("pred")
+    require_safe_outputs(wanted, arguments | more)
+
+
 def inputs_among(arguments: Mapping[str, object]) -> Inputs:
     inputs = Inputs()
     label_suffixes = MASK_SUFFIXES if arguments.get("command") == "segment" else LABEL_SUFFIXES
@@ -85,7 +103,7 @@ def inputs_among(arguments: Mapping[str, object]) -> Inputs:
 
 def texts(value: object) -> list[str]:
     values = value if isinstance(value, list | tuple) else [value]
-    return [each for each in values if isinstance(each, str)]
+    return [os.fspath(each) for each in values if is_path(each)]
 
 
 def require_apart(option: str, path: str, inputs: Inputs) -> None:

@@ -6,53 +6,43 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from pathlib import Path, PurePath, PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from hitmiss._core.arrays import Array, rows_by_key
-from hitmiss._core.messages import InputError, quoted
+from hitmiss._core.messages import InputError, Note, quoted
 from hitmiss._io.annotations.class_join import is_number
 from hitmiss._io.annotations.label_lines import split_line
 from hitmiss._io.annotations.yolo import centred_bounds
+from hitmiss._io.annotations.yolo_yaml import label_file_of
+from hitmiss._io.editing.text import SourceText, Splice
+from hitmiss._io.exports import TABLE_SUFFIXES, suffix_of
+from hitmiss._io.files import read_bytes
 from hitmiss._io.pictures import is_picture
-from hitmiss._io.recorded import reading_of
-from hitmiss._review.truths.box_file import BoxFile, Edit
+from hitmiss._review.fixed_labels.box_file import BoxFile, Edit
 
-DECIMALS = 8  # a ten-thousandth of a pixel, in a picture of 10,000
-LINE = re.compile(r"([^\r\n]*)(\r\n|\r|\n|\Z)")
+DECIMALS = 8  # a ten-thousandth of a pixel, in an image of 10,000
+LABEL_LINE = re.compile(r"(?<![^\r\n])[^\S\r\n]*(?P<label>[^\s#][^\r\n]*?)[^\S\r\n]*(\r\n|\r|\n|\Z)")
 CLASS = re.compile(r"[^\s,]+")
 
 
 class YoloFolder(BoxFile):
-    formats = ("yolo", "yolo-yaml")
-
     def suits(self, path: Path) -> bool:
-        return path.suffix.lower() not in (".json", ".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx")
+        return suffix_of(path) not in TABLE_SUFFIXES
 
     def is_relative(self) -> bool:
         return True  # even where no file holds a box yet
-
-    @cached_property
-    def folder(self) -> Path:
-        """The one that was named; for a data.yaml or a single file, the one that holds the label files."""
-        parents = {file.parent for file in self.listing.label_files.values()}
-        return self.source if self.source.is_dir() or not parents else Path(os.path.commonpath(parents))
-
-    def originals(self) -> list[Path]:
-        return [*super().originals(), self.folder]
 
     def new_label(self, name: str) -> str:
         if not is_number(label := super().new_label(name)):
             raise InputError(f"YOLO numbers its classes, and there is no number for {quoted(name)}. Give --names.")
         return label
 
-    def lines_of(self, image: str) -> list[list[str]]:
-        """Each line of an image's file, as its text and its ending."""
+    def text_of(self, image: str) -> SourceText:
         file = self.listing.label_files.get(image)
-        text = "" if file is None else reading_of(self.run).text(file)
-        return [[line, ending] for line, ending in LINE.findall(text) if line or ending]
+        return SourceText(b"" if file is None else read_bytes(file), self.run.inputs.get("encoding"))
 
     @cached_property
     def first_row(self) -> list[float]:
@@ -60,7 +50,7 @@ class YoloFolder(BoxFile):
         if not len(self.listing):
             return [0.0] * 4
         image = self.listing.image.names[self.listing.image.codes[0]]
-        return next(split_line(line)[1] for line, _ in self.lines_of(image) if holds_a_box(line))
+        return split_line(next(LABEL_LINE.finditer(self.text_of(image).text))["label"])[1]
 
     @cached_property
     def has_polygons(self) -> bool:
@@ -101,74 +91,84 @@ class YoloFolder(BoxFile):
             numbers += [0.0] * (len(self.first_row) - 4) if old is None else split_line(old)[1][4:]
         return " ".join([edit.label, *(np.format_float_positional(number, trim="-") for number in numbers)])
 
-    def edited(self, image: str, records: Array, edits: Sequence[Edit]) -> str:
+    def edited(self, image: str, records: Array, edits: Sequence[Edit]) -> bytes:
         """`records` are the places of this image's boxes among all."""
-        lines = self.lines_of(image)
-        by_record = dict(zip(records.tolist(), (line for line in lines if holds_a_box(line[0])), strict=True))
-        newline = (lines[0][1] if lines else "") or "\n"
-        added = []
+        source, splices = self.text_of(image), []
+        lines = dict(zip(records.tolist(), LABEL_LINE.finditer(source.text), strict=True))
         for edit in edits:
             if edit.record is None:
-                added.append(self.line_for(edit, None) + newline)
                 continue
-            line = by_record[edit.record]
+            line = lines[edit.record]
             if edit.label is None:
-                line[:] = ["", ""]
+                splices.append(Splice(*line.span()))
             elif edit.numbers is None:
-                line[0] = CLASS.sub(edit.label, line[0], count=1)
+                splices.append(Splice(*line.span("label"), CLASS.sub(edit.label, line["label"], count=1)))
             else:
-                line[0] = self.line_for(edit, line[0])
-        text = "".join(text + ending for text, ending in lines)
-        if added and text and not text.endswith(("\r", "\n")):
-            text += newline
-        return text + "".join(added)
+                splices.append(Splice(*line.span("label"), self.line_for(edit, line["label"])))
+        rest = SourceText(source.spliced(splices), source.encoding)
+        return rest.spliced([rest.appended([self.line_for(edit, None) for edit in edits if edit.record is None])])
 
     @cached_property
-    def picture_names(self) -> dict[str, str]:
-        return dict(zip(self.dataset.image_ids(), self.dataset.file_names, strict=True))
+    def places(self) -> dict[str, Path]:
+        """By image: its label file, or where a reader would look for one."""
+        own = {image: Path(os.path.abspath(file)) for image, file in self.listing.label_files.items()}
+        if self.listing.pictures is not None:  # a data.yaml
+            return {x.id: label_file_of(self.listing.pictures / x.file_name) for x in self.listing.images or ()} | own
+        top = self.source if self.source.is_dir() else self.source.parent
+        common = Path(os.path.commonpath([file.parent for file in own.values()] or [top]))
+        names = {  # PureWindowsPath takes either kind of slash
+            image: PureWindowsPath(next(filter(is_picture, (name, image)), f"{image}.png"))
+            for image, name in zip(self.image_ids, self.dataset.file_names, strict=True)
+        }
+        neighbours = {names[image].parent: own[image].parent for image in own if image in names}
 
-    @cached_property
-    def has_subfolders(self) -> bool:
-        return any(file.parent != self.folder for file in self.listing.label_files.values())
+        def new_file(name: PureWindowsPath) -> Path:
+            if name.parent in neighbours:
+                return neighbours[name.parent] / f"{name.stem}.txt"
+            if self.run.pictures and (usual := label_file_of(Path(self.run.pictures, *name.parts))).is_relative_to(top):
+                return usual
+            has_subfolders = any(file.parent != top for file in own.values())
+            if has_subfolders and len(name.parts) > 1 and not name.anchor and ".." not in name.parts:
+                return Path(top, *name.parent.parts, f"{name.stem}.txt")
+            return common / f"{name.stem}.txt"
 
-    def file_for(self, image: str) -> PurePath:
-        """Within the folder. An image with no label file gets one, named after its picture."""
-        if (file := self.listing.label_files.get(image)) is not None:
-            return file.relative_to(self.folder)
-        picture = self.picture_names[image]
-        name = PureWindowsPath(picture if is_picture(picture) else image)  # which takes either kind of slash
-        label_name = f"{name.stem if is_picture(name.name) else name.name}.txt"
-        keeps_folders = self.has_subfolders and not name.anchor and ".." not in name.parts
-        return PurePath(*name.parts[:-1], label_name) if keeps_folders else PurePath(label_name)
+        return {image: new_file(name) for image, name in names.items() if image not in own} | own
 
-    def write_copy(self, edits: Sequence[Edit], path: Path) -> None:
+    def files_to_copy(self) -> Iterator[Path]:
+        """The label files, and what lies beside them, such as classes.txt. A project's other folders stay out."""
+        files = [self.places[image] for image in self.listing.label_files]
+        yield from files
+        is_named = self.source.is_dir()
+        for folder in {file.parent for file in files} if is_named or self.listing.pictures else ():
+            others = [file for file in folder.iterdir() if file.is_file() and not file.name.startswith(".")]
+            holds_more = not is_named and any(is_picture(file.name) for file in others)
+            yield from (file for file in others if file.suffix == ".txt" or not holds_more)
+
+    def write(self, edits: Sequence[Edit], path: Path) -> list[Note]:
+        folders = {file.parent for file in self.places.values()}
+        top = self.source if self.source.is_dir() else Path(os.path.commonpath(folders))
         by_image: dict[str, list[Edit]] = {}
         for edit in edits:
             by_image.setdefault(edit.image, []).append(edit)
         images = self.listing.image
         records = dict(zip(images.names, rows_by_key(images.codes, len(images.names)), strict=True))
         with new_folder(path) as scratch:
-            copy_files(self.folder, scratch)
+
+            def copy_of(file: Path) -> Path:
+                copy = scratch / file.relative_to(top)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                return copy
+
+            # Contents only: a link would lead an edit back to the original, and a read-only mode would forbid it.
+            for file in set(self.files_to_copy()):
+                shutil.copyfile(file, copy_of(file))
             for image, own in by_image.items():
-                target = scratch / self.file_for(image)
-                if image not in self.listing.label_files and target.exists():
-                    raise InputError(f"The labels of {quoted(image)} would replace {target.name}. Rename one of them.")
-                text = self.edited(image, records.get(image, np.empty(0, int)), own)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                target.write_bytes(text.encode(self.run.inputs.get("encoding", "utf-8")))
-
-
-def holds_a_box(line: str) -> bool:
-    return line.lstrip()[:1] not in ("", "#")
-
-
-def copy_files(source: Path, target: Path) -> None:
-    """Contents only: a link would lead an edit back to the original, and a read-only mode would forbid it."""
-    for folder, _, names in os.walk(source, followlinks=True):
-        copy = target / Path(folder).relative_to(source)
-        copy.mkdir(exist_ok=True)
-        for name in names:
-            shutil.copyfile(Path(folder, name), copy / name)
+                copy = copy_of(self.places[image])
+                if image not in self.listing.label_files and copy.exists():
+                    raise InputError(f"The labels of {quoted(image)} would replace {copy.name}. Rename one of them.")
+                copy.write_bytes(self.edited(image, records.get(image, np.empty(0, int)), own))
+        message = f"{path} holds only the labels' part of {top}. Copy its files over that folder; do not replace it."
+        return [] if top in folders else [Note("fixed_labels_partial", message)]
 
 
 @contextmanager
