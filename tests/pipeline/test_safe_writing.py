@@ -1,9 +1,11 @@
 """No output destroys or joins an input, and a failure to write is a clear error that loses nothing."""
 
+import json
 import os
 import stat
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import polars as pl
@@ -224,3 +226,13 @@ def test_python_spares_the_inputs_too(cli, inputs, method):
     with pytest.raises(hitmiss.InputError, match="would overwrite"):
         getattr(hitmiss.classify("rows.csv"), method)("rows.csv")
     assert contents() == before
+
+
+@pytest.mark.parametrize("path", ["../mine.csv", "../scores.csv"])
+def test_a_file_saved_with_only_the_truths_absolute_path_is_guarded_too(cli, saved, path):
+    with zipfile.ZipFile("one") as new, zipfile.ZipFile("old", "w") as old:
+        manifest = json.loads(new.read("manifest.json"))
+        del manifest["inputs"]["pred_path"]
+        for name in new.namelist():
+            old.writestr(name, json.dumps(manifest) if name == "manifest.json" else new.read(name))
+    assert "would overwrite" in cli("show", "old", "--errors", path).err

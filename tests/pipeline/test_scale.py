@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster
 import hitmiss
 from samples import as_coco, assert_same, boxes, labels
 
-AREAS = ("roc_auc", "ap")
+AREAS = ("roc_auc", "ap", "partial_auc")
 
 
 def table_of(task, n=3000):
@@ -73,6 +73,35 @@ def test_a_summary_of_few_distinct_scores_is_exact(task, threshold, tmp_path):
         found.errors()
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--lower-is-positive",
+        "--lower-is-positive --threshold 0.3",
+        "--lower-is-positive --logits --max-fpr 0.3",
+        "--lower-is-positive --target-recall 0.8",
+        "--lower-is-positive --cost-fp 1 --cost-fn 4",
+        "--lower-is-positive --budget 500",
+        "--max-fpr 0.2",
+        "--max-fpr 1 --positive 0",
+    ],
+)
+def test_a_summary_obeys_each_option_and_keeps_it_when_saved(cli, options, tmp_path):
+    table = table_of("binary").with_columns(score=(1 - pl.col("score")).round(1).cast(pl.Float32))
+    command = ["classify", written(table, tmp_path), *options.split(), "--json"]
+    whole, found = cli(*command).json, cli(*command, "--keep-rows", 0, "--save", "summary").json
+    assert_same(found, whole, but=("notes", "bounds", "intervals"))
+    assert_same(cli("show", "summary", "--json").json["summary"], whole["summary"])
+
+
+def test_a_falling_marker_is_counted_exactly_at_a_threshold_inside_a_bin(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({"truth": rng.random(600_000) < 0.5, "score": rng.uniform(0.3, 0.7, 600_000)})
+    table[0, "score"], table[1, "score"] = 0.4321 - 1e-12, 0.4321 + 1e-12
+    found = hitmiss.classify(written(table, tmp_path, 2), keep_rows=0, lower_is_positive=True, threshold=0.4321)
+    assert found.summary["tp"] == len(table.filter("truth", pl.col("score") <= 0.4321))
+
+
 @pytest.mark.parametrize("weighted", [False, True])
 def test_a_summary_of_many_scores_brackets_the_areas_and_keeps_the_counts(weighted, tmp_path):
     rng = np.random.default_rng(0)
@@ -80,7 +109,7 @@ def test_a_summary_of_many_scores_brackets_the_areas_and_keeps_the_counts(weight
     table = pl.DataFrame(
         {"truth": truth, "score": 1 / (1 + np.exp(rng.normal(2 - 2 * truth))), "w": rng.random(len(truth))}
     )
-    settings = {"threshold": 0.31, "weights": "w" if weighted else None}
+    settings = {"threshold": 0.31, "max_fpr": 0.2, "weights": "w" if weighted else None}
     whole = hitmiss.classify(table, **settings)
     summary = hitmiss.classify(written(table, tmp_path), keep_rows=0, **settings)
     found = summary.to_dict()

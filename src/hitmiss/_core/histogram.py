@@ -61,6 +61,18 @@ class Histogram:
         thresholds = np.r_[np.nextafter(self.highest[0], np.inf), self.lowest]
         return Curve(thresholds, Counts(tp=tp, fp=fp, fn=tp[-1] - tp, tn=fp[-1] - fp))
 
+    def extreme_counts(self) -> tuple[Counts, Counts]:
+        """Along the lowest and the highest ROC curve possible: with each bin's negatives first, or its positives."""
+        counts, mixed = self.curve().counts, self.lowest < self.highest
+
+        def with_corners(positives: Array | int, negatives: Array | int) -> Counts:
+            tp, fp = np.repeat(counts.tp, 2)[:-1], np.repeat(counts.fp, 2)[:-1]
+            tp[1::2] += positives * mixed
+            fp[1::2] += negatives * mixed
+            return Counts(tp=tp, fp=fp, fn=tp[-1] - tp, tn=fp[-1] - fp)
+
+        return with_corners(0, self.negatives), with_corners(self.positives, 0)
+
     def bin_split_by(self, threshold: float) -> int | None:
         split = np.flatnonzero((self.lowest < threshold) & (threshold <= self.highest))
         return int(split[0]) if split.size else None

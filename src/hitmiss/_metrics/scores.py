@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from hitmiss._core.arrays import Array, ratio
-from hitmiss._core.counts import rate
+from hitmiss._core.counts import Counts, rate
 from hitmiss._core.metric import Metric, RankingMetric
 from hitmiss._core.outcomes import Outcomes
 from hitmiss._core.ranking import Ranking, RankingSample, Side
@@ -35,8 +35,11 @@ def paired_delong_variance(old: Outcomes, new: Outcomes) -> float:
 
 
 def standardised_partial_auc(max_fpr: float, sample: RankingSample) -> float:
-    """McClish's scale, on which chance is 0.5 and a perfect ranking 1."""
-    counts = sample.curve().counts
+    return partial_auc_of(sample.curve().counts, max_fpr)
+
+
+def partial_auc_of(counts: Counts, max_fpr: float) -> float:
+    """From the counts along a curve, on McClish's scale, on which chance is 0.5 and a perfect ranking 1."""
     fpr, recall = rate(counts, "fpr"), counts.recall
     if np.isnan(fpr[-1] + recall[-1]):
         return np.nan

@@ -185,7 +185,7 @@ class SummarySettings(Record, frozen=True):
     name: str
     classes: tuple[str, ...]
     positive: int | None
-    settings: dict[str, bool | int]
+    settings: dict[str, bool | int | float]
     threshold: float | tuple[float, ...] | None
     binomial: bool
 

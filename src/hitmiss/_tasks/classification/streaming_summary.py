@@ -19,13 +19,13 @@ from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, Note, joined_notes
 from hitmiss._core.score_precision import ScorePrecision
 from hitmiss._core.task import Figures, Task, Threshold, is_unknown
+from hitmiss._metrics.scores import partial_auc, partial_auc_of
 from hitmiss._tasks.classification.by_class import ByClass
 from hitmiss._tasks.classification.classifier import Classifier, on_scores
 from hitmiss._tasks.classification.predictions import Predictions
-from hitmiss._tasks.classification.profiles import PROFILES
+from hitmiss._tasks.classification.profiles import PROFILES, with_ranking_metric
 from hitmiss._tasks.classification.two_classes import in_class_order, two_by_two
 
-AREAS = ("roc_auc", "ap")  # those that a histogram gives
 MOST_BINS, FEWEST_BINS, BINS_IN_ALL = 2**18, 2**8, 2**21
 
 
@@ -37,7 +37,7 @@ class SummarySettings:
     classes: tuple[str, ...]
     positive: int | None
     settings: dict[str, Any]
-    threshold: Threshold
+    threshold: Threshold  # as the user states it
     binomial: bool
 
 
@@ -56,10 +56,11 @@ class StreamingSummary(Task, Data):
 
     def __post_init__(self) -> None:
         kind = self.kind
-        vars(self).update(
-            profile=PROFILES[kind.name], classes=kind.classes, positive=kind.positive, settings=kind.settings
-        )
-        vars(self).update(default_threshold=kind.threshold, scored=bool(self.histograms))
+        profile, direction = PROFILES[kind.name], -1 if kind.settings.get("lower_is_positive") else 1
+        if max_fpr := kind.settings.get("max_fpr"):
+            profile = with_ranking_metric(profile, partial_auc(max_fpr))
+        vars(self).update(profile=profile, classes=kind.classes, positive=kind.positive, settings=kind.settings)
+        vars(self).update(default_threshold=kind.threshold, scored=bool(self.histograms), direction=direction)
 
     @property
     def data(self) -> "StreamingSummary":  # type: ignore[override]
@@ -84,7 +85,7 @@ class StreamingSummary(Task, Data):
         histograms = [Histogram.of(curve, bins_for(task.classes)) for curve in curves]
         if task.class_scores is not None:
             histograms.append(Histogram.joined(histograms, MOST_BINS))
-        cutoff = task.cutoffs(threshold)
+        cutoff = task.cutoffs(task.stated(threshold) if isinstance(threshold, float) else threshold)
         means = task.item_means(cutoff)
         return cls(
             SummarySettings(task.profile.name, task.classes, task.positive, dict(task.settings), threshold, binomial),
@@ -138,8 +139,7 @@ class StreamingSummary(Task, Data):
         ]
         if not self.histograms:
             return notes
-        bins = self.histograms[-1 if self.positive is None else self.positive]
-        return [*notes, *on_scores(self, np.r_[bins.lowest, bins.highest])]
+        return [*notes, *on_scores(self, self.stated(self._edges))]
 
     def refuse(self, view: str) -> NoReturn:
         raise InputError(f"{view} needs the rows, and these were summarised. Raise --keep-rows, or evaluate a sample.")
@@ -162,11 +162,30 @@ class StreamingSummary(Task, Data):
         """Its own threshold met the scores when they were counted. Each bin's lowest and highest score are known."""
         if self.is_own(threshold) or self.positive is None or not self.histograms:
             return threshold
-        bins = self.histograms[self.positive]
-        return ScorePrecision(np.r_[bins.lowest, bins.highest]).cutoff(threshold)
+        return ScorePrecision(self._edges).cutoff(threshold)
 
     def is_own(self, threshold: Threshold) -> bool:
-        return is_unknown(threshold) or threshold == self.kind.threshold
+        return is_unknown(threshold) or threshold == self._counted_at
+
+    @cached_property
+    def _counted_at(self) -> Threshold:
+        """The threshold of the totals, on the scale of the histograms."""
+        stated = self.kind.threshold
+        if self.direction > 0 or self.positive is None or not isinstance(stated, float):
+            return stated
+        # Version 0.2 counted without negating the threshold, and the histogram shows whether that happened.
+        cutoff, curve = ScorePrecision(self._edges).cutoff(-stated), self.curve()
+        totals, point = curve.counts.tp + curve.counts.fp, curve.point(cutoff)
+        is_split = self.histograms[self.positive].bin_split_by(cutoff) is not None
+        fewest, most = totals[point], totals[point + is_split]
+        flagged = (self.totals.tp + self.totals.fp)[self.positive]
+        return -stated if fewest * (1 - 1e-9) <= flagged <= most * (1 + 1e-9) else np.nan
+
+    @property
+    def _edges(self) -> Array:
+        """The lowest and the highest score of each bin."""
+        bins = self.histograms[-1 if self.positive is None else self.positive]
+        return np.r_[bins.lowest, bins.highest]
 
     def counts(self, threshold: Threshold) -> Counts:
         if self.is_own(threshold):
@@ -175,8 +194,9 @@ class StreamingSummary(Task, Data):
         histogram, curve = self.histograms[self.positive], self.curve()
         if (split := histogram.bin_split_by(threshold)) is not None:
             raise InputError(
-                f"The rows were summarised, and the counts at {threshold!r} are not known exactly. They are at "
-                f"{float(histogram.lowest[split])!r}; or evaluate the rows again with this threshold."
+                f"The rows were summarised, and the counts at {self.stated(threshold)!r} are not known exactly. "
+                f"They are at {self.stated(float(histogram.lowest[split]))!r}; or evaluate the rows again with this "
+                "threshold."
             )
         return in_class_order(curve.counts[curve.point(threshold)], self.positive)
 
@@ -190,25 +210,24 @@ class StreamingSummary(Task, Data):
         return self.reliability
 
     @cached_property
-    def _areas(self) -> Array:
-        """By histogram, by area: the value, and its bounds."""
-        return np.array([histogram.areas() for histogram in self.histograms]).reshape(-1, len(AREAS), 3)
+    def _areas(self) -> list[dict[str, Array]]:
+        """By histogram, by metric: the value, and its lower and upper bound."""
+        found = [dict(zip(("roc_auc", "ap"), histogram.areas(), strict=True)) for histogram in self.histograms]
+        if max_fpr := self.settings.get("max_fpr"):
+            for areas, histogram in zip(found, self.histograms, strict=True):
+                samples = (histogram.curve().counts, *histogram.extreme_counts())
+                areas["partial_auc"] = np.array([partial_auc_of(counts, max_fpr) for counts in samples])
+        return found
 
     def measured_by_class(self, threshold: Threshold) -> dict[str, Array]:
-        return dict(zip(AREAS, self._areas[: len(self.classes), :, 0].T, strict=True)) if self.histograms else {}
+        by_class = self._areas[: len(self.classes)]
+        return {name: np.array([areas[name][0] for areas in by_class]) for name in by_class[0]} if by_class else {}
 
     def micro_areas(self) -> dict[str, float]:
-        return {
-            name: value
-            for pooled in self._areas[len(self.classes) :]
-            for name, value in zip(AREAS, pooled[:, 0], strict=True)
-        }
+        return {name: area[0] for pooled in self._areas[len(self.classes) :] for name, area in pooled.items()}
 
     def bounds(self) -> Figures:
-        found = [
-            {x: {"low": low, "high": high} for x, (_, low, high) in zip(AREAS, each, strict=True)}
-            for each in self._areas
-        ]
+        found = [{name: {"low": low, "high": high} for name, (_, low, high) in x.items()} for x in self._areas]
         if not found:
             return {}
         overall = {} if self.positive is None else {"summary": found[self.positive]}
