@@ -260,6 +260,15 @@ def test_parquet_needs_no_pyarrow(monkeypatch, dtype):
     assert pl.read_parquet_metadata(io.BytesIO(copy))["owner"] == "me"
 
 
+@pytest.mark.parametrize(
+    "column", [pl.Series([1, 2], dtype=pl.Int128), pl.Series(["x", "x"], dtype=pl.Enum(["y", "x"]))]
+)
+def test_parquet_keeps_the_types_that_only_polars_has(column):
+    frames = [pl.DataFrame({"truth": labels, "other": column}) for labels in ([0, 1], [1, 1])]
+    copy = pl.read_parquet(copy_of(saved(frames[0].write_parquet), "truth.parquet", [1, 1]))
+    assert (copy.schema, copy.rows()) == (frames[1].schema, frames[1].rows())
+
+
 def workbook(rng, header, rows):
     top, left = rng.randrange(3), rng.choice([0, 1, 26])
     with xlsxwriter.Workbook(content := io.BytesIO(), {"in_memory": True}) as book:

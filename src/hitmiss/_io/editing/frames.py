@@ -1,7 +1,7 @@
 """Edits a data frame, and Parquet through one. A column keeps its type."""
 
 import io
-from importlib.util import find_spec
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -55,20 +55,20 @@ def as_flag(text: str) -> bool:
 def edited_parquet(file: TableFile, edits: TableEdits) -> bytes:
     """Polars changes a few of Arrow's types, such as the order of pandas' categories. Whoever has those has PyArrow."""
     data, content = file.data[:], io.BytesIO()
-    if find_spec("pyarrow"):
-        write_with_pyarrow(data, edits, content)
-    else:
-        metadata = pl.read_parquet_metadata(io.BytesIO(data))
-        metadata.pop("ARROW:schema", None)  # Polars writes its own
-        edited_frame(pl.read_parquet(data), edits).write_parquet(content, metadata=metadata)
+    if not any(isinstance(dtype, pl.Enum) for dtype in edits.table.frame.dtypes):  # only Polars knows these
+        with suppress(ImportError, NotImplementedError):  # PyArrow lacks a few types too, such as 128-bit integers
+            return edited_with_pyarrow(data, edits)
+    metadata = pl.read_parquet_metadata(io.BytesIO(data))
+    metadata.pop("ARROW:schema", None)  # Polars writes its own
+    edited_frame(pl.read_parquet(data), edits).write_parquet(content, metadata=metadata)
     return content.getvalue()
 
 
-def write_with_pyarrow(data: bytes, edits: TableEdits, content: io.BytesIO) -> None:
+def edited_with_pyarrow(data: bytes, edits: TableEdits) -> bytes:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    source = pq.ParquetFile(io.BytesIO(data))
+    source, content = pq.ParquetFile(io.BytesIO(data)), io.BytesIO()
     table, columns = source.read(), []
     changes = edits.by_column(len(table))
     for column, old in enumerate(table.columns):
@@ -89,3 +89,4 @@ def write_with_pyarrow(data: bytes, edits: TableEdits, content: io.BytesIO) -> N
         compression=compression if compression != "UNCOMPRESSED" else "NONE",
         use_deprecated_int96_timestamps=any(each.physical_type == "INT96" for each in source.schema),  # as Spark has
     )
+    return content.getvalue()
