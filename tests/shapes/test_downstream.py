@@ -164,3 +164,62 @@ def test_a_mended_pose_is_a_hit_though_its_points_lie_outside_its_box():
     truth, pred = [pose(60) | {"boxes": [[10, 10, 40, 40]]}], [pose(300) | {"scores": [0.9]}]
     found = hitmiss.detect(truth, pred, shape="keypoints", sigmas=[0.05, 0.05]).to_dict(explain=True)
     assert found["if_mended"]["fn"]["unseen"]["map"] == pytest.approx(0.5)
+
+
+def rotated_entry(sides, degrees):
+    turn = np.radians(degrees)
+    rotation = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
+    return {"corners": [100 + np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * sides @ rotation]}
+
+
+TRIANGLE, DIAGONAL = np.tri(20, dtype=bool), np.eye(20, dtype=bool)
+MIRRORED = {
+    "ship": ("rotated", rotated_entry([30, 3], 40), rotated_entry([30, 3], -40)),
+    "square": ("rotated", rotated_entry([30, 30], 22.5), rotated_entry([30, 30], -22.5)),
+    "triangle": ("mask", {"masks": [TRIANGLE]}, {"masks": [TRIANGLE.T]}),
+    "diagonal": ("mask", {"masks": [DIAGONAL]}, {"masks": [DIAGONAL[::-1]]}),
+}
+
+
+def one_image(shape, true, predicted):
+    image = {"image_id": 1, "labels": ["a"] * len(next(iter(true.values())))}
+    return hitmiss.detect([image | true], [image | predicted | {"scores": [0.9] * len(image["labels"])}], shape=shape)
+
+
+@pytest.mark.parametrize("name", MIRRORED)
+def test_a_shape_and_its_mirror_image_differ(name):
+    shape, one, other = MIRRORED[name]
+    run = one_image(shape, one, one)
+    for changed in (one_image(shape, other, one), one_image(shape, one, other)):
+        with pytest.raises(hitmiss.InputError, match="different boxes"):
+            hitmiss.merge([run, changed])
+    with pytest.raises(hitmiss.InputError, match="true boxes differ"):
+        hitmiss.compare(run, one_image(shape, other, one))
+    assert hitmiss.merge([run, run]).summary["tp"] == 1
+
+    ((key, shapes),) = one.items()
+    both, swapped = {key: shapes + other[key]}, {key: other[key] + shapes}
+    assert hitmiss.compare(one_image(shape, both, both), one_image(shape, swapped, both)).difference["broken"] == 0
+
+
+def test_a_copy_may_start_at_another_corner_or_differ_by_a_predicted_pixel():
+    ship = MIRRORED["ship"][1]
+    turned = {"corners": [np.roll(ship["corners"][0], 1, axis=0)[::-1]]}
+    assert hitmiss.merge([one_image("rotated", ship, ship), one_image("rotated", turned, turned)]).summary["tp"] == 1
+    mask = np.tri(200, dtype=bool)
+    flipped = mask.copy()
+    flipped[100, 100] = False
+    runs = [one_image("mask", {"masks": [mask]}, {"masks": [each]}) for each in (mask, flipped)]
+    assert hitmiss.merge(runs).summary["tp"] == 1
+
+
+@pytest.mark.parametrize("count", [3, 7, 20_000])
+def test_a_mask_of_many_parts(count):
+    corners = np.random.default_rng(0).integers(0, 3990 if count > 10 else 12, (count, 2)).tolist()
+    parts, pixels = [[x, y, x + 8, y, x + 8, y + 8, x, y + 8] for x, y in corners], np.zeros((4000, 4000), bool)
+    for x, y in corners:
+        pixels[y : y + 8, x : x + 8] = True
+    truth = {"images": [{"id": 1, "width": 4000, "height": 4000}], "categories": [{"id": 1, "name": "a"}]}
+    truth["annotations"] = [{"image_id": 1, "category_id": 1, "segmentation": parts}]
+    pred = [{"image_id": 1, "labels": ["a"], "scores": [0.9], "masks": [pixels]}]
+    assert hitmiss.detect(truth, pred, shape="mask", iou=1).summary["tp"] == 1

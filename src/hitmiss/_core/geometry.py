@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
-from hitmiss._core.arrays import Array
+from hitmiss._core.arrays import Array, equal_but_for_rounding
 from hitmiss._core.point_errors import PointErrors
 
 
@@ -42,7 +42,11 @@ class Geometry(ABC):
 
     @abstractmethod
     def signatures(self) -> Array:
-        """A row of lengths for each, which agree to a hundredth of a pixel for two copies of one shape."""
+        """A row of numbers for each, which agree to a hundredth of a pixel only for two copies of one shape."""
+
+    def is_close_to(self, other: Self) -> bool:
+        """Whether they are the same predictions, row by row, but for the rounding that depends on the batch."""
+        return bool(equal_but_for_rounding(self.signatures(), other.signatures()).all())
 
     def settings(self) -> dict[str, object]:
         """What the overlaps depend on, by the name of its keyword."""

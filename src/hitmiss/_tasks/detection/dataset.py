@@ -144,10 +144,10 @@ class Dataset(ItemData):
                 require_same_boxes(content(boxes[rows[image]]), content(boxes[rows[other]]), side, image_id, half)
 
 
-def content(boxes: Boxes) -> dict[str, Array]:
+def content(boxes: Boxes) -> dict[str, Any]:
     scores = np.zeros(len(boxes)) if boxes.score is None else boxes.score
-    flags = {name: boxes.flags(name) for name in ("crowd", "difficult")}
-    shapes = {"shapes": boxes.shapes.signatures()} if boxes.shapes else {}
+    flags = {name: boxes.flags(name) for name in ("crowd", "difficult", "ignore")}
+    shapes = {"shapes": boxes.shapes} if boxes.shapes else {}
     return {"labels": boxes.label, "boxes": boxes.xywh, "scores": scores, "area": boxes.sizes(), **flags, **shapes}
 
 
@@ -157,11 +157,11 @@ def require_same_boxes(
     """`half` is given where the model computed in 16 bits."""
 
     def same(key: str) -> bool:
-        if (
-            side == "pred"
-            and key in ("boxes", "scores", "area", "shapes", "keypoints", "corners")
-            and one[key].shape == other[key].shape
-        ):
+        if key == "shapes":  # they come last, so both are known to be as many
+            own, others = one[key], other[key]
+            return own.is_close_to(others) if side == "pred" else np.array_equal(own.signatures(), others.signatures())
+        is_computed = side == "pred" and key in ("boxes", "scores", "area", "keypoints", "corners")
+        if is_computed and one[key].shape == other[key].shape:
             return bool(equal_but_for_rounding(one[key].astype(float), other[key].astype(float)).all())
         return np.array_equal(one[key], other[key])
 

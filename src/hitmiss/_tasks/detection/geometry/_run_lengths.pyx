@@ -202,7 +202,8 @@ cdef class Unpacker:
     cdef int unpack(self, Py_ssize_t row) except -1 nogil:
         """Append one mask to the edges. Returns 0 if its text is damaged."""
         cdef int64_t height = self.sizes[row, 0], width = self.sizes[row, 1]
-        cdef Py_ssize_t polygon, point, previous, second, first = self.edges.count
+        cdef Py_ssize_t polygon, point, previous, traced, waiting = 0
+        cdef Py_ssize_t[64] starts  # of the unions that are still to be united
         cdef Py_ssize_t length = self.text_starts[row + 1] - self.text_starts[row]
         if length:
             return read_text(&self.text[self.text_starts[row]], length, height * width, &self.edges)
@@ -215,10 +216,13 @@ cdef class Unpacker:
                     height, width, &self.crossings,
                 )
                 previous = point
-            second, self.scratch.count = self.edges.count, 0
+            starts[waiting], self.scratch.count = self.edges.count, 0
             append_sorted(&self.crossings, &self.scratch, &self.edges)
-            if second > first:
-                unite(&self.edges, first, second, &self.scratch)
+            # As in a merge sort, unions of equally many polygons are united, so that many parts take n log n steps.
+            waiting, traced = waiting + 1, polygon + 1 - self.first_polygons[row]
+            while waiting > 1 and (traced % 2 == 0 or polygon + 1 == self.first_polygons[row + 1]):
+                unite(&self.edges, starts[waiting - 2], starts[waiting - 1], &self.scratch)
+                waiting, traced = waiting - 1, traced // 2
         return 1
 
     def edges_of(self, const int32_t[::1] rows, int64_t[::1] starts):

@@ -8,6 +8,7 @@ import numpy as np
 
 from hitmiss._core import limits
 from hitmiss._core.arrays import Array
+from hitmiss._core.fingerprints import combined
 from hitmiss._core.geometry import Geometry
 from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError
@@ -18,6 +19,7 @@ from hitmiss._tasks.detection.geometry.faults import Fault, first_fault
 
 BATCH = 4096  # masks, or pairs of them; only one batch for each thread is unpacked at a time
 FARTHEST = 1e8  # pixels; five times this still fits the 32 bits in which pycocotools draws
+IOU_OF_A_COPY = 0.99  # a few pixels of a predicted mask may depend on the batch
 MOST_CROSSINGS = 10_000_000  # of one mask's outline with the columns of pixels
 
 
@@ -173,7 +175,11 @@ class MaskStore:
         if (corners * widths).max(initial=0) <= MOST_CROSSINGS:
             return None
         columns = np.clip(self.points[:, 0], 0, np.repeat(widths, corners))
-        is_long = by_mask(np.abs(np.diff(columns, prepend=0))) > MOST_CROSSINGS + widths
+        previous, is_drawn = np.arange(len(columns)) - 1, np.diff(self.first_points) > 0
+        previous[self.first_points[:-1][is_drawn]] = (
+            self.first_points[1:][is_drawn] - 1
+        )  # each polygon closes on itself
+        is_long = by_mask(np.abs(columns - columns[previous])) > MOST_CROSSINGS
         cause = f"the outline is longer than the limit of {MOST_CROSSINGS:,} pixels"
         return first_fault(Fault(is_long, cause, "Simplify it, or give the mask as RLE."))
 
@@ -232,7 +238,17 @@ class Masks(Geometry):
         return result
 
     def signatures(self) -> Array:
-        return np.c_[self.bounds(), self.areas()]
+        """With a hash of the pixels, since a mask and its mirror image have the same bounds and area."""
+        hashes = []
+        for batch in np.array_split(self.rows, len(self.rows) // BATCH + 1):
+            edges, starts = self.store.edges(batch)
+            totals = np.concatenate([np.zeros(1, np.uint64), np.cumsum(combined(edges.astype(np.uint64)))])
+            hashes.append(np.diff(totals[starts]) >> np.uint64(16))  # so that a float holds it exactly
+        return np.c_[self.bounds(), self.areas(), np.concatenate(hashes)]
+
+    def is_close_to(self, other: "Masks") -> bool:
+        rows = np.flatnonzero(self.areas() + other.areas())
+        return bool((self.overlaps(rows, other, rows, np.zeros(len(rows), bool)) >= IOU_OF_A_COPY).all())
 
     def coco_fields(self, row: int) -> dict[str, Any]:
         store, mask = self.store, int(self.rows[row])

@@ -58,7 +58,9 @@ class Quadrilaterals(Geometry):
         return [self.corners[row, [0, 1, 2, 3, 0]]]
 
     def signatures(self) -> Array:
-        return np.sort(self.corners, axis=1).reshape(-1, 8)
+        """The corners' sorted projections. Those in five directions determine four points, in whatever order."""
+        weights = np.linspace(0, 1, 5)
+        return np.sort(self.corners @ np.array([weights, 1 - weights]), axis=1).reshape(-1, 4 * len(weights))
 
     def coco_fields(self, row: int) -> dict[str, Any]:
         poly = self.corners[row].ravel().tolist()
