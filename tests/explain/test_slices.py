@@ -87,3 +87,15 @@ def test_crowded_images_and_columns_of_meta_are_slices():
         "2 to 6": (30, 120, True),
     }
     assert [(x["images"], x["flagged"]) for x in slices["camera"].values()] == [(60, False)] * 2
+
+
+@pytest.mark.parametrize("by", [["region"], ["region", "young in the north"]])
+def test_a_named_group_keeps_its_flag_though_a_part_of_it_does_worse_still(by):
+    rng = np.random.default_rng(0)
+    region, age, truth = rng.choice(["north", "south"], 8000), rng.integers(18, 80, 8000), rng.random(8000) < 0.4
+    worst = (region == "north") & (age < 42)
+    pred = rng.random(8000) < np.select([truth, worst, region == "north"], [0.8, 0.5, 0.2], 0.15)
+    table = {"truth": truth, "pred": pred, "region": region, "age": age} | dict.fromkeys(by[1:], worst)
+    slices = hitmiss.classify(table).to_dict(by=by, explain=True)["slices"]
+    assert slices["region"]["north"]["worse_in"] == ["false alarms"]
+    assert any(of["flagged"] for name, values in slices.items() if name != "region" for of in values.values())

@@ -24,7 +24,8 @@ def slicings_of(task: Task, by: Any) -> list["Slicing"]:
     from hitmiss._stats.slice_tests import Slicing
 
     sliced = ItemTask.require(task, "Slicing")
-    return [Slicing.of(name, values_of(sliced, values, name)) for name, values in by_name(by, sliced.items).items()]
+    named = by_name(by, sliced.items)
+    return [Slicing.of(name, values_of(sliced, values, name), is_named=True) for name, values in named.items()]
 
 
 def by_name(by: Any, items: Items) -> dict[str, Any]:

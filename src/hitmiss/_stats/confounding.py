@@ -104,13 +104,20 @@ def shares_most_errors(test: Weakness, finding: Weakness) -> bool:
     return bool(test.trials.errors[test.inside & finding.holds(test.trials)].sum() > test.errors / 2)
 
 
+def may_account_for(finding: Weakness, test: Weakness) -> bool:
+    """A group that the user named gives way only to another such group, and never to a part of itself."""
+    if not test.slicing.is_named:
+        return True
+    return finding.slicing.is_named and bool((finding.holds(test.trials) & ~test.inside).any())
+
+
 def explanations(test: Weakness, findings: Sequence[Weakness]) -> Iterator[tuple[Weakness | str, Array]]:
     """Each with strata that take in the earlier ones. The findings that overlap the slice most come first."""
     trials, inside = test.trials, test.inside
     strata = trials.label.astype(np.int64)
     yield "the mix of classes", strata
     # Findings for the other kind of error count too, so that one fault is not told under two names.
-    others = [other for other in findings if other.slicing is not test.slicing]
+    others = [other for other in findings if other.slicing is not test.slicing and may_account_for(other, test)]
     others.sort(key=lambda other: -other.excess * trials.trials[inside & other.holds(trials)].sum() / other.size)
     for other in others[:MOST_EXPLANATIONS]:
         # Errors may rise all along a range, so all its bins count, and not only the worst.

@@ -27,11 +27,12 @@ class Slicing:
     subjects: tuple[str, ...] = ()  # each bin in words, where there are better ones than its name
     correction: float | None = None  # if a search turned it up: what its p-values are multiplied by
     conditions: tuple["Condition", ...] = ()  # if its one bin is where several conditions meet
+    is_named: bool = False  # whether the user asked for it
 
     @classmethod
-    def of(cls, name: str, column: Column) -> "Slicing":
+    def of(cls, name: str, column: Column, is_named: bool = False) -> "Slicing":
         bins = bins_for(column)
-        return cls(name, bins, bins.place(column))
+        return cls(name, bins, bins.place(column), is_named=is_named)
 
     def of_rows(self, outcomes: Outcomes) -> Array:
         return self.places if self.of_boxes else self.places[outcomes.item]
