@@ -107,3 +107,11 @@ def label_maps(seed, images=12, classes=5, shape=(24, 37), void=None):
     if void is not None:
         truth[:, :2], pred[:, -1, :5] = void, void
     return truth, pred
+
+
+def bookings(count):
+    """Different texts that all follow one template."""
+    choices = np.unravel_index(np.random.default_rng(0).permutation(20 * 20 * 7 * 24)[:count], (20, 20, 7, 24))
+    return [
+        f"book a flight from town{a} to city{b} on day{c} at {d} sharp" for a, b, c, d in zip(*choices, strict=True)
+    ]

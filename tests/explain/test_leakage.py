@@ -5,6 +5,7 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 from sklearn.datasets import load_digits
 
 import hitmiss
+from samples import bookings
 
 SIDE, COUNT, COPIES = 128, 16, 6
 
@@ -207,3 +208,17 @@ def test_a_classifiers_pictures_are_compared(tmp_path):
         images=tmp_path / "test", train=tables[1], train_images=tmp_path / "train", embed="simple"
     )
     assert found["leakage"]["copies"] == [{"item": "img_0000", "train": "img_0003", "by": "picture"}]
+
+
+@pytest.mark.parametrize(("addition", "least"), [("", 300), (" please", 285)])
+def test_copies_are_found_among_texts_of_one_template(addition, least):
+    rng, texts = np.random.default_rng(0), bookings(20_000)
+    rows = rng.choice(len(texts), 300, replace=False).tolist()
+    test = {
+        "truth": rng.integers(2, size=300),
+        "pred": rng.integers(2, size=300),
+        "body": [texts[x] + addition for x in rows],
+    }
+    train = {"truth": rng.integers(2, size=len(texts)), "body": texts}
+    leakage = hitmiss.classify(test, text="body").explain(train=train)["leakage"]
+    assert sum(int(copy["train"]) == rows[int(copy["item"])] for copy in leakage["copies"]) >= least

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 import hitmiss
+from samples import bookings
 
 TOPICS = 20
 MISSED, FALSE_ALARM = 0, 1  # the topics that the model gets wrong
@@ -93,6 +94,14 @@ def test_no_text_is_a_copy_of_a_test_item_or_of_another_pick():
     assert picks.min() >= 1000
     assert (picks % 1000).n_unique() == 40
     assert "30 items of the pool would put a near copy" in notes_of(lambda: EVALUATION.pick(pool, 40))
+
+
+def test_no_exact_copy_of_a_test_item_is_picked_among_texts_of_one_template():
+    rng, texts = np.random.default_rng(0), bookings(20_000)
+    tested = {"truth": rng.integers(2, size=len(texts)), "score": rng.random(len(texts)), "text": texts}
+    pool = {"score": rng.random(201), "text": [*texts[::100], "where is my luggage"]}
+    with pytest.warns(UserWarning, match="200 items of the pool would put a near copy"):
+        assert hitmiss.classify(tested, text="text").pick(pool, 50)["item"].to_list() == ["200"]
 
 
 def test_no_embedding_is_a_copy_of_a_test_item_or_of_another_pick():
