@@ -30,7 +30,7 @@ class FakeModel:
     knows_words = True
     embedded: ClassVar = Counter()
 
-    def __init__(self, name):
+    def __init__(self, name, revision):
         self.embedded["loads"] += 1
 
     def pictures(self, crops):

@@ -21,6 +21,7 @@ def fake_model(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(embedders, "has_extra", lambda: True)
     monkeypatch.setattr(embedders, "PretrainedModel", FakeModel)
+    monkeypatch.setattr(embedders, "newest_revision", lambda name: "first")
     FakeModel.embedded.clear()
 
 
@@ -96,6 +97,15 @@ def test_a_model_that_knows_only_pictures_gives_no_names(folder, monkeypatch):
     found = detector(folder, [*DAY, *NIGHT, LOOKALIKE]).explain()
     assert [(x["name"], x["errors"]) for x in found["lookalikes"]] == [(None, 9)]
     assert [(x["name"], x["errors"]) for x in found["missed_groups"]] == [(None, 18)]
+
+
+def test_a_new_revision_of_the_model_embeds_again(folder, monkeypatch):
+    ev = detector(folder, [FOUND, UNLABELLED, LOOKALIKE])
+    ev.explain()
+    first = FakeModel.embedded["pictures"]
+    monkeypatch.setattr(embedders, "newest_revision", lambda name: "second")
+    ev.explain()
+    assert FakeModel.embedded["pictures"] == 2 * first
 
 
 def test_a_second_run_needs_no_model(folder):

@@ -16,7 +16,7 @@ from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, Note, quoted
 from hitmiss._core.parallel import tracked
 from hitmiss._explain.embedding.descriptor import colour_and_shape
-from hitmiss._explain.embedding.pretrained import PretrainedModel
+from hitmiss._explain.embedding.pretrained import PretrainedModel, newest_revision
 from hitmiss._explain.embedding.vector_cache import read_vectors, write_vectors
 from hitmiss._io.columns import as_array
 from hitmiss._io.files import is_path
@@ -100,13 +100,12 @@ class CachedModel:
 
     def __init__(self, name: str):
         self.name = name
-        # A folder is known by its files, so that training it further is noticed.
-        files = sorted(Path(name).iterdir()) if os.path.isdir(name) else []
-        self.identity = [name, RECIPE, *((file.name, file.stat().st_mtime_ns) for file in files if file.is_file())]
+        self.revision = None if os.path.isdir(name) else newest_revision(name)
+        self.identity = [name, RECIPE, self.revision or state_of(Path(name))]
 
     @cached_property
     def loaded(self) -> PretrainedModel:
-        return PretrainedModel(self.name)
+        return PretrainedModel(self.name, self.revision)
 
     def key(self, kind: object, content: bytes = b"") -> bytes:
         return hashlib.sha256(repr([self.identity, kind]).encode() + content).digest()
@@ -126,6 +125,12 @@ class CachedModel:
     def words(self, phrases: Sequence[str]) -> Array:
         keys = [self.key("phrase", phrase.encode()) for phrase in phrases]
         return cached(keys, phrases, lambda batch: self.loaded.words(batch), "Learning the nouns")
+
+
+def state_of(folder: Path) -> list[object]:
+    """It changes when the model is trained further, or is replaced by a copy that keeps its files' dates."""
+    files = {file.resolve(): file.stat() for file in sorted(folder.iterdir()) if file.is_file()}
+    return [(str(file), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file, stat in files.items()]
 
 
 def cached(keys: list[bytes], things: Sequence[Thing], embed: Callable[[list[Thing]], Array], doing: str) -> Array:

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hitmiss._core.arrays import Array
@@ -21,22 +22,18 @@ DINO_SIDE, SIGLIP_SIDE, USUAL_SIDE = 112, 160, 224
 class PretrainedModel:
     """Gives vectors of unit length. If it knows words, a picture's vector lies near that of its description."""
 
-    def __init__(self, name: str):
+    def __init__(self, name: str, revision: str | None):
         import torch
         import transformers
 
-        with quiet():
+        source = {"revision": revision, "trust_remote_code": False}
+        with quiet(), loading(name):
             announce_download(name)
-            try:
-                self.processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
-                model = transformers.AutoModel.from_pretrained(name, trust_remote_code=False)
-                self.knows_words = hasattr(model, "get_text_features") and hasattr(model, "get_image_features")
-                if self.knows_words:
-                    self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            except (OSError, ValueError, ImportError) as error:
-                reason = str(error).strip().partition("\n")[0].rstrip(".")
-                remedy = "Name another model or a folder, or use --embed simple."
-                raise InputError(f"Cannot load the model {quoted(name)}: {reason}. {remedy}") from None
+            self.processor = transformers.AutoImageProcessor.from_pretrained(name, **source)
+            model = transformers.AutoModel.from_pretrained(name, **source)
+            self.knows_words = hasattr(model, "get_text_features") and hasattr(model, "get_image_features")
+            if self.knows_words:
+                self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
         device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
         self.model = (model if self.knows_words else getattr(model, "vision_model", model)).to(device).eval()
 
@@ -80,18 +77,51 @@ def unit_rows(output: Any) -> Array:
     return torch.nn.functional.normalize(vectors.flatten(1).float()).cpu().numpy()
 
 
+def newest_revision(name: str) -> str:
+    """The model's latest commit on the hub; or, where that cannot be reached, the one that was last downloaded."""
+    import huggingface_hub as hub
+
+    with loading(name), hub_bars_off():
+        return Path(hub.hf_hub_download(name, "config.json")).parent.name
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the errors of the hub, safetensors, pickle and torch share no other base class
+        reason = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        remedy = "Name another model or a folder, or use --embed simple."
+        raise InputError(f"Cannot load the model {quoted(name)}: {reason}. {remedy}") from None
+
+
 @contextmanager
 def quiet() -> Iterator[None]:
-    """Holds back transformers' remarks on a model's configuration, which the user cannot act on."""
+    """Holds back transformers' progress bars, and its remarks on a model, which the user cannot act on."""
     from transformers.utils import logging as remarks
 
-    verbosity = remarks.get_verbosity()
-    remarks.set_verbosity_error()
-    remarks.disable_progress_bar()
+    verbosity, had_bars = remarks.get_verbosity(), remarks.is_progress_bar_enabled()
+    with hub_bars_off():  # transformers' switch also moves the hub's
+        remarks.set_verbosity_error()
+        remarks.disable_progress_bar()
+        try:
+            yield
+        finally:
+            remarks.set_verbosity(verbosity)
+            if had_bars:
+                remarks.enable_progress_bar()
+
+
+@contextmanager
+def hub_bars_off() -> Iterator[None]:
+    from huggingface_hub import utils
+
+    were_off = utils.are_progress_bars_disabled()
+    utils.disable_progress_bars()
     try:
         yield
     finally:
-        remarks.set_verbosity(verbosity)
+        (utils.disable_progress_bars if were_off else utils.enable_progress_bars)()
 
 
 def announce_download(name: str) -> None:
