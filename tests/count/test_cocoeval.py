@@ -179,6 +179,52 @@ def test_what_it_cannot_do_is_refused():
         evaluated(hitmiss.COCOeval, objects, "bbox")
 
 
+@pytest.mark.parametrize("iou_type", IOU_TYPES)
+def test_a_subclass_with_its_own_matcher_finds_the_records_that_pycocotools_prepares(iou_type):
+    def prepared(evaluator):
+        found = evaluator(*copy.deepcopy(objects), iou_type)
+        found._prepare()
+        return [{key: records for key, records in side.items() if records} for side in (found._gts, found._dts)]
+
+    objects = coco_objects(0, iou_type)
+    for record in objects[0].dataset["annotations"]:
+        record["ignore"] = 1  # which pycocotools overwrites
+    expected = prepared(cocoeval.COCOeval)
+    assert {bool(record["ignore"]) for records in expected[0].values() for record in records} == {False, True}
+    np.testing.assert_equal(prepared(hitmiss.COCOeval), expected)
+
+
+def test_a_subclass_with_its_own_records_is_refused():
+    class OwnPreparation(hitmiss.COCOeval):
+        def _prepare(self):
+            self._gts, self._dts = {}, {}
+
+    class Assigning(hitmiss.COCOeval):
+        def evaluate(self):
+            self._gts = {(1, 1): [{}]}
+
+    class Flagging(hitmiss.COCOeval):
+        def evaluate(self):
+            self._prepare()
+            key, records = next(iter(self._gts.items()))
+            records[0]["ignore"] = not records[0]["ignore"]
+            self.evaluateImg(*key, [0, 1e10], 100)
+
+    with pytest.raises(hitmiss.InputError, match="its own _prepare"):
+        OwnPreparation()
+    for subclass in (Assigning, Flagging):
+        with pytest.raises(hitmiss.InputError, match="its own _gts"):
+            evaluated(subclass, coco_objects(0, "bbox"), "bbox")
+
+
+def test_a_subclass_may_start_as_pycocotools_does():
+    class OwnStart(hitmiss.COCOeval):
+        __init__ = cocoeval.COCOeval.__init__
+
+    objects = coco_objects(0, "bbox")
+    assert_same_arrays(evaluated(OwnStart, objects, "bbox"), evaluated(cocoeval.COCOeval, objects, "bbox"))
+
+
 def test_the_patch_can_be_undone():
     original, undo = cocoeval.COCOeval, hitmiss.patch_pycocotools()
     assert cocoeval.COCOeval is hitmiss.COCOeval

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from hitmiss._api.cocoeval.curves import SizedMatches, eval_arrays, match_by_size
-from hitmiss._api.cocoeval.instances import Coco, Instances, Record, chosen_records
+from hitmiss._api.cocoeval.instances import Coco, Instances, chosen_records
 from hitmiss._api.cocoeval.params import SHAPES, Params, layout_of, settle
-from hitmiss._api.cocoeval.per_image import Entry, PerImage, gathered_matches
+from hitmiss._api.cocoeval.per_image import ByImageAndClass, Entry, PerImage, gathered_matches
 from hitmiss._api.cocoeval.summary import statistics_for
 from hitmiss._api.detection import detect
 from hitmiss._api.evaluation import Evaluation
@@ -54,17 +54,20 @@ class COCOeval:
 
     __module__ = "hitmiss"
 
+    # Some subclasses have their own copy of pycocotools' `__init__`, which sets none of these.
+    _paramsEval: Params | None = None
+    _per_image: PerImage | None = None
+    _matches: list[SizedMatches] | None = None
+    _entries: Sequence[Entry | None] | None = None
+    _is_gathered = False
+    _ious: dict[tuple[Any, Any], Any] | None = None
+
     def __init__(self, cocoGt: Coco | None = None, cocoDt: Coco | None = None, iouType: str = "segm"):
+        self._refuse_own_matching()
         self.cocoGt, self.cocoDt = cocoGt, cocoDt
         self.params = Params(iouType or "segm")
         self.eval: dict[str, Any] = {}
         self.stats: Array = np.empty(0)
-        self._paramsEval: Params | None = None
-        self._per_image: PerImage | None = None
-        self._matches: list[SizedMatches] | None = None
-        self._entries: Sequence[Entry | None] | None = None
-        self._is_gathered = False
-        self._ious: dict[tuple[Any, Any], Any] | None = None
         if cocoGt is not None:
             self.params.imgIds, self.params.catIds = sorted(cocoGt.imgs), sorted(cocoGt.cats)
 
@@ -253,20 +256,28 @@ class COCOeval:
         >>> coco_eval.evaluateImg(1, 1, [0, 1e10], 100)["gtIds"]
         [1]
         """
+        if self._prepared.was_edited(imgId, catId):
+            raise self._refusal("_gts or _dts")
         return self._prepared.entry(imgId, catId, aRng, maxDet)
 
     def _prepare(self) -> None:
         """Read the two sides. Frameworks that have their own copy of `evaluate` call this."""
-        for name in MATCHING_METHODS:
-            if getattr(getattr(self, name), "__func__", None) is not getattr(COCOeval, name):
-                raise InputError(
-                    f"{type(self).__name__} has its own {name}, which hitmiss.COCOeval would not use. "
-                    "Use pycocotools for this class; or, for rotated boxes, hitmiss.detect with --shape rotated."
-                )
+        self._refuse_own_matching()
         settle(self.params)
-        self._per_image = PerImage(Instances.of(*self._sides, self.params), copy.deepcopy(self.params))
+        self._per_image = PerImage(Instances.of(*self._sides, self.params), self._sides, copy.deepcopy(self.params))
         self._matches, self._entries, self._ious, self.eval = None, None, None, {}
         self._is_gathered = False
+
+    def _refuse_own_matching(self) -> None:
+        for name in MATCHING_METHODS:
+            if getattr(getattr(self, name), "__func__", None) is not getattr(COCOeval, name):
+                raise self._refusal(name)
+
+    def _refusal(self, name: str) -> InputError:
+        return InputError(
+            f"{type(self).__name__} has its own {name}, which hitmiss.COCOeval would not use. "
+            "Use pycocotools for this class; or, for rotated boxes, hitmiss.detect with --shape rotated."
+        )
 
     @property
     def _sides(self) -> tuple[Coco, Coco]:
@@ -281,12 +292,27 @@ class COCOeval:
         return self._per_image
 
     @property
-    def _gts(self) -> dict[tuple[Any, Any], list[Record]]:
+    def _gts(self) -> ByImageAndClass:
         return self._prepared.records[0]
 
+    @_gts.setter
+    def _gts(self, records: ByImageAndClass) -> None:
+        self._refuse_own_records(records, "_gts")
+
     @property
-    def _dts(self) -> dict[tuple[Any, Any], list[Record]]:
+    def _dts(self) -> ByImageAndClass:
         return self._prepared.records[1]
+
+    @_dts.setter
+    def _dts(self, records: ByImageAndClass) -> None:
+        self._refuse_own_records(records, "_dts")
+
+    def _refuse_own_records(self, records: ByImageAndClass, name: str) -> None:
+        """A subclass may start with none, as pycocotools does."""
+        self._refuse_own_matching()
+        if records:
+            raise self._refusal(name)
+        self._per_image = None
 
 
 def patch_pycocotools() -> Callable[[], None]:

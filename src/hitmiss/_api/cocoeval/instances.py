@@ -30,6 +30,8 @@ class Coco(Protocol):
     cats: Mapping[Any, Record]
     imgToAnns: Mapping[Any, Sequence[Record]]
 
+    def annToRLE(self, ann: Record) -> Any: ...
+
 
 @immutable
 class Instances:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hitmiss._api.cocoeval.curves import SizedMatches, crowd_kinds, ignored_truths
-from hitmiss._api.cocoeval.instances import Instances, Record
+from hitmiss._api.cocoeval.instances import Coco, Instances, Record
 from hitmiss._api.cocoeval.params import Params
 from hitmiss._core.arrays import Array, pick
 from hitmiss._core.ranking import rank_within
@@ -16,12 +16,14 @@ from hitmiss._tasks.detection._matching import Relation, box_overlaps
 from hitmiss._tasks.detection.matching import ALL_LANES, NO_LANES, ImageSet, rank_by_class, run
 
 Entry = dict[str, Any]
+ByImageAndClass = dict[tuple[Any, Any], list[Record]]
 NO_ROWS = np.empty(0, np.int32)
 
 
 class PerImage:
-    def __init__(self, instances: Instances, params: Params):
-        self.instances, self.dataset, self.params = instances, instances.dataset, params
+    def __init__(self, instances: Instances, sides: tuple[Coco, Coco], params: Params):
+        self.instances, self.dataset, self.sides, self.params = instances, instances.dataset, sides, params
+        self._handed_out: dict[tuple[Any, Any], object] | None = None
         self._matched: dict[tuple[float, ...], tuple[Array, Array]] = {}
 
     @cached_property
@@ -42,13 +44,29 @@ class PerImage:
         return sides
 
     @cached_property
-    def records(self) -> list[dict[tuple[Any, Any], list[Record]]]:
-        """Of the truth and of the predictions, by image id and their own category id."""
-        sides: list[dict[tuple[Any, Any], list[Record]]] = [defaultdict(list), defaultdict(list)]
-        for found, records in zip(sides, (self.instances.truth, self.instances.pred), strict=True):
+    def records(self) -> list[ByImageAndClass]:
+        """Of the truth and of the predictions, by image id and their own category id.
+
+        They are copies, with what pycocotools adds for a subclass's own matcher: the flag "ignore", and masks as RLE.
+        """
+        truth = self.dataset.truth
+        flags = (truth.flags("crowd") | truth.flags("ignore")).tolist()
+        true_records = [{**record, "ignore": flag} for record, flag in zip(self.instances.truth, flags, strict=True)]
+        sides: list[ByImageAndClass] = [defaultdict(list), defaultdict(list)]
+        for found, records, coco in zip(sides, (true_records, map(dict, self.instances.pred)), self.sides, strict=True):
             for record in records:
+                if self.params.iouType == "segm":
+                    record["segmentation"] = coco.annToRLE(record)
                 found[record["image_id"], record["category_id"]].append(record)
+        self._handed_out = {key: state_of(sides, key) for side in sides for key in side}
         return sides
+
+    def was_edited(self, image_id: Any, category_id: Any) -> bool:
+        """Whether a subclass has added, removed or flagged some of the `records`, which would have no effect."""
+        if self._handed_out is None:
+            return False
+        keys = [(image_id, each) for each in ([category_id] if self.params.useCats else self.params.catIds)]
+        return any(state_of(self.records, key) != self._handed_out.get(key, [[], []]) for key in keys)
 
     def rows(self, image_id: Any, category_id: Any, cap: int) -> tuple[Array, Array]:
         truth, pred = (np.array(side.get((image_id, category_id), NO_ROWS), np.int32) for side in self._rows)
@@ -109,6 +127,10 @@ class PerImage:
             "dtMatched": matched,
             "dts": records,
         }
+
+
+def state_of(sides: list[ByImageAndClass], key: tuple[Any, Any]) -> object:
+    return [[(id(record), bool(record.get("ignore"))) for record in side.get(key, ())] for side in sides]
 
 
 def gathered_matches(entries: Sequence[Entry | None], params: Params) -> Iterator[SizedMatches]:
