@@ -166,3 +166,52 @@ def test_categories_of_one_name_get_a_note():
     truth, pred = as_coco(*boxes(0))
     truth["categories"][1]["name"] = truth["categories"][0]["name"]
     assert "repeated_class_name" in [note["code"] for note in hitmiss.detect(truth, pred).to_dict()["notes"]]
+
+
+def detections(boxes, scores=None, **data):
+    classes = np.zeros(len(boxes), int)
+    return SimpleNamespace(xyxy=np.array(boxes, float), class_id=classes, confidence=scores, mask=None, data=data)
+
+
+def test_supervisions_crowds_and_areas_count_for_the_truth():
+    truth = detections([[0, 0, 40, 40], [100, 100, 300, 300]], iscrowd=[0, 1], area=np.array([900.0, 40_000]))
+    pred = detections([[0, 0, 40, 40], [120, 120, 150, 160], [50, 0, 90, 40]], [0.8, 0.9, 0.95], area=np.array(1.0))
+    accumulator = hitmiss.Accumulator()
+    accumulator.update([truth], [pred])
+    for summary in (hitmiss.detect([truth], [pred]).summary, accumulator.compute().summary):
+        assert [summary[key] for key in ("tp", "fp", "fn", "map", "map_small")] == pytest.approx([1, 1, 0, 0.5, 1])
+
+
+def test_supervisions_ignored_objects_are_not_counted_as_ordinary_ones():
+    with pytest.raises(hitmiss.InputError, match=r'data\["ignore"\]'):
+        hitmiss.detect([detections([LEFT], ignore=[1])], [detections([LEFT], [0.9])])
+
+
+def test_supervisions_key_points():
+    points = np.array([[[10.0, 10], [30, 40], [0, 0]]])
+    visible, box = np.array([[True, True, False]]), np.array([[0.0, 0, 40, 50]])
+    poses = SimpleNamespace(xy=points, class_id=np.zeros(1, int), visible=visible, data={"xyxy": box})
+    truth = SimpleNamespace(classes=["bird"], image_paths=["a.jpg"], annotations={"a.jpg": poses})
+    elsewhere = np.where(visible[..., None], points, 99)
+    pred = SimpleNamespace(xy=elsewhere, class_id=np.zeros(1, int), detection_confidence=[0.9], data={})
+    found = hitmiss.detect(truth, [pred], shape="keypoints", sigmas=[0.05] * 3)
+    assert (found.classes, found.summary["map"]) == (("bird",), pytest.approx(1))
+
+
+@pytest.mark.parametrize("ids", [{"image_id": 1}, {}])
+@pytest.mark.parametrize("shape", ["box", "mask"])
+def test_a_target_with_only_an_id_is_an_image_with_no_objects(shape, ids):
+    entry = {"boxes": [[0, 0, 4, 4]], "labels": [1], "masks": np.ones((1, 4, 4), bool)}
+    found = hitmiss.detect([{"image_id": 2}, entry | ids], [entry | {"scores": [0.9]}] * 2, shape=shape)
+    assert [found.summary[key] for key in ("tp", "fp", "fn")] == [1, 1, 0]
+
+
+def test_a_stream_that_has_lost_its_features():
+    class Stream(FormattedDataset):
+        def __init__(self):
+            self.format, self.features = {"type": "arrow"}, None
+
+        def with_format(self, format_type):
+            return iter(FormattedDataset(format_type))
+
+    assert found_dogs(hitmiss.detect(Stream(), [results(LEFT)], truth_box_format="xyxy")) == 1

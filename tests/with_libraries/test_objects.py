@@ -159,3 +159,34 @@ def test_transformers_pipeline(detector, tmp_path):
     ]
     truth = [own_best(each, picture, each["image_id"]) for each, picture in zip(pred, pictures, strict=True)]
     assert_both_ways(truth, found, from_files(tmp_path, truth, pred, NAMES), truth_names=NAMES)
+
+
+def test_supervisions_data_set_keeps_crowds_and_areas(tmp_path):
+    dataset, results = as_coco(*boxes(0))
+    for record in dataset["annotations"]:
+        record["area"] = record["bbox"][2] * record["bbox"][3] / 3
+    dataset["images"] = [x | {"file_name": f"{x['id']}.png", "width": 999, "height": 999} for x in dataset["images"]]
+    dataset["categories"] = [{"id": number, "name": name} for number, name in enumerate(NAMES)]
+    (tmp_path / "truth.json").write_text(json.dumps(dataset))
+    truth = supervision.DetectionDataset.from_coco(str(tmp_path), str(tmp_path / "truth.json"))
+    assert any(record["iscrowd"] for record in dataset["annotations"])
+    assert_same(hitmiss.detect(truth, boxes(0)[1]).summary, hitmiss.detect(dataset, results).summary, 1e-6)
+
+
+def test_supervisions_key_points():
+    points, classes = np.array([[[10.0, 10], [30, 40], [0, 0]]]), np.zeros(1, int)
+    visible = np.array([[True, True, False]])
+    poses = supervision.KeyPoints(points, classes, visible=visible, data={"xyxy": np.array([[0.0, 0, 40, 50]])})
+    pred = supervision.KeyPoints(np.where(visible[..., None], points, 99), classes, detection_confidence=np.ones(1))
+    sides = ([poses, supervision.KeyPoints.empty()], [pred, pred])
+    summary = hitmiss.detect(*sides, shape="keypoints", sigmas=[0.05] * 3).summary
+    assert (summary["tp"], summary["fp"]) == (1, 1)
+
+
+@pytest.mark.parametrize("is_mapped", [False, True])
+@pytest.mark.parametrize("format_type", [None, "arrow", "torch"])
+def test_a_hugging_face_stream(format_type, is_mapped):
+    rows = datasets.Dataset.from_list([{"image_id": 1, "objects": {"bbox": [[0, 0, 40, 40]], "category": [0]}}])
+    stream = rows.to_iterable_dataset().map(lambda row: row) if is_mapped else rows.to_iterable_dataset()
+    pred = [{"boxes": [[0, 0, 40, 40]], "labels": [0], "scores": [0.9]}]
+    assert hitmiss.detect(stream.with_format(format_type), pred, truth_box_format="xywh").summary["tp"] == 1

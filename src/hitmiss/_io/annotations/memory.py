@@ -60,7 +60,7 @@ def in_box_format(entries: Sequence[Any], box_format: str | None, name: str, sha
                 f"Name it with {option}: xywh, xyxy or cxcywh."
             )
         if entry.get("boxes") is None:
-            if shape != "rotated":
+            if shape != "rotated" and "boxes" in entry:
                 raise InputError(
                     f'{name}[{place}]: "boxes" has the format {stated.upper()}, which is not upright. '
                     "Add --shape rotated."

@@ -15,6 +15,7 @@ class Adapter(NamedTuple):
 WHOLE_SIDES = (
     Adapter(pycocotools.is_coco, pycocotools.records_of),
     Adapter(datasets.is_dataset, datasets.entries_of_dataset),
+    Adapter(datasets.is_untyped_stream, datasets.rows_of_stream),
     Adapter(datasets.is_dataset_dict, datasets.refuse_dataset_dict),
     Adapter(datasets.is_batch, datasets.rows_of_batch),
     Adapter(supervision.is_dataset, supervision.entries_of_dataset),
@@ -41,7 +42,8 @@ def adapted(source: Any, side: str) -> Any:
         source = [source]
     if isinstance(source, Iterator) or (isinstance(source, list | tuple) and not is_coco_results(source)):
         # One by one, so that the pictures which a stream of results holds are not all in memory at once.
-        return [converted(image, IMAGES, f"{side}[{place}]") for place, image in enumerate(source)]
+        entries = [converted(image, IMAGES, f"{side}[{place}]") for place, image in enumerate(source)]
+        return torchvision.with_empty_entries(entries)
     return source
 
 

@@ -1,6 +1,6 @@
 """Hugging Face's data sets for detection, whose rows hold their boxes under "objects", in no fixed format."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NoReturn
 
 from hitmiss._core.messages import InputError, some
@@ -16,9 +16,19 @@ def is_dataset(given: Any) -> bool:
     return has_attributes(given, "features", "select_columns") and "objects" in (given.features or ())
 
 
+def is_untyped_stream(given: Any) -> bool:
+    """After `map`, an `IterableDataset` no longer knows its features."""
+    return has_attributes(given, "features", "select_columns") and given.features is None
+
+
+def rows_of_stream(stream: Any, side: str) -> Iterator[Any]:
+    return iter(stream.with_format(None))
+
+
 def is_dataset_dict(given: Any) -> bool:
     """What `load_dataset` returns unless it is asked for a split."""
-    return isinstance(given, Mapping) and bool(given) and all(map(is_dataset, given.values()))
+    splits = given.values() if isinstance(given, Mapping) else ()
+    return bool(splits) and all(is_dataset(split) or is_untyped_stream(split) for split in splits)
 
 
 def refuse_dataset_dict(splits: Mapping[str, Any], side: str) -> NoReturn:
@@ -38,7 +48,7 @@ def is_row(given: Any) -> bool:
 def entries_of_dataset(dataset: Any, side: str) -> list[Entry]:
     class_names = class_names_of(dataset.features["objects"])
     format_type = getattr(dataset, "format", {}).get("type")
-    if format_type in TABLE_FORMATS:
+    if format_type in TABLE_FORMATS or not hasattr(dataset, "format"):  # a stream does not tell its format
         dataset = dataset.with_format(None)
     has_transform = format_type == "custom"  # which may need every column
     if not has_transform:  # so that no picture is decoded

@@ -20,5 +20,9 @@ def facts_of(entry: Any) -> Facts | None:
     return entry.get(FACTS) if type(entry) is dict else None
 
 
+def without_objects() -> Entry:
+    return {key: [] for key in ("boxes", "labels", "masks", "keypoints", "corners")}
+
+
 def has_attributes(given: object, *names: str) -> bool:
     return all(hasattr(given, name) for name in names)

@@ -1,6 +1,6 @@
 """A dict that holds torchvision's `BoundingBoxes`, which state their format. Its other `tv_tensors` are plain."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from hitmiss._core.arrays import Array
 from hitmiss._core.messages import InputError
 from hitmiss._io.columns import as_array
-from hitmiss._io.libraries.facts import FACTS, Entry, Facts
+from hitmiss._io.libraries.facts import FACTS, Entry, Facts, without_objects
 
 ROTATED_WIDTHS = {"xyxyxyxy": 8, "xywhr": 5, "cxcywhr": 5}
 UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
@@ -22,6 +22,17 @@ def format_of(boxes: Any) -> str | None:
 
 def has_bounding_boxes(given: Any) -> bool:
     return isinstance(given, Mapping) and format_of(given.get("boxes")) is not None
+
+
+def is_empty_target(given: Any) -> bool:
+    """The wrapper of `CocoDetection` gives an image with no objects only its id."""
+    return isinstance(given, Mapping) and given.keys() == {"image_id"}
+
+
+def with_empty_entries(targets: Sequence[Any]) -> list[Any]:
+    """The wrapper gives that id even where `target_keys` leaves it out of the other targets."""
+    have_ids = all("image_id" in target for target in targets if isinstance(target, Mapping))
+    return [without_objects() | (dict(x) if have_ids else {}) if is_empty_target(x) else x for x in targets]
 
 
 def entry_of(target: Mapping[str, Any], place: str) -> Entry:
