@@ -68,7 +68,8 @@ def with_resampling(task: Task, threshold: Threshold, level: float, seed: int) -
     found = from_counts(task, threshold, level)
     if not task.classes:
         return found
-    if found.classes and (task.items is not None or task.confusion(threshold) is not None):
+    # A detector's matrix has no units to resample: its false positives belong to no object.
+    if found.classes and (task.items is not None or (task.has_tn and task.confusion(threshold) is not None)):
         found.update(bootstrapped(task, threshold, level, seed))
     if task.scored and (area_task := AreaTask.of(task)):
         found.update(area_task.area_intervals(level, seed))
