@@ -222,3 +222,9 @@ def test_bigquerys_lists_of_labels_and_probabilities(cli):
     summary = cli("classify", "rows.jsonl", "--json").json["summary"]
     assert summary["roc_auc"] == pytest.approx(metrics.roc_auc_score(truth, scores))
     assert summary["recall"] == metrics.recall_score(truth, scores > 0.7)
+
+
+def test_a_first_line_that_may_be_a_label_or_a_heading_is_refused(cli):
+    file("truth", "0\n0\n1\n1\n"), file("pred", "0\n0\n1\n0\n")
+    assert "--truth 0" in cli("classify", "truth", "pred").err
+    assert cli("classify", "truth", "pred", "--truth", "0", "--pred", "0", "--json").json["summary"]["n"] == 3

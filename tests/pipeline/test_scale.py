@@ -188,3 +188,22 @@ def test_a_summary_keeps_the_warnings_on_the_scores(tmp_path):
     found = hitmiss.classify(str(tmp_path / "*.parquet"), weights="w", keep_rows=1).to_dict()
     assert {"hard_scores", "auc_below_chance"} <= {note["code"] for note in found["notes"]}
     assert (found["summary"]["n"], found["summary"]["brier"]) == (4, 1)
+
+
+def test_a_summary_averages_the_chosen_classes(client, tmp_path):
+    files = written(table_of("multiclass"), tmp_path)
+    whole = hitmiss.classify(table_of("multiclass"), only=[0, 2]).to_dict()
+    hitmiss.classify(files, only=[0, 2], scheduler=client, keep_rows=0).save(tmp_path / "run")
+    summary = hitmiss.load(tmp_path / "run").to_dict()
+    for section in ("classes", "macro", "micro"):
+        assert_same(summary[section], whole[section])
+
+
+def test_a_summary_refuses_what_the_rows_would_and_logits_that_it_cannot_rank(client, tmp_path):
+    table = table_of("binary").with_columns(pred=(pl.col("score") >= 0.5).cast(int))
+    confidences = table.with_columns(score=0.5 + (pl.col("score") - 0.5).abs())
+    with pytest.raises(hitmiss.InputError, match="confidences="):
+        hitmiss.classify(written(confidences, tmp_path), scheduler=client, keep_rows=0)
+    huge = written(table.with_columns(score=200 * (pl.col("score") - 0.5)), tmp_path)
+    with pytest.raises(hitmiss.InputError, match="logits"):
+        hitmiss.classify(huge, logits=True, scheduler=client, keep_rows=0)

@@ -14,7 +14,7 @@ from hitmiss._core.messages import InputError, as_switch, require_fraction
 from hitmiss._core.run import Run
 from hitmiss._core.task import Task
 from hitmiss._io.columns import as_array, class_names
-from hitmiss._io.files import Reading
+from hitmiss._io.files import Reading, is_path
 from hitmiss._io.label_arrays import TEXT_COLUMN
 from hitmiss._io.side_files import class_filter
 from hitmiss._tasks.classification.classifier import Classifier

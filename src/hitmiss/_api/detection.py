@@ -204,8 +204,8 @@ def detect(
         predicted_names = how.names or sides.truth.categories or predicted_names
         if sides.truth.traits.is_yolo_data_set:
             class_names = sides.truth.categories or class_names
-        if is_path(truth) and os.path.exists(truth):  # so that a mended copy can be made later
-            inputs |= {"truth_path": os.path.abspath(truth), "truth_read_as": sides.truth.format}
+        if is_path(truth) and os.path.exists(truth):  # so that a fixed copy can be made later
+            inputs |= {"truth_read_as": sides.truth.format}
     if meta is not None or groups is not None:
         detector = detector.described_by(with_columns(detector.dataset, meta, groups, Reading(encoding)))
     pictures = None if images is None else os.path.abspath(images)

@@ -13,12 +13,14 @@ from hitmiss._api.dask_cluster import cluster, files_of, reduced
 from hitmiss._api.evaluation import Evaluation
 from hitmiss._api.inputs import whole_number
 from hitmiss._core.items import Items
+from hitmiss._core.labels import ClassFilter
 from hitmiss._core.messages import InputError
 from hitmiss._core.task import Threshold
 from hitmiss._io.files import PathLike, Reading, is_path
 from hitmiss._io.label_tables import Choices, from_tables
 from hitmiss._io.tables import of_frame
 from hitmiss._io.tables.parquet import Part, RowRange, parts_in, runs_of_rows
+from hitmiss._tasks.classification.column_names import require_column_order
 from hitmiss._tasks.classification.infer_task import classifier
 from hitmiss._tasks.classification.predictions import Predictions
 from hitmiss._tasks.classification.streaming_summary import StreamingSummary, representative_rows
@@ -108,6 +110,8 @@ def summary_part(
 ) -> StreamingSummary | None:
     if (data := bare_part(read, settings, part)) is None:
         return None
-    task = classifier(Predictions.joined([sample, data]))[sample.items.count + np.arange(data.items.count)]
-    task.classes = classifier(sample).classes  # under --ignore-case, each part would pick its own spelling
+    require_column_order(data, ClassFilter(), labels_are_text=False)
+    task = settings.checked_task(Predictions.joined([sample, data]))[sample.items.count + np.arange(data.items.count)]
+    whole = classifier(sample)
+    task.classes, task.only = whole.classes, whole.only  # each part would pick its own spellings
     return StreamingSummary.of(task, threshold, binomial)

@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hitmiss._core.labels import spelled_alike
+from hitmiss._core.labels import by_spelling, spelling_key
 from hitmiss._core.run import Run
 from hitmiss._io.files import Reading, is_glob, is_path
+from hitmiss._tasks.classification.spellings import core_of
 
 if TYPE_CHECKING:
     from hitmiss._io.label_tables import Choices
@@ -83,12 +84,14 @@ def choices_of(run: Run) -> "Choices":
 
 
 def renaming_of(run: Run) -> Callable[[str], str]:
-    """From a label to the run's name for its class, under --class-map and in any letter case that means the same."""
-    classes = run.task.classes
-    spellings = {} if spelled_alike(classes) else {name.casefold(): name for name in classes}
+    """From a label to the run's name for its class: under --class-map, and in whichever spelling."""
+    wanted = run.wanted
+    known = dict.fromkeys((*wanted.renames, *run.task.classes, *wanted.exclude))
 
-    def rename(label: str) -> str:
-        name = run.wanted.rename(label)
-        return spellings.get(name.casefold(), name)
+    def key(label: str) -> str:
+        return spelling_key(core_of(label))
 
-    return rename
+    spellings = {
+        each: names[0] for each, names in by_spelling(known, key).items() if len(set(map(wanted.rename, names))) == 1
+    }
+    return lambda label: wanted.rename(label if label in known else spellings.get(key(label), label))

@@ -38,7 +38,7 @@ def with_image_level(dataset: Dataset, truth: Annotations, images: Sequence[Imag
     )
     if truth.image_level is None and how.image_level is None:
         message = "Nothing says which classes were verified as absent, so a class counts only in images that have it."
-        remedy = "Precision and mAP read high. Give the image-level labels with --image-labels."
+        remedy = "To count its false positives elsewhere too, give the image-level labels with --image-labels."
         return dataset.with_notes([Note("no_image_labels", f"{message} {remedy}")])
     return dataset
 

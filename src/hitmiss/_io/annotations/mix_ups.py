@@ -14,7 +14,7 @@ from hitmiss._core.arrays import Array, bin_counts
 from hitmiss._core.choices import BOX_FORMATS
 from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import recoded
-from hitmiss._core.messages import InputError, counted, quoted, some
+from hitmiss._core.messages import InputError, quoted, some
 from hitmiss._io.annotations.annotations import Annotations, Image
 from hitmiss._io.annotations.assembly import assemble
 from hitmiss._io.annotations.class_join import declared_names, is_numbered
@@ -274,7 +274,7 @@ class Diagnosis:
         least_share = 0.2 if detector.scores.min() < LOW_SCORE else 0.5
         if silent >= max(FEWEST_SILENT, least_share * occupied, 2 * chances.sum() + 2 * np.sqrt(chances.sum())):
             raise InputError(
-                f"{self.pred.name} has nothing for {silent:,} of the {counted(int(occupied), 'image')} with objects, which "
+                f"{self.pred.name} has nothing for {silent:,} of the {occupied:,} images with objects, which "
                 "is far more than the model's work on the others explains. If it ran on one split, list that with "
                 "--only-images, or add --only-images predicted. If it saw every image, add --only-images all."
             )

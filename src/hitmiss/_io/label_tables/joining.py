@@ -21,12 +21,14 @@ def with_headings(truths: Table, results: Table, choices: Choices, reading: Read
     if any(table.frame.dtypes[0].is_nested() for table in (truths, results)):
         return truths, results
     headings = truths.header[0], results.header[0]
-    if headings == ("0", "0"):  # or it is pandas' name for a column that has none
-        reading.note(
-            "first_line", "Both files start with 0, which was read as a header. If it is a label, add a header."
-        )
-        return truths, results
     labels = truths.texts(headings[0]).renamed(class_name).names
+    if headings == ("0", "0") and "0" in labels:
+        raise InputError(
+            f"{truths.name} and {results.name} both start with 0, which may be a label, or pandas' heading of a column "
+            "with no name. If it is a label, add the headings truth and pred. If not, add --truth 0 and --pred 0."
+        )
+    if headings == ("0", "0"):
+        return truths, results
     if not all(DECIMAL.fullmatch(heading) or class_name(heading) in labels for heading in headings):
         return truths, results
     fractions = any(DECIMAL.fullmatch(x) and float(x) % 1 for x in results.texts(headings[1]).names[:1000])

@@ -188,6 +188,7 @@ class SummarySettings(Record, frozen=True):
     settings: dict[str, bool | int | float]
     threshold: float | tuple[float, ...] | None
     binomial: bool
+    only: tuple[str, ...] | None = None  # from version 3
 
 
 class Summary(Record, frozen=True, tag="digest"):

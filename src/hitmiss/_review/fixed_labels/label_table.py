@@ -21,8 +21,8 @@ from hitmiss._io.editing.tables import SourceTable
 from hitmiss._io.label_tables import Sides
 from hitmiss._io.label_tables.joining import headed, is_bare
 from hitmiss._io.label_tables.several_labels import listed
-from hitmiss._io.recorded import choices_of, reading_of
-from hitmiss._review.fixed_labels.spellings import FileSpellings, class_finder, spelled_like
+from hitmiss._io.recorded import choices_of, reading_of, renaming_of
+from hitmiss._review.fixed_labels.spellings import FileSpellings, spelled_like
 from hitmiss._review.label_fixes import LabelFix
 from hitmiss._tasks.classification.by_class import ByClass, LabelSets
 from hitmiss._tasks.classification.predictions import Predictions
@@ -154,7 +154,7 @@ class FlagColumns(LabelTable):
     has_flags = True
 
     def read(self) -> tuple[ByClass, Mapping[str, str]]:
-        prefix, class_of, classes = self.sides.choices.truth_prefix, class_finder(self.run), self.run.task.classes
+        prefix, class_of, classes = self.sides.choices.truth_prefix, renaming_of(self.run), self.run.task.classes
         if is_bare(self.table, self.sides.choices):
             meanings = dict(zip(self.table.names, self.names_by_position(len(self.table.names)), strict=True))
         else:  # with no prefix, only the columns of the evaluated classes are known to be flags

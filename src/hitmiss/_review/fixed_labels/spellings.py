@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
-from hitmiss._core.labels import class_name
 from hitmiss._core.messages import InputError, Note, quoted, some
 from hitmiss._core.run import Run
+from hitmiss._io.recorded import renaming_of
 
 FLAG_WORDS = (("false", "true"), ("no", "yes"))
 
@@ -14,7 +14,7 @@ FLAG_WORDS = (("false", "true"), ("no", "yes"))
 class FileSpellings:
     def __init__(self, run: Run, meanings: Mapping[str, str], uses: Mapping[str, int]):
         """`meanings` are the classes of the file's labels, before any renaming."""
-        self.wanted, self.rename, self.meanings, self.uses = run.wanted, class_finder(run), meanings, Counter(uses)
+        self.wanted, self.rename, self.meanings, self.uses = run.wanted, renaming_of(run), meanings, Counter(uses)
         self.notes: list[Note] = []
         self.by_class: dict[str, list[str]] = {}
         for label in meanings:
@@ -48,18 +48,6 @@ class FileSpellings:
     def written(self, name: str, example: str) -> str:
         """The label for this class; if it is a new one, in the manner of the example."""
         return self.of(name) or spelled_like(self.new_name(name), example)
-
-
-def class_finder(run: Run) -> Callable[[str], str]:
-    """From a label to the run's name for its class, which may differ by case or by the punctuation around it."""
-    wanted = run.wanted
-    exact = {*run.task.classes, *wanted.exclude, *wanted.renames}
-    loose = {bare(name): wanted.rename(name) for name in (*run.task.classes, *wanted.renames)}
-    return lambda label: wanted.rename(label) if label in exact else loose.get(bare(label), label)
-
-
-def bare(label: str) -> str:
-    return class_name(re.sub(r"^[^\w+#-]+|[^\w+#-]+$", "", label.casefold()) or label)
 
 
 def spelled_like(label: str, example: str) -> str:

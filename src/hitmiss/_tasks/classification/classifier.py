@@ -221,13 +221,24 @@ class Classifier(AreaTask):
 
     @cached_property
     def _rounded(self) -> Self:
-        """The same task, in which probabilities that are equal tie, as they do for any threshold."""
         rounded = self.without_views()
         rounded.logit_order, rounded._named = None, self._named
         return rounded
 
+    @property
+    def without_logit_order(self) -> Self:
+        """The same task, in which probabilities that are equal tie, as they do for any threshold."""
+        return self if self.logit_order is None else self._rounded
+
+    def ties_by_rounding(self, label: int) -> bool:
+        """Whether an item of another class has the probability 1 of this one."""
+        if self.class_scores is not None:
+            return bool((self.class_scores[~self.is_class(label), label] == 1).any())
+        is_wrong_at_one = ~self.is_class(label) if self.direction > 0 else self.is_class(label)
+        return label == self.positive and bool((self.stated(self.score)[is_wrong_at_one] == 1).any())
+
     def curve(self, label: int | None = None) -> Curve:
-        return (self if self.logit_order is None else self._rounded).scored_curve(label)
+        return self.without_logit_order.scored_curve(label)
 
     def ranked_curve(self, label: int | None = None) -> Curve:
         curve = self.scored_curve(label)

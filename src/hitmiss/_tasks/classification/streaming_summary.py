@@ -39,6 +39,7 @@ class SummarySettings:
     settings: dict[str, Any]
     threshold: Threshold  # as the user states it
     binomial: bool
+    only: tuple[str, ...] | None = None
 
 
 @immutable
@@ -60,7 +61,9 @@ class StreamingSummary(Task, Data):
         if max_fpr := kind.settings.get("max_fpr"):
             profile = with_ranking_metric(profile, partial_auc(max_fpr))
         vars(self).update(profile=profile, classes=kind.classes, positive=kind.positive, settings=kind.settings)
-        vars(self).update(default_threshold=kind.threshold, scored=bool(self.histograms), direction=direction)
+        vars(self).update(
+            default_threshold=kind.threshold, scored=bool(self.histograms), direction=direction, only=kind.only
+        )
 
     @property
     def data(self) -> "StreamingSummary":  # type: ignore[override]
@@ -81,14 +84,21 @@ class StreamingSummary(Task, Data):
     def of(cls, task: Classifier, threshold: Threshold, binomial: bool) -> "StreamingSummary":
         has_areas = task.class_scores is not None or task.score is not None
         ranked_classes = range(len(task.classes)) if has_areas else ()
-        curves = (task.ranking(label).curve() for label in ranked_classes)
+        curves = (task.without_logit_order.ranking(label).curve() for label in ranked_classes)
         histograms = [Histogram.of(curve, bins_for(task.classes)) for curve in curves]
+        if task.logit_order is not None and any(map(task.ties_by_rounding, ranked_classes)):
+            raise InputError(
+                "Some logits are so large that right and wrong answers tie at a probability of 1, and a summary cannot "
+                "keep their order. Leave out --logits, or raise --keep-rows."
+            )
         if task.class_scores is not None:
-            histograms.append(Histogram.joined(histograms, MOST_BINS))
+            histograms.append(Histogram.joined([histograms[label] for label in task.shown], MOST_BINS))
         cutoff = task.cutoffs(task.stated(threshold) if isinstance(threshold, float) else threshold)
         means = task.item_means(cutoff)
         return cls(
-            SummarySettings(task.profile.name, task.classes, task.positive, dict(task.settings), threshold, binomial),
+            SummarySettings(
+                task.profile.name, task.classes, task.positive, dict(task.settings), threshold, binomial, task.only
+            ),
             task.items.count,
             task.items.total,
             task.counts(cutoff),
@@ -232,7 +242,7 @@ class StreamingSummary(Task, Data):
             return {}
         overall = {} if self.positive is None else {"summary": found[self.positive]}
         micro = {"micro": found[-1]} if self.micro_areas() else {}
-        return overall | {"classes": dict(zip(self.classes, found, strict=False))} | micro
+        return overall | {"classes": {self.classes[label]: found[label] for label in self.shown}} | micro
 
     def measured(self, threshold: Threshold) -> Figures:
         figures = {name: ratio(total, self.weight) for name, total in self.sums.items()}
