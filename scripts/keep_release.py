@@ -1,9 +1,10 @@
-"""Keeps what this release promises, for the tests of every later one. Run it before each release:
+"""Keeps one saved evaluation of each kind, with its metrics, for the tests of every later release to open.
+
+Run it before a release that has a new saved format:
 
     uv run scripts/keep_release.py
 
-It records the public interface of a new version, and for a new saved format one evaluation of each kind with its
-figures. What has been kept is never written again.
+What has been kept is never written again.
 """
 
 import contextlib
@@ -17,7 +18,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from hitmiss import __version__
 from hitmiss._io.saved import VERSION
 
 TESTS = Path(__file__).resolve().parent.parent / "tests"
@@ -91,14 +91,9 @@ def keep_saved_files(folder):
             (folder / f"{name}.json").write_text(json.dumps(figures) + "\n")
 
 
-def keep_interface(path):
-    path.write_bytes(subprocess.check_output([sys.executable, TESTS / "public_interface.py"]))
-
-
 if __name__ == "__main__":
-    for name, keep in ((f"format-{VERSION}", keep_saved_files), (f"interface-{__version__}.json", keep_interface)):
-        place = TESTS / "pipeline/released" / name
-        if place.exists():
-            print(f"{name} is already kept.")
-        else:
-            keep(place)
+    folder = TESTS / f"pipeline/released/format-{VERSION}"
+    if folder.exists():
+        print(f"{folder.name} is already kept.")
+    else:
+        keep_saved_files(folder)

@@ -4,6 +4,8 @@ This is the one test that builds on the private interfaces: it is what docs/arch
 """
 
 import ast
+import html
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -67,7 +69,9 @@ class Retrieval(ItemTask):
         slider=(TP, FP, FN, FDR),
         slice_columns=(N, FDR, G_MEASURE),
         compared_by_slice=(RECALL, FDR),
-        words=Words(item="search", examples="documents", truths="documents", predictions="results"),
+        words=Words(
+            item="search", prediction="result", examples="documents", truths="documents", predictions="results"
+        ),
     )
     classes = ("document",)
     has_tn = binomial = False
@@ -153,6 +157,18 @@ def test_a_new_task_gets_slices_gates_and_errors():
     assert evaluation.errors()["error_id"].n_unique() == (data.relevant != data.retrieved).sum()
     text = str(evaluation)
     assert "Search engine: 200 searches" in text and "G-measure" in text
+
+
+def test_a_new_task_is_explained_in_its_own_words(tmp_path):
+    evaluation, by = evaluation_of(searches(0.3)), {"language": LANGUAGE}
+    (advice,) = evaluation.explain(by=by).advice
+    assert advice["todo"] == "Collect more searches with language = 'fi'."
+    assert "of the results are false positives" in advice["evidence"]
+    evaluation.report(tmp_path / "report.html", by=by)
+    page = re.sub(r"(?s)<(script|style).*?</\1>|<[^>]*>", " ", (tmp_path / "report.html").read_text())
+    assert advice["todo"] in html.unescape(page)
+    for text in (page, str(evaluation.explain(by=by))):
+        assert re.findall(r"\b(?:searchs|boxes|pixels|objects|look-alikes)\b", text) == []
 
 
 def test_a_new_task_merges_and_is_compared():

@@ -48,8 +48,9 @@ def test_the_headline_names_what_was_sought():
     truth, pred = ([image | {"labels": ["ball"] * len(image["labels"])} for image in side] for side in boxes(0))
     found = hitmiss.detect(truth, pred)
     summary = found.summary
-    assert f"Found {summary['tp']} of {summary['tp'] + summary['fn']} balls: recall {summary['recall']:.1%}" in str(
-        found
+    assert (
+        f"Found {summary['tp']} of {summary['tp'] + summary['fn']} 'ball' objects: recall {summary['recall']:.1%}"
+        in str(found)
     )
 
 

@@ -107,7 +107,7 @@ def test_repeated_labels_and_unknown_classes_are_told_from_other_misses():
 def test_a_bare_matrix_gives_its_confused_pairs():
     found = hitmiss.from_matrix(ANIMAL_CELLS, ANIMALS).explain()
     assert found["confused_pairs"][0] == {"truth": "Tiger", "pred": "Leopard", "errors": 10, "support": 90}
-    assert "10 of 90 Tigers were called Leopard." in str(found)
+    assert "10 of 90 'Tiger' items were called Leopard." in str(found)
     entry = found.advice[0]
     assert [x["action"] for x in found.advice].count("separate_classes") == 1
     assert (entry["action"], entry["classes"][:2]) == ("separate_classes", ["Tiger", "Leopard"])

@@ -9,8 +9,8 @@ def test_the_demo_shows_both_examples_and_writes_a_report(cli):
     assert "data:image/webp" in Path(path).read_text(encoding="utf-8")
     assert max(map(len, lines)) <= 80
     for finding in (
-        "10 of 90 Tigers were called Leopard",
-        "false balls look like each other",
+        "10 of 90 'Tiger' items were called Leopard",
+        "false 'ball' objects look like each other",
         "Collect more dark scenes",
     ):
         assert finding in result.out

@@ -1,8 +1,5 @@
 """What comes with each item beside its labels: strata, texts and a pandas index."""
 
-import inspect
-import typing
-
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -74,14 +71,6 @@ def test_accumulators_compare_the_whole_of_their_settings(container):
     assert hitmiss.merge([accumulator(container(classes)), accumulator(classes)]).summary["n"] == 4
     with pytest.raises(hitmiss.InputError, match="differ in their settings: classes"):
         hitmiss.merge([accumulator(container(classes)), accumulator(container(swapped))])
-
-
-def test_every_typed_setting_of_an_accumulator_is_a_keyword_of_an_entry_point():
-    (typed,) = typing.get_args(typing.get_type_hints(hitmiss.Accumulator.__init__)["settings"])
-    entry_points = (hitmiss.classify, hitmiss.detect, hitmiss.segment)
-    keywords = {name for function in entry_points for name in inspect.signature(function).parameters}
-    assert set(typed.__annotations__) <= keywords
-    hitmiss.Accumulator(**dict.fromkeys(typed.__annotations__))
 
 
 @pytest.mark.parametrize("evaluate", WAYS_IN.values(), ids=WAYS_IN)

@@ -10,6 +10,7 @@ from PIL import Image
 
 import hitmiss
 from hitmiss._cli.demo.photographs import photograph
+from samples import as_coco, boxes
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -135,3 +136,19 @@ def test_no_message_advises_an_option_that_pick_lacks(saved, cli):
     Path("polygons/one.txt").write_text("7 0.1 0.1 0.5 0.1 0.3 0.6 0.9")
     result = cli("pick", "run", "polygons", "-n", 1)
     assert result.status == 0 and "upright bounding box" in result.err and "--shape" not in result.err
+
+
+def test_a_merge_of_parts_that_were_read_in_two_ways_is_refused_with_the_option(cli):
+    truth, pred = as_coco(*boxes(0, images=8))
+    for name, offset, kept in (("a", 0, range(4)), ("b", 1, range(4, 8))):
+        ids = {truth["images"][place]["id"] for place in kept}
+        own = {key: [x for x in truth[key] if x.get("image_id", x["id"]) in ids] for key in ("images", "annotations")}
+        shifted = [x | {"category_id": x["category_id"] - offset} for x in pred if x["image_id"] in ids]
+        Path(f"{name}-truth.json").write_text(json.dumps(truth | own))
+        Path(f"{name}.json").write_text(json.dumps(shifted))
+        stated = ["--class-offset", offset] if offset else []
+        assert cli("detect", f"{name}-truth.json", f"{name}.json", *stated, "--save", name).status == 0
+    assert cli("merge", "a", "b", "--save", "both").status == 0
+    refused = cli("pick", "both", "b.json", "-n", 2)
+    assert refused.status == 2 and "read with different --class-offset" in refused.err
+    assert len(cli("pick", "b", "b.json", "-n", 2, "--json").json["picks"]) == 2

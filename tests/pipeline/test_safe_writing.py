@@ -232,7 +232,9 @@ def test_python_spares_the_inputs_too(cli, inputs, method):
 def test_a_file_saved_with_only_the_truths_absolute_path_is_guarded_too(cli, saved, path):
     with zipfile.ZipFile("one") as new, zipfile.ZipFile("old", "w") as old:
         manifest = json.loads(new.read("manifest.json"))
-        del manifest["inputs"]["pred_path"]
+        provenance = manifest.pop("provenance")
+        texts = {name: provenance["options"][name] for name in ("truth", "pred")}
+        manifest |= {"version": 2, "inputs": texts | {"truth_path": provenance["files"]["truth"][0]}}
         for name in new.namelist():
             old.writestr(name, json.dumps(manifest) if name == "manifest.json" else new.read(name))
     assert "would overwrite" in cli("show", "old", "--errors", path).err

@@ -65,14 +65,14 @@ def test_a_summary_of_many_classes_has_curves_but_no_slider(visit, tmp_path):
 def test_the_matrix_explains_itself_to_a_mouse_and_a_keyboard(visit):
     page = visit(ODD["matrix"]())
     cell(page, 2, 3).hover()
-    assert page.inner_text("#explainer") == "4 of 104 Leopards were called Tiger."
+    assert page.inner_text("#explainer") == "4 of 104 'Leopard' items were called Tiger."
     page.hover('#matrix .name[data-truth="2"]')
-    assert page.inner_text("#explainer") == "Recall of Leopard: 98 found ÷ 104 Leopards in this row = 94.2%."
+    assert page.inner_text("#explainer") == "Recall of Leopard: 98 found ÷ 104 'Leopard' items in this row = 94.2%."
     page.mouse.move(0, 0)
     page.focus('#matrix [tabindex="0"]')
     assert page.inner_text("#explainer") == "Precision of Cat: 62 right ÷ 65 called Cat in this column = 95.4%."
     page.keyboard.press("ArrowDown"), page.keyboard.press("ArrowRight")
-    assert page.inner_text("#explainer") == "2 of 65 Cats were called Dog."
+    assert page.inner_text("#explainer") == "2 of 65 'Cat' items were called Dog."
     page.keyboard.press("ArrowUp")
     assert page.locator("#matrix .faded").count()
     page.keyboard.press("Tab")

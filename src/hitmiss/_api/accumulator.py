@@ -1,80 +1,33 @@
 """Evaluation in a loop."""
 
-import inspect
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Sized
+from collections.abc import Callable, Collection, Mapping, Sequence, Sized
 from dataclasses import replace
-from typing import Any, TypedDict, Unpack
+from functools import cached_property
+from typing import Any
 
 from hitmiss._api.batch_counts import counts_of
 from hitmiss._api.box_batches import AS_TWO_LISTS, BoxBatch, kept_batch, without_repeats
-from hitmiss._api.classification import COLUMN_OF, classify
-from hitmiss._api.classifier_settings import Settings
-from hitmiss._api.detection import ClassNames, TableSource, detect
+from hitmiss._api.classification import classify
+from hitmiss._api.classifier_settings import PER_ITEM, Settings
+from hitmiss._api.detection import detect, run_of_boxes, with_both_box_formats
 from hitmiss._api.evaluation import Evaluation
 from hitmiss._api.map_batches import are_label_maps, counted_batch, is_empty_batch, with_batch
-from hitmiss._api.segmentation import Ignored, MapSettings, segment
-from hitmiss._api.types import AnyThreshold, ClassList, ClassMap, Label, PerItem
+from hitmiss._api.runs import options_of
+from hitmiss._api.segmentation import MapSettings, segment
+from hitmiss._api.types import PerItem
 from hitmiss._core.counts import Counts
 from hitmiss._core.data import repeat_notes
 from hitmiss._core.messages import InputError, suggest
 from hitmiss._io.columns import as_array, text_of
-from hitmiss._io.files import PathLike
 from hitmiss._io.label_arrays import from_arrays
 from hitmiss._io.libraries.adapters import holds_images
+from hitmiss._options import Options
 from hitmiss._tasks.classification.predictions import Predictions
 from hitmiss._tasks.segmentation.label_maps import LabelMaps
 
-# The keywords of `classify`, `detect` and `segment` that cannot hold for all batches. A detector's `groups` can.
-NOT_SETTINGS = {"truth", "pred", "columns", "keep_columns", "scheduler", "keep_rows", *COLUMN_OF} - {"groups"}
+# The keywords that cannot hold for all batches. A detector's `groups` can.
+NOT_SETTINGS = {"columns", "keep_columns", "scheduler", "keep_rows", *(option.name for option in PER_ITEM)} - {"groups"}
 NOT_BOTH = "An accumulator takes labels or boxes or label maps, not several of these. Use one for each."
-
-
-class AccumulatorSettings(TypedDict, total=False):
-    """The keywords of `classify`, `detect` and `segment` that hold for all batches."""
-
-    threshold: AnyThreshold
-    zero_division: float | None
-    class_map: ClassMap | None
-    only: ClassList | None
-    exclude: ClassList | None
-    encoding: str | None
-
-    # For labels
-    classes: ClassList | None
-    positive: Label | None
-    multilabel: bool
-    logits: bool
-    top_k: int | None
-    ignore_case: bool | None
-    max_fpr: float | None
-    lower_is_positive: bool
-
-    # For bounding boxes
-    shape: str | None
-    protocol: str | None
-    iou: float
-    max_dets: int | None
-    sigmas: str | Iterable[float] | None
-    image_labels: TableSource | None
-    hierarchy: PathLike | None
-    box_format: str | None
-    truth_box_format: str | None
-    pred_box_format: str | None
-    truth_format: str | None
-    pred_format: str | None
-    pred_relative: bool
-    pred_score_column: str | None
-    class_offset: int | None
-    names: ClassNames | None
-    truth_names: ClassNames | None
-    split: str | None
-    only_images: PathLike | Iterable[str | int] | None
-    images: PathLike | None
-    meta: TableSource | None
-    groups: str | PerItem | None
-
-    # For label maps
-    ignore: Ignored | None
 
 
 class Accumulator:
@@ -100,13 +53,12 @@ class Accumulator:
 
     __module__ = "hitmiss"
 
-    def __init__(self, **settings: Unpack[AccumulatorSettings]):
-        entry_points = (classify, detect, segment)
-        known = {name for each in entry_points for name in inspect.signature(each).parameters} - NOT_SETTINGS
+    def __init__(self, **settings: Any):
+        known = {name for each in (classify, detect, segment) for name in each.__kwdefaults__ or ()} - NOT_SETTINGS
         for name in settings:
             if name not in known:
                 raise InputError(f"An accumulator has no setting {name!r}. {suggest(name, sorted(known))}")
-        self._settings: dict[str, Any] = dict(settings)
+        self._settings = settings
         self.reset()
 
     def reset(self) -> None:
@@ -175,7 +127,7 @@ class Accumulator:
         1
         """
         arguments = dict(locals())
-        per_item = {name: arguments[name] for name in COLUMN_OF}
+        per_item = {option.name: arguments[option.name] for option in PER_ITEM}
         given = [values for values in (truth, pred, *per_item.values()) if values is not None]
         if isinstance(truth, list | tuple) and not any(len(values) for values in given if isinstance(values, Sized)):
             return
@@ -193,7 +145,7 @@ class Accumulator:
             raise InputError(NOT_BOTH)
         settings = self._for_labels()
         batch = from_arrays(
-            truth, pred, **per_item, rules=settings.rules, multilabel=settings.multilabel, repeats_allowed=True
+            truth, pred, **per_item, rules=settings.rules, multilabel=settings.options.multilabel, repeats_allowed=True
         )
         if batch.items.count:
             self._rows.append(batch)
@@ -201,7 +153,7 @@ class Accumulator:
     def _add_images(self, truth: Any, pred: Any) -> None:
         if self._rows or self._maps:
             raise InputError(NOT_BOTH)
-        self._images.append(kept_batch(truth, pred, self._settings))
+        self._images.append(kept_batch(truth, pred, self._box_options))
 
     def _add_maps(self, truth: PerItem, pred: PerItem | None, per_item: Mapping[str, object]) -> None:
         if self._rows or self._images:
@@ -232,7 +184,7 @@ class Accumulator:
         if not self._images:
             raise InputError("There is no batch of boxes to count. For labels or maps, call classify or segment.")
         self._require_fit(detect, "boxes")
-        return counts_of(self._images[-1], self._settings)
+        return counts_of(self._images[-1], self._box_options)
 
     def compute(self) -> Evaluation:
         """Evaluate all batches so far. More may follow.
@@ -254,17 +206,21 @@ class Accumulator:
         if self._is_empty:
             raise InputError("The accumulator is empty. Call update before compute.")
         if self._rows:
-            return self._for_labels().array_evaluation(Predictions.joined(self._rows).without_repeats())
+            return Evaluation(self._for_labels().run_of_arrays(Predictions.joined(self._rows).without_repeats()))
         if self._maps:
-            return self._for_maps().evaluation(LabelMaps.joined(self._maps))
+            return Evaluation(self._for_maps().run_of(LabelMaps.joined(self._maps)))
         self._require_fit(detect, "boxes")
         truth, pred, repeats = without_repeats(self._images)
-        run = detect(truth, pred, **self._settings)._run
+        run = run_of_boxes(self._box_options.replace(truth=truth, pred=pred))
         return Evaluation(replace(run, notes=(*run.notes, *repeat_notes(repeats))))
 
     @property
     def _is_empty(self) -> bool:
         return not (self._rows or self._images or self._maps)
+
+    @cached_property
+    def _box_options(self) -> Options:
+        return with_both_box_formats(options_of(self._settings))
 
     def _require_fit(self, entry_point: Callable[..., Evaluation], what: str) -> None:
         for name in set(self._settings).difference(entry_point.__kwdefaults__ or ()):
@@ -274,7 +230,7 @@ class Accumulator:
         self._require_fit(classify, "labels")
         if "groups" in self._settings:
             raise InputError("For labels, give the groups with each batch: update(..., groups=).")
-        return Settings.of(self._settings)
+        return Settings.of(options_of(self._settings))
 
     def _for_maps(self) -> MapSettings:
         self._require_fit(segment, "label maps")
@@ -282,7 +238,7 @@ class Accumulator:
             raise InputError("The setting 'only_images' does not apply to batches of label maps.")
         if not isinstance(self._settings.get("groups", ""), str):
             raise InputError("For label maps, give the groups with each batch: update(..., groups=).")
-        return MapSettings.of(self._settings)
+        return MapSettings.of(options_of(self._settings))
 
 
 def together(parts: Sequence[Accumulator]) -> Accumulator:

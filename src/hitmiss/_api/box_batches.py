@@ -1,6 +1,6 @@
 """An accumulator's batches of boxes: each is checked and copied, and an image that comes again counts once."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +11,7 @@ from hitmiss._io.annotations import memory
 from hitmiss._io.annotations.loading import paired_ids, prepared
 from hitmiss._io.annotations.plain_boxes import PlainBoxes
 from hitmiss._io.libraries.facts import FACTS
+from hitmiss._options import Options
 from hitmiss._tasks.detection.dataset import require_same_boxes
 from hitmiss._tasks.detection.protocols import Protocol
 
@@ -20,16 +21,18 @@ BoxBatch: TypeAlias = tuple[Iterable[Entry], Iterable[Entry]]  # the truth and t
 AS_TWO_LISTS = 'Give boxes as two lists of dicts, with the "scores" and any "image_id" inside the dicts.'
 
 
-def kept_batch(truth: Any, pred: Any, settings: Mapping[str, Any]) -> BoxBatch:
+def kept_batch(truth: Any, pred: Any, options: Options) -> BoxBatch:
     """Checked and copied."""
-    shape = Protocol(shape=settings.get("shape") or "box").shape
-    true_format = settings.get("truth_box_format") or settings.get("box_format")
-    pred_format = settings.get("pred_box_format") or settings.get("box_format")
+    shape = Protocol(shape=options.shape or "box").shape
+    true_format, pred_format = options.truth_box_format, options.pred_box_format
     truth, pred = prepared(truth, true_format, "truth", shape), prepared(pred, pred_format, "pred", shape)
     if not (isinstance(truth, list) and isinstance(pred, list)):
         raise InputError(AS_TWO_LISTS)
-    if settings.get("shape") is None and memory.are_rotated(truth) and memory.are_rotated(pred):
-        raise InputError("Both sides hold rotated boxes. Say what to compare: --shape rotated, or --shape box.")
+    if options.shape is None and memory.are_rotated(truth) and memory.are_rotated(pred):
+        raise InputError(
+            "Both sides hold rotated boxes. "
+            f"Say what to compare: {Options.shape('rotated')}, or {Options.shape('box')}."
+        )
     true_ids, pred_ids = paired_ids(truth, pred)
     kept_truth = kept_side(truth, true_ids, "truth", true_format, shape)
     return kept_truth, kept_side(pred, pred_ids, "pred", pred_format, shape)

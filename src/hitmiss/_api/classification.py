@@ -2,56 +2,27 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from hitmiss._api.classifier_settings import Settings
+from hitmiss._api.classifier_settings import PER_ITEM, Settings
 from hitmiss._api.evaluation import Evaluation
-from hitmiss._api.inputs import described
+from hitmiss._api.runs import adjusted, listed, options_of
 from hitmiss._api.types import AnyThreshold, ClassList, ClassMap, Label, PerItem
-from hitmiss._core.messages import InputError, as_switch, suggest
+from hitmiss._core.messages import InputError, suggest
+from hitmiss._core.provenance import Provenance
 from hitmiss._core.run import Run
 from hitmiss._io.columns import as_array, class_names
 from hitmiss._io.files import PathLike, Reading, is_glob, is_path
 from hitmiss._io.label_arrays import from_arrays
 from hitmiss._io.matrices import matrix_of, read_matrix
 from hitmiss._io.missing_rows import complete_items, with_dropped
+from hitmiss._options import Options
+from hitmiss._options.table import COLUMN_KEYS
 from hitmiss._tasks.classification.by_class import ByClass
 
-if TYPE_CHECKING:
-    from hitmiss._io.label_tables import Choices
-
 ValuesOrTable: TypeAlias = PerItem | PathLike | Mapping[str, Any]  # or a file, or a dict of columns
-
-# The keywords that take a value for each item, and the key of `columns` that each stands for beside a table.
-COLUMN_OF = {
-    "scores": "score",
-    "confidences": "confidence",
-    "weights": "weight",
-    "ids": "id",
-    "groups": "group",
-    "strata": "strata",
-    "text": "text",
-}
-
-
-class ColumnNames(TypedDict, total=False):
-    """Which column of a table holds what. The keys are the options of `hitmiss classify`."""
-
-    truth: str
-    pred: str
-    score: str
-    confidence: str
-    weight: str
-    id: str
-    group: str
-    strata: str
-    text: str
-    score_prefix: str
-    truth_prefix: str
-    pred_prefix: str
-    label_separator: str
 
 
 def classify(
@@ -79,7 +50,7 @@ def classify(
     class_map: ClassMap | None = None,
     only: ClassList | None = None,
     exclude: ClassList | None = None,
-    columns: ColumnNames | Mapping[str, str] | None = None,
+    columns: Mapping[str, str] | None = None,
     keep_columns: str | Iterable[str] | None = None,
     encoding: str | None = None,
     scheduler: object = None,
@@ -174,37 +145,52 @@ def classify(
     >>> hitmiss.classify(table, columns={"truth": "animal", "pred": "guess"}).summary["accuracy"]
     0.75
     """
-    arguments = dict(locals())
-    settings, drop_missing = Settings.of(arguments), as_switch(drop_missing, "--drop-missing")
-    per_item = {name: arguments[name] for name in COLUMN_OF}
-    if not is_table(truth, pred, scores, names_columns=bool(columns) or isinstance(ids, str)):
-        if columns or scheduler is not None:
+    keywords = dict(locals())
+    named = named_columns(keywords.pop("columns") or {})
+    options = options_of(keywords)
+    if not is_table(truth, pred, scores, names_columns=bool(named) or isinstance(ids, str)):
+        if named or scheduler is not None:
             raise InputError("columns= and scheduler= are for a table: a file, a frame or a glob of Parquet files.")
-        arrays, dropped = {"truth": truth, "pred": pred, **per_item}, np.empty(0, bool)
-        if drop_missing:
-            arrays, dropped = complete_items(arrays)
-        data = from_arrays(**arrays, rules=settings.rules, multilabel=multilabel)
-        if isinstance(data.scores, ByClass) and not multilabel:
-            settings = replace(settings, labels_are_text=as_array(truth, "truth").dtype.kind in "OUST")
-        return settings.array_evaluation(with_dropped(data, dropped))
+        return Evaluation(run_of_arrays(options))
+    for option in PER_ITEM:
+        if not isinstance(options[option], str | None):
+            raise InputError(f"With a table, {option} must be the name of one of its columns.")
+    return Evaluation(run_of_table(options.replace(**named)))
 
-    choices = choices_of(columns or {}, per_item)
-    choices = replace(choices, drop_missing=drop_missing)
-    settings = replace(settings, text_column=choices.text, score_is_named=choices.score is not None)
-    if scheduler is not None or keep_rows is not None or is_glob(truth) or hasattr(truth, "to_delayed"):
+
+def named_columns(columns: Mapping[str, str]) -> dict[str, str]:
+    """From the keys of `columns=` to the names of the options."""
+    for key in columns:
+        if key not in COLUMN_KEYS:
+            raise InputError(f"columns= has no key {key!r}. {suggest(str(key), list(COLUMN_KEYS))}")
+    return {COLUMN_KEYS[key].name: column for key, column in columns.items()}
+
+
+def run_of_arrays(options: Options) -> Run:
+    settings, dropped = Settings.of(options), np.empty(0, bool)
+    arrays = {option.name: options[option] for option in (Options.truth, Options.pred, *PER_ITEM)}
+    if options.drop_missing:
+        arrays, dropped = complete_items(arrays)
+    data = from_arrays(**arrays, rules=settings.rules, multilabel=options.multilabel)
+    if isinstance(data.scores, ByClass) and not options.multilabel:
+        settings = replace(settings, labels_are_text=as_array(options.truth, "truth").dtype.kind in "OUST")
+    return settings.run_of_arrays(with_dropped(data, dropped))
+
+
+def run_of_table(options: Options) -> Run:
+    from hitmiss._io.label_tables import Choices, from_tables
+
+    settings, truth, pred = Settings.of(options), options.truth, options.pred
+    if Options.scheduler in options or Options.keep_rows in options or is_glob(truth) or hasattr(truth, "to_delayed"):
         from hitmiss._api.partitions import classify_parts
 
         if pred is not None:
             raise InputError("Many files must each hold both the truth and the predictions. For a glob, use quotes.")
-        return classify_parts(truth, choices, settings, scheduler, keep_rows)
-
-    from hitmiss._io.label_tables import from_tables
-
-    data = from_tables(
-        truth, pred, choices, settings.rules, multilabel, Reading(encoding), settings.wanted, settings.kept_columns
-    )
-    used = ", ".join(getattr(data.items.columns, "used", ()))
-    return replace(settings, inputs={**settings.inputs, "columns_used": used}).evaluation(data)
+        return classify_parts(truth, settings, options.scheduler)
+    choices, reading, kept = Choices.of(options), Reading(options.encoding), listed(options.keep_columns)
+    data = from_tables(truth, pred, choices, settings.rules, options.multilabel, reading, settings.wanted, kept)
+    provenance = replace(settings.provenance, columns_used=tuple(getattr(data.items.columns, "used", ())))
+    return replace(settings, provenance=provenance).run_of(data)
 
 
 def is_table(truth: object, pred: object, scores: object, names_columns: bool) -> bool:
@@ -214,20 +200,6 @@ def is_table(truth: object, pred: object, scores: object, names_columns: bool) -
     is_frame = hasattr(truth, "collect") or hasattr(truth, "columns") or isinstance(truth, Mapping)
     is_alone = pred is None and isinstance(scores, str | None)
     return is_frame and (is_alone or names_columns)
-
-
-def choices_of(columns: Mapping[str, Any], per_item: Mapping[str, object]) -> "Choices":
-    from hitmiss._io.label_tables import Choices
-
-    known = list(ColumnNames.__annotations__)
-    for key in columns:
-        if key not in known:
-            raise InputError(f"columns= has no key {key!r}. {suggest(str(key), known)}")
-    for keyword, value in per_item.items():
-        if not isinstance(value, str | None):
-            raise InputError(f"With a table, {keyword}= must be the name of one of its columns.")
-    named: dict[str, Any] = {COLUMN_OF[keyword]: value for keyword, value in per_item.items() if value}
-    return Choices(**{**named, **columns})
 
 
 def from_matrix(
@@ -266,11 +238,15 @@ def from_matrix(
     >>> hitmiss.from_matrix([[8, 2], [3, 7]], ["cat", "dog"]).summary["accuracy"]
     0.75
     """
-    inputs, reading = described(locals()), Reading(encoding)
+    return Evaluation(run_of_matrix(options_of(locals())))
+
+
+def run_of_matrix(options: Options) -> Run:
+    cells, classes, reading = options.cells, options.classes, Reading(options.encoding)
     if is_path(cells):
         if classes is not None:
             raise InputError("A matrix in a file names its own classes. Leave out classes=.")
-        matrix = read_matrix(cells, rows, reading)
+        matrix = read_matrix(cells, options.rows, reading)
     else:
-        matrix = matrix_of(cells, None if classes is None else class_names(classes, "classes"), rows, reading)
-    return Evaluation(Run(matrix, zero_division=zero_division, inputs=inputs))
+        matrix = matrix_of(cells, None if classes is None else class_names(classes, "classes"), options.rows, reading)
+    return adjusted(Run(matrix, provenance=Provenance("matrix")), options)

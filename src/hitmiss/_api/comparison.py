@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 from hitmiss._api.evaluation import Evaluation
 from hitmiss._api.merging import run_of
+from hitmiss._api.runs import options_of
 from hitmiss._api.types import SliceBy
 from hitmiss._core.messages import InputError
+from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._io.atomic_write import write_text
 from hitmiss._io.files import PathLike, is_path
-from hitmiss._options import Options
+from hitmiss._io.overwrite_guard import require_inputs_spared
 from hitmiss._report import markup, terminal
-from hitmiss._report.comparison_layouts import blocks_of, page_of
-from hitmiss._report.page_options import PageOptions
+from hitmiss._report.models import blocks_of
 from hitmiss._results.comparison import ComparisonResults
 from hitmiss._results.models import ModelResults, compared
 
@@ -111,7 +112,12 @@ class Comparison:
         >>> new = hitmiss.classify([1, 1, 0], [1, 1, 0])
         >>> hitmiss.compare(old, new).report("comparison.html")
         """
-        write_text(path, page_of(self._changes, PageOptions(path, title, report_size)))
+        from hitmiss._report.page import PageOptions, comparison_page
+
+        options = AnalysisOptions(report=path, title=title, report_size=report_size)
+        for results in self._changes.models.values():
+            require_inputs_spared(results.run, options)
+        write_text(path, comparison_page(self._changes, PageOptions(options)))
 
     def __repr__(self) -> str:
         return terminal.render(blocks_of(self._changes, with_notes=True))
@@ -168,20 +174,11 @@ def compare(
     >>> hitmiss.compare(old, new, require="broken <= 0").to_dict()["requirements"][0]["passed"]
     True
     """
-    models = [old, new, *others]
+    keywords = {name: value for name, value in locals().items() if name not in ("old", "new", "others", "names")}
+    models, options = [old, new, *others], AnalysisOptions(options_of(keywords).given)
     names = model_names(models) if names is None else list(map(str, names))
     if len(set(names)) != len(models) or len(names) != len(models):
         raise InputError(f"names= must give each of the {len(models)} models a name of its own.")
-    options = Options(
-        target_recall=target_recall,
-        target_precision=target_precision,
-        target_specificity=target_specificity,
-        target_fp_per_image=target_fp_per_image,
-        by=by,
-        require=require,
-        level=level,
-        seed=seed,
-    )
     return Comparison(compared(dict(zip(names, map(run_of, models), strict=True)), options))
 
 

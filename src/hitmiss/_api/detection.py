@@ -1,16 +1,17 @@
 """The entry point for detectors."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-from hitmiss._api.evaluation import Evaluation, moved
-from hitmiss._api.inputs import described, whole_number, with_shown_columns
-from hitmiss._api.types import AnyThreshold, ClassList, ClassMap, Label, PerItem, SupportsArray
+from hitmiss._api.evaluation import Evaluation
+from hitmiss._api.runs import finished, options_of
+from hitmiss._api.types import AnyThreshold, ClassList, ClassMap, ClassNames, PerItem, TableSource
 from hitmiss._core.messages import InputError
+from hitmiss._core.provenance import Provenance
 from hitmiss._core.run import Run
 from hitmiss._io import columns
 from hitmiss._io.annotations.annotations import Image
@@ -24,12 +25,11 @@ from hitmiss._io.libraries.pycocotools import CocoApi
 from hitmiss._io.meta import grouped_by, with_meta
 from hitmiss._io.pandas_index import index_of, two_orders
 from hitmiss._io.side_files import class_filter, read_keypoint_numbers, read_list, read_names
+from hitmiss._options import Options
 from hitmiss._tasks.detection.dataset import Dataset
 from hitmiss._tasks.detection.protocols import Protocol
 
-TableSource: TypeAlias = PathLike | SupportsArray | Mapping[str, Any]  # a file, a data frame or a dict of columns
 BoxSource: TypeAlias = TableSource | Iterable[object] | CocoApi  # paths, or a dict or an object for each image
-ClassNames: TypeAlias = PathLike | Iterable[Label] | Mapping[Any, Label]  # in the order of their numbers, or by number
 
 
 def detect(
@@ -165,38 +165,24 @@ def detect(
     >>> summary["tp"], summary["fp"], summary["fn"]
     (1, 0, 1)
     """
-    inputs, reading = described(locals()), Reading(encoding)
-    which_images = only_images if isinstance(only_images, str) and only_images in ("predicted", "all") else None
-    unstated = Unstated(shape is None, protocol is None, max_dets is None)
-    cap = None if max_dets is None else whole_number(max_dets, "--max-dets")
-    rules = Protocol.of("coco" if protocol is None else protocol, iou, cap, "box" if shape is None else shape)
-    if (image_labels is not None or hierarchy is not None) and not rules.convention.federated:
-        raise InputError("--image-labels and --hierarchy are for Open Images' rules. Add --protocol openimages.")
-    how = Interpretation(
-        rules,
-        truth_box_format or box_format,
-        pred_box_format or box_format,
-        pred_relative,
-        None if class_offset is None else whole_number(class_offset, "--class-offset"),
-        {} if names is None else read_names(names, reading),
-        class_filter(class_map, only, exclude, reading),
-        None if only_images is None or which_images else read_list(only_images, reading),
-        which_images == "predicted",
-        only_images is not None,
-        {} if truth_names is None else read_names(truth_names, reading),
-        () if sigmas is None else sigmas_of(sigmas, rules.shape),
-        (read_facts(truth_names, reading) or read_facts(names, reading)) if shape == "keypoints" else None,
-        None if image_labels is None else read_image_labels(image_labels, reading),
-        {} if hierarchy is None else read_ancestors(hierarchy, reading),
+    return Evaluation(run_of_boxes(options_of(locals())))
+
+
+def run_of_boxes(options: Options) -> Run:
+    options = with_both_box_formats(options)
+    reading, truth, images = Reading(options.encoding), options.truth, options.images
+    how, unstated = (
+        interpretation_of(options, reading),
+        Unstated(options.shape is None, options.protocol is None, options.max_dets is None),
     )
-    keypoints = read_keypoint_numbers(truth_names, reading) or read_keypoint_numbers(names, reading)
-    sources = Sources(truth, pred, truth_format, pred_format, pred_score_column, images, split, keypoints)
-    class_names = how.truth_names or how.names
-    predicted_names = how.names or how.truth_names
-    if scheduler is not None or is_sharded(truth):
+    keypoints = read_keypoint_numbers(options.truth_names, reading) or read_keypoint_numbers(options.names, reading)
+    formats = (options.truth_format, options.pred_format, options.pred_score_column)
+    sources = Sources(truth, options.pred, *formats, images, options.split, keypoints)
+    class_names, predicted_names, truth_format = how.truth_names or how.names, how.names or how.truth_names, None
+    if options.scheduler is not None or is_sharded(truth):
         from hitmiss._api.box_shards import detect_shards
 
-        detector = detect_shards(sources, how, unstated, reading, scheduler)
+        detector = detect_shards(sources, how, unstated, reading, options.scheduler)
     else:
         sides, how = read_as_found(sources, how, unstated, reading)
         detector = detector_of(sides, sources, how, reading)
@@ -205,24 +191,72 @@ def detect(
         if sides.truth.traits.is_yolo_data_set:
             class_names = sides.truth.categories or class_names
         if is_path(truth) and os.path.exists(truth):  # so that a fixed copy can be made later
-            inputs |= {"truth_read_as": sides.truth.format}
-    if meta is not None or groups is not None:
-        detector = detector.described_by(with_columns(detector.dataset, meta, groups, Reading(encoding)))
-    pictures = None if images is None else os.path.abspath(images)
-    run = Run(detector, None, zero_division, how.wanted, pictures, inputs, class_names=class_names)
-    run = replace(run, predicted_names=predicted_names)
-    return Evaluation(moved(with_shown_columns(run, None, keep_columns), threshold))
+            truth_format = sides.truth.format
+    if options.meta is not None or options.groups is not None:
+        described = with_columns(detector.dataset, options.meta, options.groups, Reading(options.encoding))
+        detector = detector.described_by(described)
+    run = Run(
+        detector,
+        wanted=how.wanted,
+        pictures=None if images is None else os.path.abspath(images),
+        provenance=Provenance("detect", truth_format=truth_format),
+        class_names=class_names,
+        predicted_names=predicted_names,
+    )
+    return finished(run, options)
+
+
+def with_both_box_formats(options: Options) -> Options:
+    return options.replace(
+        box_format=None,
+        truth_box_format=options.truth_box_format or options.box_format,
+        pred_box_format=options.pred_box_format or options.box_format,
+    )
+
+
+def interpretation_of(options: Options, reading: Reading) -> Interpretation:
+    names, truth_names, listed = options.names, options.truth_names, options.only_images
+    name = "coco" if options.protocol is None else options.protocol
+    protocol = Protocol.of(name, options.iou, options.max_dets, "box" if options.shape is None else options.shape)
+    if (Options.image_labels in options or Options.hierarchy in options) and not protocol.convention.federated:
+        raise InputError(
+            f"{Options.image_labels} and {Options.hierarchy} are for Open Images' rules. "
+            f"Add {Options.protocol('openimages')}."
+        )
+    word = listed if isinstance(listed, str) and listed in ("predicted", "all") else None
+    has_keypoints = protocol.shape == "keypoints"
+    return Interpretation(
+        protocol=protocol,
+        truth_box_format=options.truth_box_format,
+        pred_box_format=options.pred_box_format,
+        pred_relative=options.pred_relative,
+        class_offset=options.class_offset,
+        names={} if names is None else read_names(names, reading),
+        wanted=class_filter(options, reading),
+        only_images=None if listed is None or word else read_list(listed, reading),
+        only_predicted=word == "predicted",
+        states_images=listed is not None,
+        truth_names={} if truth_names is None else read_names(truth_names, reading),
+        sigmas=() if options.sigmas is None else sigmas_of(options.sigmas, protocol.shape),
+        keypoint_facts=(read_facts(truth_names, reading) or read_facts(names, reading)) if has_keypoints else None,
+        image_level=None if options.image_labels is None else read_image_labels(options.image_labels, reading),
+        ancestors={} if options.hierarchy is None else read_ancestors(options.hierarchy, reading),
+    )
 
 
 def sigmas_of(given: str | Iterable[float], shape: str) -> tuple[float, ...]:
     if shape != "keypoints":
-        raise InputError("--sigmas is for keypoints. Add --shape keypoints.")
+        raise InputError(f"{Options.sigmas} is for keypoints. Add {Options.shape('keypoints')}.")
     try:
         sigmas = tuple(map(float, given.split(",") if isinstance(given, str) else given))
     except (TypeError, ValueError, OverflowError):
-        raise InputError(f"--sigmas must be a list of numbers, one for each keypoint, but is {given!r}.") from None
+        raise InputError(
+            f"{Options.sigmas} must be a list of numbers, one for each keypoint, but is {given!r}."
+        ) from None
     if (largest := max(sigmas, default=0)) > 1:
-        raise InputError(f"--sigmas are shares of an object's size, such as 0.026 for a nose, but one is {largest:g}.")
+        raise InputError(
+            f"{Options.sigmas} are shares of an object's size, such as 0.026 for a nose, but one is {largest:g}."
+        )
     return sigmas
 
 

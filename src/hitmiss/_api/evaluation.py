@@ -1,29 +1,30 @@
 """The result that every entry point returns."""
 
 import io
-import os
 import warnings
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hitmiss._api.types import AnyThreshold, Cost, Label, OptionKeywords, SliceBy, Target, VerdictTable
-from hitmiss._core.keywords import in_python
+from hitmiss._api.runs import moved, options_of
+from hitmiss._api.types import AnyThreshold, Cost, Label, SliceBy, TableSource, Target
+from hitmiss._core.json_values import plain
 from hitmiss._core.labels import class_name
-from hitmiss._core.messages import InputError, quoted, suggest
+from hitmiss._core.messages import InputError, Note, close_matches, quoted, suggest
 from hitmiss._core.run import Run
+from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._io.atomic_write import write_text
-from hitmiss._io.files import PathLike, is_path
+from hitmiss._io.files import PathLike
 from hitmiss._io.overwrite_guard import require_inputs_spared
-from hitmiss._io.side_files import read_thresholds
 from hitmiss._options import Options
-from hitmiss._report.page_options import PageOptions
-from hitmiss._results.figures import plain
+from hitmiss._options.option import for_python
+from hitmiss._options.table import ANALYSIS_KEYWORDS
 from hitmiss._results.json_output import heading_of, intervals_section
-from hitmiss._results.results import Results
+from hitmiss._results.results import Results, results_of
+from hitmiss._results.slicings import slicings_of
+from hitmiss._results.views import intervals_of, sliced
 from hitmiss._stats.decision import Decision
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ class Evaluation:
         Returns
         -------
         str
-            "counts", "binary", "multiclass", "multilabel" or "detection".
+            "counts", "binary", "multiclass", "multilabel", "detection" or "segmentation".
 
         Examples
         --------
@@ -147,7 +148,7 @@ class Evaluation:
         """
         from hitmiss._results.flat_metrics import flat_metrics
 
-        return flat_metrics(self._results(), prefix, per_class)
+        return flat_metrics(self._run, prefix, per_class)
 
     def at(self, threshold: AnyThreshold) -> "Evaluation":
         """Move to another threshold. Nothing is read or matched again.
@@ -171,7 +172,7 @@ class Evaluation:
         """
         return Evaluation(moved(self._run, threshold))
 
-    def to_dict(self, **options: Unpack[OptionKeywords]) -> dict[str, Any]:
+    def to_dict(self, **options: Any) -> dict[str, Any]:
         """Give what `--json` prints. `explain`, `charts` and `report` take the same keywords.
 
         Parameters
@@ -231,7 +232,7 @@ class Evaluation:
         >>> ev.to_dict(require="recall >= 0.9")["requirements"][0]["passed"]
         False
         """
-        return self._results(**options).document
+        return self._results(options).document
 
     def per_class(self) -> "pl.DataFrame":
         """Tabulate the counts and metrics of each class against the rest.
@@ -249,7 +250,7 @@ class Evaluation:
         """
         from hitmiss._results.frames import classes_frame
 
-        return classes_frame(self._run.task, self._results().classes)
+        return classes_frame(self._run.task, self._run.task.class_figures(self._run.threshold, self._run.zero_division))
 
     def curve(self, label: Label | None = None) -> "pl.DataFrame":
         """Tabulate the counts and ratios at every distinct score.
@@ -299,7 +300,7 @@ class Evaluation:
 
         return errors_frame(self._run)
 
-    def label_issues(self, **options: Unpack[OptionKeywords]) -> "pl.DataFrame":
+    def label_issues(self, **options: Any) -> "pl.DataFrame":
         """List the errors that may be the labels' fault, the most suspect first.
 
         Parameters
@@ -319,12 +320,12 @@ class Evaluation:
         >>> ev.label_issues()["item"].to_list()
         ['1', '2', '0']
         """
-        from hitmiss._results.label_issues import label_issues_frame
+        from hitmiss._results.label_issues import label_issues_frame, label_issues_of
 
-        results = self._results(**options)
-        return label_issues_frame(results.run, results.label_issues)
+        results = self._results(options)
+        return label_issues_frame(results.run, label_issues_of(results)[0])
 
-    def write_label_issues(self, path: PathLike, **options: Unpack[OptionKeywords]) -> None:
+    def write_label_issues(self, path: PathLike, **options: Any) -> None:
         """Write `label_issues` as a table or, for a detector, as a COCO data set for a labelling tool.
 
         Parameters
@@ -340,12 +341,9 @@ class Evaluation:
         """
         from hitmiss._results.label_issues import write_label_issues
 
-        require_inputs_spared(self._run, {"--label-issues": path})
-        results = self._results(**options)
-        for note in write_label_issues(results.run, results.label_issues, path):
-            warnings.warn(in_python(note.message), stacklevel=2)
+        warn_of(write_label_issues(self._results(options, label_issues=path), path))
 
-    def write_fixed_labels(self, path: PathLike, verdicts: VerdictTable) -> None:
+    def write_fixed_labels(self, path: PathLike, verdicts: TableSource) -> None:
         """Write a copy of the truth in which the labels that were judged wrong are fixed.
 
         The original stays as it is. The copy of a COCO file, of YOLO labels or of a table's file differs from it only
@@ -369,8 +367,7 @@ class Evaluation:
         """
         from hitmiss._review.correction import Correction
 
-        for note in Correction(self._run, verdicts).write_fixed_labels(path):
-            warnings.warn(in_python(note.message), stacklevel=2)
+        warn_of(Correction(self._run, verdicts).write_fixed_labels(path))
 
     def by(self, values: SliceBy, *, level: float = 0.95) -> "pl.DataFrame":
         """Slice the items, and tabulate the metrics of each slice.
@@ -397,7 +394,8 @@ class Evaluation:
         """
         from hitmiss._results.frames import slices_frame
 
-        return slices_frame(plain(self._results(by=values, level=level).slices.section, np.nan))
+        slices = sliced(self._run, slicings_of(self._run.task, values), AnalysisOptions(level=level).level)
+        return slices_frame(plain(slices.section, np.nan))
 
     def intervals(self, *, level: float = 0.95, seed: int = 0) -> dict[str, Any]:
         """Compute every confidence interval, including those that need resampling.
@@ -421,7 +419,7 @@ class Evaluation:
         >>> round(recall["low"], 2), round(recall["high"], 2), recall["method"]
         (0.71, 0.87, 'wilson')
         """
-        found = self._results(intervals=True, level=level, seed=seed).intervals
+        found = intervals_of(self._run, analysis_options({"intervals": True, "level": level, "seed": seed}))
         return intervals_section(found, self._run.task, np.nan)
 
     def calibration(self) -> "pl.DataFrame":
@@ -494,13 +492,12 @@ class Evaluation:
         >>> ev.choose_threshold(cost_fp=1, cost_fn=5).threshold
         0.4
         """
-        options = {name: value for name, value in locals().items() if name != "self"}
-        run = self._run
+        goal, run = AnalysisOptions(options_of(locals()).given).goal, self._run
         from hitmiss._stats.threshold_choice import decide, stated_decision
 
-        return stated_decision(decide(run.task, Options(**options).goal, run.threshold, run.named_threshold), run.task)
+        return stated_decision(decide(run.task, goal, run.threshold, run.named_threshold), run.task)
 
-    def explain(self, **options: Unpack[OptionKeywords]) -> "Explanation":
+    def explain(self, **options: Any) -> "Explanation":
         """Find the causes of the errors, the weak slices, and what to do about them.
 
         Parameters
@@ -522,7 +519,7 @@ class Evaluation:
         """
         from hitmiss._api.explanation import Explanation
 
-        return Explanation(self._results(**options | {"explain": True}))
+        return Explanation(self._results(options | {"explain": True}))
 
     def pick(
         self,
@@ -596,18 +593,15 @@ class Evaluation:
         >>> ev.pick(pool, n=1).select("text", "reason").row(0)
         ('your parcel is waiting', "like a false negative of '1'")
         """
-        asked = {name: value for name, value in locals().items() if name not in ("self", "images", "out", "report")}
+        options = options_of(locals())
         from hitmiss._api.picking import picked
-        from hitmiss._picking.request import Request
         from hitmiss._results.picks import picks_frame
 
-        run = self._run if images is None else replace(self._run, pictures=os.path.abspath(images))
-        picks = picked(run, Request(**asked), out, report)
-        for note in picks.notes:
-            warnings.warn(in_python(note.message), stacklevel=2)
+        picks = picked(self._run, options)
+        warn_of(picks.notes)
         return picks_frame(picks)
 
-    def charts(self, **options: Unpack[OptionKeywords]) -> "dict[str, alt.TopLevelMixin]":
+    def charts(self, **options: Any) -> "dict[str, alt.TopLevelMixin]":
         """Draw the charts that the input supports.
 
         Parameters
@@ -627,7 +621,7 @@ class Evaluation:
         """
         from hitmiss._report.charts import as_altair, charts_of
 
-        return {name: as_altair(spec) for name, spec in charts_of(self._results(**options)).items()}
+        return {name: as_altair(spec) for name, spec in charts_of(self._results(options)).items()}
 
     def report(
         self,
@@ -635,7 +629,7 @@ class Evaluation:
         *,
         title: str | None = None,
         report_size: float | None = None,
-        **options: Unpack[OptionKeywords],
+        **options: Any,
     ) -> "InlinePage | None":
         """Write the report, as one HTML file that opens offline; or show it in a notebook.
 
@@ -661,11 +655,11 @@ class Evaluation:
         >>> ev.report("report.html", cost_fp=1, cost_fn=5)
         """
         from hitmiss._report.inline import InlinePage
-        from hitmiss._report.page import evaluation_page
+        from hitmiss._report.page import PageOptions, evaluation_page
+        from hitmiss._results.report import report_results
 
-        require_inputs_spared(self._run, {"--report": path})
-        place = "report.html" if path is None else path  # links to pictures start from its folder
-        page = evaluation_page(self._results(**options), PageOptions(place, title, report_size))
+        results = self._results(options, report=path, title=title, report_size=report_size)
+        page = evaluation_page(report_results(results), PageOptions(results.options))
         if path is None:
             return InlinePage(page)
         write_text(path, page)
@@ -685,11 +679,13 @@ class Evaluation:
         """
         from hitmiss._io.saved import save
 
-        require_inputs_spared(self._run, {"--save": path})
+        require_inputs_spared(self._run, Options(save=path))
         save(self._run, path)
 
-    def _results(self, **options: Any) -> Results:
-        return Results(self._run, Options.of(options))
+    def _results(self, keywords: Mapping[str, Any] = {}, **outputs: Any) -> Results:
+        options = analysis_options(keywords).replace(**outputs)
+        require_inputs_spared(self._run, options)
+        return results_of(self._run, options)
 
     def __reduce__(self) -> tuple[Callable[[bytes], "Evaluation"], tuple[bytes]]:
         """Between processes it travels as a saved file would, without the views that it remembers."""
@@ -709,8 +705,20 @@ class Evaluation:
         return markup.html(outline.of_evaluation(self._results(), with_notes=True, full=True))
 
 
-def moved(run: Run, threshold: AnyThreshold) -> Run:
-    return run.at(read_thresholds(threshold) if is_path(threshold) else threshold)
+def analysis_options(keywords: Mapping[str, Any]) -> AnalysisOptions:
+    for name in keywords:
+        if name not in ANALYSIS_KEYWORDS:
+            remedy = suggest(name, ANALYSIS_KEYWORDS)
+            if close_matches(name, [*ANALYSIS_KEYWORDS, "threshold"])[:1] == ["threshold"]:
+                remedy = "Did you mean to move the threshold? Call .at(threshold) first."
+            raise InputError(f"Unknown option {quoted(name)}. {remedy}")
+    return AnalysisOptions(options_of(keywords).given)
+
+
+def warn_of(notes: Iterable[Note]) -> None:
+    """As from the line that called the public method."""
+    for note in notes:
+        warnings.warn(for_python(note.text), stacklevel=3)
 
 
 def load(path: PathLike) -> Evaluation:

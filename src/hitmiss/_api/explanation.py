@@ -3,14 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from hitmiss._core.json_values import plain
 from hitmiss._io.files import PathLike
 from hitmiss._io.overwrite_guard import require_inputs_spared
+from hitmiss._options import Options
 from hitmiss._report import markup, terminal
-from hitmiss._report.blocks import Block, Heading
-from hitmiss._report.findings import findings
-from hitmiss._report.outline import closing
-from hitmiss._report.overview import subject
-from hitmiss._results.figures import plain
+from hitmiss._report.outline import of_explanation
 from hitmiss._results.json_output import heading_of
 from hitmiss._results.results import Results
 
@@ -100,7 +98,7 @@ class Explanation(Mapping[str, Any]):
         """
         from hitmiss._results.review import write_review
 
-        require_inputs_spared(self._found.run, {"--review": path})
+        require_inputs_spared(self._found.run, Options(review=path))
         write_review(self._found, path)
 
     def __getitem__(self, section: str) -> Any:
@@ -112,11 +110,8 @@ class Explanation(Mapping[str, Any]):
     def __len__(self) -> int:
         return len(self.to_dict())
 
-    def _blocks(self) -> list[Block]:
-        return [Heading(subject(self._results)), *findings(self._results), *closing(self.to_dict(), with_notes=True)]
-
     def __repr__(self) -> str:
-        return terminal.render(self._blocks())
+        return terminal.render(of_explanation(self._results, self.to_dict()))
 
     def _repr_html_(self) -> str:
-        return markup.html(self._blocks())
+        return markup.html(of_explanation(self._results, self.to_dict()))

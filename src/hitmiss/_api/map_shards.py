@@ -9,6 +9,7 @@ from hitmiss._io.files import is_path
 from hitmiss._io.label_maps.numbering import Numbering
 from hitmiss._io.label_maps.pairing import MapPair
 from hitmiss._io.label_maps.reading import read_label_maps
+from hitmiss._options import Options
 from hitmiss._tasks.segmentation.label_maps import LabelMaps
 
 IMAGES_A_SHARD = 32
@@ -28,7 +29,7 @@ class MapShard:
 
 def read_on_cluster(pairs: Iterable[MapPair], numbering: Numbering, scheduler: object) -> LabelMaps:
     if not isinstance(pairs, list) or not all(is_path(pair.truth) and is_path(pair.pred) for pair in pairs):
-        raise InputError("--scheduler is for files: give two folders, two globs or two lists of paths.")
+        raise InputError(f"{Options.scheduler} is for files: give two folders, two globs or two lists of paths.")
     if not pairs:
         raise InputError("There are no label maps to evaluate.")
     shards = [

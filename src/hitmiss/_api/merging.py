@@ -7,9 +7,10 @@ from dataclasses import replace
 from hitmiss._api.accumulator import Accumulator, together
 from hitmiss._api.evaluation import Evaluation, load
 from hitmiss._core.messages import InputError, joined_notes, some
-from hitmiss._core.run import Run
+from hitmiss._core.provenance import Provenance
+from hitmiss._core.run import MOVING, Run
 from hitmiss._io.files import PathLike, is_path
-from hitmiss._io.recorded import PATH_KEYWORDS, paths_of
+from hitmiss._options import Options, Subject, either
 
 
 def merge(parts: Iterable[Evaluation | Accumulator | PathLike]) -> Evaluation:
@@ -50,16 +51,16 @@ def run_of(part: object) -> Run:
     return part._run
 
 
-def settings_of(run: Run) -> dict[str, object]:
+def settings_of(run: Run) -> dict[Subject, object]:
     wanted = run.wanted
-    dropped = {} if wanted.only is None else {"--only": sorted(wanted.only)}
+    dropped = {} if wanted.only is None else {Options.only: sorted(wanted.only)}
     return (
         run.task.merge_settings()
         | dropped
         | {
-            "--zero-division": "not given" if run.zero_division is None else run.zero_division,
-            "--class-map": dict(wanted.renames),
-            "--exclude": sorted(wanted.exclude),
+            Options.zero_division: "not given" if run.zero_division is None else run.zero_division,
+            Options.class_map: dict(wanted.renames),
+            Options.exclude: sorted(wanted.exclude),
         }
     )
 
@@ -74,29 +75,25 @@ def shared_threshold(runs: Sequence[Run]) -> float | dict[str, float] | None:
     elif not given or all(run.stated_threshold == given[0] for run in runs):
         return given[0] if given else None
     used = dict.fromkeys(str(run.named_threshold or run.stated_threshold) for run in runs)
-    raise InputError(f"The parts differ in their threshold: {some(used)}. Give one for all with --threshold.")
+    raise InputError(
+        f"The parts differ in their threshold: {some(used)}. "
+        f"{either('Give one for all', 'Move them all to one')} with {MOVING}."
+    )
 
 
 def require_same_settings(runs: Sequence[Run]) -> None:
-    known: dict[str, tuple[int, object]] = {}
+    known: dict[Subject, tuple[int, object]] = {}
     for place, run in enumerate(runs, 1):
         for name, value in settings_of(run).items():
             if value is None:
                 continue  # one part may say these for all
             first, expected = known.setdefault(name, (place, value))
             if value != expected:
+                setting = name if isinstance(name, str) else name.subject
                 raise InputError(
-                    f"The parts differ in their settings: {name} is {expected} in part {first} and {value} in "
+                    f"The parts differ in their settings: {setting} is {expected} in part {first} and {value} in "
                     f"part {place}. Evaluate every part with the same options."
                 )
-
-
-def joined_inputs(runs: Sequence[Run]) -> dict[str, str]:
-    inputs = {name: ", ".join(dict.fromkeys(run.inputs.get(name, "") for run in runs)) for name in runs[0].inputs}
-    for name in PATH_KEYWORDS:
-        if paths := dict.fromkeys(os.path.abspath(path) for run in runs for path in paths_of(run, name)):
-            inputs[f"{name}_path"] = "\n".join(paths)
-    return inputs
 
 
 def merged(runs: Sequence[Run]) -> Run:
@@ -109,7 +106,7 @@ def merged(runs: Sequence[Run]) -> Run:
         task=runs[0].task.merged([run.task for run in runs]),
         given_threshold=None,
         pictures=pictures.pop() if len(pictures) == 1 else None,
-        inputs=joined_inputs(runs),
+        provenance=Provenance.joined([run.provenance for run in runs]),
         notes=joined_notes([run.notes for run in runs]),
     )
     return whole.at(threshold)

@@ -10,27 +10,25 @@ import numpy as np
 
 from hitmiss._api.classifier_settings import Settings
 from hitmiss._api.dask_cluster import cluster, files_of, reduced
-from hitmiss._api.evaluation import Evaluation
-from hitmiss._api.inputs import whole_number
+from hitmiss._api.runs import listed
 from hitmiss._core.items import Items
 from hitmiss._core.labels import ClassFilter
 from hitmiss._core.messages import InputError
+from hitmiss._core.run import Run
 from hitmiss._core.task import Threshold
 from hitmiss._io.files import PathLike, Reading, is_path
 from hitmiss._io.label_tables import Choices, from_tables
 from hitmiss._io.tables import of_frame
 from hitmiss._io.tables.parquet import Part, RowRange, parts_in, runs_of_rows
+from hitmiss._options import Options
 from hitmiss._tasks.classification.column_names import require_column_order
 from hitmiss._tasks.classification.infer_task import classifier
 from hitmiss._tasks.classification.predictions import Predictions
 from hitmiss._tasks.classification.streaming_summary import StreamingSummary, representative_rows
 
-KEEP_ROWS = 10_000_000
 
-
-def classify_parts(
-    source: Any, choices: Choices, settings: Settings, scheduler: Any, keep_rows: int | None
-) -> Evaluation:
+def classify_parts(source: Any, settings: Settings, scheduler: Any) -> Run:
+    options = settings.options
     with cluster(scheduler) as workers:
         if hasattr(source, "to_delayed"):
             jobs = source.to_delayed()
@@ -42,15 +40,16 @@ def classify_parts(
             raise InputError("scheduler= is for a Dask frame or Parquet files.")
         if not rows:
             raise InputError("There are no items to evaluate.")
-        read = partial(read_part, choices, settings)
-        if rows <= (KEEP_ROWS if keep_rows is None else whole_number(keep_rows, "--keep-rows")):
-            return settings.evaluation(reduced(partial(whole_part, read), jobs, workers).without_repeats())
+        read = partial(read_part, settings)
+        if rows <= options.keep_rows:
+            return settings.run_of(reduced(partial(whole_part, read), jobs, workers).without_repeats())
         # Workers must agree on the classes and the task before they count, so a first pass finds those.
         sample = reduced(partial(representative_part, read, settings), jobs, workers, joined_representatives)
-        told = settings.run(settings.checked_task(sample))
-        binomial = choices.weight is None and choices.group is None
+        bare = replace(settings, options=options.without(Options.text, Options.keep_columns))
+        told = bare.run_of_task(settings.checked_task(sample))
+        binomial = options.weights is None and options.groups is None
         digest = reduced(partial(summary_part, read, settings, sample, told.stated_threshold, binomial), jobs, workers)
-    return Evaluation(replace(told, task=digest))
+    return replace(told, task=digest)
 
 
 def parquet_parts(source: PathLike) -> list[Part]:
@@ -65,19 +64,19 @@ def parquet_parts(source: PathLike) -> list[Part]:
     return parts
 
 
-def read_part(choices: Choices, settings: Settings, part: Any) -> Predictions | None:
+def read_part(settings: Settings, part: Any) -> Predictions | None:
     table = part.read() if isinstance(part, RowRange) else of_frame(part)
     if not len(table):
         return None
     return from_tables(
         table,
         None,
-        choices,
+        Choices.of(settings.options),
         settings.rules,
-        settings.multilabel,
+        settings.options.multilabel,
         Reading(),
         settings.wanted,
-        settings.kept_columns,
+        listed(settings.options.keep_columns),
         repeats_allowed=True,
     )
 

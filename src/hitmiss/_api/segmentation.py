@@ -1,18 +1,17 @@
 """The entry point for label maps."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from hitmiss._api.detection import ClassNames, TableSource
 from hitmiss._api.evaluation import Evaluation
-from hitmiss._api.inputs import described, whole_number, with_shown_columns
-from hitmiss._api.types import ClassList, ClassMap, PerItem, SupportsArray
+from hitmiss._api.runs import finished, options_of
+from hitmiss._api.types import ClassList, ClassMap, ClassNames, PerItem, SupportsArray, TableSource
 from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Items
 from hitmiss._core.labels import ClassFilter, Labels
 from hitmiss._core.messages import InputError, counted
+from hitmiss._core.provenance import Provenance
 from hitmiss._core.run import Run
 from hitmiss._io import columns
 from hitmiss._io.files import PathLike, Reading, is_path
@@ -21,6 +20,7 @@ from hitmiss._io.label_maps.pairing import pairs_of
 from hitmiss._io.label_maps.reading import read_label_maps
 from hitmiss._io.meta import grouped_by, with_meta
 from hitmiss._io.side_files import class_filter, read_list, read_names
+from hitmiss._options import Options
 from hitmiss._tasks.segmentation.label_maps import LabelMaps
 from hitmiss._tasks.segmentation.mix_ups import refuse_mix_ups
 from hitmiss._tasks.segmentation.segmenter import Segmenter
@@ -118,62 +118,64 @@ def segment(
     >>> summary["n"], summary["miou"]
     (7, 0.75)
     """
-    arguments = dict(locals())
-    settings, reading = MapSettings.of(arguments), Reading(encoding)
-    word = only_images if isinstance(only_images, str) else None
-    only_predicted = word == "predicted"
-    listed = None if only_images is None or word in ("predicted", "all") else read_list(only_images, reading)
-    pairs = pairs_of(truth, pred, "predicted" if only_predicted else listed, reading)
-    if scheduler is None:
+    return Evaluation(run_of_label_maps(options_of(locals())))
+
+
+def run_of_label_maps(options: Options) -> Run:
+    settings, reading, listed = MapSettings.of(options), Reading(options.encoding), options.only_images
+    if isinstance(listed, str) and listed in ("predicted", "all"):
+        listed = None if listed == "all" else listed
+    elif listed is not None:
+        listed = read_list(listed, reading)
+    pairs = pairs_of(options.truth, options.pred, listed, reading)
+    if options.scheduler is None:
         maps = read_label_maps(pairs, settings.numbering)
     else:
         from hitmiss._api.map_shards import read_on_cluster
 
-        maps = read_on_cluster(pairs, settings.numbering, scheduler)
-    maps = maps.with_items(with_ids_and_groups(maps.images, ids, None if isinstance(groups, str) else groups))
-    return settings.evaluation(maps.with_notes(reading.notes))
+        maps = read_on_cluster(pairs, settings.numbering, options.scheduler)
+    groups = None if isinstance(options.groups, str) else options.groups
+    maps = maps.with_items(with_ids_and_groups(maps.images, options.ids, groups))
+    return settings.run_of(maps.with_notes(reading.notes))
 
 
 @immutable
 class MapSettings:
     """The keywords of `segment` that hold for all images, so that an accumulator can share them."""
 
-    given: Mapping[str, Any]
+    options: Options
     numbering: Numbering
     wanted: ClassFilter
 
     @classmethod
-    def of(cls, given: Mapping[str, Any]) -> "MapSettings":
-        reading = Reading(given.get("encoding"))
-        names, truth_names = (
-            {} if given.get(x) is None else read_names(given[x], reading) for x in ("names", "truth_names")
-        )
-        offset = None if given.get("class_offset") is None else whole_number(given["class_offset"], "--class-offset")
-        wanted = class_filter(given.get("class_map"), given.get("only"), given.get("exclude"), reading)
-        numbering = Numbering.of(names, truth_names, given.get("ignore"), offset)
-        return cls(given, replace(numbering, legend=numbering.legend.filtered(wanted)), wanted)
+    def of(cls, options: Options) -> "MapSettings":
+        reading = Reading(options.encoding)
+        names, truth_names = ({} if x is None else read_names(x, reading) for x in (options.names, options.truth_names))
+        wanted = class_filter(options, reading)
+        numbering = Numbering.of(names, truth_names, options.ignore, options.class_offset)
+        return cls(options, replace(numbering, legend=numbering.legend.filtered(wanted)), wanted)
 
-    def evaluation(self, maps: LabelMaps) -> Evaluation:
-        given, reading, maps = self.given, Reading(self.given.get("encoding")), maps.without_repeats()
+    def run_of(self, maps: LabelMaps) -> Run:
+        options, reading, maps = self.options, Reading(self.options.encoding), maps.without_repeats()
         images = maps.images
         if not (self.numbering.is_stated or self.wanted.renames):
-            refuse_mix_ups(maps, from_files=is_path(given.get("pred")))
-        if given.get("meta") is not None:
+            refuse_mix_ups(maps, from_files=is_path(options.pred))
+        if options.meta is not None:
             if images.ids is None:
-                raise InputError("--meta is joined on the images' names. Give folders, dicts or ids=.")
-            images = with_meta(images, given["meta"], [f"{name}.png" for name in images.ids.texts()], reading)
-        if isinstance(given.get("groups"), str):
-            images = grouped_by(images, given["groups"])
+                raise InputError(f"{Options.meta} is joined on the images' names. Give folders, dicts or ids=.")
+            images = with_meta(images, options.meta, [f"{name}.png" for name in images.ids.texts()], reading)
+        if isinstance(options.groups, str):
+            images = grouped_by(images, options.groups)
         task = Segmenter.of_maps(maps.with_items(images).with_notes(reading.notes))
-        pictures = None if given.get("images") is None else os.path.abspath(given["images"])
-        run = Run(task, None, given.get("zero_division"), task.dropped_by(self.wanted), pictures, described(given))
-        return Evaluation(with_shown_columns(run, None, given.get("keep_columns")))
+        return finished(Run(task, wanted=task.dropped_by(self.wanted), provenance=Provenance("segment")), options)
 
 
 def with_ids_and_groups(images: Items, ids: PerItem | None, groups: PerItem | None) -> Items:
     def one_each(values: Labels, keyword: str) -> Labels:
         if images.ids is not None:
-            raise InputError(f"{keyword}= goes by position, but these label maps have names. Use a column of --meta.")
+            raise InputError(
+                f"{keyword}= goes by position, but these label maps have names. Use a column of {Options.meta}."
+            )
         if len(values) != images.count:
             raise InputError(f"There are {counted(images.count, 'image')}, but {keyword} has {len(values):,} values.")
         return values

@@ -1,135 +1,131 @@
-"""Each command makes a run; the shared options then ask it questions and write the files."""
+"""Each command makes a run, or several. The options then ask it questions, and say what to print and write."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import fields
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Sequence
 
-import hitmiss
-from hitmiss._api.adjusting import adjusted
+from hitmiss._api.runs import adjusted
 from hitmiss._cli.outputs import CommandResult, Outputs
 from hitmiss._core.messages import InputError
+from hitmiss._core.provenance import Provenance
 from hitmiss._core.run import Run
+from hitmiss._io.analysis_options import AnalysisOptions
+from hitmiss._io.overwrite_guard import require_inputs_spared, require_safe_outputs
 from hitmiss._options import Options
-from hitmiss._results.results import Results
 
 
-def taken(given: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
-    return {name: given.pop(name) for name in list(names) if name in given}
-
-
-def counts(given: dict[str, Any]) -> Run:
+def counts(options: Options, outputs: Outputs) -> CommandResult:
     from hitmiss._tasks.counts.four_counts import FourCounts
 
-    four = taken(given, ("tp", "fp", "fn", "tn"))
-    return adjusted(Run(FourCounts(**four)), **given)
+    task = FourCounts(options.tp, options.fp, options.fn, options.tn)
+    return outputs.of_run(adjusted(Run(task, provenance=Provenance("counts")), options))
 
 
-def matrix(given: dict[str, Any]) -> Run:
-    evaluation = hitmiss.from_matrix(**taken(given, ("cells", "rows")), encoding=given.get("encoding"))
-    return adjusted(evaluation._run, **given)
+def matrix(options: Options, outputs: Outputs) -> CommandResult:
+    from hitmiss._api.classification import run_of_matrix
+
+    return outputs.of_run(run_of_matrix(options))
 
 
-def classify(given: dict[str, Any]) -> Run:
-    from hitmiss._io.label_tables import COLUMN_OPTIONS
+def classify(options: Options, outputs: Outputs) -> CommandResult:
+    models = model_columns(options)
+    if len(models) == 1:
+        return outputs.of_run(classifier_run(options.replace(**models[0])))
+    from hitmiss._io.tables import ReadOnce
+    from hitmiss._results.models import ModelResults, on_shared_rows
 
-    later = taken(given, ("meta", "images"))
-    if "meta" in later:  # these may name its columns
-        later |= taken(given, ("group", "text", "keep_columns"))
-    files, columns = taken(given, ("file", "pred_file")), taken(given, COLUMN_OPTIONS)
-    evaluation = hitmiss.classify(*files.values(), columns=columns, **given)
-    return adjusted(evaluation._run, **later, encoding=given.get("encoding"))
-
-
-def detect(given: dict[str, Any]) -> Run:
-    shown = taken(given, ("text", "keep_columns"))
-    return adjusted(hitmiss.detect(groups=given.pop("group", None), **given)._run, **shown)
+    options = options.replace(truth=ReadOnce(options.truth), pred=options.pred and ReadOnce(options.pred))
+    runs = {next(iter(columns.values())): classifier_run(options.replace(**columns)) for columns in models}
+    return outputs.of_comparison(ModelResults(on_shared_rows(runs), outputs.options))
 
 
-def segment(given: dict[str, Any]) -> Run:
-    later = taken(given, ("threshold", "text"))
-    return adjusted(hitmiss.segment(groups=given.pop("group", None), **given)._run, **later)
-
-
-def show(given: dict[str, Any], options: Options, outputs: Outputs) -> CommandResult:
-    saved = outputs.load(given.pop("saved"))
-    return evaluate(lambda given: adjusted(saved, **given), given, options, outputs)
-
-
-def merge(given: dict[str, Any], options: Options, outputs: Outputs) -> CommandResult:
-    from hitmiss._api.merging import merged
-
-    parts = list(map(outputs.load, given.pop("saved")))
-    whole = merged([part.at(None) for part in parts] if "threshold" in given else parts)
-    return evaluate(lambda given: adjusted(whole, **given), given, options, outputs)
-
-
-def evaluate(
-    make_run: Callable[[dict[str, Any]], Run], given: dict[str, Any], options: Options, outputs: Outputs
-) -> CommandResult:
-    follow_choice = "threshold" not in given
-    return outputs.of_evaluation(Results(make_run(given), options, follow_choice))
-
-
-def compare(given: dict[str, Any], options: Options, outputs: Outputs) -> CommandResult:
-    from hitmiss._api.comparison import model_names
-    from hitmiss._results.models import compared
-
-    paths = [given.pop("old"), *given.pop("new")]
-    runs = dict(zip(model_names(paths), (adjusted(outputs.load(path), **given) for path in paths), strict=True))
-    return outputs.of_comparison(compared(runs, options))
-
-
-def model_columns(given: dict[str, Any]) -> list[dict[str, str]]:
-    """Takes out --score and --pred. Each model has one of each that is given, so repeats pair up in their order."""
-    repeated = taken(given, ("score", "pred"))
+def model_columns(options: Options) -> list[dict[str, str]]:
+    """Each model has one --score and one --pred, of those that are given. Repeats pair up in their order."""
+    repeated = {option.name: options[option] for option in (Options.scores, Options.pred_column) if option in options}
     if len(set(map(len, repeated.values()))) > 1:
-        raise InputError("With several models, give --score and --pred equally often, or only one of them.")
+        both = f"{Options.scores} and {Options.pred_column}"
+        raise InputError(f"With several models, give {both} equally often, or only one of them.")
     models = [dict(zip(repeated, columns, strict=True)) for columns in zip(*repeated.values(), strict=True)]
     if len({next(iter(columns.values())) for columns in models}) < len(models):
         raise InputError("A column is named twice as a model. Name each once.")
     return models or [{}]
 
 
-def classify_models(given: dict[str, Any], options: Options, outputs: Outputs) -> CommandResult:
-    models = model_columns(given)
-    if len(models) == 1:
-        return evaluate(classify, given | models[0], options, outputs)
-    from hitmiss._io.tables import ReadOnce
-    from hitmiss._results.models import ModelResults, on_shared_rows
+def classifier_run(options: Options) -> Run:
+    from hitmiss._api.classification import run_of_table
 
-    given = given | {name: ReadOnce(given[name]) for name in ("file", "pred_file") if name in given}
-    runs = {next(iter(columns.values())): classify(given | columns) for columns in models}
-    return outputs.of_comparison(ModelResults(on_shared_rows(runs), options))
+    if options.meta is None:
+        return run_of_table(options)
+    later = (Options.meta, Options.groups, Options.text, Options.keep_columns)  # these may name its columns
+    described = Options({option.name: options[option] for option in later}, encoding=options.encoding)
+    return adjusted(run_of_table(options.without(*later)), described)
 
 
-def demo(given: dict[str, Any], options: Options, outputs: Outputs) -> CommandResult:
+def detect(options: Options, outputs: Outputs) -> CommandResult:
+    from hitmiss._api.detection import run_of_boxes
+
+    return outputs.of_run(run_of_boxes(options))
+
+
+def segment(options: Options, outputs: Outputs) -> CommandResult:
+    from hitmiss._api.segmentation import run_of_label_maps
+
+    return outputs.of_run(run_of_label_maps(options))
+
+
+def saved_runs(options: Options) -> list[Run]:
+    from hitmiss._io.saved import read
+
+    runs = list(map(read, options.saved))
+    for each in runs:
+        require_inputs_spared(each, options)
+    return runs
+
+
+def show(options: Options, outputs: Outputs) -> CommandResult:
+    return outputs.of_run(adjusted(saved_runs(options)[0], options))
+
+
+def merge(options: Options, outputs: Outputs) -> CommandResult:
+    from hitmiss._api.merging import merged
+
+    parts = saved_runs(options)
+    whole = merged([part.at(None) for part in parts] if Options.threshold in options else parts)
+    return outputs.of_run(adjusted(whole, options))
+
+
+def compare(options: Options, outputs: Outputs) -> CommandResult:
+    from hitmiss._api.comparison import model_names
+    from hitmiss._results.models import compared
+
+    runs = [adjusted(each, options) for each in saved_runs(options)]
+    return outputs.of_comparison(compared(dict(zip(model_names(options.saved), runs, strict=True)), outputs.options))
+
+
+def pick(options: Options, outputs: Outputs) -> CommandResult:
+    from hitmiss._api.picking import picked
+    from hitmiss._report.outline import closing
+    from hitmiss._report.picks import of_picks
+    from hitmiss._results.picks import picks_json
+
+    picks = picked(saved_runs(options)[0], options)
+    document = picks_json(picks)
+    text = outputs.text(document, lambda with_notes: [*of_picks(picks), *closing(document, with_notes)])
+    return outputs.result(text, document)
+
+
+def demo(options: Options, outputs: Outputs) -> CommandResult:
     from hitmiss._cli.demo import run_demo
 
-    return run_demo(given, options, outputs)
+    return run_demo(options, outputs)
 
 
-COMMANDS: dict[str, Callable[[dict[str, Any], Options, Outputs], CommandResult]] = {
-    "counts": partial(evaluate, counts),
-    "matrix": partial(evaluate, matrix),
-    "classify": classify_models,
-    "detect": partial(evaluate, detect),
-    "segment": partial(evaluate, segment),
-    "show": show,
-    "merge": merge,
-    "compare": compare,
-    "demo": demo,
+COMMANDS: dict[str, Callable[[Options, Outputs], CommandResult]] = {
+    command.__name__: command
+    for command in (counts, matrix, classify, detect, segment, show, merge, compare, pick, demo)
 }
 
 
-def run(given: dict[str, Any]) -> CommandResult:
-    command = given.pop("command")
-    outputs = Outputs(**taken(given, (entry.name for entry in fields(Outputs))))
-    asked = taken(given, (entry.name for entry in fields(Options) if entry.name != "images"))
-    if "by" in asked:
-        asked["by"] = {name: name for name in asked["by"]}
-    if outputs.review:
-        asked["explain"] = True
-    options = Options(**asked)
-    outputs.require_fit(options, given | {"command": command})
-    return COMMANDS[command](given, options, outputs)
+def run(command: str, options: Options, command_line: Sequence[str]) -> CommandResult:
+    # The folder of images goes with the run, where one that has been moved is only noted.
+    outputs = Outputs(AnalysisOptions(options.given, images=None), command_line)
+    require_safe_outputs(options, command)
+    return COMMANDS[command](options, outputs)

@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 
 from hitmiss._cli.console import discard_unwritten, prepare_streams, progress_shown, say
-from hitmiss._cli.options import parse
+from hitmiss._cli.parser import parse
 from hitmiss._core.messages import InputError
 
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
@@ -33,15 +33,11 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def execute(arguments: list[str]) -> int:
-    options = parse(arguments)
-    # Imported after the parsing, so that --help does not wait for NumPy.
-    if options["command"] == "pick":
-        from hitmiss._cli.pick import run
-    else:
-        from hitmiss._cli.commands import run
+    command, options = parse(arguments)
+    from hitmiss._cli.commands import run  # after the parsing, so that --help does not wait for NumPy
 
     with progress_shown():
-        result = run(options | {"command_line": arguments})
+        result = run(command, options, arguments)
     return result.deliver()
 
 

@@ -10,20 +10,17 @@ from hitmiss._cli.console import say, shows_bold, width
 from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, Note
 from hitmiss._core.run import Run
+from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._io.atomic_write import write_text
 from hitmiss._io.exports import write_table, write_thresholds
-from hitmiss._io.overwrite_guard import require_inputs_spared, require_safe_outputs
 from hitmiss._options import Options
 from hitmiss._report import terminal
 from hitmiss._report.blocks import Block
-from hitmiss._report.page_options import PageOptions, require_report_size
-from hitmiss._results.results import Results
+from hitmiss._results.results import Results, results_of
 
 if TYPE_CHECKING:
     from hitmiss._results.comparison import ComparisonResults
     from hitmiss._results.models import ModelResults
-
-FILES = ("save", "errors", "save_thresholds", "review", "label_issues", "fixed_labels", "report", "plots")
 
 
 @immutable
@@ -49,125 +46,105 @@ class CommandResult:
         return 1 if failed else 0
 
 
-@immutable
 class Outputs:
-    json: bool = False
-    markdown: bool = False
-    full: bool = False
-    save: str | None = None
-    errors: str | None = None
-    save_thresholds: str | None = None
-    review: str | None = None
-    label_issues: str | None = None
-    fixed_labels: str | None = None
-    report: str | None = None
-    plots: str | None = None
-    title: str | None = None
-    report_size: float | None = None
-    command_line: Sequence[str] = ()  # for the report to show
+    """`command_line` is for the report to show."""
 
-    @property
-    def files(self) -> dict[str, str]:
-        return {f"--{name.replace('_', '-')}": getattr(self, name) for name in FILES if getattr(self, name) is not None}
+    def __init__(self, options: AnalysisOptions, command_line: Sequence[str]):
+        """Refuses before the work starts."""
+        if options.json and options.markdown:
+            raise InputError(f"{Options.json} and {Options.markdown} both say what to print. Give one.")
+        if options.save_thresholds and not options.goal:
+            choices = f"a target, a budget, both costs, or {Options.best_f1}"
+            raise InputError(f"{Options.save_thresholds} writes a choice. Give {choices}.")
+        if options.fixed_labels and options.verdicts is None:
+            remedy = f"Name their file with {Options.verdicts}."
+            raise InputError(f"{Options.fixed_labels} writes what the verdicts say. {remedy}")
+        self.options, self.command_line = options, command_line
+        self.files = {option: path for option, path in options.stated().items() if option.writes is not None}
 
-    def page_options(self, path: str) -> PageOptions:
-        return PageOptions(path, self.title, self.report_size, self.command_line)
-
-    def require_fit(self, options: Options, arguments: Mapping[str, object]) -> None:
-        """Refuse before the work starts, so that nothing is overwritten."""
-        if self.json and self.markdown:
-            raise InputError("--json and --markdown both say what to print. Give one.")
-        if self.save_thresholds and not options.goal:
-            raise InputError("--save-thresholds writes a choice. Give a target, a budget, both costs, or --best-f1.")
-        if self.fixed_labels and options.verdicts is None:
-            raise InputError("--fixed-labels writes what the verdicts say. Name their file with --verdicts.")
-        require_report_size(self.report_size)
-        options.rules  # noqa: B018 (parses them)
-        require_safe_outputs(self.files, vars(options) | dict(arguments))
-
-    def load(self, path: str) -> Run:
-        """A saved evaluation, whose own inputs no output may harm."""
-        from hitmiss._io.saved import read
-
-        require_inputs_spared(run := read(path), self.files)
-        return run
+    def result(self, text: str, document: Mapping[str, Any]) -> CommandResult:
+        return CommandResult(text, document, list(self.files.values()))
 
     def text(self, document: Mapping[str, Any], blocks: Callable[[bool], Iterable[Block]]) -> str:
         """`blocks` is told whether to include the notes, which otherwise go only to standard error."""
-        if self.json:
+        if self.options.json:
             return json.dumps(document, allow_nan=False, indent=2 if sys.stdout.isatty() else None)
-        if self.markdown:
+        if self.options.markdown:
             from hitmiss._report.markup import markdown
 
             return markdown(blocks(True))
         return terminal.render(blocks(False), width(), bold=shows_bold())
 
-    def of_evaluation(self, results: Results) -> CommandResult:
-        if self.label_issues or self.fixed_labels:
-            results.document  # noqa: B018 (any refusal comes before the first file)
-            results.add_notes(self.write_labels(results))
+    def of_run(self, run: Run) -> CommandResult:
+        results = results_of(run, self.options, follow_choice=Options.threshold not in self.options)
+        results = results.with_notes(self.write_labels(results))
 
         def blocks(with_notes: bool) -> Iterable[Block]:
             from hitmiss._report import outline
 
-            return outline.of_evaluation(results, with_notes, self.full)
+            return outline.of_evaluation(results, with_notes, self.options.full)
 
         text = self.text(results.document, blocks)
         self.write(results)
-        return CommandResult(text, results.document, list(self.files.values()))
+        return self.result(text, results.document)
 
     def write_labels(self, results: Results) -> list[Note]:
         """Returns the notes on these files, which are printed with the others."""
         notes = []
-        if self.fixed_labels and results.correction:
-            notes += results.correction.write_fixed_labels(self.fixed_labels)
-        if self.label_issues:
+        if self.options.fixed_labels and results.correction:
+            notes += results.correction.write_fixed_labels(self.options.fixed_labels)
+        if self.options.label_issues:
             from hitmiss._results.label_issues import write_label_issues
 
-            notes += write_label_issues(results.run, results.label_issues, self.label_issues)
-            notes += results.unlabelled[1]
+            notes += write_label_issues(results, self.options.label_issues)
         return notes
 
     def write(self, results: Results) -> None:
-        if self.errors:
+        options = self.options
+        if options.errors:
             from hitmiss._results.frames import errors_frame
 
-            write_table(errors_frame(results.run), self.errors)
-        if self.save:
+            write_table(errors_frame(results.run), options.errors)
+        if options.save:
             from hitmiss._io.saved import save
 
-            save(results.run, self.save)
-        if self.save_thresholds:
-            results.task.require_scores("--save-thresholds")
+            save(results.run, options.save)
+        if options.save_thresholds:
+            results.task.require_scores(Options.save_thresholds)
             if not (thresholds := results.chosen_thresholds()):
                 raise InputError("No threshold meets the target, so there is none to save. Ease the target.")
-            write_thresholds(thresholds, self.save_thresholds)
-        if self.review and results.explanation:
+            write_thresholds(thresholds, options.save_thresholds)
+        if options.review and results.explanation:
             from hitmiss._results.review import write_review
 
-            write_review(results.explanation, self.review)
-        if self.report:
-            from hitmiss._report.page import evaluation_page
+            write_review(results.explanation, options.review)
+        if options.report:
+            from hitmiss._report.page import PageOptions, evaluation_page
+            from hitmiss._results.report import report_results
 
-            write_text(self.report, evaluation_page(results, self.page_options(self.report)))
-        if self.plots:
+            page = evaluation_page(report_results(results), PageOptions(options, self.command_line))
+            write_text(options.report, page)
+        if options.plots:
             from hitmiss._report.charts import charts_of, write_plots
 
-            write_plots(charts_of(results), self.plots)
+            write_plots(charts_of(results), options.plots)
 
     def of_comparison(self, changes: "ComparisonResults | ModelResults") -> CommandResult:
-        from hitmiss._report.comparison_layouts import blocks_of, page_of
+        from hitmiss._report.models import blocks_of
 
-        if unfit := [option for option in self.files if option not in ("--report", "--errors", "--plots")]:
+        options = self.options
+        if unfit := [option for option in self.files if "compare" not in option.commands]:
             raise InputError(f"{unfit[0]} is for one evaluation. Use it with one model, or with hitmiss show.")
-        if self.plots:
+        if options.plots:
             from hitmiss._report.charts import write_plots
             from hitmiss._report.charts.study import model_charts
 
-            write_plots(model_charts(changes.models), self.plots)
-        text = self.text(changes.document, lambda with_notes: blocks_of(changes, with_notes, self.full))
-        if self.errors:
-            write_table(changes.flips(), self.errors)
-        if self.report:
-            write_text(self.report, page_of(changes, self.page_options(self.report)))
-        return CommandResult(text, changes.document, list(self.files.values()))
+            write_plots(model_charts(changes.models), options.plots)
+        text = self.text(changes.document, lambda with_notes: blocks_of(changes, with_notes, options.full))
+        if options.errors:
+            write_table(changes.flips(), options.errors)
+        if options.report:
+            from hitmiss._report.page import PageOptions, comparison_page
+
+            write_text(options.report, comparison_page(changes, PageOptions(options, self.command_line)))
+        return self.result(text, changes.document)

@@ -21,6 +21,7 @@ from hitmiss._core.outcomes import Outcomes, Tallies
 from hitmiss._core.point_errors import PointErrors
 from hitmiss._core.score_precision import ScorePrecision
 from hitmiss._core.task import Figures, Task, Threshold
+from hitmiss._options import Subject
 
 
 class Ability(Task):
@@ -29,7 +30,7 @@ class Ability(Task):
         return task if isinstance(task, cls) else None
 
     @classmethod
-    def require(cls, task: Task, view: str) -> Self:
+    def require(cls, task: Task, view: Subject) -> Self:
         """`view` names what needs the ability, for the refusal."""
         return cls.of(task) or task.refuse(view)
 

@@ -12,8 +12,12 @@ from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError
 from hitmiss._core.strata import strata_from_weights
+from hitmiss._options import Options, either
 
 Column: TypeAlias = Labels | Array  # text, where "" is missing; or floats, where NaN is
+
+
+WHERE_COLUMNS_ARE = f"Columns come from the table, or {either('', 'for a detector ')}from {Options.meta}."
 
 
 def as_labels(column: Column) -> Labels:

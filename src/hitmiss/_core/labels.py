@@ -14,6 +14,7 @@ from hitmiss._core.arrays import Array
 from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, Note, some
 from hitmiss._core.parallel import over_rows
+from hitmiss._options import Options
 
 WHOLE_NUMBER = re.compile(r"[+-]?((0|[1-9]\d{0,17})(\.0*|\.\d+[eE]\+?\d\d?)?|\.0+)", re.ASCII)  # SPSS prints 0 as .00
 DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
@@ -74,7 +75,7 @@ def require_few_classes(count: int) -> None:
     if count > limits.CLASSES:
         raise InputError(
             f"There are {count:,} different labels, and the limit is {limits.CLASSES:,} classes. "
-            "Check that the column holds classes rather than ids; name a column of scores with --score."
+            f"Check that the column holds classes rather than ids; name a column of scores with {Options.scores}."
         )
 
 
@@ -208,12 +209,15 @@ class ClassFilter:
         before = set(names)
         after = set(map(self.rename, before))
         absent = {
-            "--class-map": [name for name in self.renames if name not in before],
-            "--only": [name for name in self.only or () if name not in after],
-            "--exclude": [name for name in self.exclude if name not in after],
+            Options.class_map: [name for name in self.renames if name not in before],
+            Options.only: [name for name in self.only or () if name not in after],
+            Options.exclude: [name for name in self.exclude if name not in after],
         }
         if after and not any(map(self.keeps, after)):
-            raise InputError(f"--only and --exclude leave no class. The classes are {some(natural_order(after), 12)}.")
+            raise InputError(
+                f"{Options.only} and {Options.exclude} leave no class. The classes are "
+                f"{some(natural_order(after), 12)}."
+            )
         return [
             Note("unknown_class", f"{option} names {some(lacking)}, which the data does not hold.")
             for option, lacking in absent.items()

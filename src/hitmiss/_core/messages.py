@@ -1,22 +1,21 @@
 """What is said when input is refused, or accepted with a warning."""
 
 from collections.abc import Iterable, Sequence
-from numbers import Integral, Real
-from typing import NamedTuple
+from numbers import Real
 
-from hitmiss._core.keywords import in_python
+from hitmiss._options import Subject
+from hitmiss._options.option import for_command, for_python
 
 
 class InputError(ValueError):
     """The input cannot be evaluated. The message gives the place, the cause and a remedy.
 
-    `str(error)` names Python's keywords. `error.message` names the command's options instead, so it is the one to
-    print in the command, or to put into a note or another error.
+    `str(error)` names Python's keywords. `error.message` names the command's options instead.
 
     Parameters
     ----------
     message : str
-        What is wrong, written with the command's options.
+        What is wrong.
 
     Examples
     --------
@@ -30,18 +29,33 @@ class InputError(ValueError):
     __module__ = "hitmiss"
 
     def __init__(self, message: str = ""):
-        self.message = str(message)
-        super().__init__(in_python(self.message))
+        self._text = str(message)
+        self.message = for_command(self._text)
+        super().__init__(for_python(self._text))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (self.message,), vars(self)
+        return type(self), (self._text,), vars(self)
 
 
-class Note(NamedTuple):
-    """Something the reader should know before trusting the numbers."""
+def unworded(refusal: InputError) -> str:
+    """The message with its references to options, to put into a note or another error."""
+    return refusal._text
 
-    code: str
-    message: str
+
+class Note:
+    """Something the reader should know before trusting the numbers. `text` may refer to options."""
+
+    def __init__(self, code: str, text: str):
+        self.code, self.text, self.message = code, text, for_command(text)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Note) and (self.code, self.message) == (other.code, other.message)
+
+    def __hash__(self) -> int:
+        return hash((self.code, self.message))
+
+    def _asdict(self) -> dict[str, str]:
+        return {"code": self.code, "message": self.message}
 
 
 def joined_notes(parts: Sequence[Sequence[Note]]) -> tuple[Note, ...]:
@@ -93,18 +107,16 @@ def percentage(share: float, digits: int = 0) -> str:
     return f"{100 * share:.{digits}f}%"
 
 
+def plural(noun: str) -> str:
+    """Of one of the package's own nouns. Users' words are never inflected."""
+    return f"{noun}es" if noun.endswith(("s", "x", "ch")) else f"{noun}s"
+
+
 def counted(count: float, noun: str) -> str:
-    ending = "" if count == 1 else "es" if noun.endswith(("s", "x", "ch")) else "s"
-    return f"{amount(count)} {noun}{ending}"
+    return f"{amount(count)} {noun if count == 1 else plural(noun)}"
 
 
-def as_switch(value: object, option: str) -> bool:
-    if not (value is None or isinstance(value, Integral) or getattr(value, "ndim", None) == 0):
-        raise InputError(f"{option} is True or False, but got the type {type(value).__name__}.")
-    return bool(value)
-
-
-def require_fraction(value: float, option: str) -> None:
+def require_fraction(value: float, option: Subject) -> None:
     if not (isinstance(value, Real) and 0 < float(value) < 1):
         given = value if isinstance(value, Real) else f"the {type(value).__name__} {quoted(value)}"
         raise InputError(f"{option} must lie between 0 and 1, such as 0.95 for 95%, but is {given}.")

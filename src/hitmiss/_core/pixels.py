@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array
-from hitmiss._core.messages import InputError
-from hitmiss._core.task import Task
 
 
 class ImageFigures(NamedTuple):
@@ -28,11 +26,7 @@ class Preview(NamedTuple):
 class PixelTask(ItemTask):
     """Its items are images, and each pixel has a class. A row of its outcomes or errors stands for many pixels."""
 
-    @classmethod
-    def exclude(cls, task: Task, view: str) -> None:
-        """For a view that has no meaning for pixels."""
-        if cls.of(task):
-            raise InputError(f"{view} is for classifiers and detectors, not for label maps. Leave it out.")
+    has_single_errors = False
 
     @property
     @abstractmethod

@@ -1,6 +1,7 @@
 """How a kind of task presents itself: its metrics and its words. Views loop over these, and never ask for its name."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import field
 
 from hitmiss._core.immutable import immutable
 from hitmiss._core.metric import Metric
@@ -8,14 +9,23 @@ from hitmiss._core.metric import Metric
 
 @immutable(kw_only=True)
 class Words:
+    """The task's own nouns and phrases, from which the shared views make their sentences."""
+
+    input: str = "labels"
     item: str = "item"  # one of what was judged
+    prediction: str = "prediction"
+    error: str = "error"
     examples: str = "items"  # several true examples of a class
     truths: str = "items"  # all that the model should get right
-    predictions: str = "flagged"  # follows a number of positive predictions
+    answered: str = ""  # as in "Got 3 of 4 pixels right"
+    predictions: str = "flagged"  # as in "3 of 4 flagged were right"
     scored: str = "scores"  # the things that each have a score
-    drawn: str = "box"  # one of a detector's predictions
     negatives: str = "negatives"  # what is labelled along with more positives
+    evidence: str = "examples of"  # as in "too few examples of 'cat'"
     no_class: str = "(no answer)"  # the confusion matrix's last row and column
+    no_answer: str = "Gave no answer for {count}; of its answers, {precision} were right."
+    # By a metric's key: the title and the meaning of its tile in the report, where they are not the usual ones.
+    tiles: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
 
 @immutable(kw_only=True)
@@ -33,6 +43,9 @@ class Profile:
     one_class_per_item: bool = False  # in the truth, and at most one in the predictions
     names_classes: bool = True  # False where "positive" and "negative" only stand in for names
     words: Words = Words()
+
+    def has(self, key: str) -> bool:
+        return any(metric.key == key for metric in self.metrics)
 
     def metric(self, key: str) -> Metric:
         return next(metric for metric in (*self.metrics, *self.class_metrics) if metric.key == key)

@@ -10,7 +10,11 @@ import numpy as np
 from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import ClassFilter, class_name
 from hitmiss._core.messages import InputError, Note, quoted, some
+from hitmiss._core.provenance import Provenance
 from hitmiss._core.task import Task, Threshold, is_unknown
+from hitmiss._options import Options, Subject, either
+
+MOVING = either(Options.threshold.flag, ".at(threshold)")
 
 
 @immutable
@@ -20,7 +24,7 @@ class Run:
     zero_division: float | None = None
     wanted: ClassFilter = field(default_factory=ClassFilter)  # already applied; parts must agree on it
     pictures: str | None = None
-    inputs: Mapping[str, str] = field(default_factory=dict)  # the files and options, to reproduce it
+    provenance: Provenance = field(default_factory=Provenance)
     notes: tuple[Note, ...] = ()
     class_names: Mapping[str, str] = field(default_factory=dict)  # by number, to read the training labels alike
     predicted_names: Mapping[str, str] = field(default_factory=dict)  # by number, to read more predictions alike
@@ -29,7 +33,7 @@ class Run:
 
     def __post_init__(self) -> None:
         if np.ndim(self.zero_division) or self.zero_division not in (None, 0, 1):  # type: ignore[arg-type]
-            raise InputError(f"--zero-division must be 0 or 1, but is {self.zero_division!r}.")
+            raise InputError(f"{Options.zero_division} must be 0 or 1, but is {self.zero_division!r}.")
 
     @property
     def stated_threshold(self) -> Threshold:
@@ -89,11 +93,11 @@ class Run:
             present = min(0.0, float(self.task.curve().thresholds[-1]))
         return dict(zip(self.task.classes, np.broadcast_to(present, len(self.task.classes)).tolist(), strict=True))
 
-    def require_counts(self, view: str) -> None:
+    def require_counts(self, view: Subject) -> None:
         if not self.task.has_counts:
             raise InputError(f"{view} needs counts, and the matrix holds shares. Give the counts.")
         if is_unknown(self.threshold):
-            raise InputError(f"{view} needs a threshold, since the scores leave [0, 1]. Give one with --threshold.")
+            raise InputError(f"{view} needs a threshold, since the scores leave [0, 1]. Give one with {MOVING}.")
 
 
 def finite(threshold: Any) -> float:

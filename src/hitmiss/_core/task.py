@@ -19,6 +19,7 @@ from hitmiss._core.labels import ClassFilter, positions
 from hitmiss._core.messages import InputError, Note
 from hitmiss._core.metric import Sample, values_of
 from hitmiss._core.profile import Profile, Words
+from hitmiss._options import Options, Subject
 
 # One for all classes, or one for each. None takes the model's own predictions; NaN leaves the counts undefined.
 Threshold: TypeAlias = float | tuple[float, ...] | None
@@ -63,7 +64,8 @@ class Task(ABC):
     positive: int | None = None
     only: tuple[str, ...] | None = None  # the classes that are shown and averaged, where that is not all
     items: Items | None = None
-    has_tn = True
+    has_tn = True  # whether true negatives can be counted, as they cannot among boxes or spans
+    has_single_errors = True  # whether an error is one thing, which a person can judge, rather than many pixels
     scored = False  # whether the threshold can move
     probabilities = False  # whether each score is the chance that its class is the true one
     direction = 1  # -1 where lower scores mean positive. Inside, those are negated, so that higher always does
@@ -113,6 +115,10 @@ class Task(ABC):
         """Hard limits on the figures that are not exact, laid out as the intervals are."""
         return {}
 
+    def sections(self, threshold: Threshold) -> Figures:
+        """The sections of the JSON that only this kind of task has."""
+        return {}
+
     def confusion(self, threshold: Threshold) -> Confusion | None:
         return None
 
@@ -145,9 +151,15 @@ class Task(ABC):
         """One task for all the parts, of which this is the first."""
         return self.with_data(type(self.data).joined([part.data for part in parts]))
 
-    def merge_settings(self) -> dict[str, object]:
+    def merge_settings(self) -> dict[Subject, object]:
         """What the parts of one evaluation must agree on, by option. None agrees with anything."""
-        return {"kind of input": type(self.data).__name__.lower(), "--only": sorted(self.only or ()) or "not given"}
+        return {"kind of input": type(self.data).__name__.lower(), Options.only: sorted(self.only or ()) or "not given"}
+
+    def threshold_text(self, threshold: float, label: int | None = None) -> str:
+        """Short, and giving the same counts if it is typed back."""
+        if len(repr(threshold)) > 7 and self.has_curve:
+            threshold = self.curve(label).shortest(threshold, self.cutoff)
+        return repr(float(self.stated(threshold))).removesuffix(".0")
 
     @property
     def words(self) -> Words:
@@ -225,14 +237,18 @@ class Task(ABC):
         keys = [metric.key for metric in self.profile.class_metrics if metric.averaged and metric.key in by_class]
         return {key: mean_of_defined(self.of_shown(by_class[key])) for key in keys}
 
-    def refuse(self, view: str) -> NoReturn:
+    def refuse(self, view: Subject) -> NoReturn:
         raise InputError(f"{view} needs the items behind the counts. Evaluate the labels themselves, with classify.")
 
-    def require_scores(self, view: str) -> None:
+    def require_scores(self, view: Subject) -> None:
         if self.items is None:
             self.refuse(view)
         if not self.scored:
             raise InputError(f"{view} needs scores, and these predictions have none. Save the model's scores too.")
+
+    def require_single_errors(self, view: Subject) -> None:
+        if not self.has_single_errors:
+            raise InputError(f"{view} is for classifiers and detectors, not for {self.words.input}. Leave it out.")
 
     def require_movable(self, threshold: object) -> None:
         self.require_scores("A threshold")
@@ -240,14 +256,14 @@ class Task(ABC):
     def require_calibration(self) -> Calibration:
         if calibration := self.calibration():
             return calibration
-        raise InputError("Calibration needs scores that are probabilities. If they are logits, add --logits.")
+        raise InputError(f"Calibration needs scores that are probabilities. If they are logits, add {Options.logits}.")
 
 
 def shared_choice(old: Task, new: Task) -> tuple[str, ...] | None:
     """The classes that both models' means are over. An answer that is no true class must not add a class to one."""
     if old.only or new.only:
         if set(old.only or ()) != set(new.only or ()):
-            raise InputError("The two were evaluated with different --only. Give both the same.")
+            raise InputError(f"The two were evaluated with different {Options.only}. Give both the same.")
         return old.only
     is_true = old.examples() > 0
     if not any(task.counts(None).predicted[~is_true].any() for task in (old, new)):

@@ -8,8 +8,7 @@ import numpy as np
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.immutable import immutable
-from hitmiss._core.messages import InputError, Note
-from hitmiss._core.pixels import PixelTask
+from hitmiss._core.messages import InputError, Note, unworded
 from hitmiss._core.run import Run
 from hitmiss._explain.advice.candidates import Findings, candidates, training_counts
 from hitmiss._explain.advice.ranking import ranked
@@ -24,6 +23,7 @@ from hitmiss._explain.loose_boxes import loose_box_kinds
 from hitmiss._explain.records import Advice, FalseAlarms, Gain, Group, MissedGroup
 from hitmiss._explain.training import TrainingSet, read_training
 from hitmiss._explain.weighted_errors import WeightedErrors
+from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._options import Options
 from hitmiss._stats.slices import Slices, Slicing
 
@@ -92,13 +92,13 @@ def advice_entry(advice: Advice) -> dict[str, Any]:
     return always | {name: value for name, value in fields_of(advice, "cost", "threshold").items() if value is not None}
 
 
-def explain(run: Run, options: Options, asked: Sequence[Slicing]) -> ErrorAnalysis:
+def explain(run: Run, options: AnalysisOptions, asked: Sequence[Slicing]) -> ErrorAnalysis:
     run.require_counts("An explanation")
     mistakes = WeightedErrors(run, options.costs)
     store, notes = pictures_of(run, options)
     training = read_training(run, options.train, options.train_images)
     inspection, lighting = None, {}
-    if store and PixelTask.of(run.task):  # wrong pixels have no crops to compare
+    if store and not run.task.has_single_errors:  # wrong pixels have no crops to compare
         seen = lighting_in(store, MOST_PICTURES, "pictures")
         lighting, notes = seen.lighting, notes + seen.notes
     elif store:
@@ -125,12 +125,12 @@ def explain(run: Run, options: Options, asked: Sequence[Slicing]) -> ErrorAnalys
     return ErrorAnalysis(**vars(findings), advice=advice, notes=[*notes, *data.notes, *limits(run)])
 
 
-def has_its_own_aim(options: Options) -> bool:
+def has_its_own_aim(options: AnalysisOptions) -> bool:
     """Whether the threshold serves something else than the plain costs or the F1 that advice would move it for."""
     return bool(options.targets or (options.goal and options.costs is None and not options.best_f1))
 
 
-def unlabelled_chances(run: Run, options: Options) -> tuple[Array, list[Note]]:
+def unlabelled_chances(run: Run, options: AnalysisOptions) -> tuple[Array, list[Note]]:
     """`ErrorAnalysis.unlabelled`, without the rest of the analysis."""
     mistakes = WeightedErrors(run, None)
     chance = np.full(len(mistakes.item), np.nan)
@@ -151,17 +151,21 @@ def with_plain_signs(chance: Array, mistakes: WeightedErrors, training: Training
     return np.where(np.isnan(chance), missing_label_signs(mistakes.run, counts), chance)
 
 
-def pictures_of(run: Run, options: Options) -> tuple[ImageStore | None, list[Note]]:
+def pictures_of(run: Run, options: AnalysisOptions) -> tuple[ImageStore | None, list[Note]]:
     folder = options.images or run.pictures
-    for option, given in (("--train", options.train), ("--embed", options.embed), ("--nouns", options.nouns)):
+    for option, given in (
+        (Options.train, options.train),
+        (Options.embed, options.embed),
+        (Options.nouns, options.nouns),
+    ):
         if given is not None:
-            PixelTask.exclude(run.task, option)
+            run.task.require_single_errors(option)
     require_usable(options.embed)
     if folder is None and (options.embed is not None or options.nouns is not None):
-        option = "--nouns" if options.embed is None else "--embed"
-        raise InputError(f"{option} serves to compare the pictures. Name their folder with --images.")
+        option = Options.nouns if options.embed is None else Options.embed
+        raise InputError(f"{option} serves to compare the pictures. Name their folder with {Options.images}.")
     if options.train_images is not None and options.train is None:
-        raise InputError("--train-images goes with the training labels. Name those with --train.")
+        raise InputError(f"{Options.train_images} goes with the training labels. Name those with {Options.train}.")
     if folder is None or run.task.items is None:
         return None, []
     try:
@@ -169,7 +173,7 @@ def pictures_of(run: Run, options: Options) -> tuple[ImageStore | None, list[Not
     except InputError as refusal:
         if options.images:
             raise
-        return None, [Note("missing_pictures", refusal.message)]  # a saved run may have been moved
+        return None, [Note("missing_pictures", unworded(refusal))]  # a saved run may have been moved
 
 
 def limits(run: Run) -> Iterator[Note]:

@@ -23,6 +23,7 @@ from hitmiss._explain.training import TrainingSet
 from hitmiss._explain.weak_spots import WeakSpot, has_its_share, weak_classes, weak_slice
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._explain.wording import Wording, WordingGroup, group_of
+from hitmiss._options import Options
 from hitmiss._stats.slices import Slices, Slicing
 
 COVERAGE = ("column", "value", "kind", "errors", "error_share", "test_share", "train_share")
@@ -101,10 +102,13 @@ def unchecked(training: TrainingSet | None, leakage: Leakage | None, store: Imag
     if training is None or (leakage and "picture" in leakage.originals):
         return
     if training.pictures is not None and store is not None:
-        message = f"{training.pictures.folder} has no picture that --train names, so no pictures were compared."
-        yield Note("leakage_unchecked", message + " A classifier's training table needs the column of --id.")
+        message = f"{training.pictures.folder} has no picture that {Options.train} names, so no pictures were compared."
+        yield Note("leakage_unchecked", message + f" A classifier's training table needs the column of {Options.ids}.")
     elif leakage and (store is not None or training.dataset is not None):
-        message = "Leakage was sought by name only. To compare the pictures too, give --images and --train-images."
+        message = (
+            "Leakage was sought by name only. "
+            f"To compare the pictures too, give {Options.images} and {Options.train_images}."
+        )
         yield Note("leakage_unchecked", message)
 
 
@@ -112,8 +116,8 @@ def coverage_notes(spots: Sequence[WeakSpot]) -> Iterator[Note]:
     if unknown := [spot.subject for spot in spots if np.isnan(spot.train_share)]:
         yield Note(
             "coverage_unknown",
-            f"The training data does not show its share of {some(unknown)}. Give --train-images for lighting and "
-            "sizes; a column must be in --train or --meta, with the same values.",
+            f"The training data does not show its share of {some(unknown)}. Give {Options.train_images} for lighting "
+            f"and sizes; a column must be in {Options.train} or {Options.meta}, with the same values.",
         )
     if plenty := [spot.subject for spot in spots if has_its_share(spot) and spot.mended_at is None]:
         yield Note(

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hitmiss._core.arrays import Array
-from hitmiss._core.messages import amount, percentage, quoted
+from hitmiss._core.messages import amount, percentage, plural, quoted
 from hitmiss._explain.records import Advice
 from hitmiss._explain.weak_spots import WeakSpot, has_its_share
 from hitmiss._explain.weighted_errors import WeightedErrors
@@ -49,7 +49,9 @@ def advice_on(spots: Sequence[WeakSpot], action: str, todo: str, mistakes: Weigh
 
 
 def evidence_of(spot: WeakSpot, mistakes: WeightedErrors) -> str:
-    alarms = "of the negatives are flagged" if mistakes.task.has_tn else "of the boxes are false alarms"
+    alarms = f"of the {plural(mistakes.task.words.prediction)} are false positives"
+    if mistakes.task.has_tn:
+        alarms = "of the negatives are flagged"
     verdict = {"misses": "are missed", "errors": "are wrong", "false alarms": alarms}[spot.kind]
     sentences = [
         f"Among {spot.subject}, {percentage(spot.rate)} {verdict} ({amount(spot.errors)}), "

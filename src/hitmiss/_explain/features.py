@@ -12,6 +12,7 @@ from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Column, as_labels
 from hitmiss._core.messages import Note, some
 from hitmiss._core.run import Run
+from hitmiss._options import Options
 from hitmiss._stats.binning import MOST_NUMBERS, as_numbers
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|idx|index)$|^id[\W_]|^unnamed)|[a-z]I[dD]$|^$")
@@ -37,7 +38,9 @@ class Features:
     def notes(self) -> Iterator[Note]:
         if self.restating:
             message = f"The search for weak slices left out {some(self.restating, 6)} as restating the truth, the "
-            yield Note("restating_columns", message + "prediction or the score. To slice by one, name it with --by.")
+            yield Note(
+                "restating_columns", message + f"prediction or the score. To slice by one, name it with {Options.by}."
+            )
 
 
 def features_of(run: Run, task: ItemTask) -> Features:

@@ -15,6 +15,7 @@ from hitmiss._core.run import Run
 from hitmiss._io.files import PathLike
 from hitmiss._io.names import NameIndex
 from hitmiss._io.pictures import UnreadablePicture, decode, list_pictures
+from hitmiss._options import Options
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -84,7 +85,7 @@ class ImageStore:
 
     @classmethod
     def of(cls, run: Run, folder: PathLike) -> "ImageStore":
-        task, box_task = ItemTask.require(run.task, "--images"), BoxTask.of(run.task)
+        task, box_task = ItemTask.require(run.task, Options.images), BoxTask.of(run.task)
         return cls(folder, task.items, task.file_names, box_task.sizes if box_task else None)
 
     def open(self, item: int) -> Picture | None:

@@ -8,7 +8,6 @@ from hitmiss._core.boxes import corners
 from hitmiss._core.calibration import within_unit_range
 from hitmiss._core.error_table import ErrorBoxes, ErrorTable
 from hitmiss._core.immutable import immutable
-from hitmiss._core.pixels import PixelTask
 from hitmiss._core.run import Run
 
 MISSING, WRONG_CLASS, REPEATED, MISPLACED, NO_ISSUE = "missing", "wrong_class", "repeated", "misplaced", ""
@@ -42,7 +41,7 @@ class LabelIssues:
 def label_issues(run: Run, unlabelled: Array | None = None) -> LabelIssues:
     """`unlabelled` is, by error, how likely a false positive is a real object; NaN leaves that to the plain signs."""
     task = ItemTask.require(run.task, "A list of label issues")
-    PixelTask.exclude(task, "A list of label issues")
+    task.require_single_errors("A list of label issues")
     run.require_counts("A list of label issues")
     errors = task.errors(run.threshold)
     detector = BoxTask.of(task)

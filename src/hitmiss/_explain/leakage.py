@@ -10,7 +10,7 @@ from hitmiss._core.arrays import Array, ratio, spread
 from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Column, as_labels
 from hitmiss._core.labels import Labels
-from hitmiss._core.messages import counted, percentage
+from hitmiss._core.messages import counted, percentage, plural
 from hitmiss._core.run import Run
 from hitmiss._core.task import Figures
 from hitmiss._explain.features import Features
@@ -82,7 +82,9 @@ class Leakage:
         if self.count < WORTH_ADVICE * self.task.size:
             return
         evidence = [self.finding(), self._effect()]
-        todo = f"Take the copies of training {self.task.words.item}s out of the test set, or split the data again."
+        todo = (
+            f"Take the copies of training {plural(self.task.words.item)} out of the test set, or split the data again."
+        )
         if self.shared_videos:
             evidence.append(f"Frames of {counted(self.shared_videos, 'video')} are on both sides.")
             todo = "Split the data again by video, so that no test frame has a copy or a neighbour in training."

@@ -9,6 +9,7 @@ import numpy as np
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array
 from hitmiss._core.labels import Labels
+from hitmiss._core.messages import plural
 from hitmiss._explain.conditions import divides, geometric_slicings, lighting_slicings
 from hitmiss._explain.features import Features
 from hitmiss._explain.provenance import names_of, source_slicing
@@ -56,7 +57,7 @@ def find_slices(
         outcomes = replace(outcomes, items=replace(task.items, groups=Labels.of_integers(known.units)))
     kinds = trials_of(task, outcomes)
     singles = searched_singly([*columns, *sources], kinds, COLUMNS_SHARE)
-    pairs = searched_in_pairs([*asked, *columns], kinds, PAIRS_SHARE, f"{task.words.item}s")
+    pairs = searched_in_pairs([*asked, *columns], kinds, PAIRS_SHARE, plural(task.words.item))
     wordings = wordings_of(known.texts, kinds, WORDING_SHARE) if known.texts else []
     slicings = [*asked, *automatic, *singles, *pairs, *(wording.slicing for wording in wordings)]
     confounders = confounders_of(slicings, automatic, source, known.leaked)

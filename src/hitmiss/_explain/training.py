@@ -21,7 +21,8 @@ from hitmiss._explain.image_store import ImageStore
 from hitmiss._explain.provenance import names_of
 from hitmiss._io.files import PathLike, Reading
 from hitmiss._io.meta import column_of, with_meta
-from hitmiss._io.recorded import box_format_of, choices_of, names_file_of, reading_of, renaming_of
+from hitmiss._io.recorded import reading_of, renaming_of
+from hitmiss._options import Options
 from hitmiss._tasks.detection.dataset import Dataset
 from hitmiss._tasks.detection.matching import exempt
 from hitmiss._tasks.detection.protocols import Protocol
@@ -58,13 +59,13 @@ def read_training(run: Run, source: Any, pictures: PathLike | None) -> TrainingS
     by_class = training.by_class
     if not any(by_class.get(name) for name in run.task.classes):
         raise InputError(
-            f"--train has no example of the test set's classes ({some(run.task.classes)}), only of "
-            f"{some(by_class) or 'nothing'}. Give the training labels; for class numbers, add --names."
+            f"{Options.train} has no example of the test set's classes ({some(run.task.classes)}), only of "
+            f"{some(by_class) or 'nothing'}. Give the training labels; for class numbers, add {Options.names}."
         )
     untrained, untested = set(run.task.classes) - set(by_class), set(by_class) - set(run.task.classes)
     if untrained and untested:
-        message = f"--train has no {some(sorted(untrained))}, and the test set no {some(sorted(untested))}."
-        reading.note("train_classes", f"{message} If these are two spellings, join them with --class-map.")
+        message = f"{Options.train} has no {some(sorted(untrained))}, and the test set no {some(sorted(untested))}."
+        reading.note("train_classes", f"{message} If these are two spellings, join them with {Options.class_map}.")
     training.notes.extend(reading.notes)
     return training
 
@@ -72,30 +73,27 @@ def read_training(run: Run, source: Any, pictures: PathLike | None) -> TrainingS
 def columns_of(run: Run, training: TrainingSet, names: Iterable[str]) -> dict[str, Column]:
     """Those that the training table has, or that the table of --meta has for the training items too."""
     items, names = training.items, set(names)
-    if "meta" in run.inputs and not names <= set(items.columns):
+    if (meta := run.provenance.file(Options.meta)) and not names <= set(items.columns):
         reading = reading_of(run)
         with suppress(InputError):
             file_names = training.dataset.file_names if training.dataset else None
-            joined = with_meta(items, run.inputs["meta"], file_names, reading)
+            joined = with_meta(items, meta, file_names, reading)
             if not any(note.code == "missing_meta" for note in reading.notes):
                 items = joined
     found = {}
     for name in names:
         with suppress(InputError):
-            found[name] = column_of(items, name, "--train")
+            found[name] = column_of(items, name, Options.train)
     return found
 
 
 def boxes_of(run: Run, source: Any, pictures: PathLike | None, reading: Reading) -> TrainingSet:
     from hitmiss._io.annotations.interpretation import Interpretation
     from hitmiss._io.annotations.loading import load_training
-    from hitmiss._io.side_files import read_names
 
-    names, file = run.class_names, names_file_of(run)
-    if not names and os.path.isfile(file):  # a saved file of format 1 knows only where the names were
-        names = read_names(file, reading)
+    box_format = run.provenance.agreed("the training labels", Options.truth_box_format).truth_box_format
     protocol = Protocol(run.task.settings["protocol"])
-    how = Interpretation(protocol, truth_box_format=box_format_of(run, "truth"), names=names, wanted=run.wanted)
+    how = Interpretation(protocol, truth_box_format=box_format, names=run.class_names, wanted=run.wanted)
     dataset, folder = load_training(source, pictures, how, reading)
     objects = dataset.truth[np.flatnonzero(~exempt(dataset))]
     return TrainingSet(
@@ -137,7 +135,8 @@ def from_table(run: Run, source: Any, several: bool, reading: Reading) -> tuple[
     from hitmiss._io.label_tables.several_labels import listed
     from hitmiss._io.tables import Attributes, read_table
 
-    tested = choices_of(run)
+    needed = (Options.truth_column, Options.truth_prefix, Options.label_separator)
+    tested = Choices.of(run.provenance.agreed("the training labels", *needed))
     choices = Choices(truth=tested.truth, label_separator=tested.label_separator)
     table = read_table(source, reading, choices.expected())
     sides = Sides(table, table, choices, reading)
@@ -146,7 +145,7 @@ def from_table(run: Run, source: Any, several: bool, reading: Reading) -> tuple[
     if not several:
         return items, table.labels(sides.truth_column())
     flags = sides.prefixed(table, tested.truth_prefix or "")
-    if "truth_prefix" not in run.inputs:
+    if not tested.truth_prefix:
         flags = {name: column for name, column in flags.items() if run.wanted.rename(name) in run.task.classes}
     if flags:
         return items, sides.by_class(flags, table.flags)

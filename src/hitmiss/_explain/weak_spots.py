@@ -7,7 +7,7 @@ import numpy as np
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.counts import RATIOS, Counts, pooled
 from hitmiss._core.immutable import immutable
-from hitmiss._core.messages import quoted
+from hitmiss._core.messages import plural, quoted
 from hitmiss._core.task import Task
 from hitmiss._explain.conditions import errors_in
 from hitmiss._explain.coverage import Coverage
@@ -58,7 +58,7 @@ def subject_of(test: Weakness, things: str) -> str:
 
 
 def weak_slice(finding: Weakness, slices: Slices, mistakes: WeightedErrors, coverage: Coverage | None) -> WeakSpot:
-    slicing, things = finding.slicing, f"{mistakes.task.words.item}s"
+    slicing, things = finding.slicing, plural(mistakes.task.words.item)
     places = slicing.places
     if mistakes.box_task:
         outcomes = mistakes.box_task.outcomes(mistakes.run.threshold)

@@ -9,6 +9,7 @@ from hitmiss._core.messages import InputError, quoted
 from hitmiss._io.columns import text_of
 from hitmiss._io.files import Reading, is_path, shown
 from hitmiss._io.json_text import parse_json
+from hitmiss._options import Options
 
 OLD, NEW = {"from", "old", "source", "original"}, {"to", "new", "target", "mapped", "merged"}
 HEADING_WORDS = frozenset({*OLD, *NEW, "class", "label", "name"})
@@ -29,7 +30,7 @@ def read_class_map(source: Any, reading: Reading) -> dict[str, str]:
         old, new = (class_name(text_of(name)) for name in pair)
         if renames.setdefault(old, new) != new or not (old and new):
             raise InputError(
-                f"The class map must give {quoted(old)} exactly one new name. Drop classes with --exclude."
+                f"The class map must give {quoted(old)} exactly one new name. Drop classes with {Options.exclude}."
             )
     return renames
 

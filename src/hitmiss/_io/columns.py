@@ -12,6 +12,7 @@ from hitmiss._core.items import Column
 from hitmiss._core.labels import Labels, class_name, require_few_classes
 from hitmiss._core.messages import InputError, quoted, some
 from hitmiss._core.parallel import over_rows
+from hitmiss._options import Options, Subject
 
 if TYPE_CHECKING:
     import polars as pl
@@ -85,7 +86,7 @@ def as_vector(values: Any, name: str) -> Array:
     if array.ndim != 1 and array.shape[1:] != (1,):
         raise InputError(
             f"{name} must hold one value an item, but has the shape {array.shape}. "
-            "Pass a score for each class with --score, and several labels an item with --multilabel."
+            f"Pass a score for each class with {Options.scores}, and several labels an item with {Options.multilabel}."
         )
     return array.reshape(len(array))
 
@@ -101,7 +102,7 @@ def text_of(value: Any) -> str:
     if isinstance(value, float | np.floating):
         return "" if value != value else str(value).removesuffix(".0")
     if isinstance(value, (dict, *SEVERAL)):
-        raise InputError(f"{quoted(value)} is not one label. For several labels an item, use --multilabel.")
+        raise InputError(f"{quoted(value)} is not one label. For several labels an item, use {Options.multilabel}.")
     return str(value.item() if hasattr(value, "detach") and not value.ndim else value)
 
 
@@ -144,7 +145,7 @@ def filled(values: Any, origin: Origin, what: str) -> Labels:
 
 
 def remedy_for_missing(what: str) -> str:
-    dropping = " For a classifier, --drop-missing leaves them out." if what in ("label", "score") else ""
+    dropping = f" For a classifier, {Options.drop_missing} leaves them out." if what in ("label", "score") else ""
     return f"Fill in or remove those rows.{dropping}"
 
 
@@ -206,7 +207,7 @@ def weights(values: Any, origin: Origin) -> Array:
     return found
 
 
-def flags(values: Any, origin: Origin, remedy: str = "Give scores with --score-prefix.") -> Array:
+def flags(values: Any, origin: Origin, remedy: str = f"Give scores with {Options.score_prefix}.") -> Array:
     found = filled(values, origin, "label")
     meanings = [FLAGS.get(class_name(name).lower(), -1) for name in found.names]
     flag = np.array(meanings, np.int8)[found.codes]
@@ -233,13 +234,13 @@ def strata(column: Any, origin: Origin) -> Labels:
     return filled(column, origin, "stratum")
 
 
-def class_names(values: Any, option: str) -> tuple[str, ...]:
+def class_names(values: Any, option: Subject) -> tuple[str, ...]:
     """A list of classes; as one text, they are split on commas."""
     if isinstance(values, str):
         values = values.split(",")
     elif isinstance(values, set):
         values = sorted(values, key=str)
-    cells = as_vector(values if isinstance(values, Iterable) else [values], option).tolist()
+    cells = as_vector(values if isinstance(values, Iterable) else [values], str(option)).tolist()
     names = tuple(class_name(text_of(cell)) for cell in cells)
     if "" in names or len(set(names)) < len(names):
         raise InputError(f"{option} lists an empty name, or one name twice: {some(names, 8)}.")

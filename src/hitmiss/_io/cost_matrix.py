@@ -13,13 +13,14 @@ from hitmiss._io import columns
 from hitmiss._io.files import Reading, is_path, shown
 from hitmiss._io.grids import Grid, read_grid
 from hitmiss._io.matrices import grid_in_memory, spelled_alike
+from hitmiss._options import Options
 
 NO_CLASS = ("background", "none")  # either may head the costs of a box with no partner, or of no answer
 
 
 def cost_of_cells(source: Any, confusion: Confusion, classes: Sequence[str]) -> Array:
     """The cost of one item in each of the confusion matrix's cells."""
-    name = shown(source) if is_path(source) else "--cost-matrix"
+    name = shown(source) if is_path(source) else str(Options.cost_matrix)
     grid = spelled_alike(grid_from(source, name))
     grid = grid.transposed() if grid.rows_hold == "pred" else grid
     if grid.values.ndim != 2:

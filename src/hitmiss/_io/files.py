@@ -16,6 +16,7 @@ import numpy as np
 
 from hitmiss._core import limits
 from hitmiss._core.messages import InputError, Note
+from hitmiss._options import Options
 
 if TYPE_CHECKING:
     from typing_extensions import TypeIs
@@ -166,9 +167,11 @@ class Reading:
         except LookupError:
             raise InputError(f"There is no encoding {encoding!r}. Try utf-8, utf-16 or cp1252.") from None
         except UnicodeError:
-            raise InputError(f"{shown(path)} is not text in {encoding}. Name its encoding with --encoding.") from None
+            raise InputError(
+                f"{shown(path)} is not text in {encoding}. Name its encoding with {Options.encoding}."
+            ) from None
         if self.encoding is None and not codecs.lookup(encoding).name.startswith(("utf", "ascii")):
-            message = f"Text that is not Unicode was read as {encoding}. If labels look wrong, use --encoding."
+            message = f"Text that is not Unicode was read as {encoding}. If labels look wrong, use {Options.encoding}."
             self.note("guessed_encoding", message)
         return text
 

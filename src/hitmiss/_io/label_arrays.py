@@ -15,6 +15,7 @@ from hitmiss._io import columns
 from hitmiss._io.columns import Origin
 from hitmiss._io.label_scores import Answers, is_answer
 from hitmiss._io.pandas_index import first_index, require_one_order
+from hitmiss._options import Options
 from hitmiss._tasks.classification.by_class import ByClass, LabelSets
 from hitmiss._tasks.classification.predictions import Predictions, Rules, from_logits
 
@@ -92,16 +93,20 @@ def one_number_each(values: object, name: str) -> Array:
 def finished(data: Predictions) -> Predictions:
     """The last checks and conversions, whatever the input came from."""
     if data.items.strata is not None and data.items.weights is None:
-        raise InputError("--strata needs --weight: the number of items in the population that each row stands for.")
+        raise InputError(
+            f"{Options.strata} needs {Options.weights}: the number of items in the population that each row stands for."
+        )
     if data.confidences is not None:
         if not isinstance(data.pred, Labels) or data.scores is not None:
-            raise InputError("--confidence goes with one predicted label an item, in place of other scores.")
+            raise InputError(f"{Options.confidences} goes with one predicted label an item, in place of other scores.")
         if data.rules.logits:
-            raise InputError("--logits needs the score of every class, and --confidence gives only one.")
+            raise InputError(
+                f"{Options.logits} needs the score of every class, and {Options.confidences} gives only one."
+            )
     if not data.rules.logits:
         return data
     if data.scores is None:
-        raise InputError("--logits says that the scores are logits, but there are no scores.")
+        raise InputError(f"{Options.logits} says that the scores are logits, but there are no scores.")
     logits = data.scores.values if isinstance(data.scores, ByClass) else data.scores
     chances = from_logits(logits, exclusive=isinstance(data.scores, ByClass) and isinstance(data.truth, Labels))
     scores = ByClass(chances, data.scores.names) if isinstance(data.scores, ByClass) else chances

@@ -15,6 +15,7 @@ from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, Note
 from hitmiss._io import columns
+from hitmiss._options import Options
 from hitmiss._tasks.classification.by_class import ByClass
 
 SCORE_KEYS = ("score", "prob", "probability", "confidence")
@@ -87,7 +88,7 @@ class Answers:
         if (scores := self.by_class()) is not None:
             return {"scores": scores}, []
         if multilabel:
-            raise InputError("--multilabel needs a score for every class. Run the pipeline with top_k=None.")
+            raise InputError(f"{Options.multilabel} needs a score for every class. Run the pipeline with top_k=None.")
         best_first = np.lexsort((-self.scores, self.items))
         best = best_first[np.cumsum(self.lengths) - self.lengths]
         notes = [TOP_LABEL_ONLY] if self.lengths.max() > 1 else []

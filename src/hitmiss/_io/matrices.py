@@ -16,6 +16,7 @@ from hitmiss._io import columns
 from hitmiss._io.files import PathLike, Reading, shown
 from hitmiss._io.grids import Grid, Rows, grid_of, read_grid
 from hitmiss._io.squares import side_named
+from hitmiss._options import Options
 from hitmiss._tasks.counts.matrix import Matrix, Unit
 
 TOTAL = re.compile(r"(grand |row |col(umn)? )?(totals?|sum|all|overall|support|__all__|\u03c3)( \(n\))?|", re.I)
@@ -58,9 +59,11 @@ def matrix_of(cells: Any, classes: Sequence[str] | None, rows: str | None, readi
 
 def side_of_rows(stated: str | None, grid: Grid, reading: Reading) -> str:
     if stated not in (None, "truth", "pred"):
-        raise InputError(f"--rows must be truth or pred, but is {stated!r}.")
+        raise InputError(f"{Options.rows} must be truth or pred, but is {stated!r}.")
     if stated is None and grid.rows_hold == "pred":
-        message = "The rows were read as the predictions, as the headings say. If they are not, add --rows truth."
+        message = (
+            f"The rows were read as the predictions, as the headings say. If they are not, add {Options.rows('truth')}."
+        )
         reading.note("rows_look_predicted", message)
     return stated or grid.rows_hold or "truth"
 

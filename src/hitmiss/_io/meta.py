@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from hitmiss._core.arrays import Array
-from hitmiss._core.items import Column, Items, as_labels
+from hitmiss._core.items import WHERE_COLUMNS_ARE, Column, Items, as_labels
 from hitmiss._core.labels import positions
 from hitmiss._core.messages import InputError, counted, quoted, some, suggest
 from hitmiss._io import columns
 from hitmiss._io.files import Reading
+from hitmiss._options import Options, Subject
 
 
 def with_meta(items: Items, source: object, file_names: Sequence[str] | None, reading: Reading) -> Items:
@@ -23,7 +24,7 @@ def with_meta(items: Items, source: object, file_names: Sequence[str] | None, re
     from hitmiss._io.tables import Attributes, Expected, read_table
 
     if items.ids is None and file_names is None:
-        raise InputError("--meta is joined on the items' ids. Name their column with --id.")
+        raise InputError(f"{Options.meta} is joined on the items' ids. Name their column with {Options.ids}.")
     table = read_table(source, reading, Expected(frozenset(("id", *IMAGE))))
     ids = items.names(np.arange(items.count))
     images = list(map(Image, ids, file_names or ()))
@@ -49,17 +50,17 @@ def with_meta(items: Items, source: object, file_names: Sequence[str] | None, re
     return replace(items, columns={**items.columns, **Attributes([in_order], [table.header[table.matches(key)[0]]])})
 
 
-def column_name(items: Items, name: str, option: str) -> str:
+def column_name(items: Items, name: str, option: Subject) -> str:
     """The column's own spelling of a name that the user gave in any letter case."""
     known = list(items.columns)
     alike = [each for each in known if each.casefold() == name.strip().casefold()]
     if not alike:
-        remedy = suggest(name, known) if known else "Columns come from the table, or from --meta."
+        remedy = suggest(name, known) if known else WHERE_COLUMNS_ARE
         raise InputError(f"{option}: there is no column {quoted(name)}. {remedy}") from None
     return name if name in alike else alike[0]
 
 
-def column_of(items: Items, name: str, option: str) -> Column:
+def column_of(items: Items, name: str, option: Subject) -> Column:
     try:
         return items.columns[name]
     except KeyError:
@@ -68,4 +69,4 @@ def column_of(items: Items, name: str, option: str) -> Column:
 
 def grouped_by(items: Items, name: str) -> Items:
     origin = columns.Origin(name, lambda row: f"item {quoted(items.names(np.array([row]))[0])}")
-    return replace(items, groups=columns.groups(as_labels(column_of(items, name, "--group")), origin))
+    return replace(items, groups=columns.groups(as_labels(column_of(items, name, Options.groups)), origin))

@@ -10,6 +10,7 @@ from hitmiss._core.arrays import Array
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, Note, counted, percentage, quoted
 from hitmiss._io import columns
+from hitmiss._options import Options
 from hitmiss._tasks.classification.predictions import Predictions
 
 REQUIRED = ("truth", "pred", "scores", "confidences")
@@ -83,8 +84,9 @@ def require_labels_at_random(unlabelled: Array, answers: Labels | Array) -> None
         if chance * len(groups) < SIGNIFICANCE:
             raise InputError(
                 f"{percentage(inside)} of the rows {which} have a label, and {percentage(outside)} of the others, so "
-                "--drop-missing would bias the metrics: misses hide among the rows that were not flagged. Label a "
-                "random sample of each kind, and give each row the number of rows that it stands for with --weight."
+                f"{Options.drop_missing} would bias the metrics: misses hide among the rows that were not flagged. "
+                "Label a random sample of each kind, and give each row the number of rows that it stands for with "
+                f"{Options.weights}."
             )
 
 
@@ -104,7 +106,9 @@ def groups_by_answer(unlabelled: Array, answers: Labels | Array) -> Iterator[tup
 
 def require_some_left(dropped: Array) -> None:
     if len(dropped) and dropped.all():
-        raise InputError("Every row lacks a label or a score, so --drop-missing leaves none. Check the columns.")
+        raise InputError(
+            f"Every row lacks a label or a score, so {Options.drop_missing} leaves none. Check the columns."
+        )
 
 
 def with_dropped(data: Predictions, dropped: Array) -> Predictions:

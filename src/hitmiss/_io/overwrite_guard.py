@@ -2,42 +2,35 @@
 
 import glob
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any
 
-from hitmiss._core.abilities import BoxTask
 from hitmiss._core.messages import InputError
-from hitmiss._core.pixels import PixelTask
 from hitmiss._core.run import Run
 from hitmiss._io import pictures
-from hitmiss._io.files import PathLike, is_glob, is_path
-from hitmiss._io.recorded import PATH_KEYWORDS, paths_of
+from hitmiss._io.files import is_glob, is_path
 from hitmiss._io.side_files import YAML_SUFFIXES
+from hitmiss._options import Option, Options, Reads, Role
 
+# What is read from a folder of labels, by command. Every file in a classifier's folder is a part of its table.
 LABEL_SUFFIXES = (".txt", ".xml", ".json", ".parquet")
-MASK_SUFFIXES = (".npy", *pictures.SUFFIXES)
-# Any argument that names a file is protected. These may also name a folder, and the first two kinds a glob.
-TABLE_ARGUMENTS = ("file", "pred_file")
-LABEL_ARGUMENTS = (*TABLE_ARGUMENTS, "truth", "pred", "train", "pool")
-PICTURE_ARGUMENTS = ("images", "train_images", "pool_images")
-# The outputs that may be folders, and the kinds of file that they put there.
-FOLDER_OUTPUTS = {"--plots": (".png", ".svg"), "--fixed-labels": (".txt", ".xml")}
+TEST_SET_SUFFIXES = {"classify": None, "segment": (".npy", *pictures.SUFFIXES)}
 
 
 @dataclass
 class Inputs:
     files: list[str] = field(default_factory=list)
     globs: list[str] = field(default_factory=list)
-    folders: list[tuple[str, Sequence[str]]] = field(default_factory=list)  # each with the suffixes that are read
-    table_folders: list[str] = field(default_factory=list)  # every file in one is a part, whatever its suffix
+    folders: list[tuple[str, Sequence[str] | None]] = field(default_factory=list)  # with the suffixes read; None is any
 
-    def add_labels(self, source: str, suffixes: Sequence[str]) -> None:
+    def add_labels(self, source: str, suffixes: Sequence[str] | None) -> None:
         if is_glob(source):
             self.globs.append(source)
             for match in glob.iglob(source, recursive=True):
-                self.add(match, suffixes)
+                self.add(match, suffixes or LABEL_SUFFIXES)
         else:
             self.add(source, suffixes)
         if source.lower().endswith(YAML_SUFFIXES):
@@ -46,58 +39,49 @@ class Inputs:
             for named in named_paths(source):
                 self.add(str(named), (".txt", *pictures.SUFFIXES))
 
-    def add(self, path: str, suffixes: Sequence[str] = ()) -> None:
+    def add(self, path: str, suffixes: Sequence[str] | None = ()) -> None:
         if os.path.isfile(path):
             self.files.append(path)
-        elif suffixes and os.path.isdir(path):
+        elif suffixes != () and os.path.isdir(path):
             self.folders.append((path, suffixes))
 
 
-def require_safe_outputs(outputs: Mapping[str, str], arguments: Mapping[str, object]) -> None:
-    """`outputs` are paths by option, such as `--errors`. `arguments` are the rest of the command, by keyword."""
+def require_safe_outputs(options: Options, command: str) -> None:
+    """Refuses if a file that the options write is, or would become, one that they read."""
+    outputs = {option: os.fspath(path) for option, path in options.stated().items() if option.writes is not None}
     if not outputs:
         return
-    inputs = inputs_among(arguments)
-    written_by: dict[str, str] = {}
+    inputs = inputs_among(options, command)
+    written_by: dict[str, Option[Any]] = {}
     for option, path in outputs.items():
         if not path:
             raise InputError(f"{option} needs a name, but was given an empty one.")
         other = written_by.setdefault(os.path.realpath(path), option)
-        if other != option:
+        if other is not option:
             raise InputError(f"{option} would overwrite {path}, which is also {other}. Choose another name.")
-        updates_saved = option == "--save" and any(same_file(path, each) for each in texts(arguments.get("saved")))
+        updates_saved = option is Options.save and any(same_file(path, each) for each in texts(options.saved))
         if not updates_saved:
             require_apart(option, path, inputs)
 
 
-def require_inputs_spared(run: Run, outputs: Mapping[str, PathLike | None], **more: object) -> None:
-    """The same for the files that an evaluation was made from, which may be a saved one; and for `more`, by keyword."""
-    wanted = {option: os.fspath(path) for option, path in outputs.items() if path is not None}
-    if not wanted:
-        return
-    arguments: dict[str, object] = {name: paths_of(run, name) for name in PATH_KEYWORDS}
-    arguments["images"] = [*paths_of(run, "images"), run.pictures]
-    if PixelTask.of(run.task):
-        arguments["command"] = "segment"
-    elif not BoxTask.of(run.task):
-        arguments["file"], arguments["pred_file"] = arguments.pop("truth"), arguments.pop("pred")
-    require_safe_outputs(wanted, arguments | more)
+def require_inputs_spared(run: Run, options: Options) -> None:
+    """The same for an evaluation that exists already: also against the files that it was made from."""
+    require_safe_outputs(options, "")
+    files = {**run.provenance.files, "images": (*run.provenance.files.get("images", ()), run.pictures)}
+    outputs = {option.name: value for option, value in options.stated(Role.WRITING).items()}
+    require_safe_outputs(Options(files, **outputs), run.provenance.command)
 
 
-def inputs_among(arguments: Mapping[str, object]) -> Inputs:
+def inputs_among(options: Options, command: str) -> Inputs:
     inputs = Inputs()
-    label_suffixes = MASK_SUFFIXES if arguments.get("command") == "segment" else LABEL_SUFFIXES
-    for keyword, value in arguments.items():
-        if keyword == "command":
-            continue
-        names_a_column = "file" in arguments and keyword in ("truth", "pred")
-        for text in texts(value):
-            if keyword in TABLE_ARGUMENTS and os.path.isdir(text):
-                inputs.table_folders.append(text)
-            elif keyword in LABEL_ARGUMENTS and not names_a_column:
-                inputs.add_labels(text, label_suffixes)
+    for option, value in options.stated().items():
+        for text in texts(value) if option.reads else ():
+            if option in (Options.truth, Options.pred):
+                inputs.add_labels(text, TEST_SET_SUFFIXES.get(command, LABEL_SUFFIXES))
+            elif option.reads is Reads.LABELS:
+                inputs.add_labels(text, LABEL_SUFFIXES)
             else:
-                inputs.add(text, pictures.SUFFIXES if keyword in PICTURE_ARGUMENTS else ())
+                inputs.add(text, pictures.SUFFIXES if option.reads is Reads.IMAGES else ())
     return inputs
 
 
@@ -106,13 +90,12 @@ def texts(value: object) -> list[str]:
     return [os.fspath(each) for each in values if is_path(each)]
 
 
-def require_apart(option: str, path: str, inputs: Inputs) -> None:
+def require_apart(option: Option[Any], path: str, inputs: Inputs) -> None:
     if any(same_file(path, file) for file in inputs.files):
         raise InputError(f"{option} would overwrite {path}, which is also an input. Choose another name.")
-    written = {Path(path).suffix.lower(), *FOLDER_OUTPUTS.get(option, ())}
-    at_risk = [folder for folder, read in inputs.folders if not written.isdisjoint(read)]
-    for folder in (*inputs.table_folders, *at_risk):
-        if not holds(folder, path):
+    written = {Path(path).suffix.lower(), *(option.writes or ())}
+    for folder, read in inputs.folders:
+        if (read is not None and written.isdisjoint(read)) or not holds(folder, path):
             continue
         if os.path.isfile(path):
             raise InputError(

@@ -12,6 +12,7 @@ from hitmiss._io.class_maps import read_class_map
 from hitmiss._io.columns import as_vector, class_names, text_of
 from hitmiss._io.files import PathLike, Reading, is_path, lines_of, shown
 from hitmiss._io.json_text import parse_json, require_shallow
+from hitmiss._options import Options
 
 YAML_SUFFIXES = (".yaml", ".yml")
 GAP = r"[\s,;:]+"
@@ -23,18 +24,20 @@ COLOUR_ROW = re.compile(
 
 def read_thresholds(path: PathLike) -> Mapping[str, Any]:
     if not os.path.exists(path):
-        raise InputError(f"--threshold {quoted(path)} is neither a number, such as 0.5, nor a file of thresholds.")
+        raise InputError(
+            f"{Options.threshold(quoted(path))} is neither a number, such as 0.5, nor a file of thresholds."
+        )
     found = parse_json(Reading().text(path).encode(), shown(path))
     if not isinstance(found, dict):
         raise InputError(f'{shown(path)} must give a threshold for each class, as in {{"cat": 0.4, "dog": 0.6}}.')
     return found
 
 
-def class_filter(class_map: Any, only: Any, exclude: Any, reading: Reading) -> ClassFilter:
+def class_filter(options: Options, reading: Reading) -> ClassFilter:
     return ClassFilter(
-        {} if class_map is None else read_class_map(class_map, reading),
-        None if only is None else class_names(only, "--only"),
-        () if exclude is None else class_names(exclude, "--exclude"),
+        {} if options.class_map is None else read_class_map(options.class_map, reading),
+        None if options.only is None else class_names(options.only, Options.only),
+        () if options.exclude is None else class_names(options.exclude, Options.exclude),
     )
 
 
@@ -71,7 +74,7 @@ def names_by_number(names: Mapping[Any, Any] | Iterable[Any]) -> dict[str, str]:
     pairs = names.items() if isinstance(names, Mapping) else enumerate(as_vector(names, "names"))
     found = {class_name(number): class_name(name) for number, name in pairs if text_of(name).strip()}
     if not found:
-        raise InputError("--names holds no name. Write one a line, in the order of the class numbers.")
+        raise InputError(f"{Options.names} holds no name. Write one a line, in the order of the class numbers.")
     return found
 
 

@@ -13,8 +13,9 @@ from hitmiss._core.run import Run
 from hitmiss._explain.conditions import LIGHTING, lighting_of
 from hitmiss._explain.embedding.embedders import Embedder, choose_embedder, require_usable
 from hitmiss._explain.image_store import ImageStore, Picture, crop_of
+from hitmiss._io.analysis_options import AnalysisOptions
+from hitmiss._options import Options
 from hitmiss._picking.records import Level, ModelOutputs
-from hitmiss._picking.request import Request
 from hitmiss._picking.spaces import embedding_space
 
 if TYPE_CHECKING:
@@ -27,23 +28,25 @@ SCENE = "scene"  # the noun of the level whose lighting counts
 
 def pictures_tested(run: Run) -> ImageStore:
     if run.pictures is None:
-        raise InputError("--pool-images are compared with the test set's pictures. Name their folder with --images.")
+        raise InputError(
+            f"{Options.pool_images} are compared with the test set's pictures. Name their folder with {Options.images}."
+        )
     return ImageStore.of(run, run.pictures)
 
 
 def with_appearance(
-    levels: Sequence[Level], tested: ImageStore, pool: ImageStore, request: Request, notes: list[Note]
+    levels: Sequence[Level], tested: ImageStore, pool: ImageStore, options: AnalysisOptions, notes: list[Note]
 ) -> list[Level]:
     """The levels with their spaces, and without the things in the pool whose picture cannot be had."""
-    require_usable(request.embed)
+    require_usable(options.embed)
     for store, owner in ((tested, "test set"), (pool, "pool")):
         if (store.places < 0).all():
             raise InputError(
                 f"{store.folder} has no picture for any item of the {owner} ({some(filter(None, store.names))}). "
                 "Pictures are found by the items' file names or ids: give those, or name another folder."
             )
-    embedder, _ = choose_embedder(request.embed)
-    if embedder.is_simple and request.embed is None:
+    embedder, _ = choose_embedder(options.embed)
+    if embedder.is_simple and options.embed is None:
         message = "Pictures were compared by a simple descriptor of colour and shape, not by an embedding model."
         notes.append(Note("simple_descriptor", message))
     known, unseen_tested = described(tested, [level.examples.outputs for level in levels], embedder, "test set")

@@ -9,7 +9,9 @@ from hitmiss._core.items import as_labels
 from hitmiss._core.messages import InputError, Note, quoted
 from hitmiss._core.run import Run
 from hitmiss._explain.image_store import ImageStore
+from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._io.files import Reading
+from hitmiss._options import Options
 from hitmiss._picking.appearance import pictures_tested, with_appearance
 from hitmiss._picking.classifier_outputs import Predicted, outputs_of
 from hitmiss._picking.copies import embedding_copies, picture_copies, text_copies
@@ -17,30 +19,31 @@ from hitmiss._picking.embeddings import embeddings_of
 from hitmiss._picking.known_errors import examples_of
 from hitmiss._picking.pool_table import in_evaluation_classes, read_pool_table
 from hitmiss._picking.records import Examples, Level, Pool, Targets
-from hitmiss._picking.request import Request
 from hitmiss._picking.spaces import embedding_space, text_space
 from hitmiss._tasks.classification.column_names import named_columns
 from hitmiss._tasks.classification.predictions import Predictions
 
 
-def classifier_pool(run: Run, request: Request, targets: Targets, reading: Reading) -> Pool:
-    if request.names is not None:
-        raise InputError("--names is for a detector's class numbers. A classifier's pool is read as its test set was.")
+def classifier_pool(run: Run, options: AnalysisOptions, targets: Targets, reading: Reading) -> Pool:
+    if options.names is not None:
+        raise InputError(
+            f"{Options.names} is for a detector's class numbers. A classifier's pool is read as its test set was."
+        )
     task = ItemTask.require(run.task, "Picking")
-    items, predicted, texts = read_pool_table(run, request, reading)
-    examples = classifier_examples(run, targets, request.seed)
+    items, predicted, texts = read_pool_table(run, options, reading)
+    examples = classifier_examples(run, targets, options.seed)
     level = Level(noun="item", examples=examples, pool=outputs_of(predicted, run))
     shown, finders, compared_by, pictures = examples.outputs.item, [], None, None
-    embeddings = embeddings_of(request, task, np.arange(items.count))
+    embeddings = embeddings_of(options, task, np.arange(items.count))
     if embeddings:
         level = replace(level, space=embedding_space(embeddings.tested[shown], embeddings.of_pool))
         finders.append(embedding_copies(embeddings.of_pool, embeddings.tested))
         compared_by = "their embeddings"
-    if request.pool_images is not None:
-        tested, pictures = pictures_tested(run), ImageStore(request.pool_images, items)
+    if options.pool_images is not None:
+        tested, pictures = pictures_tested(run), ImageStore(options.pool_images, items)
         finders.append(picture_copies(pictures, tested))
         if compared_by is None:
-            (level,) = with_appearance([level], tested, pictures, request, reading.notes)
+            (level,) = with_appearance([level], tested, pictures, options, reading.notes)
             compared_by = "their pictures"
     if texts and run.text_column is not None:
         known = as_labels(task.items.columns[run.text_column])
@@ -52,7 +55,7 @@ def classifier_pool(run: Run, request: Request, targets: Targets, reading: Readi
         message = (
             f"The pool has no column {quoted(run.text_column)}, so its texts were not compared with the test set's."
         )
-        reading.note("no_texts", f"{message} If they are in another column, name it with --text.")
+        reading.note("no_texts", f"{message} If they are in another column, name it with {Options.text}.")
     if not predicted.is_scored:
         reading.notes.append(no_scores(compared_by, run))
     return Pool(
@@ -77,6 +80,6 @@ def no_scores(compared_by: str | None, run: Run) -> Note:
         wanted = "" if run.text_column is None else f" The pool has no column {quoted(run.text_column)}."
         raise InputError(
             f"The pool has no scores, and nothing to compare its items by.{wanted} Save the model's scores too, "
-            "or give --text or --pool-images."
+            f"or give {Options.text} or {Options.pool_images}."
         )
     return Note("no_scores", f"The pool has no scores, so the chance of an error was told from {compared_by} alone.")

@@ -11,7 +11,9 @@ from hitmiss._core.calibration import within_unit_range
 from hitmiss._core.messages import InputError
 from hitmiss._core.run import Run
 from hitmiss._explain.image_store import ImageStore
+from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._io.files import Reading
+from hitmiss._options import Options
 from hitmiss._picking.appearance import SCENE, pictures_tested, with_appearance
 from hitmiss._picking.copies import embedding_copies, picture_copies
 from hitmiss._picking.embeddings import embeddings_of
@@ -19,7 +21,6 @@ from hitmiss._picking.error_chance import chance_from_scores
 from hitmiss._picking.known_errors import examples_of
 from hitmiss._picking.pool_boxes import read_pool_boxes
 from hitmiss._picking.records import Level, ModelOutputs, Pool, Targets
-from hitmiss._picking.request import Request
 from hitmiss._picking.signs import bare, distance_from, threshold_signs
 from hitmiss._picking.spaces import embedding_space
 from hitmiss._tasks.detection.dataset import Dataset
@@ -27,27 +28,30 @@ from hitmiss._tasks.detection.dataset import Dataset
 BOXES_PER_IMAGE = 8  # of the pool's: those that are likeliest to be errors, by their scores
 
 
-def detector_pool(run: Run, request: Request, targets: Targets, reading: Reading) -> Pool:
-    if request.text is not None or request.ids is not None:
-        raise InputError("--id and --text name a classifier's columns. A detector's pictures go by --pool-images.")
-    task, dataset = BoxTask.require(run.task, "Picking"), read_pool_boxes(run, request, reading)
-    embeddings = embeddings_of(request, task, dataset.arrival)
-    boxes = box_level(run, dataset, targets, request.seed)
-    scenes = scene_level(run, dataset, targets, request.seed, every_error=embeddings is not None)
+def detector_pool(run: Run, options: AnalysisOptions, targets: Targets, reading: Reading) -> Pool:
+    if options.text is not None or options.ids is not None:
+        raise InputError(
+            f"{Options.ids} and {Options.text} name a classifier's columns. "
+            f"A detector's pictures go by {Options.pool_images}."
+        )
+    task, dataset = BoxTask.require(run.task, "Picking"), read_pool_boxes(run, options, reading)
+    embeddings = embeddings_of(options, task, dataset.arrival)
+    boxes = box_level(run, dataset, targets, options.seed)
+    scenes = scene_level(run, dataset, targets, options.seed, every_error=embeddings is not None)
     levels, finders, compared_by, pictures = [boxes, scenes], [], None, None
     if embeddings:
         space = embedding_space(embeddings.tested[scenes.examples.outputs.item], embeddings.of_pool)
         levels, compared_by = [replace(scenes, space=space)], "their embeddings"
         finders.append(embedding_copies(embeddings.of_pool, embeddings.tested))
-    if request.pool_images is not None:
+    if options.pool_images is not None:
         tested = pictures_tested(run)
-        pictures = ImageStore(request.pool_images, dataset.images, dataset.file_names, dataset.sizes)
+        pictures = ImageStore(options.pool_images, dataset.images, dataset.file_names, dataset.sizes)
         finders.append(picture_copies(pictures, tested))
         if compared_by is None:
-            levels, compared_by = with_appearance(levels, tested, pictures, request, reading.notes), "their pictures"
+            levels, compared_by = with_appearance(levels, tested, pictures, options, reading.notes), "their pictures"
     if dataset.pred.score is None:
         if compared_by is None:
-            raise InputError("The pool has no scores. Save the model's scores too, or give --pool-images.")
+            raise InputError(f"The pool has no scores. Save the model's scores too, or give {Options.pool_images}.")
         message = f"The pool has no scores, so the chance of an error was told from {compared_by} alone."
         reading.note("no_scores", message)
     return Pool(

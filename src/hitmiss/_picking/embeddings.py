@@ -8,8 +8,8 @@ import numpy as np
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array
 from hitmiss._core.messages import InputError
+from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._io.columns import as_array
-from hitmiss._picking.request import Request
 
 BLOCK = 2**14  # rows that are checked at once
 
@@ -19,13 +19,13 @@ class Embeddings(NamedTuple):
     of_pool: Callable[[Array], Array]  # of these items; the pool's are never copied whole
 
 
-def embeddings_of(request: Request, task: ItemTask, pool_places: Array) -> Embeddings | None:
+def embeddings_of(options: AnalysisOptions, task: ItemTask, pool_places: Array) -> Embeddings | None:
     """`pool_places` is where each item of the pool stood in the user's input."""
-    if request.embeddings is None:
+    if options.embeddings is None:
         return None
     items = task.items
-    tested = checked(request.embeddings, "embeddings", {items.count, items.count + len(items.dropped)}, "evaluation")
-    pool = checked(request.pool_embeddings, "pool_embeddings", {len(pool_places)}, "pool")
+    tested = checked(options.embeddings, "embeddings", {items.count, items.count + len(items.dropped)}, "evaluation")
+    pool = checked(options.pool_embeddings, "pool_embeddings", {len(pool_places)}, "pool")
     if tested.shape[1] != pool.shape[1]:
         raise InputError(
             f"embeddings has {tested.shape[1]} numbers an item, but pool_embeddings has {pool.shape[1]}. "

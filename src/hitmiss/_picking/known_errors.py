@@ -4,31 +4,40 @@ import numpy as np
 
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array
-from hitmiss._core.messages import Note, counted
+from hitmiss._core.messages import InputError, Note, counted
 from hitmiss._core.run import Run
 from hitmiss._explain.analysis import unlabelled_chances
+from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._options import Options
 from hitmiss._picking.records import Examples, ModelOutputs, Targets
-from hitmiss._picking.request import Request
 from hitmiss._review.correction import labels_at_fault
 
 MOST_TARGETS = 2000
 MOST_RIGHT_EXAMPLES = 2000
 
 
-def targets_of(run: Run, request: Request, notes: list[Note]) -> Targets:
+def prices_of(options: AnalysisOptions) -> tuple[float, float]:
+    """The cost of a false positive and of a false negative."""
+    if options.cost_fp is None:
+        return 1, 1
+    if options.costs is None:
+        raise InputError(f"Picks are shared out by one number for {Options.cost_fp}, and one for {Options.cost_fn}.")
+    return options.costs.fp, options.costs.fn
+
+
+def targets_of(run: Run, options: AnalysisOptions, notes: list[Note]) -> Targets:
     errors = ItemTask.require(run.task, "Picking").errors(run.threshold)
     unlabelled = None
-    if request.pool_images is not None and run.pictures is not None:  # a look tells look-alikes from missing labels
-        unlabelled, _ = unlabelled_chances(run, Options(embed=request.embed, seed=request.seed))
-    at_fault = labels_at_fault(run, request.verdicts, unlabelled)
+    if options.pool_images is not None and run.pictures is not None:  # a look tells look-alikes from missing labels
+        unlabelled, _ = unlabelled_chances(run, options)
+    at_fault = labels_at_fault(run, options.verdicts, unlabelled)
     if at_fault.any():
         message = (
             f"Of {counted(len(errors), 'known error')}, {at_fault.sum():,} attracted nothing, since a verdict or a "
-            "strong suspicion blames the label. To clear one of suspicion, mark it model_wrong in --verdicts."
+            f"strong suspicion blames the label. To clear one of suspicion, mark it model_wrong in {Options.verdicts}."
         )
         notes.append(Note("label_errors_ignored", message))
-    price_fp, price_fn = request.prices
+    price_fp, price_fn = prices_of(options)
     costs = errors.weights * (price_fp * errors.is_fp + price_fn * errors.is_fn)
     usable = np.flatnonzero(~at_fault & (costs > 0))
     if not len(usable):
@@ -39,7 +48,7 @@ def targets_of(run: Run, request: Request, notes: list[Note]) -> Targets:
     message = f"The pool was compared with a sample of the {len(usable):,} known errors, drawn by their costs."
     notes.append(Note("sampled", message))
     # Systematic sampling in a random order: a costly error may be drawn several times, and then counts as often.
-    shuffled = np.random.default_rng(request.seed).permutation(usable)
+    shuffled = np.random.default_rng(options.seed).permutation(usable)
     ends = np.cumsum(costs[shuffled])
     marks = (np.arange(MOST_TARGETS) + 0.5) * ends[-1] / MOST_TARGETS
     rows, draws = np.unique(shuffled[np.searchsorted(ends, marks)], return_counts=True)

@@ -10,17 +10,18 @@ from hitmiss._core.abilities import BoxTask, ItemTask
 from hitmiss._core.arrays import Array, pick
 from hitmiss._core.error_table import ErrorTable
 from hitmiss._core.immutable import immutable
-from hitmiss._core.messages import InputError, Note, counted
+from hitmiss._core.messages import InputError, Note, counted, unworded
 from hitmiss._core.run import Run
+from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._io.files import Reading
+from hitmiss._options import Options
+from hitmiss._options.table import without_foreign_remedies
 from hitmiss._picking.candidates import Search, Shortlist
 from hitmiss._picking.classifier_pool import classifier_pool
 from hitmiss._picking.copies import LEAKS, copy_groups
 from hitmiss._picking.detector_pool import detector_pool
-from hitmiss._picking.known_errors import targets_of
+from hitmiss._picking.known_errors import prices_of, targets_of
 from hitmiss._picking.records import Pool, Targets
-from hitmiss._picking.remedies import only_usable_remedies
-from hitmiss._picking.request import Request
 from hitmiss._picking.selection import select
 from hitmiss._tasks.classification.predictions import Predictions
 
@@ -30,7 +31,8 @@ LEAST_WIDTH = 32  # errors that each candidate may serve
 SCORES_ALONE = Note(
     "scores_only",
     "With scores alone, the picks are just the items that are likeliest to be errors. They may be alike, or copies of "
-    "test items. To compare them with the known errors, give --text or --pool-images, or in Python embeddings=.",
+    f"test items. To compare them with the known errors, give {Options.text} or {Options.pool_images}, "
+    "or in Python embeddings=.",
 )
 
 
@@ -55,23 +57,27 @@ class Picks:
         return ItemTask.require(self.run.task, "Picking").errors(self.run.threshold)
 
 
-def pick_items(run: Run, request: Request) -> Picks:
+def pick_items(run: Run, options: AnalysisOptions) -> Picks:
+    require_usable(options)
     read_pool = pool_reader(ItemTask.require(run.task, "Picking"))
     run.require_counts("Picking")
-    reading = Reading(request.encoding)
+    reading = Reading(options.encoding)
     notes = reading.notes
-    targets = targets_of(run, request, notes)
-    with only_usable_remedies(notes):
-        pool = read_pool(run, request, targets, reading)
+    targets = targets_of(run, options, notes)
+    try:  # the readers are those of test sets, and may advise options that a pick does not take
+        pool = read_pool(run, options, targets, reading)
+    except InputError as refusal:
+        raise InputError(without_foreign_remedies(unworded(refusal), "pick")) from None
+    notes[:] = [Note(note.code, without_foreign_remedies(note.text, "pick")) for note in notes]
     if pool.compared_by is None:
         notes.append(SCORES_ALONE)
 
-    count = min(int(request.n), pool.items.count)
+    count = min(int(options.n), pool.items.count)
     demand = count * targets.costs / targets.costs.sum()
-    candidates, groups = shortlist(pool, demand, request.prices, count, notes)
+    candidates, groups = shortlist(pool, demand, prices_of(options), count, notes)
     rows, near = select(candidates, groups, demand, count)
-    if len(rows) < request.n:
-        notes.append(too_few(len(rows), request.n, pool.items.count))
+    if len(rows) < options.n:
+        notes.append(too_few(len(rows), options.n, pool.items.count))
     chosen = candidates[rows]
     return Picks(
         run=run,
@@ -85,7 +91,16 @@ def pick_items(run: Run, request: Request) -> Picks:
     )
 
 
-def pool_reader(task: ItemTask) -> Callable[[Run, Request, Targets, Reading], Pool]:
+def require_usable(options: Options) -> None:
+    if not isinstance(options.n, int) or options.n < 1:
+        raise InputError(f"The number of items to pick must be a whole number from 1 up, but is {options.n!r}.")
+    if (options.embeddings is None) != (options.pool_embeddings is None):
+        raise InputError("The pool is compared with the test items: give both embeddings= and pool_embeddings=.")
+    if options.embed is not None and options.pool_images is None:
+        raise InputError(f"{Options.embed} compares images. Name the folder of the pool's with {Options.pool_images}.")
+
+
+def pool_reader(task: ItemTask) -> Callable[[Run, AnalysisOptions, Targets, Reading], Pool]:
     if BoxTask.of(task):
         return detector_pool
     if isinstance(task.data, Predictions):

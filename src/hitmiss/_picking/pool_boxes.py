@@ -9,6 +9,7 @@ from hitmiss._core.calibration import within_unit_range
 from hitmiss._core.labels import Labels, positions
 from hitmiss._core.messages import InputError, some
 from hitmiss._core.run import Run
+from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._io.annotations.annotations import Annotations, Traits
 from hitmiss._io.annotations.assembly import assemble
 from hitmiss._io.annotations.class_join import is_number
@@ -18,9 +19,8 @@ from hitmiss._io.annotations.interpretation import Interpretation
 from hitmiss._io.annotations.loading import prepared
 from hitmiss._io.annotations.units import is_fractions
 from hitmiss._io.files import Reading
-from hitmiss._io.recorded import box_format_of
 from hitmiss._io.side_files import read_names
-from hitmiss._picking.request import Request
+from hitmiss._options import Options
 from hitmiss._picking.score_scale import require_same_scale
 from hitmiss._tasks.detection.dataset import Dataset
 
@@ -28,22 +28,23 @@ from hitmiss._tasks.detection.dataset import Dataset
 NOTES_ON_LABELS = ("missing_label_files", "missing_pictures", "joined_by_file_name", "unsized_pictures")
 
 
-def read_pool_boxes(run: Run, request: Request, reading: Reading) -> Dataset:
+def read_pool_boxes(run: Run, options: AnalysisOptions, reading: Reading) -> Dataset:
     """With the evaluation's classes. A picture in the pool's folder that has no prediction is an image too."""
-    inputs = run.inputs
-    box_format = box_format_of(run, "pred")
-    source = prepared(request.pool, box_format, "pool")
-    pred = read_boxes(source, "pred", None, reading, score_column=inputs.get("pred_score_column"))
+    needed = (Options.pred_box_format, Options.pred_score_column, Options.pred_relative, Options.class_offset)
+    stated = run.provenance.agreed("the pool", *needed)
+    box_format = stated.pred_box_format
+    source = prepared(options.pool, box_format, "pool")
+    pred = read_boxes(source, "pred", None, reading, score_column=stated.pred_score_column)
     pred.require_finite(pred.score, "score")
     how = Interpretation(
         pred_box_format=box_format,
-        pred_relative="pred_relative" in inputs or is_fractions(pred.numbers),
-        class_offset=int(inputs.get("class_offset", 0)),
-        names=run.predicted_names if request.names is None else read_names(request.names, reading),
+        pred_relative=stated.pred_relative or is_fractions(pred.numbers),
+        class_offset=stated.class_offset or 0,
+        names=run.predicted_names if options.names is None else read_names(options.names, reading),
         wanted=run.wanted,
     )
     nothing = without_boxes(pred)
-    dataset = assemble(nothing, pred, join_images(nothing, pred, request.pool_images, reading), how)
+    dataset = assemble(nothing, pred, join_images(nothing, pred, options.pool_images, reading), how)
     reading.notes[:] = [note for note in reading.notes if note.code not in NOTES_ON_LABELS]
     if not dataset.images.count:
         raise InputError(f"The pool ({pred.name}) has no images. Give the model's predictions on unlabelled ones.")
@@ -69,7 +70,9 @@ def in_evaluation_classes(dataset: Dataset, run: Run, source: str, reading: Read
     strangers = [name for name in drawn if name not in known]
     if strangers and len(strangers) == len(drawn):
         has_numbers = all(map(is_number, strangers))
-        remedy = "Name the numbers with --names." if has_numbers else "Give the predictions of the evaluated model."
+        remedy = (
+            f"Name the numbers with {Options.names}." if has_numbers else "Give the predictions of the evaluated model."
+        )
         raise InputError(f"The pool ({source}) has the classes {some(strangers)}, not {some(known)}. {remedy}")
     if strangers:
         message = f"The evaluation lacks the pool's classes {some(strangers)}, so their boxes drew no attention."

@@ -12,6 +12,7 @@ from hitmiss._core.items import Items
 from hitmiss._core.labels import Labels, natural_order
 from hitmiss._core.messages import InputError, some
 from hitmiss._core.run import Run
+from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._io.files import Reading
 from hitmiss._io.label_arrays import holds_answers
 from hitmiss._io.label_tables import Choices, Sides
@@ -21,11 +22,11 @@ from hitmiss._io.label_tables.one_label import spelled_as
 from hitmiss._io.label_tables.pipelines import pipeline_answers
 from hitmiss._io.label_tables.reading import with_rows
 from hitmiss._io.label_tables.several_labels import listed
-from hitmiss._io.recorded import choices_of, renaming_of
+from hitmiss._io.recorded import renaming_of
 from hitmiss._io.tables import Table, read_table
+from hitmiss._options import Options
 from hitmiss._picking.classifier_outputs import Predicted
 from hitmiss._picking.records import Texts
-from hitmiss._picking.request import Request
 from hitmiss._picking.score_scale import require_same_scale
 from hitmiss._tasks.classification.by_class import ByClass
 from hitmiss._tasks.classification.predictions import Predictions, from_logits
@@ -37,12 +38,12 @@ class PoolTable(NamedTuple):
     texts: Texts | None
 
 
-def read_pool_table(run: Run, request: Request, reading: Reading) -> PoolTable:
-    source = request.pool
+def read_pool_table(run: Run, options: AnalysisOptions, reading: Reading) -> PoolTable:
+    source = options.pool
     if not (isinstance(source, str | os.PathLike | Mapping) or hasattr(source, "columns")):
         source = {"score" if holds_answers(source) or run.task.scored else "pred": source}
-    table = with_rows(read_table(source, reading, pool_choices(run, request).expected()))
-    choices = pool_choices(run, request, table)
+    table = with_rows(read_table(source, reading, pool_choices(run, options).expected()))
+    choices = pool_choices(run, options, table)
     ids = table.ids(choices.id) if choices.id else None
     texts = texts_in(table, choices.text) if choices.text else None
     predicted = in_evaluation_classes(predicted_in(Sides(table, table, choices, reading), run), run, table.name)
@@ -75,9 +76,10 @@ def note_unknown_classes(predicted: Predicted, run: Run, reading: Reading) -> No
         reading.note("unknown_class", f"{message} Check that the pool holds the predictions of the evaluated model.")
 
 
-def pool_choices(run: Run, request: Request, table: Table | None = None) -> Choices:
+def pool_choices(run: Run, options: AnalysisOptions, table: Table | None = None) -> Choices:
     """The columns that were named for the evaluation serve the pool too, if it has them."""
-    tested = choices_of(run)
+    needed = (Options.pred_column, Options.scores, Options.confidences, Options.score_prefix, Options.pred_prefix)
+    tested = Choices.of(run.provenance.agreed("the pool", *needed, Options.label_separator))
 
     def if_present(name: str | None) -> str | None:
         return name if name is None or table is None or name in table else None
@@ -86,8 +88,8 @@ def pool_choices(run: Run, request: Request, table: Table | None = None) -> Choi
         pred=if_present(tested.pred),
         score=if_present(tested.score),
         confidence=if_present(tested.confidence),
-        id=request.ids or if_present(tested.id) or default_id(table),
-        text=request.text or if_present(run.text_column),
+        id=options.ids or if_present(tested.id) or default_id(table),
+        text=options.text or if_present(run.text_column),
         score_prefix=tested.score_prefix,
         pred_prefix=tested.pred_prefix,
         label_separator=tested.label_separator,
@@ -103,7 +105,7 @@ def texts_in(table: Table, name: str) -> Texts:
     """They stay in the table until they are needed, since Python's strings take several times the memory."""
     series = table.series(name)
     if series.dtype.is_nested():
-        raise InputError(f"--text: the column {name!r} of {table.name} holds lists, not one text a row.")
+        raise InputError(f"{Options.text}: the column {name!r} of {table.name} holds lists, not one text a row.")
     return lambda rows: series.gather(rows).cast(str).fill_null("").to_list()
 
 

@@ -8,10 +8,11 @@ import numpy as np
 from hitmiss._core.arrays import ratio
 from hitmiss._core.calibration import chance_ece
 from hitmiss._metrics.scores import ECE
+from hitmiss._options import Options
 from hitmiss._report.blocks import Block, Heading, Lines, TextTable
 from hitmiss._report.formatting import count, figure, is_undefined, percent
-from hitmiss._results.json_output import calibration_section
 from hitmiss._results.results import Results
+from hitmiss._results.views import calibration_of
 from hitmiss._stats.effective_sample_size import kish_size
 
 WELL_CALIBRATED = 0.02
@@ -41,11 +42,12 @@ def calibration_blocks(results: Results) -> Iterator[Block]:
     task, asked = results.task, results.options.calibration
     if not asked and "ece" not in results.summary:
         return
-    section, weights = calibration_section(task), None if task.items is None else task.items.weights
+    section = results.calibration or calibration_of(task)
+    weights = None if task.items is None else task.items.weights
     rows_per_weight = 1 if weights is None else ratio(kish_size(weights), weights.sum())
     yield Heading("Calibration")
     verdict = calibration_line(section, rows_per_weight)
-    yield Lines([verdict] if asked else [verdict, "--calibration shows the table."])
+    yield Lines([verdict] if asked else [verdict, f"{Options.calibration.flag} shows the table."])
     if asked:
         rows = [
             [f"{x['low']:.2f} to {x['high']:.2f}", count(x["n"]), percent(x["score"]), percent(x["observed"])]

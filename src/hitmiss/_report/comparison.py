@@ -5,6 +5,7 @@ from typing import Any
 
 from hitmiss._core.messages import capitalised, counted, some
 from hitmiss._core.metric import Metric
+from hitmiss._options import Options
 from hitmiss._report.blocks import Block, Heading, Lines, TextTable
 from hitmiss._report.folds import folds_of_models
 from hitmiss._report.formatting import (
@@ -14,7 +15,6 @@ from hitmiss._report.formatting import (
     is_undefined,
     p_value,
     sought,
-    threshold_text,
 )
 from hitmiss._report.outline import closing
 from hitmiss._report.overview import MOST_CLASSES, subject
@@ -83,7 +83,7 @@ def headline(changes: ComparisonResults) -> list[str]:
             f"It raises {counted(found['new_fp'], 'new false positive')}, and no longer raises {found['removed_fp']:,}."
         )
     if changes.thresholds[0] != changes.thresholds[1] and isinstance(own := changes.thresholds[0], float):
-        lines.append(f"The threshold of {model(changes.names[0])} is its own, {threshold_text(changes.old.task, own)}.")
+        lines.append(f"The threshold of {model(changes.names[0])} is its own, {changes.old.task.threshold_text(own)}.")
     return [*lines, *operating_point(changes.options.targets)]
 
 
@@ -108,7 +108,7 @@ def moved_blocks(changes: ComparisonResults, direction: str) -> Iterator[Block]:
     rows = [[part, metric.title, *cells(metric, change)] for part, metric, change in found[:MOST_CLASSES]]
     yield TextTable(["class or slice", "figure", *changes.names, *HEADER], rows, text_columns=2)
     if len(found) > len(rows):
-        yield Lines([f"And {len(found) - len(rows):,} more: see --json."])
+        yield Lines([f"And {len(found) - len(rows):,} more: see {Options.json.flag}."])
 
 
 def examples(changes: ComparisonResults) -> Iterator[str]:
@@ -127,6 +127,9 @@ def overall_changes(changes: ComparisonResults) -> list[tuple[str, Metric, Chang
 
 
 def overall_blocks(changes: ComparisonResults) -> Iterator[Block]:
+    if changes.options.folds is not None:
+        yield from folds_of_models(changes.models, changes.new.task.profile.metrics)
+        yield Heading("All folds pooled")
     overall, level = overall_changes(changes), changes.options.level
     rows = [[label, *cells(metric, change), verdict(metric, change, level)] for label, metric, change in overall]
     yield TextTable(["figure", *changes.names, *HEADER, ""], rows)
@@ -142,12 +145,10 @@ def of_comparison(changes: ComparisonResults, with_notes: bool = False) -> list[
     blocks: list[Block] = [
         Heading(f"{title_of(changes)}. {subject(changes.new)}"),
         Lines(headline(changes)),
-        *folds_of_models(changes.models, changes.new.task.profile.metrics),
-        *([Heading("All folds pooled")] if changes.options.folds is not None else []),
         *overall_blocks(changes),
         *moved_blocks(changes, "worse"),
         *moved_blocks(changes, "better"),
     ]
     if changes.counted and (lines := list(examples(changes))):
-        blocks += [Heading("Items"), Lines([*lines, "--errors writes them all."])]
+        blocks += [Heading("Items"), Lines([*lines, f"{Options.errors.flag} writes them all."])]
     return [*blocks, *closing(changes.document, with_notes)]

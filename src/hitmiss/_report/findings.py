@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from hitmiss._core.messages import amount, counted
 from hitmiss._core.metric import Metric
-from hitmiss._core.pixels import PixelTask
 from hitmiss._metrics.totals import OBJECTS
 from hitmiss._report.blocks import Block, Heading, Lines, TextTable
 from hitmiss._report.data_findings import leakage_blocks, wording_blocks
-from hitmiss._report.formatting import confused, count, estimated, in_words, is_undefined, p_value, percent, things
+from hitmiss._report.formatting import confused, count, estimated, examples_of, in_words, is_undefined, p_value, percent
 from hitmiss._results.results import Results
 
 if TYPE_CHECKING:
@@ -21,23 +20,23 @@ LONGEST_EXAMPLES = 70  # characters
 P_VALUE = "A p-value is the chance of so many errors if the slice were like the rest, with Holm's correction."
 
 
-def findings(results: Results) -> Iterator[Block]:
-    yield from diagnosis(results)
+def group_blocks(results: Results) -> Iterator[Block]:
     if found := results.explanation:
         yield from lookalike_blocks(found)
         yield from missed_group_blocks(found)
-        yield from advice_blocks(found)
 
 
 def diagnosis(results: Results) -> Iterator[Block]:
-    """The findings but for the groups and the advice, which a page shows with their pictures."""
+    """Leakage, the causes, the confused pairs and the slices."""
     found = results.explanation
     if found:
         yield from leakage_blocks(found.data)
         yield from cause_blocks(found)
         yield from pair_blocks(found)
     asked, calm = {slicing.name for slicing in results.slicings}, []
-    automatic = {test.slicing.name for test in results.slices.tests if test.slicing.subjects}
+    automatic = {
+        test.slicing.name for test in (results.slices.tests if results.slices else ()) if test.slicing.subjects
+    }
     slices = results.document.get("slices", {})
     for column, values in slices.items():
         title = in_words(column) if column in automatic else column
@@ -113,7 +112,7 @@ def lookalike_blocks(found: "ErrorAnalysis") -> Iterator[Block]:
         likeness = f"the same thing: {group.name}" if group.name else "each other"
         if group.like_truth:
             likeness = "the true ones"
-        alarms = f"{len(group.rows):,} false {things(group.label, found.run.task.words.examples)}"
+        alarms = f"{len(group.rows):,} false {examples_of(found.run.task, group.label)}"
         return f"{alarms} look like {likeness}.{see(found.mistakes.examples(group.rows))}"
 
     lines = list(map(line, found.groups[:MOST_GROUPS]))
@@ -125,7 +124,7 @@ def lookalike_blocks(found: "ErrorAnalysis") -> Iterator[Block]:
 
 def missed_group_blocks(found: "ErrorAnalysis") -> Iterator[Block]:
     def line(group: "MissedGroup") -> str:
-        examples = things(group.label, found.run.task.words.examples)
+        examples = examples_of(found.run.task, group.label)
         text = (
             f"About {group.errors:,} of {group.errors + group.found:,} {examples} that "
             f"{f'are {group.name}' if group.name else 'look alike'} are missed, "
@@ -149,12 +148,13 @@ def net_gain(advice: "Advice", error: str) -> str:
     return f" Net: {change}{saving}{' in all' if advice.details else ''}."
 
 
-def advice_blocks(found: "ErrorAnalysis") -> Iterator[Block]:
-    if not found.run.task.profile.names_classes:
+def advice_blocks(results: Results) -> Iterator[Block]:
+    found = results.explanation
+    if not found or not found.run.task.profile.names_classes:
         return
     yield Heading("What to do")
     if found.advice:
-        error = "wrong pixel" if PixelTask.of(found.run.task) else "error"
+        error = found.run.task.words.error
         lines = [advice.sentence + net_gain(advice, error) + see(advice.examples) for advice in found.advice]
         yield Lines(lines, numbered=True, details=[advice.details for advice in found.advice])
     else:

@@ -1,17 +1,14 @@
 """Numbers and class names as people read them."""
 
 import math
-import re
 from collections.abc import Mapping
 from typing import Any
 
-from hitmiss._core.messages import amount, percentage
+from hitmiss._core.messages import amount, percentage, quoted
 from hitmiss._core.metric import Metric, Style
-from hitmiss._core.pixels import PixelTask
 from hitmiss._core.task import Task
 
 UNDEFINED = "n/a"
-PLAIN_NOUN = re.compile(r"[A-Za-z][a-z ]+[a-z](?<![sxyz])(?<![cs]h)(?<!ed)(?<!al)(?<!ing)(?<!ive)(?<!ful)")
 
 
 def in_words(name: str) -> str:
@@ -74,13 +71,9 @@ def estimated(metric: Metric, value: Any, interval: Mapping[str, Any] | None) ->
     return f"{percent(value, max(digits_for(interval), 1)) if is_share(metric) else figure(metric, value)} ({ends})"
 
 
-def things(name: str, kind: str = "items") -> str:
-    """Several of a class: "balls", or where a plural might be nonsense, "'B12' items"."""
-    return f"{name}s" if PLAIN_NOUN.fullmatch(name) else f"'{name}' {kind}"
-
-
 def examples_of(task: Task, name: str) -> str:
-    return f"'{name}' pixels" if PixelTask.of(task) else things(name, task.words.examples)
+    """Several of a class, as in "'ball' objects". A user's word is never inflected."""
+    return f"{quoted(name)} {task.words.examples}"
 
 
 def confused(task: Task, truth: str, pred: str, errors: float, support: float) -> str:
@@ -91,17 +84,6 @@ def confused(task: Task, truth: str, pred: str, errors: float, support: float) -
 def sought(task: Task) -> str:
     """What the model is meant to find, in the plural."""
     if task.positive is None:
-        return (
-            things(task.classes[0], task.words.examples)
-            if len(task.classes) == 1 and not task.has_tn
-            else task.words.truths
-        )
+        return examples_of(task, task.classes[0]) if len(task.classes) == 1 else task.words.truths
     name = task.classes[task.positive]
-    return "positives" if name in ("1", "positive") else f"'{name}' items"
-
-
-def threshold_text(task: Task, threshold: float, label: int | None = None) -> str:
-    """Short, and giving the same counts if it is typed back."""
-    if len(repr(threshold)) > 7 and task.has_curve:
-        threshold = task.curve(label).shortest(threshold, task.cutoff)
-    return repr(float(task.stated(threshold))).removesuffix(".0")
+    return "positives" if name in ("1", "positive") else examples_of(task, name)

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from hitmiss._core.messages import counted
-from hitmiss._core.point_errors import MISPLACED_BELOW, PointErrors
+from hitmiss._core.point_errors import MISPLACED_BELOW
 from hitmiss._report.blocks import Block, Heading, Lines, TextTable
 from hitmiss._report.formatting import count, percent
 from hitmiss._results.results import Results
@@ -14,35 +12,26 @@ SHOWN = 5
 
 
 def keypoint_blocks(results: Results, full: bool) -> Iterator[Block]:
-    errors = results.point_errors
-    if errors is None:
+    section = results.document.get("keypoints")
+    if section is None:
         return
-    worst = [point for point in np.argsort(errors.similarity, kind="stable") if errors.labelled[point]]
-    if not full:
-        worst = worst[:SHOWN]
-    header = ["point", "labelled", "similarity", "misplaced"]
+    labelled = [(name, point) for name, point in section["points"].items() if point["labelled"]]
+    worst = sorted(labelled, key=lambda each: each[1]["similarity"])[: None if full else SHOWN]
+    shares = {"misplaced": "misplaced", "swapped": "on the other side"}
+    shares = {key: title for key, title in shares.items() if all(key in point for _, point in worst)}
     rows = [
-        [
-            errors.names[point],
-            count(errors.labelled[point]),
-            f"{errors.similarity[point]:.3f}",
-            percent(errors.misplaced[point] / errors.labelled[point]),
-        ]
-        for point in worst
+        [name, count(x["labelled"]), f"{x['similarity']:.3f}", *(percent(x[key] / x["labelled"]) for key in shares)]
+        for name, x in worst
     ]
-    if errors.swapped is not None:
-        header.append("on the other side")
-        for row, point in zip(rows, worst, strict=True):
-            row.append(percent(errors.swapped[point] / errors.labelled[point]))
     yield Heading("Worst keypoints")
-    yield TextTable(header, rows)
-    scope = f"Over {counted(errors.poses, 'pose')} found at least loosely."
-    yield Lines([f"{scope} A point is misplaced if its similarity is below {MISPLACED_BELOW}.", *on_sides(errors)])
-
-
-def on_sides(errors: PointErrors) -> Iterator[str]:
-    if not errors.mirrored:
-        return
-    yield f"Left and right are swapped in {errors.mirrored:,} of them ({percent(errors.mirrored / errors.poses)})."
-    if 2 * errors.mirrored > errors.poses:
-        yield "Check that both sides list the points in one order, and that flips in training swap them (flip_idx)."
+    yield TextTable(["point", "labelled", "similarity", *shares.values()], rows)
+    poses, mirrored = section["poses"], section["mirrored"]
+    scope = f"Over {counted(poses, 'pose')} found at least loosely."
+    lines = [f"{scope} A point is misplaced if its similarity is below {MISPLACED_BELOW}."]
+    if mirrored:
+        lines.append(f"Left and right are swapped in {mirrored:,} of them ({percent(mirrored / poses)}).")
+    if mirrored and 2 * mirrored > poses:
+        lines.append(
+            "Check that both sides list the points in one order, and that flips in training swap them (flip_idx)."
+        )
+    yield Lines(lines)

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from hitmiss._core.metric import Metric
 from hitmiss._core.task import is_unknown
 from hitmiss._report.blocks import Block, Heading, Lines, TextTable
-from hitmiss._report.comparison import HEADER, JUDGED, operating_point, signed, signed_span, verdict
+from hitmiss._report.comparison import HEADER, JUDGED, of_comparison, operating_point, signed, signed_span, verdict
 from hitmiss._report.folds import folds_of_models
-from hitmiss._report.formatting import count, estimated, figure, p_value, threshold_text
+from hitmiss._report.formatting import count, estimated, figure, p_value
 from hitmiss._report.outline import closing
 from hitmiss._report.overview import scope
+from hitmiss._results.comparison import ComparisonResults
 from hitmiss._results.models import ModelResults
 
 BESIDES_HEADLINE = ("f1", "roc_auc", "ap", "map", "brier")
@@ -38,9 +39,7 @@ def models_table(found: ModelResults) -> TextTable:
     for name, results in found.models.items():
         summary, intervals, threshold = results.summary, results.document["intervals"]["summary"], results.run.threshold
         at = (
-            threshold_text(results.task, threshold)
-            if isinstance(threshold, float) and not is_unknown(threshold)
-            else ""
+            results.task.threshold_text(threshold) if isinstance(threshold, float) and not is_unknown(threshold) else ""
         )
         cells = {"model": name, "threshold": at}
         cells |= {x.title: estimated(x, summary[x.key], intervals.get(x.key)) for x in metrics}
@@ -95,3 +94,10 @@ def of_models(found: ModelResults, with_notes: bool = False, full: bool = False)
     heading = Heading(f"{len(found.models)} models. {scope(found.models[found.last].task)}")
     blocks = [heading, models_table(found), *asked_blocks(found), *difference_blocks(found, full)]
     return [*blocks, *closing(found.document, with_notes)]
+
+
+def blocks_of(changes: ComparisonResults | ModelResults, with_notes: bool, full: bool = False) -> list[Block]:
+    """Two models are told side by side, and several in one table."""
+    if isinstance(changes, ModelResults):
+        return of_models(changes, with_notes, full)
+    return of_comparison(changes, with_notes)

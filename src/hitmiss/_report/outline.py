@@ -1,34 +1,55 @@
-"""The order in which a summary tells things."""
+"""The sections of a summary, in their order. The terminal, Markdown, notebooks and the page all draw from here."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from hitmiss._core.messages import some
 from hitmiss._report.blocks import Block, Heading, Lines
 from hitmiss._report.calibration import calibration_blocks
 from hitmiss._report.corrected import corrected_blocks
-from hitmiss._report.findings import findings
+from hitmiss._report.findings import advice_blocks, diagnosis, group_blocks
 from hitmiss._report.folds import fold_blocks
 from hitmiss._report.keypoints import keypoint_blocks
-from hitmiss._report.overview import opening, overview
+from hitmiss._report.overview import opening, overview, subject
 from hitmiss._report.prevalence import prevalence_blocks
-from hitmiss._report.threshold_choice import decision_blocks
+from hitmiss._report.threshold_choice import decision_blocks, matrix_cost_blocks
 from hitmiss._report.worst_images import worst_image_blocks
 from hitmiss._results.results import Results
 
 
+def sections_of(results: Results, full: bool) -> dict[str, list[Block]]:
+    """What was asked for comes first. A section with nothing to say is left out."""
+    is_calibration_asked = results.calibration is not None
+    asked = {
+        "threshold": decision_blocks(results),
+        "matrix_cost": matrix_cost_blocks(results),
+        "prevalence": prevalence_blocks(results),
+        "folds": fold_blocks(results),
+        "corrected": corrected_blocks(results),
+        "calibration": calibration_blocks(results) if is_calibration_asked else (),
+    }
+    sections = {name: blocks for name, each in asked.items() if (blocks := list(each))}
+    rest = {
+        "overview": [*([Heading("Hits and misses")] if sections else []), *overview(results, full)],
+        "worst_images": worst_image_blocks(results),
+        "keypoints": keypoint_blocks(results, full),
+        "calibration": calibration_blocks(results) if full and not is_calibration_asked else (),
+        "diagnosis": diagnosis(results),
+        "groups": group_blocks(results),
+        "advice": advice_blocks(results),
+    }
+    return sections | {name: blocks for name, each in rest.items() if (blocks := list(each))}
+
+
 def of_evaluation(results: Results, with_notes: bool = False, full: bool = False) -> list[Block]:
-    """What was asked for comes first."""
-    blocks = [*opening(results), *decision_blocks(results), *prevalence_blocks(results), *fold_blocks(results)]
-    blocks += corrected_blocks(results)
-    if results.options.calibration:
-        blocks += calibration_blocks(results)
-    if any(isinstance(block, Heading) for block in blocks[1:]):
-        blocks.append(Heading("Hits and misses"))
-    blocks += [*overview(results, full), *worst_image_blocks(results), *keypoint_blocks(results, full)]
-    if full and not results.options.calibration:
-        blocks += calibration_blocks(results)
-    return [*blocks, *findings(results), *closing(results.document, with_notes)]
+    body = chain.from_iterable(sections_of(results, full).values())
+    return [*opening(results), *body, *closing(results.document, with_notes)]
+
+
+def of_explanation(results: Results, document: Mapping[str, Any]) -> list[Block]:
+    findings = (*diagnosis(results), *group_blocks(results), *advice_blocks(results))
+    return [Heading(subject(results)), *findings, *closing(document, with_notes=True)]
 
 
 def verdicts(requirements: Sequence[Mapping[str, Any]]) -> list[str]:

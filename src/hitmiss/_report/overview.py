@@ -10,11 +10,11 @@ from hitmiss._core.confusion import Confusion
 from hitmiss._core.counts import Counts
 from hitmiss._core.messages import capitalised, counted
 from hitmiss._core.metric import AreaMetric, Metric, Style
-from hitmiss._core.pixels import PixelTask
 from hitmiss._core.task import Task, is_unknown
 from hitmiss._metrics.ratios import PRECISION, RECALL
+from hitmiss._options import Options
 from hitmiss._report.blocks import Block, Heading, Lines, TextTable
-from hitmiss._report.formatting import UNDEFINED, confused, count, estimated, percent, sought, threshold_text
+from hitmiss._report.formatting import UNDEFINED, confused, count, estimated, percent, sought
 from hitmiss._results.notes import scarce_classes
 from hitmiss._results.results import Results
 from hitmiss._stats.gates import AVERAGES
@@ -46,7 +46,7 @@ def subject(results: Results) -> str:
     if isinstance(threshold, tuple):
         return f"{scope(task)}, a threshold for each class"
     side = "" if task.direction > 0 else " or lower"
-    return f"{scope(task)}, threshold {threshold_text(task, threshold)}{side}"
+    return f"{scope(task)}, threshold {task.threshold_text(threshold)}{side}"
 
 
 def headline(results: Results) -> list[str]:
@@ -63,28 +63,24 @@ def headline_of(task: Task, total: Counts, figures: Mapping[str, Any], intervals
     def stated(metric: Metric) -> str:
         return f"{metric.title} {estimated(metric, figures[metric.key], intervals.get(metric.key))}."
 
-    if PixelTask.of(task):
-        first, *others = task.profile.headline
-        lines = [f"Got {count(total.tp)} of {counted(total.support, 'pixel')} right: {stated(first)}"]
-        if silent := unanswered(total):
-            lines.append(f"Of the wrong ones, {count(silent)} were predicted as an ignored value.")
-        return [*lines, *(capitalised(stated(metric)) for metric in others)]
     if task.picks_a_class:
-        lines = [f"Got {count(total.tp)} of {count(total.support)} right: {stated(task.profile.headline[0])}"]
+        first, *others = task.profile.headline
+        whole = f"{count(total.support)} {task.words.answered}".rstrip()
+        lines = [f"Got {count(total.tp)} of {whole} right: {stated(first)}"]
         if silent := unanswered(total):
-            lines.append(f"Gave no answer for {count(silent)}; of its answers, {percent(total.precision)} were right.")
-        return lines
+            lines.append(task.words.no_answer.format(count=count(silent), precision=percent(total.precision)))
+        return [*lines, *(capitalised(stated(metric)) for metric in others)]
     return [
         f"Found {count(total.tp)} of {count(total.support)} {sought(task)}: {stated(RECALL)}",
         f"{count(total.tp)} of {count(total.predicted)} {task.words.predictions} were right: {stated(PRECISION)}",
-        f"{counted(total.fn, 'false negative')} (missed), and {counted(total.fp, 'false positive')} (false alarms).",
+        f"{counted(total.fn, 'false negative')} (missed), and {counted(total.fp, 'false positive')}.",
     ]
 
 
 def unanswered(total: Counts) -> Any:
     """Of a multiclass task's pooled counts, where a wrong answer is both an FN and an FP."""
     silent = total.fn - total.fp
-    return np.where(silent > 1e-9 * total.support, silent, 0)[()]  # sums of weights leave dust
+    return np.where(silent > 1e-9 * total.support, silent, 0)[()]  # sums of weights have rounding errors
 
 
 def other_figures(results: Results) -> Iterator[TextTable]:
@@ -118,7 +114,8 @@ def brief_figures(results: Results) -> Iterator[TextTable]:
         cells += ["cost", count(summary["cost"])]
     if cells:
         width = min(len(cells), 4)
-        rows = [[*cells[start : start + width], "", ""][:width] for start in range(0, len(cells), width)]
+        cells += [""] * (-len(cells) % width)
+        rows = [cells[start : start + width] for start in range(0, len(cells), width)]
         yield TextTable(["figure", "value"] * (width // 2), rows)
     yield from tables
 
@@ -191,7 +188,7 @@ def class_tables(results: Results, full: bool) -> Iterator[Block]:
     if scarce[shown].any():
         remarks.append(f"* Too few examples to judge: {examples_needed(results.options.level)} are needed.")
     if len(shown) < total:
-        remarks.append("For every class, use --json or --report.")
+        remarks.append(f"For every class, use {Options.json.flag} or {Options.report.flag}.")
     if remarks:
         yield Lines(remarks)
 
@@ -205,7 +202,7 @@ def matrix(task: Task, confusion: Confusion) -> Iterator[Block]:
     names = [*task.classes, task.words.no_class] if confusion.has_none else list(task.classes)
     rows = [[name, *map(count, row), count(row.sum())] for name, row in zip(names, cells, strict=True)]
     if confusion.has_none and not (task.has_tn or task.picks_a_class):
-        rows[-1][-2] = "-"  # boxes have no TN
+        rows[-1][-2] = "-"  # the TN
     elif confusion.has_none:
         rows.pop()
     if sum(len(name) + 2 for name in names) > MATRIX_WIDTH:
@@ -223,8 +220,8 @@ def confusions(task: Task, confusion: Confusion) -> list[str]:
 
 def opening(results: Results) -> Iterator[Block]:
     yield Heading(subject(results))
-    if used := results.run.inputs.get("columns_used"):
-        yield Lines([f"Columns: {shortened_list(used)}."])
+    if used := results.run.provenance.columns_used:
+        yield Lines([f"Columns: {shortened_list(', '.join(used))}."])
 
 
 def shortened_list(names: str) -> str:
@@ -233,7 +230,7 @@ def shortened_list(names: str) -> str:
 
 def overview(results: Results, full: bool) -> Iterator[Block]:
     task, lines = results.task, headline(results)
-    remarks = [] if full else ["--full shows every table."]
+    remarks = [] if full else [f"{Options.full.flag} shows every table."]
     if results.intervals.summary:
         remarks.insert(0, f"In brackets: {results.options.level * 100:g}% confidence intervals.")
     yield Lines([*lines, " ".join(remarks)] if remarks else lines)

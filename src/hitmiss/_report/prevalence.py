@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from hitmiss._core.messages import plural
 from hitmiss._core.task import is_unknown
 from hitmiss._metrics.ratios import NPV, PRECISION
+from hitmiss._options import Options
 from hitmiss._report.blocks import Block, Heading, Lines, TextTable
 from hitmiss._report.formatting import count, estimated, is_undefined
 from hitmiss._report.overview import MOST_CLASSES
@@ -18,9 +20,11 @@ def are(number: int) -> str:
 
 def prevalence_lines(results: Results) -> list[str]:
     found = results.document["at_prevalence"]
-    shares, unit = found["per_item"], f"{results.task.words.item}s"
+    shares, unit = found["per_item"], plural(results.task.words.item)
     if is_unknown(results.run.threshold):
-        return ["This needs a threshold. Give one with --threshold, or choose one with a target or costs."]
+        return [
+            f"This needs a threshold. Give one with {Options.threshold.flag}, or choose one with a target or costs."
+        ]
     if any(map(is_undefined, shares.values())):
         return ["Without both positives and negatives in the test set, nothing can be said of another prevalence."]
     rarest = min(found["prevalence"], shares["tp"] + shares["fp"] or 1)

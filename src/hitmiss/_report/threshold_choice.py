@@ -10,8 +10,9 @@ from hitmiss._core.messages import amount, counted, some
 from hitmiss._core.task import Task
 from hitmiss._metrics.ratios import PRECISION, RECALL
 from hitmiss._metrics.totals import FN, FP
+from hitmiss._options import Options
 from hitmiss._report.blocks import Block, Heading, Lines, TextTable
-from hitmiss._report.formatting import count, figure, is_undefined, percent, threshold_text
+from hitmiss._report.formatting import count, figure, is_undefined, percent
 from hitmiss._report.overview import MOST_CLASSES, unanswered
 from hitmiss._results.results import Results
 from hitmiss._stats.decision import Decision
@@ -19,7 +20,9 @@ from hitmiss._stats.goals import Goal
 from hitmiss._stats.threshold_search import figures_of
 
 BY_CLASS = (FP, FN, PRECISION, RECALL)
-SAVING = "--save-thresholds writes a threshold for each class, and --threshold reads them back."
+SAVING = (
+    f"{Options.save_thresholds.flag} writes a threshold for each class, and {Options.threshold.flag} reads them back."
+)
 YOUDEN = "Youden's J (sensitivity + specificity - 1)"
 LACKING = {"recall": "positives", "precision": "predictions", "specificity": "negatives"}
 
@@ -44,7 +47,7 @@ def recommendation(results: Results) -> list[str]:
         return list(thresholds_by_class(results, decision))
     if decision.threshold is None:
         return list(why_none(results.task, decision, goal))
-    chosen, total = threshold_text(results.task, decision.threshold), counts_in(vars(decision))
+    chosen, total = results.task.threshold_text(decision.threshold), counts_in(vars(decision))
     if total.predicted:
         lines = [f"Use threshold {chosen}: {outcome(results.task, total)}."]
     else:
@@ -167,7 +170,7 @@ def assurance(results: Results, decision: Decision) -> Iterator[str]:
     naive = decision.observed
     if naive and decision.observed_threshold is not None and decision.observed_threshold != decision.threshold:
         yield (
-            f"Threshold {threshold_text(results.task, decision.observed_threshold)} is enough on this data "
+            f"Threshold {results.task.threshold_text(decision.observed_threshold)} is enough on this data "
             f"{rates(naive)}, but may well fail on new data. The margin costs {price(results.task, decision, naive)}."
         )
 
@@ -196,7 +199,8 @@ def price(task: Task, decision: Decision, naive: Mapping[str, float]) -> str:
 def at_prevalence_text(results: Results) -> str:
     if (prevalence := results.options.prevalence) is None:
         return ""
-    unit = "" if results.task.has_tn else " (an error is then an image, not a box)"
+    words = results.task.words
+    unit = "" if results.task.has_tn else f" (an error is then a whole {words.item}, not one {words.prediction})"
     return f" on a set of this size at a prevalence of {prevalence * 100:g}%{unit}"
 
 
@@ -208,7 +212,7 @@ def cost_lines(results: Results, decision: Decision) -> Iterator[str]:
     line = f"{subject} {count(decision.cost)}{at_prevalence_text(results)}"
     if (saving := decision.saving) is not None and not is_undefined(saving):
         baseline = "the model's own predictions" if before is None else "the present thresholds"
-        baseline = f"threshold {threshold_text(task, before)}" if isinstance(before, float) else baseline
+        baseline = f"threshold {task.threshold_text(before)}" if isinstance(before, float) else baseline
         gap = f"{count(abs(saving))} {'less' if saving > 0 else 'more'} than" if saving else "the same as"
         line += f", which is {gap} with {baseline}"
     yield f"{line}."
@@ -253,7 +257,7 @@ def class_table(task: Task, figures: Mapping[str, Mapping[str, Any]], more: Sequ
     """`more` are the headings of further columns, whose texts are in `figures`."""
     labels, rows = {name: label for label, name in enumerate(task.classes)}, []
     for name, each in list(figures.items())[:MOST_CLASSES]:
-        threshold = "none" if each["threshold"] is None else threshold_text(task, each["threshold"], labels[name])
+        threshold = "none" if each["threshold"] is None else task.threshold_text(each["threshold"], labels[name])
         rows.append([name, threshold, *(figure(x, each[x.key]) for x in BY_CLASS), *(each[key] for key in more)])
     yield TextTable(["class", "threshold", *(x.title for x in BY_CLASS), *more], rows)
     if len(rows) < len(figures):
@@ -310,13 +314,16 @@ def decision_blocks(results: Results) -> Iterator[Block]:
         )
         if decision.classes:
             yield from class_choices(results, decision)
+
+
+def matrix_cost_blocks(results: Results) -> Iterator[Block]:
     if results.options.cost_matrix is not None:
         yield from (Heading("Cost"), Lines(matrix_cost_lines(results)))
 
 
 def matrix_cost_lines(results: Results) -> list[str]:
     if results.matrix_costs is None:
-        return ["The cost matrix needs a threshold. Give one with --threshold."]
+        return [f"The cost matrix needs a threshold. Give one with {Options.threshold.flag}."]
     cells, task = results.matrix_costs, results.task
     lines = [f"Under the cost matrix, the predictions cost {count(results.summary['cost'])}."]
     if cells.cells.max(initial=0) > 0:

@@ -1,7 +1,6 @@
 """The results for two models on the same items."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 from typing import TYPE_CHECKING, Any
@@ -11,13 +10,15 @@ import numpy as np
 from hitmiss._core.abilities import BoxTask, ItemTask
 from hitmiss._core.arrays import Array, inverse
 from hitmiss._core.boxes import CORNERS, Boxes, corners
+from hitmiss._core.json_values import plain
 from hitmiss._core.messages import InputError, Note, quoted, some
 from hitmiss._core.run import Run
 from hitmiss._core.task import Threshold, is_unknown
+from hitmiss._io.analysis_options import TARGETS, AnalysisOptions
 from hitmiss._options import Options
-from hitmiss._results.figures import of_shown, plain
+from hitmiss._results.figures import of_shown
 from hitmiss._results.json_output import heading_of
-from hitmiss._results.results import Results
+from hitmiss._results.results import Results, results_of
 from hitmiss._stats.comparison import ModelPair, difference
 from hitmiss._stats.gates import figures_of_change
 from hitmiss._stats.threshold_choice import decide
@@ -27,29 +28,29 @@ if TYPE_CHECKING:
 
 
 class ComparisonResults:
-    def __init__(self, old: Run, new: Run, options: Options, names: tuple[str, str] = ("old", "new")):
+    def __init__(self, old: Run, new: Run, options: AnalysisOptions, names: tuple[str, str] = ("old", "new")):
         goal = options.goal
-        if options.explain or options.prevalence or goal.is_tuned or goal.by_class or goal.budget is not None:
+        if options.wants_explanation or options.prevalence or goal.is_tuned or goal.by_class or goal.budget is not None:
             raise InputError(
                 "A comparison takes each model at its own threshold, or at one target for all classes, such as "
-                "--target-recall 0.9. For other choices and for advice, evaluate one model at a time; --save keeps "
-                "its chosen threshold for hitmiss compare."
+                f"{Options.target_recall(0.9)}. For other choices and for advice, evaluate one model at a time; "
+                f"{Options.save} keeps its chosen threshold for hitmiss compare."
             )
         if options.verdicts is not None:
-            raise InputError("--verdicts judges the errors of one model, and would favour it. Use hitmiss show.")
+            raise InputError(
+                f"{Options.verdicts} judges the errors of one model, and would favour it. Use hitmiss show."
+            )
         self.options, self.names = options, names
         old_task, new_task = (ItemTask.require(run.task, "A comparison") for run in (old, new))
         self.tasks = tuple(ItemTask.require(task, "A comparison") for task in old_task.aligned(new_task))
         old, new = old.with_task(self.tasks[0]), new.with_task(self.tasks[1])
         if options.targets:
             old, new = (at_target(run, options, name) for run, name in zip((old, new), names, strict=True))
-            options = replace(
-                options, target_recall=None, target_precision=None, target_specificity=None, target_fp_per_image=None
-            )
+            options = options.without(*TARGETS.values())
         own_bounds = [rule.text for rule in options.rules if rule.is_on_own_bound]  # these may need resampling
         self.old, self.new = (
-            Results(old, replace(options, require=())),
-            Results(new, replace(options, require=own_bounds)),
+            results_of(old, options.without(Options.require)),
+            results_of(new, options.replace(require=own_bounds)),
         )
         self.thresholds = (self.old.run.threshold, self.new.run.threshold)
         self.counted = not any(map(is_unknown, self.thresholds))
@@ -147,7 +148,7 @@ def false_positives(task: BoxTask, threshold: Threshold) -> Array:
     return errors.boxes.pred_row[errors.is_fp]
 
 
-def at_target(run: Run, options: Options, name: str) -> Run:
+def at_target(run: Run, options: AnalysisOptions, name: str) -> Run:
     """At the threshold that just meets the target here, so that both models stand at one operating point."""
     threshold = decide(run.task, options.goal, run.threshold, by_class=False).observed_threshold
     if threshold is None:

@@ -4,20 +4,22 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from hitmiss._core.run import Run
 from hitmiss._results.figures import averages
-from hitmiss._results.views import Views
 
 UNSAFE = re.compile(r"[^\w -]+")  # MLflow refuses most punctuation, and a slash would start another group
 LONGEST_NAME = 100  # MLflow takes keys of up to 250 characters
 
 
-def flat_metrics(views: Views, prefix: str, per_class: bool) -> dict[str, float]:
-    groups: dict[str, dict[str, Any]] = {"": views.summary}
-    if views.task.profile.names_classes:
-        groups |= {f"{name}/": figures for name, figures in averages(views.run, views.classes).items()}
+def flat_metrics(run: Run, prefix: str, per_class: bool) -> dict[str, float]:
+    task = run.task
+    groups: dict[str, dict[str, Any]] = {"": task.summary(run.threshold, run.zero_division)}
+    if task.profile.names_classes:
+        classes = task.class_figures(run.threshold, run.zero_division)
+        groups |= {f"{name}/": figures for name, figures in averages(run, classes).items()}
         if per_class:
-            for label, name in zip(views.task.shown, safe_names(views.task.shown_classes), strict=True):
-                groups[f"classes/{name}/"] = {key: column[label] for key, column in views.classes.items()}
+            for label, name in zip(task.shown, safe_names(task.shown_classes), strict=True):
+                groups[f"classes/{name}/"] = {key: column[label] for key, column in classes.items()}
     return {
         f"{prefix}{group}{key}": float("nan" if value is None else value)
         for group, figures in groups.items()

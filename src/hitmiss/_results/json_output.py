@@ -1,27 +1,27 @@
 """The JSON of an evaluation."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hitmiss._core.abilities import BoxTask
 from hitmiss._core.confusion import Confusion
-from hitmiss._core.counts import OUTCOMES
 from hitmiss._core.interval import Intervals
+from hitmiss._core.json_values import by_class, plain
 from hitmiss._core.messages import Note
-from hitmiss._core.pixels import PixelTask
-from hitmiss._core.point_errors import PointErrors
 from hitmiss._core.run import Run
 from hitmiss._core.task import Task
-from hitmiss._results.figures import averages, by_class, of_shown, plain
+from hitmiss._results.figures import averages, of_shown
 from hitmiss._results.views import Views
-from hitmiss._results.worst_images import worst_images
 from hitmiss._version import __version__
+
+if TYPE_CHECKING:
+    from hitmiss._stats.decision import Decision
 
 MOST_FOR_CELLS = 1000
 
 
-def json_of(views: Views, notes: list[Note]) -> dict[str, Any]:
+def json_of(views: Views, notes: Sequence[Note]) -> dict[str, Any]:
     run, task = views.run, views.task
     document = plain(heading_of(run) | {"summary": views.summary})
     if task.profile.names_classes:
@@ -29,21 +29,16 @@ def json_of(views: Views, notes: list[Note]) -> dict[str, Any]:
         document |= plain(averages(run, views.classes))
         if confusion := task.confusion(run.threshold):
             document["confusion"] = confusion_section(confusion, task.classes)
-    if box_task := BoxTask.of(task):
-        presence = box_task.presence(run.threshold)
-        document["presence"] = by_class({name: getattr(presence, name) for name in OUTCOMES}, task.classes)
-    if pixel_task := PixelTask.of(task):
-        document["worst_images"] = plain(worst_images(pixel_task))
+    document |= plain(task.sections(run.threshold))
     document["intervals"] = intervals_section(views.intervals, task)
     optional = {
         "bounds": task.bounds(),
-        "decision": views.decision_section,
+        "decision": views.decision and decision_section(views.decision, task),
         "at_prevalence": views.at_prevalence,
-        "calibration": views.options.calibration and calibration_section(task),
-        "keypoints": views.point_errors and keypoints_section(views.point_errors),
+        "calibration": views.calibration,
         "corrected": views.correction and views.correction.section(),
         "folds": views.folds and views.folds.figures,
-        "slices": (views.slicings or views.explanation) and views.slices.section,
+        "slices": views.slices and views.slices.section,
     }
     document |= plain({name: section for name, section in optional.items() if section})
     if views.explanation:
@@ -78,18 +73,7 @@ def intervals_section(intervals: Intervals, task: Task, undefined: Any = None) -
     return section
 
 
-def keypoints_section(errors: PointErrors) -> dict[str, Any]:
-    columns = {"labelled": errors.labelled, "similarity": errors.similarity, "misplaced": errors.misplaced}
-    if errors.swapped is not None:
-        columns["swapped"] = errors.swapped
-    return {"poses": errors.poses, "mirrored": errors.mirrored, "points": by_class(columns, errors.names)}
+def decision_section(decision: "Decision", task: Task) -> dict[str, Any]:
+    from hitmiss._stats.threshold_choice import as_section, stated_decision
 
-
-def calibration_section(task: Task) -> dict[str, Any]:
-    calibration = task.require_calibration()
-    table = calibration.table()
-    return {
-        "ece": calibration.figures()["ece"],
-        "overconfidence": calibration.overconfidence(two_sided=task.has_tn and not task.picks_a_class),
-        "bins": [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)],
-    }
+    return as_section(stated_decision(decision, task))

@@ -7,10 +7,12 @@ import polars as pl
 from hitmiss._core.abilities import BoxTask
 from hitmiss._core.messages import Note
 from hitmiss._core.run import Run
-from hitmiss._explain.label_issues import MISPLACED, MISSING, LabelIssues
+from hitmiss._explain.analysis import unlabelled_chances
+from hitmiss._explain.label_issues import MISPLACED, MISSING, LabelIssues, label_issues
 from hitmiss._io.exports import write_table
 from hitmiss._io.files import PathLike
 from hitmiss._results.frames import errors_frame
+from hitmiss._results.results import Results
 from hitmiss._review.coco_export import CocoExport
 
 
@@ -19,13 +21,22 @@ def label_issues_frame(run: Run, found: LabelIssues) -> pl.DataFrame:
     return errors_frame(run).with_columns(issue, pl.Series("suspicion", found.suspicion, pl.Float64))[found.ranked]
 
 
-def write_label_issues(run: Run, found: LabelIssues, path: PathLike) -> list[Note]:
+def label_issues_of(results: Results) -> tuple[LabelIssues, list[Note]]:
+    """With the notes on looking at the images, if an explanation has not done that already."""
+    if results.explanation:
+        return label_issues(results.run, results.explanation.unlabelled), []
+    unlabelled, notes = unlabelled_chances(results.run, results.options)
+    return label_issues(results.run, unlabelled), notes
+
+
+def write_label_issues(results: Results, path: PathLike) -> list[Note]:
     """Returns what the user should know of the file."""
+    run, (found, notes) = results.run, label_issues_of(results)
     detector = BoxTask.of(run.task)
     if detector is not None and Path(path).suffix.lower() == ".json":
-        return write_coco(run, detector, found, path)
+        return write_coco(run, detector, found, path) + notes
     write_table(label_issues_frame(run, found), path)
-    return []
+    return notes
 
 
 def write_coco(run: Run, detector: BoxTask, found: LabelIssues, path: PathLike) -> list[Note]:

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hitmiss._core.abilities import ItemTask
+from hitmiss._core.json_values import plain
 from hitmiss._core.messages import Note, counted, quoted
 from hitmiss._core.run import Run
+from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._options import Options
 from hitmiss._results.comparison import ComparisonResults
-from hitmiss._results.figures import plain
 from hitmiss._results.results import Results
 from hitmiss._stats.significance import holm
 
@@ -22,10 +23,10 @@ if TYPE_CHECKING:
 
 
 class ModelResults:
-    def __init__(self, runs: Mapping[str, Run], options: Options):
+    def __init__(self, runs: Mapping[str, Run], options: AnalysisOptions):
         self.options = options
         (self.baseline, first), *others = runs.items()
-        ungated = replace(options, require=())
+        ungated = options.without(Options.require)
         self.pairs = {name: ComparisonResults(first, run, ungated, (self.baseline, name)) for name, run in others[:-1]}
         self.last, last_run = others[-1]
         self.pairs[self.last] = ComparisonResults(first, last_run, options, (self.baseline, self.last))
@@ -69,7 +70,7 @@ class ModelResults:
         )
 
 
-def compared(runs: Mapping[str, Run], options: Options) -> ComparisonResults | ModelResults:
+def compared(runs: Mapping[str, Run], options: AnalysisOptions) -> ComparisonResults | ModelResults:
     if len(runs) > 2:
         return ModelResults(runs, options)
     (old_name, old), (new_name, new) = runs.items()

@@ -8,10 +8,10 @@ from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array
 from hitmiss._core.messages import Note, amount, capitalised, some
 from hitmiss._core.metric import AreaMetric, CountMetric, Metric
-from hitmiss._core.pixels import PixelTask
 from hitmiss._core.task import is_unknown
 from hitmiss._core.weighted_counts import FN, FP
 from hitmiss._metrics.ratios import PRECISION, RECALL
+from hitmiss._options import Options
 from hitmiss._results.views import Views
 from hitmiss._stats.intervals import examples_needed
 from hitmiss._stats.weighted_ratios import WeightedRatio
@@ -41,7 +41,9 @@ def undefined(views: Views) -> Iterator[Note]:
         return
     if unknown:
         message = "The scores leave [0, 1], so 0.5 is no natural threshold, and the counts are undefined."
-        yield Note("no_threshold", f"{message} Give one with --threshold, or choose one with a target or costs.")
+        yield Note(
+            "no_threshold", f"{message} Give one with {Options.threshold}, or choose one with a target or costs."
+        )
     ratios = sorted(CountMetric.among(task.profile.class_metrics), key=lambda metric: not metric.averaged)
     areas = AreaMetric.among(task.profile.class_metrics) if task.scored else []
     for metric in areas if unknown else [*ratios, *areas]:
@@ -69,7 +71,7 @@ def undefined_by_class(views: Views, metric: Metric) -> Iterator[Note]:
 def scarce_classes(views: Views) -> Array:
     """Whether each class has too few examples to judge. Weights and pixels are no examples, so items are counted."""
     task, support = views.task, views.classes["support"]
-    if PixelTask.of(task) or (task.items is not None and task.items.weights is not None):
+    if not task.has_single_errors or (task.items is not None and task.items.weights is not None):
         support = task.examples()
     return (support > 0) & (support < examples_needed(views.options.level))
 
@@ -80,8 +82,8 @@ def too_few(views: Views) -> Iterator[Note]:
     if not task.profile.names_classes:
         scarce = scarce[scarce == task.positive]
     if scarce.size:
-        examples = "images with" if PixelTask.of(task) else "examples of"
-        names = f"{examples} {some(task.classes[k] for k in scarce)}" if task.profile.names_classes else "positives"
+        names = f"{task.words.evidence} {some(task.classes[label] for label in scarce)}"
+        names = names if task.profile.names_classes else "positives"
         needed = f"it takes {examples_needed(views.options.level)} to know a recall within 20 points"
         yield Note("too_few_examples", f"There are too few {names} to judge: {needed}.")
 

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from hitmiss._core.boxes import CORNERS
-from hitmiss._core.messages import InputError, Note
+from hitmiss._core.messages import Note
 from hitmiss._io.exports import write_table
 from hitmiss._io.files import PathLike
+from hitmiss._options import Options
 from hitmiss._picking.detector_pool import is_counted
 from hitmiss._picking.picks import Picks
 from hitmiss._picking.reasons import reasons_of
@@ -52,14 +53,8 @@ def write_picks(picks: Picks, path: PathLike) -> list[Note]:
     if pool is None or Path(path).suffix.lower() != ".json":
         write_table(picks_frame(picks), path)
         return []
-    if not pool.in_pixels:
-        raise InputError(
-            "COCO's boxes are pixels, and the pool's are fractions. Give the pictures' sizes with --pool-images, "
-            "or name a .csv file."
-        )
-    export = CocoExport(pool)
+    export = CocoExport(pool, folder=Options.pool_images)
     drafts = pool.pred[np.flatnonzero(np.isin(pool.pred.image, picks.item) & is_counted(pool.pred, picks.run))]
     for image, label, box in zip(drafts.image.tolist(), drafts.label.tolist(), drafts.xywh.tolist(), strict=True):
         export.add(image, pool.classes[label], box)
-    notes = export.write(path, picks.item.tolist(), "Images to label, with the model's predictions as drafts")
-    return [note._replace(message=note.message.replace("--images", "--pool-images")) for note in notes]
+    return export.write(path, picks.item.tolist(), "Images to label, with the model's predictions as drafts")

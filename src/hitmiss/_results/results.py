@@ -1,39 +1,48 @@
-"""Everything that one set of options asks of a run: its views, the notes on them, and the JSON."""
+"""Everything that one set of options asks of a run: its views, the notes on them, the gates, and the JSON."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import Note
-from hitmiss._results.figures import plain
+from hitmiss._core.run import Run
+from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._results.json_output import json_of
 from hitmiss._results.notes import notes_on
-from hitmiss._results.views import Views
+from hitmiss._results.views import Views, intervals_of, views_of
 from hitmiss._stats.gates import figures_of
 
 
+@immutable(kw_only=True)
 class Results(Views):
-    @cached_property
-    def notes(self) -> list[Note]:
-        return notes_on(self)
+    """Complete when it is made: what prints or draws it analyses nothing again."""
 
-    def add_notes(self, notes: Iterable[Note]) -> None:
-        """For what shows only when a file is written."""
-        document = self.document
-        self.notes = list(dict.fromkeys([*self.notes, *notes]))
-        document["notes"] = plain(self.notes)
+    notes: tuple[Note, ...]
+    requirements: tuple[dict[str, Any], ...] = ()
 
     @cached_property
     def document(self) -> dict[str, Any]:
-        """The JSON. A rule on a bound that only resampling gives turns the resampling on."""
-        document, rules = json_of(self, self.notes), self.options.rules
-        if not rules:
-            return document
-        figures, classes = figures_of(document), list(document.get("classes", ()))
-        if not self.options.intervals and any(rule.needs_resampling(figures, classes) for rule in rules):
-            self.options = replace(self.options, intervals=True)
-            del self.intervals, self.notes
-            document = json_of(self, self.notes)
-            figures = figures_of(document)
-        return document | {"requirements": [rule.check(figures, classes) for rule in rules]}
+        """The JSON."""
+        gates = {"requirements": list(self.requirements)} if self.requirements else {}
+        return json_of(self, self.notes) | gates
+
+    def with_notes(self, notes: Iterable[Note]) -> "Results":
+        every = tuple(dict.fromkeys([*self.notes, *notes]))
+        return self if every == self.notes else replace(self, notes=every)
+
+
+def results_of(run: Run, options: AnalysisOptions, follow_choice: bool = False) -> Results:
+    """A rule on a bound that only resampling gives turns the resampling on."""
+    views, requirements = views_of(run, options, follow_choice), []
+    if rules := options.rules:
+        document = json_of(views, ())
+        classes = list(document.get("classes", ()))
+        if not options.intervals and any(rule.needs_resampling(figures_of(document), classes) for rule in rules):
+            options = options.replace(intervals=True)
+            views = replace(views, options=options, intervals=intervals_of(views.run, options))
+            document = json_of(views, ())
+        figures = figures_of(document)
+        requirements = [rule.check(figures, classes) for rule in rules]
+    return Results(**vars(views), notes=tuple(notes_on(views)), requirements=tuple(requirements))

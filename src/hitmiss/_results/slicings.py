@@ -12,6 +12,7 @@ from hitmiss._core.task import Task
 from hitmiss._io import columns
 from hitmiss._io.meta import column_of
 from hitmiss._io.pandas_index import index_of, is_reordered, two_orders
+from hitmiss._options import Options, Subject
 
 if TYPE_CHECKING:
     from hitmiss._stats.slice_tests import Slicing
@@ -51,7 +52,7 @@ def is_by_id(by: Mapping[Any, Any]) -> bool:
     return all(np.isscalar(value) or value is None for value in by.values()) and list(by) != list(by.values())
 
 
-def values_of(task: ItemTask, values: Any, name: str, option: str = "--by") -> Column:
+def values_of(task: ItemTask, values: Any, name: str, option: Subject = Options.by) -> Column:
     items = task.items
     if isinstance(values, str):
         return column_of(items, values, option)

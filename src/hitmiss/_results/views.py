@@ -1,20 +1,19 @@
-"""The views of one run that the options ask for. Each is imported and worked out when it is first needed."""
+"""The views of one run that the options ask for. The code of each is imported only if it is asked for."""
 
 import math
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
-from hitmiss._core.abilities import BoxTask, ItemTask
+from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array
 from hitmiss._core.confusion import Confusion
+from hitmiss._core.immutable import immutable
 from hitmiss._core.interval import Intervals
 from hitmiss._core.items import as_labels
-from hitmiss._core.messages import InputError, Note
-from hitmiss._core.pixels import PixelTask
-from hitmiss._core.point_errors import PointErrors
+from hitmiss._core.messages import InputError
 from hitmiss._core.run import Run
-from hitmiss._core.task import Figures, is_unknown
+from hitmiss._core.task import Figures, Task, is_unknown
+from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._options import Options
 from hitmiss._results.slicings import slicings_of, values_of
 from hitmiss._stats.folds import Folds, over_folds
@@ -24,143 +23,38 @@ from hitmiss._stats.prevalence import at_prevalence
 
 if TYPE_CHECKING:
     from hitmiss._explain.analysis import ErrorAnalysis
-    from hitmiss._explain.label_issues import LabelIssues
     from hitmiss._review.correction import Correction
     from hitmiss._stats.decision import Decision
     from hitmiss._stats.slices import Slices, Slicing
 
 
+@immutable(kw_only=True)
 class Views:
-    """`run` is at the chosen threshold, unless the user gave one. `before` is the run as it came."""
+    """A view that was not asked for is None."""
 
-    def __init__(self, run: Run, options: Options, follow_choice: bool | None = None):
-        self.before, self.task, self.options = run, run.task, options
-        only_ranks_advice = options.explain and options.costs and not (run.task.has_curve or options.targets)
-        given = None if follow_choice else run.named_threshold
-        self.decision: Decision | None = None
-        if options.goal and PixelTask.of(run.task):  # each wrong pixel is an FP and an FN, so costs rank nothing
-            run.task.require_scores("A target or a cost")
-        if options.goal and not only_ranks_advice:
-            from hitmiss._stats.threshold_choice import decide
+    before: Run  # as it came
+    run: Run  # at the chosen threshold, unless the user gave one
+    options: AnalysisOptions
+    decision: "Decision | None"
+    summary: Figures
+    classes: dict[str, Array]
+    intervals: Intervals
+    matrix_costs: Confusion | None  # the total cost in each cell of the confusion matrix
+    at_prevalence: Figures | None
+    calibration: Figures | None
+    folds: Folds | None
+    slicings: list["Slicing"]  # those that the user asked for
+    slices: "Slices | None"
+    explanation: "ErrorAnalysis | None"
+    correction: "Correction | None"
 
-            self.decision = decide(run.task, options.goal, run.threshold, given)
-        self.run = run
-        if self.decision and given is None:
-            self.run = following(run, self.decision)
+    @property
+    def task(self) -> Task:
+        return self.run.task
 
     @property
     def goal(self) -> Goal:
         return self.options.goal.fitted_to(self.task)
-
-    @property
-    def decision_section(self) -> Figures | None:
-        if self.decision is None:
-            return None
-        from hitmiss._stats.threshold_choice import as_section, stated_decision
-
-        return as_section(stated_decision(self.decision, self.task))
-
-    @cached_property
-    def matrix_costs(self) -> Confusion | None:
-        """The total cost in each cell of the confusion matrix. None where the counts have no threshold."""
-        from hitmiss._io.cost_matrix import cost_of_cells
-
-        if is_unknown(self.run.threshold):
-            return None
-        confusion = self.task.confusion(self.run.threshold)
-        if confusion is None:
-            raise InputError("--cost-matrix needs a confusion matrix, and this has none. Use --cost-fp and --cost-fn.")
-        costs = cost_of_cells(self.options.cost_matrix, confusion, self.task.classes)
-        return replace(confusion, cells=confusion.cells * costs)
-
-    @cached_property
-    def summary(self) -> Figures:
-        figures = self.task.summary(self.run.threshold, self.run.zero_division)
-        if self.options.cost_matrix is not None:
-            figures["cost"] = self.matrix_costs.cells.sum() if self.matrix_costs else math.nan
-        return figures
-
-    @cached_property
-    def classes(self) -> dict[str, Array]:
-        return self.task.class_figures(self.run.threshold, self.run.zero_division)
-
-    @cached_property
-    def intervals(self) -> Intervals:
-        if self.options.intervals:
-            return with_resampling(self.task, self.run.threshold, self.options.level, self.options.seed)
-        return from_counts(self.task, self.run.threshold, self.options.level)
-
-    @cached_property
-    def at_prevalence(self) -> Figures | None:
-        if self.options.prevalence is None:
-            return None
-        return at_prevalence(self.task, self.run.threshold, self.options.prevalence, self.options.level)
-
-    @cached_property
-    def folds(self) -> Folds | None:
-        if self.options.folds is None:
-            return None
-        task = ItemTask.require(self.task, "--folds")
-        folds = as_labels(values_of(task, self.options.folds, "folds", "--folds"))
-        return over_folds(task, folds, self.run.threshold, self.run.zero_division)
-
-    @cached_property
-    def point_errors(self) -> PointErrors | None:
-        detector = BoxTask.of(self.task)
-        return detector.point_errors(self.run.threshold) if detector else None
-
-    @cached_property
-    def slicings(self) -> list["Slicing"]:
-        """Those that the user asked for."""
-        return slicings_of(self.task, self.options.by)
-
-    @cached_property
-    def slices(self) -> "Slices":
-        from hitmiss._stats.slices import Slices, slice_up
-
-        if self.explanation:
-            return self.explanation.slices
-        if not self.slicings:
-            return Slices()
-        self.run.require_counts("Slicing")
-        return slice_up(
-            ItemTask.require(self.task, "Slicing"),
-            self.run.threshold,
-            self.slicings,
-            self.options.level,
-            self.run.zero_division,
-        )
-
-    @cached_property
-    def explanation(self) -> "ErrorAnalysis | None":
-        if not self.options.explain:
-            return None
-        from hitmiss._explain.analysis import explain
-
-        return explain(self.run, self.options, self.slicings)
-
-    @cached_property
-    def unlabelled(self) -> tuple[Array, list[Note]]:
-        """By error: how likely a false positive is a real, unlabelled object; and the notes on finding that out."""
-        from hitmiss._explain.analysis import unlabelled_chances
-
-        if self.explanation:
-            return self.explanation.unlabelled, []
-        return unlabelled_chances(self.run, self.options)
-
-    @cached_property
-    def label_issues(self) -> "LabelIssues":
-        from hitmiss._explain.label_issues import label_issues
-
-        return label_issues(self.run, self.unlabelled[0])
-
-    @cached_property
-    def correction(self) -> "Correction | None":
-        if self.options.verdicts is None:
-            return None
-        from hitmiss._review.correction import Correction
-
-        return Correction(self.run, self.options.verdicts, self.options.level)
 
     def chosen_thresholds(self) -> dict[str, float]:
         """By class. One that has no usable choice of its own is left out, and so keeps its present threshold."""
@@ -178,7 +72,107 @@ class Views:
         return dict.fromkeys(self.task.judged, self.task.stated(whole.threshold))
 
 
+def views_of(before: Run, options: AnalysisOptions, follow_choice: bool = False) -> Views:
+    """With `follow_choice`, a threshold that the run was saved with gives way to a chosen one."""
+    given = None if follow_choice else before.named_threshold
+    decision = decision_of(before, options, given)
+    run = following(before, decision) if decision and given is None else before
+    task, threshold, prevalence = run.task, run.threshold, options.prevalence
+    summary, matrix_costs = task.summary(threshold, run.zero_division), None
+    if options.cost_matrix is not None:
+        matrix_costs = matrix_costs_of(run, options.cost_matrix)
+        summary["cost"] = matrix_costs.cells.sum() if matrix_costs else math.nan
+    intervals, folds = intervals_of(run, options), None if options.folds is None else folds_of(run, options.folds)
+    slicings = slicings_of(task, options.by)
+    explanation = explanation_of(run, options, slicings) if options.wants_explanation else None
+    slices = explanation.slices if explanation else sliced(run, slicings, options.level) if slicings else None
+    return Views(
+        before=before,
+        run=run,
+        options=options,
+        decision=decision,
+        summary=summary,
+        classes=task.class_figures(threshold, run.zero_division),
+        intervals=intervals,
+        matrix_costs=matrix_costs,
+        at_prevalence=None if prevalence is None else at_prevalence(task, threshold, prevalence, options.level),
+        calibration=calibration_of(task) if options.calibration else None,
+        folds=folds,
+        slicings=slicings,
+        slices=slices,
+        explanation=explanation,
+        correction=None if options.verdicts is None else correction_of(run, options),
+    )
+
+
+def decision_of(run: Run, options: AnalysisOptions, given: float | dict[str, float] | None) -> "Decision | None":
+    if not options.goal:
+        return None
+    if not run.task.has_single_errors:  # each wrong pixel is an FP and an FN, so costs rank nothing
+        run.task.require_scores("A target or a cost")
+    if options.wants_explanation and options.costs and not (run.task.has_curve or options.targets):
+        return None  # the costs only rank the advice
+    from hitmiss._stats.threshold_choice import decide
+
+    return decide(run.task, options.goal, run.threshold, given)
+
+
 def following(run: Run, decision: "Decision") -> Run:
     if decision.threshold is not None:
         return run.at(run.task.stated(decision.threshold))
     return run.at(decision.joint) if decision.joint and decision.at_joint else run
+
+
+def matrix_costs_of(run: Run, cost_matrix: object) -> Confusion | None:
+    from hitmiss._io.cost_matrix import cost_of_cells
+
+    if is_unknown(run.threshold):
+        return None
+    confusion = run.task.confusion(run.threshold)
+    if confusion is None:
+        raise InputError(
+            f"{Options.cost_matrix} needs a confusion matrix, and this has none. "
+            f"Use {Options.cost_fp} and {Options.cost_fn}."
+        )
+    return replace(confusion, cells=confusion.cells * cost_of_cells(cost_matrix, confusion, run.task.classes))
+
+
+def intervals_of(run: Run, options: Options) -> Intervals:
+    if options.intervals:
+        return with_resampling(run.task, run.threshold, options.level, options.seed)
+    return from_counts(run.task, run.threshold, options.level)
+
+
+def calibration_of(task: Task) -> Figures:
+    calibration = task.require_calibration()
+    table = calibration.table()
+    return {
+        "ece": calibration.figures()["ece"],
+        "overconfidence": calibration.overconfidence(two_sided=task.has_tn and not task.picks_a_class),
+        "bins": [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)],
+    }
+
+
+def folds_of(run: Run, values: object) -> Folds:
+    task = ItemTask.require(run.task, Options.folds)
+    folds = as_labels(values_of(task, values, "folds", Options.folds))
+    return over_folds(task, folds, run.threshold, run.zero_division)
+
+
+def sliced(run: Run, slicings: list["Slicing"], level: float) -> "Slices":
+    from hitmiss._stats.slices import slice_up
+
+    run.require_counts("Slicing")
+    return slice_up(ItemTask.require(run.task, "Slicing"), run.threshold, slicings, level, run.zero_division)
+
+
+def explanation_of(run: Run, options: AnalysisOptions, slicings: list["Slicing"]) -> "ErrorAnalysis":
+    from hitmiss._explain.analysis import explain
+
+    return explain(run, options, slicings)
+
+
+def correction_of(run: Run, options: Options) -> "Correction":
+    from hitmiss._review.correction import Correction
+
+    return Correction(run, options.verdicts, options.level)

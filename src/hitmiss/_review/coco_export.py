@@ -13,6 +13,7 @@ from hitmiss._core.messages import InputError, Note, counted, some
 from hitmiss._io.atomic_write import write_text
 from hitmiss._io.files import PathLike
 from hitmiss._io.pictures import is_picture
+from hitmiss._options import Options, Subject
 from hitmiss._review.shape_labels import labels_from, shape_fields
 
 Record: TypeAlias = dict[str, Any]  # a JSON object
@@ -24,18 +25,22 @@ def is_plain_number(text: str) -> bool:
 
 
 class CocoExport:
-    """Gathers annotations on some of a data set's images. `categories` are the ids of the classes, by name."""
+    """Gathers annotations on some of a data set's images. `categories` are the ids of the classes, by name.
 
-    def __init__(self, task: BoxTask, categories: Mapping[str, int] | None = None):
+    `folder` is the option that names the folder of these images.
+    """
+
+    def __init__(self, task: BoxTask, categories: Mapping[str, int] | None = None, folder: Subject = Options.images):
         if not task.in_pixels:
             raise InputError(
-                "COCO's boxes are pixels, and these are fractions. Give the pictures' sizes with --images, "
+                f"COCO's boxes are pixels, and these are fractions. Give the pictures' sizes with {folder}, "
                 "or name a .csv file."
             )
         self.task, self.names = task, task.items.names(np.arange(task.items.count))
         keeps_ids = all(map(is_plain_number, self.names))
         self.image_ids = list(map(int, self.names)) if keeps_ids else list(range(1, len(self.names) + 1))
         self.categories = dict(categories or {})
+        self.folder = folder
         self.annotations: list[Record] = []
         for name in task.classes:
             self.category_id(name)
@@ -107,7 +112,7 @@ class CocoExport:
         if unplaced := [self.names[image] for image in images if not self.has_picture(image)]:
             message = (
                 f"A labelling tool needs each picture's file name and size, which {path} lacks for "
-                f"{counted(len(unplaced), 'image')} ({some(unplaced)}). Name the folder of pictures with --images."
+                f"{counted(len(unplaced), 'image')} ({some(unplaced)}). Name the folder of pictures with {self.folder}."
             )
             yield Note("coco_without_pictures", message)
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array, ratio
-from hitmiss._core.messages import InputError, Note
-from hitmiss._core.pixels import PixelTask
+from hitmiss._core.messages import InputError, Note, unworded
 from hitmiss._core.run import Run
 from hitmiss._core.task import Figures
 from hitmiss._explain.label_issues import label_issues, renames_an_object
 from hitmiss._io.files import PathLike, Reading
 from hitmiss._io.overwrite_guard import require_inputs_spared
+from hitmiss._options import Options
 from hitmiss._review.box_fixes import contests_a_label
 from hitmiss._review.estimates import (
     Estimate,
@@ -42,9 +42,9 @@ class Correction:
     """`source` is the table of verdicts: a file or a frame."""
 
     def __init__(self, run: Run, source: object, level: float = 0.95):
-        self.task = ItemTask.require(run.task, "--verdicts")
-        PixelTask.exclude(run.task, "--verdicts")
-        run.require_counts("--verdicts")
+        self.task = ItemTask.require(run.task, Options.verdicts)
+        run.task.require_single_errors(Options.verdicts)
+        run.require_counts(Options.verdicts)
         self.run, self.source, self.level, self.reading = run, source, level, Reading()
         self.truth = truth_of(run)
         self.judged = read_verdicts(source, run, self.truth.classes, self.reading)
@@ -59,7 +59,7 @@ class Correction:
         try:
             return self.run.with_task(self.task.with_data(data))
         except InputError as refusal:
-            raise InputError(f"With the labels fixed as --verdicts says: {refusal.message}") from None
+            raise InputError(f"With the labels fixed as {Options.verdicts} says: {unworded(refusal)}") from None
 
     @cached_property
     def summary(self) -> Figures:
@@ -137,7 +137,7 @@ class Correction:
 
     def write_fixed_labels(self, path: PathLike) -> list[Note]:
         """Returns what the user should know of the copy."""
-        require_inputs_spared(self.run, {"--fixed-labels": path}, verdicts=self.source)
+        require_inputs_spared(self.run, Options(fixed_labels=path, verdicts=self.source))
         self.fixed_run  # noqa: B018 (refuses labels that could not be evaluated)
         return self.truth.write(self.judged, Path(path))
 
@@ -147,7 +147,7 @@ def truth_of(run: Run) -> Truth:
         return ClassifierTruth(run, run.task.named_data)
     if isinstance(run.task.data, Dataset):
         return DetectorTruth(run, run.task.data)
-    raise InputError("--verdicts cannot fix this kind of truth.")
+    raise InputError(f"{Options.verdicts} cannot fix this kind of truth.")
 
 
 def labels_at_fault(run: Run, verdicts: object = None, unlabelled: Array | None = None) -> Array:

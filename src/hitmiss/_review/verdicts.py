@@ -18,6 +18,7 @@ from hitmiss._core.task import Threshold
 from hitmiss._io import columns
 from hitmiss._io.files import Reading
 from hitmiss._io.tables import Expected, Table, header_key, read_table
+from hitmiss._options import Options
 
 MODEL_WRONG, LABEL_WRONG, UNSURE = VERDICTS = ("model_wrong", "label_wrong", "unsure")
 EXPECTED = Expected(frozenset(("error_id", "verdict", "label", "sampled")))
@@ -55,7 +56,7 @@ def read_verdicts(source: object, run: Run, classes: Collection[str], reading: R
 
     `source` is a file or a frame, and `classes` are those that its column `label` may name.
     """
-    task = ItemTask.require(run.task, "--verdicts")
+    task = ItemTask.require(run.task, Options.verdicts)
     table = read_table(source, reading, EXPECTED)
     entries = entries_of(table, classes)
     if not any(entry.verdict for entry in entries.values()):
@@ -70,7 +71,7 @@ def read_verdicts(source: object, run: Run, classes: Collection[str], reading: R
     if any(entry.sampled for entry in pending.values()) or is_drawn_elsewhere(table, entries, task, here.errors):
         here = replace(here, sampled=np.zeros_like(here.sampled))
         message = "The sample was drawn at another threshold, so it does not stand for the errors at this one."
-        reading.note("sample_unused", f"{message} Give that --threshold for the estimates.")
+        reading.note("sample_unused", f"{message} Give that {Options.threshold} for the estimates.")
 
     found = [here]
     for threshold in other_thresholds(task, pending):
@@ -115,7 +116,7 @@ def entries_of(table: Table, classes: Collection[str]) -> dict[str, Entry]:
     for name in ("error_id", "verdict"):
         if name not in table:
             raise InputError(
-                f"{table.name} has no column {quoted(name)}. Write the errors with --errors, and add a column "
+                f"{table.name} has no column {quoted(name)}. Write the errors with {Options.errors}, and add a column "
                 f"'verdict' that holds {some(VERDICTS)}."
             )
     ids = table.texts("error_id").renamed(str.lower).texts()
@@ -144,7 +145,7 @@ def named_class(text: str, classes: Collection[str]) -> str:
 
 def fault_of(entry: Entry, error_id: str, classes: Collection[str]) -> str | None:
     if not error_id:
-        return "there is no error_id. Copy the whole row from the table that --errors wrote."
+        return f"there is no error_id. Copy the whole row from the table that {Options.errors} wrote."
     if entry.verdict and entry.verdict not in VERDICTS:
         return f"{quoted(entry.verdict)} is not a verdict. Write one of {some(VERDICTS)}."
     if entry.label and entry.verdict != LABEL_WRONG:

@@ -13,8 +13,8 @@ from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError
 from hitmiss._core.metric import AreaMetric, CountMetric, Metric, Sample
 from hitmiss._core.outcomes import Outcomes, Tallies
-from hitmiss._core.pixels import PixelTask
 from hitmiss._core.task import Figures, Task, Threshold, is_unknown
+from hitmiss._options import Options
 from hitmiss._stats.bootstrap import Statistic, Units, counter, sampler, shared_tallies
 from hitmiss._stats.effective_sample_size import (
     UnitShares,
@@ -156,7 +156,9 @@ class ModelPair:
         for metric in CountMetric.among(first.profile.metrics):
             if metric.closed_form is None:
                 trials["summary", metric] = harmonic_size(by_class(RATIOS["recall"]))
-            elif PixelTask.of(first):  # pixel accuracy is the pooled recall; an image is far more than one trial
+            elif (
+                not first.has_single_errors
+            ):  # pixel accuracy is the pooled recall; an image is far more than one trial
                 trials["summary", metric] = np.nansum(by_class(RATIOS["recall"]))
         return trials
 
@@ -180,7 +182,7 @@ class ModelPair:
             return {}
         task = self.tasks[0]
         if len({each.settings.get("max_fpr") for each in self.tasks}) > 1:
-            raise InputError("The two were evaluated with different --max-fpr. Give both the same.")
+            raise InputError(f"The two were evaluated with different {Options.max_fpr}. Give both the same.")
         metrics = AreaMetric.among(task.profile.class_metrics)
         positives = task.examples()
         if task.items.weights is not None and (weighted := task.tallies(0.0).weighted):

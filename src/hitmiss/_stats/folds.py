@@ -11,6 +11,7 @@ from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, Note
 from hitmiss._core.metric import Style
 from hitmiss._core.task import Figures, Threshold
+from hitmiss._options import Options
 
 MOST_FOLDS = 1000
 
@@ -24,11 +25,12 @@ def over_folds(task: ItemTask, folds: Labels, threshold: Threshold, zero_divisio
     """A fold in which a figure is undefined is left out of that figure's mean."""
     if "" in folds.names:
         raise InputError(
-            f"--folds: item {task.items.names(np.array([folds.first_row('')]))[0]!r} has no fold. Give it one."
+            f"{Options.folds}: item {task.items.names(np.array([folds.first_row('')]))[0]!r} has no fold. Give it one."
         )
     if not 2 <= len(folds.names) <= MOST_FOLDS:
         raise InputError(
-            f"--folds needs from 2 to {MOST_FOLDS:,} folds, but there are {len(folds.names):,}. Check the column."
+            f"{Options.folds} needs from 2 to {MOST_FOLDS:,} folds, but there are {len(folds.names):,}. "
+            "Check the column."
         )
     parts = [task[rows] for rows in rows_by_key(folds.codes, len(folds.names))]
     summaries = [part.summary(threshold, zero_division) for part in parts]

@@ -9,6 +9,7 @@ from typing import Any
 from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import DECIMAL
 from hitmiss._core.messages import InputError, quoted, suggest
+from hitmiss._options import Options
 
 COMPARISONS = {
     ">=": operator.ge,
@@ -48,7 +49,9 @@ class Rule:
     @classmethod
     def parse(cls, text: str) -> "Rule":
         if not (found := RULE.fullmatch(text.strip())):
-            raise InputError(f'--require {quoted(text)} is not a rule. Write one such as "recall >= 0.9", in quotes.')
+            raise InputError(
+                f'{Options.require(quoted(text))} is not a rule. Write one such as "recall >= 0.9", in quotes.'
+            )
         bound = float(Decimal(found["bound"]).scaleb(-2, UNBOUNDED) if found["percent"] else found["bound"])
         return cls(text, found["path"].strip(), found["sign"], bound)
 
@@ -91,7 +94,7 @@ def value_at(path: str, figures: Mapping[str, Any]) -> Any:
         if name in COMPLEMENTS and prefix + COMPLEMENTS[name] + suffix in figures:
             return complement(prefix + COMPLEMENTS[name], suffix, figures)
     aliases = [alias for alias, key in (SYNONYMS | COMPLEMENTS).items() if key in figures]
-    raise InputError(f"--require: there is no figure {quoted(path)}. {suggest(path, [*figures, *aliases])}")
+    raise InputError(f"{Options.require}: there is no figure {quoted(path)}. {suggest(path, [*figures, *aliases])}")
 
 
 def complement(path: str, suffix: str, figures: Mapping[str, Any]) -> float | None:

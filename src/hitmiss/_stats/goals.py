@@ -9,8 +9,9 @@ import numpy as np
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.counts import Counts, rate
 from hitmiss._core.immutable import immutable
-from hitmiss._core.messages import InputError, quoted, require_fraction, suggest
+from hitmiss._core.messages import InputError, capitalised, plural, quoted, require_fraction, suggest
 from hitmiss._core.task import Task
+from hitmiss._options import Options
 
 
 @immutable
@@ -100,8 +101,8 @@ class Goal:
                 raise InputError(f"There is no class {quoted(name)} to set a goal for. {suggest(name, task.classes)}")
             if name not in task.judged:
                 raise InputError(
-                    f"{quoted(name)} is the negative class. Its recall is --target-specificity, "
-                    "and the cost of missing it is --cost-fp."
+                    f"{quoted(name)} is the negative class. Its recall is {Options.target_specificity}, "
+                    f"and the cost of missing it is {Options.cost_fp}."
                 )
         for goal in (self, *self.by_class.values()):
             goal.require_fit(task)
@@ -112,23 +113,28 @@ class Goal:
 
     def require_fit(self, task: Task) -> None:
         if self.costs and (self.best_f1 or self.best_youden):
-            option = "--best-f1" if self.best_f1 else "--best-youden"
+            option = Options.best_f1 if self.best_f1 else Options.best_youden
             raise InputError(f"{option} is for when there are no costs. Give one or the other.")
         if self.best_f1 and self.best_youden:
-            raise InputError("--best-f1 and --best-youden each choose a threshold. Give one or the other.")
+            raise InputError(
+                f"{Options.best_f1} and {Options.best_youden} each choose a threshold. Give one or the other."
+            )
         for metric, goal in self.targets.items():
             if metric != "fp_per_image" and goal != 1:
-                require_fraction(goal, f"--target-{metric}")
+                require_fraction(goal, Options.named(f"target_{metric}"))
+        no_tn = f"{capitalised(plural(task.words.prediction))} have no TN"
         if not task.has_tn and self.best_youden:
-            raise InputError("Boxes have no TN, and so no Youden's J. Use --best-f1.")
+            raise InputError(f"{no_tn}, and so no Youden's J. Use {Options.best_f1}.")
         if "specificity" in self.targets and not task.has_tn:
-            raise InputError("Boxes have no TN, and so no specificity. Use --target-fp-per-image.")
-        if "fp_per_image" in self.targets and task.has_tn:
-            raise InputError("--target-fp-per-image is for a detector. For a classifier, use --target-specificity.")
+            raise InputError(f"{no_tn}, and so no specificity. Use {Options.target_fp_per_image}.")
+        if "fp_per_image" in self.targets and not task.profile.has("fp_per_image"):
+            raise InputError(
+                f"{Options.target_fp_per_image} is for a detector. For a classifier, use {Options.target_specificity}."
+            )
         if not 0 <= (alarms := self.targets.get("fp_per_image", 0)) < np.inf:
-            raise InputError(f"--target-fp-per-image must be a number from 0 up, such as 0.1, but is {alarms}.")
+            raise InputError(f"{Options.target_fp_per_image} must be a number from 0 up, such as 0.1, but is {alarms}.")
         if self.budget is not None and not 1 <= self.budget < np.inf:
-            raise InputError(f"--budget is a number of items to review, from 1 up, but is {self.budget}.")
+            raise InputError(f"{Options.budget} is a number of items to review, from 1 up, but is {self.budget}.")
 
     def within_budget(self, counts: Counts) -> Array:
         return counts.predicted <= (np.inf if self.budget is None else self.budget * (1 + 1e-12))

@@ -12,6 +12,7 @@ from hitmiss._core.messages import Note, counted, some
 from hitmiss._core.metric import CountMetric, Evidence, Sample, closed_form_intervals
 from hitmiss._core.outcomes import Outcomes, Tallies
 from hitmiss._core.task import Task, Threshold, is_unknown
+from hitmiss._options import Options
 from hitmiss._stats.bootstrap import mean_interval, sampler, shared_tallies
 from hitmiss._stats.effective_sample_size import UnitShares, normal_quantile
 from hitmiss._stats.unseen_rows import widened, with_unseen_rows
@@ -20,7 +21,7 @@ WIDEST_USEFUL = 0.2  # a recall that is known less well than this, either way, s
 EXAMPLES_FOR_MACRO = 5  # with fewer, resamples vary too little, and macro F1 reads low
 MOST_RARE = 0.05  # the share of rare classes that a mean over the classes can bear
 MANY_CLASSES = 10  # with fewer rare classes than this, a macro average's interval is wide enough to hold their bias
-REMEDY_FOR_RARE = "Label more of them, or leave them out with --exclude."
+REMEDY_FOR_RARE = f"Label more of them, or leave them out with {Options.exclude}."
 
 
 def examples_needed(level: float) -> int:

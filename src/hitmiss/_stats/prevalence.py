@@ -10,8 +10,8 @@ from hitmiss._core.counts import OUTCOMES, RATIOS, Counts, pooled, rate
 from hitmiss._core.interval import Interval
 from hitmiss._core.messages import InputError
 from hitmiss._core.outcomes import Tallies
-from hitmiss._core.pixels import PixelTask
 from hitmiss._core.task import Task, Threshold, is_unknown
+from hitmiss._options import Options
 from hitmiss._stats.effective_sample_size import ratio_size
 from hitmiss._stats.interval_formulas import logit_interval, ratio_interval, wilson
 
@@ -22,10 +22,12 @@ PREDICTIVE = ("precision", "npv")
 def at_prevalence(task: Task, threshold: Threshold, prevalence: float, level: float) -> dict[str, Any]:
     """With several classes: each class at that prevalence, and the classes pooled."""
     box_task, item_task = BoxTask.of(task), ItemTask.of(task)
-    if PixelTask.of(task):
-        raise InputError("--prevalence is a share of items, and does not apply to pixels. Leave it out.")
+    if not task.has_single_errors:
+        raise InputError(f"{Options.prevalence} is a share of items, and does not apply to pixels. Leave it out.")
     if not (task.has_tn or box_task):
-        raise InputError("--prevalence needs TN, to know how often a negative is flagged. Give it with --tn.")
+        raise InputError(
+            f"{Options.prevalence} needs TN, to know how often a negative is flagged. Give it with {Options.tn}."
+        )
     counts, tallies = box_task.presence(threshold) if box_task else task.counts(threshold), None
     if item_task and not item_task.items.independent and not is_unknown(threshold):
         tallies = box_task.image_outcomes(threshold).tallies() if box_task else item_task.tallies(threshold)

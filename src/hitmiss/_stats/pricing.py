@@ -9,9 +9,11 @@ from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
 from hitmiss._core.immutable import immutable
+from hitmiss._core.items import WHERE_COLUMNS_ARE
 from hitmiss._core.labels import DECIMAL, Labels
 from hitmiss._core.messages import InputError, quoted, suggest
 from hitmiss._core.outcomes import Outcomes
+from hitmiss._options import Options, Subject
 from hitmiss._stats.goals import Costs, ItemCosts
 
 
@@ -46,8 +48,10 @@ def priced_by_item(
 ) -> Pricing:
     """`every` is behind the curve. `present` is None where the counts have no threshold."""
     if costs.prevalence is not None and BoxTask.of(task):
-        raise InputError("At a --prevalence a detector's errors are images, not boxes. Give one cost for each kind.")
-    fp, fn = cost_of_each(task, costs.fp, "--cost-fp"), cost_of_each(task, costs.fn, "--cost-fn")
+        raise InputError(
+            f"At a {Options.prevalence} a detector's errors are images, not boxes. Give one cost for each kind."
+        )
+    fp, fn = cost_of_each(task, costs.fp, Options.cost_fp), cost_of_each(task, costs.fn, Options.cost_fn)
 
     def amounts(outcomes: Outcomes) -> Array:
         each = np.where(outcomes.true, fn[outcomes.item], fp[outcomes.item])
@@ -76,7 +80,7 @@ def prevalence_factors(counts: Counts, prevalence: float | None) -> Costs:
     return Costs(*np.where(sides > 0, factors, 1).tolist())
 
 
-def cost_of_each(task: ItemTask, cost: float | str | Array, option: str) -> Array:
+def cost_of_each(task: ItemTask, cost: float | str | Array, option: Subject) -> Array:
     items = task.items
     if isinstance(cost, str):
         found = column_of_costs(task, cost, option)
@@ -97,11 +101,11 @@ def cost_of_each(task: ItemTask, cost: float | str | Array, option: str) -> Arra
     return found
 
 
-def column_of_costs(task: ItemTask, name: str, option: str) -> Array:
+def column_of_costs(task: ItemTask, name: str, option: Subject) -> Array:
     """NaN where a cell is no number."""
     known = task.items.columns
     if name not in known:
-        remedy = suggest(name, list(known)) if known else "Columns come from the table, or from --meta."
+        remedy = suggest(name, list(known)) if known else WHERE_COLUMNS_ARE
         raise InputError(f"{option} {quoted(name)} is neither a number nor a column. {remedy}")
     column = known[name]
     if not isinstance(column, Labels):

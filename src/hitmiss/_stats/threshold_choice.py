@@ -160,7 +160,8 @@ class Chooser:
 
     def totals_at(self, thresholds: Sequence[float]) -> dict[str, Any]:
         counts = pooled(self.task.counts(tuple(thresholds)))
-        return figures_of(counts) | ({} if self.task.has_tn else {"fp_per_image": float(counts.fp / self.task.size)})
+        per_image = {"fp_per_image": float(counts.fp / self.task.size)} if self.task.profile.has("fp_per_image") else {}
+        return figures_of(counts) | per_image
 
     def with_joint(self, shared: Decision) -> Decision:
         """The one threshold meets a shared limit. Thresholds by class may find more objects within it."""

@@ -17,6 +17,7 @@ from hitmiss._api.detection import detect
 from hitmiss._api.evaluation import Evaluation
 from hitmiss._core.arrays import Array
 from hitmiss._core.messages import InputError
+from hitmiss._options import Options
 
 MATCHING_METHODS = ("computeIoU", "computeOks", "evaluateImg", "_prepare")
 
@@ -276,7 +277,7 @@ class COCOeval:
     def _refusal(self, name: str) -> InputError:
         return InputError(
             f"{type(self).__name__} has its own {name}, which hitmiss.COCOeval would not use. "
-            "Use pycocotools for this class; or, for rotated boxes, hitmiss.detect with --shape rotated."
+            f"Use pycocotools for this class; or, for rotated boxes, hitmiss.detect with {Options.shape('rotated')}."
         )
 
     @property

@@ -41,8 +41,10 @@ LOOSE_BOXES = {
 
 
 def on_loose_boxes(mistakes: WeightedErrors, by_kind: Mapping[str, Array]) -> Iterator[Advice]:
-    words = mistakes.run.task.profile.words
-    texts = {kind: [x.format(box=words.drawn, boxes=words.scored) for x in pair] for kind, pair in LOOSE_BOXES.items()}
+    words = mistakes.run.task.words
+    texts = {
+        kind: [x.format(box=words.prediction, boxes=words.scored) for x in pair] for kind, pair in LOOSE_BOXES.items()
+    }
     if points := mistakes.box_task and mistakes.box_task.point_errors(mistakes.run.threshold):
         texts["shifted"] = list(on_loose_poses(points))
     for kind, (todo, finding) in texts.items():
@@ -66,7 +68,7 @@ def on_loose_poses(points: PointErrors) -> tuple[str, str]:
 def on_duplicates(mistakes: WeightedErrors) -> Iterator[Advice]:
     task, boxes = mistakes.box_task, mistakes.table.boxes
     assert task and boxes
-    drawn = mistakes.task.profile.words.drawn
+    drawn = mistakes.task.words.prediction
     rows = mistakes.worst_first(mistakes.caused_by("duplicate"))
     if len(rows):
         evidence = f"{counted(len(rows), drawn)} lay on an object that a better {drawn} had already found."

@@ -11,6 +11,7 @@ from hitmiss._core.messages import amount, counted, quoted
 from hitmiss._explain.records import Advice, Pair
 from hitmiss._explain.training import TrainingSet
 from hitmiss._explain.weighted_errors import WeightedErrors
+from hitmiss._options import Options
 
 FEWEST_CONFUSED = 3
 FEWEST_UNSHARED = 5  # errors of one class. With fewer, a rare class may be absent from one side by chance.
@@ -47,12 +48,15 @@ def on_unshared(mistakes: WeightedErrors, unlabelled: Array, unknown: Array) -> 
     if len(rows):
         listed = mistakes.classes_in(rows, mistakes.pred)
         evidence = f"Classes with no label at all make {counted(len(rows), 'false alarm')}: {listed}."
-        todo = "Label the classes that only the model has, or rename or drop them with --class-map or --exclude."
+        todo = (
+            "Label the classes that only the model has, "
+            f"or rename or drop them with {Options.class_map.flag} or {Options.exclude.flag}."
+        )
         yield mistakes.advice("align_classes", todo, evidence, rows)
     rows = np.flatnonzero(unknown)
     if len(rows):
         evidence = f"Classes with no prediction at all make {counted(len(rows), 'miss')}: {mistakes.classes_in(rows)}."
-        todo = "Train on the classes that are never predicted, or match their names with --class-map."
+        todo = f"Train on the classes that are never predicted, or match their names with {Options.class_map.flag}."
         yield mistakes.advice("align_classes", todo, evidence, rows)
 
 

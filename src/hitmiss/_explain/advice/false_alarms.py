@@ -34,7 +34,7 @@ def on_background(mistakes: WeightedErrors, alarms: FalseAlarms, suspicion: Arra
     yield from lookalikes(mistakes, alarms, background)
     unsettled = most_suspect_first(is_open)
     if len(unsettled) > (1 - MOSTLY_SETTLED) * np.count_nonzero(background):
-        drawn = mistakes.task.profile.words.drawn
+        drawn = mistakes.task.words.prediction
         evidence = (
             f"{counted(len(unsettled), drawn)} lay where there is no label: {mistakes.classes_in(unsettled)}."
             f"{in_bare_images(mistakes, unsettled)} Label those that are real, and train against the others. "
@@ -92,7 +92,7 @@ def in_bare_images(mistakes: WeightedErrors, rows: Array) -> str:
 
 
 def lookalikes(mistakes: WeightedErrors, alarms: FalseAlarms, background: Array) -> Iterator[Advice]:
-    words = mistakes.task.profile.words
+    words = mistakes.task.words
     at_border, scattered = cut_off(mistakes), background & alarms.is_other
     for group in alarms.groups:
         if not alarms.is_other[group.rows].all():
@@ -118,7 +118,7 @@ def lookalikes(mistakes: WeightedErrors, alarms: FalseAlarms, background: Array)
 def places_to_start(mistakes: WeightedErrors, groups: list[Group], is_open: Array) -> tuple[str, ...]:
     open_groups = [group for group in groups if is_open[group.rows].any()]
     return tuple(
-        f"{len(group.rows):,} false {quoted(group.label)} {mistakes.task.profile.words.scored} look like "
+        f"{len(group.rows):,} false {quoted(group.label)} {mistakes.task.words.scored} look like "
         f"{'the true ones' if group.like_truth else 'each other'}, so one look may settle them all. "
         f"See {mistakes.examples(group.rows)[0]}."
         for group in open_groups[:MOST_GROUPS]

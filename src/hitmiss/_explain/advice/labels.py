@@ -17,7 +17,7 @@ ACTION = "review_labels"
 def on_repeats(mistakes: WeightedErrors) -> Iterator[Advice]:
     rows = np.flatnonzero(labelled_twice(mistakes))
     if len(rows):
-        drawn = mistakes.task.profile.words.drawn
+        drawn = mistakes.task.words.prediction
         evidence = f"In {counted(len(rows), 'miss')}, the label repeats the {drawn} of an object that was found."
         yield mistakes.advice(ACTION, "Remove the labels that were drawn twice.", evidence, rows)
 
@@ -26,7 +26,7 @@ def on_underlabelled(mistakes: WeightedErrors, train_counts: Array, is_other: Ar
     """A class that training has plenty of, the test labels lack, and the model keeps finding with confidence."""
     task = mistakes.box_task
     assert task
-    drawn = mistakes.task.profile.words.drawn
+    drawn = mistakes.task.words.prediction
     is_suspect = mistakes.caused_by("background") & confident(mistakes, quantile=0.1) & ~is_other
     for label in np.flatnonzero(underlabelled_classes(mistakes.run, train_counts)):
         rows = mistakes.worst_first(is_suspect & (mistakes.pred == label))

@@ -61,7 +61,7 @@ def on_unseen(
     explained = sum(spot.excess * is_open[spot.rows].mean() for spot in weak if len(spot.rows))
     if explained >= len(rows) / 3:
         return
-    words = mistakes.task.profile.words
+    words = mistakes.task.words
     reach, caveat = "", ""
     if is_faint[rows].any():
         reach = f" that scored {FAINT} or more"
@@ -72,5 +72,5 @@ def on_unseen(
                 f" If weaker {words.scored} were filtered out, save them first: "
                 "a lower threshold may find some of these."
             )
-    evidence = f"{counted(len(rows), 'object')} had no matching {words.drawn}{reach}: {mistakes.classes_in(rows)}."
+    evidence = f"{counted(len(rows), 'object')} had no matching {words.prediction}{reach}: {mistakes.classes_in(rows)}."
     yield mistakes.advice(ACTION, "Collect more objects like the missed ones.", evidence + caveat, rows)

@@ -12,6 +12,7 @@ from hitmiss._core.pixels import PixelTask
 from hitmiss._explain.records import Advice, Pair
 from hitmiss._explain.weak_spots import WeakSpot
 from hitmiss._explain.weighted_errors import WeightedErrors
+from hitmiss._options import Options
 
 FEWEST_IMAGES = 3
 LEAST_CONFUSED = 0.02  # of a class's pixels. Any two classes that touch trade a few along their border.
@@ -48,14 +49,19 @@ def is_badly_missed(mistakes: WeightedErrors, spot: WeakSpot) -> bool:
 def on_unshared(task: PixelTask, mistakes: WeightedErrors) -> Iterator[Advice]:
     counts = task.counts(None)
     for is_lacking, labels, fault, remedy in (
-        (counts.predicted == 0, mistakes.truth, "never predicted", "train on it, rename it with --class-map"),
-        (counts.support == 0, mistakes.pred, "never labelled", "label it, rename it with --class-map"),
+        (
+            counts.predicted == 0,
+            mistakes.truth,
+            "never predicted",
+            f"train on it, rename it with {Options.class_map.flag}",
+        ),
+        (counts.support == 0, mistakes.pred, "never labelled", f"label it, rename it with {Options.class_map.flag}"),
     ):
         for label in np.flatnonzero(is_lacking):
             rows, name = mistakes.worst_first(labels == label), task.classes[label]
             images, pixels = images_among(mistakes, rows), counted(mistakes.weights[rows].sum(), "pixel")
             if images >= FEWEST_IMAGES:
-                todo = f"{quoted(name)} is {fault}: {remedy}, or leave it out with --exclude."
+                todo = f"{quoted(name)} is {fault}: {remedy}, or leave it out with {Options.exclude.flag}."
                 evidence = f"The other side has it on {pixels} of {counted(images, 'image')}."
                 yield replace(mistakes.advice("align_classes", todo, evidence, rows), classes=(name,))
 

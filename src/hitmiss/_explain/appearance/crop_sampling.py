@@ -13,6 +13,7 @@ from hitmiss._core.arrays import Array, rows_by_key, spread
 from hitmiss._core.boxes import corners
 from hitmiss._core.immutable import immutable
 from hitmiss._explain.weighted_errors import WeightedErrors
+from hitmiss._options import Options
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -175,7 +176,7 @@ class CropSampler:
 
 def labelled_examples(mistakes: WeightedErrors) -> CropSample:
     """Every object, or every true label of a classifier's items, as FOUND or as MISSED with its error's row."""
-    task, threshold = ItemTask.require(mistakes.task, "--images"), mistakes.run.threshold
+    task, threshold = ItemTask.require(mistakes.task, Options.images), mistakes.run.threshold
     missed, box_task, boxes = np.flatnonzero(mistakes.is_fn), mistakes.box_task, mistakes.table.boxes
     if box_task and boxes:
         objects, rows = box_task.truth[box_task.objects], np.full(len(box_task.truth), -1)

@@ -15,13 +15,15 @@ from hitmiss._explain.image_store import ImageStore
 from hitmiss._explain.records import FalseAlarms, MissedGroup
 from hitmiss._explain.training import TrainingSet
 from hitmiss._explain.weighted_errors import WeightedErrors
-from hitmiss._options import Options
+from hitmiss._io.analysis_options import AnalysisOptions
 
 
 class Inspection:
     """The crops are cut at once, along with the lighting. They are embedded only for the question that is asked."""
 
-    def __init__(self, mistakes: WeightedErrors, store: ImageStore, options: Options, *, alarms_only: bool = False):
+    def __init__(
+        self, mistakes: WeightedErrors, store: ImageStore, options: AnalysisOptions, *, alarms_only: bool = False
+    ):
         self.mistakes, self.store, self.seed = mistakes, store, options.seed
         nouns, sampler = read_nouns(options.nouns), CropSampler(mistakes, store.places >= 0, options.seed)
         has_work = len(sampler.alarms) > 0 or (not alarms_only and len(sampler.classes_with_misses) > 0)

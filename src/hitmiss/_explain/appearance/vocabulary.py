@@ -11,6 +11,7 @@ import numpy as np
 from hitmiss._core.arrays import Array
 from hitmiss._core.messages import InputError, quoted
 from hitmiss._io.files import Reading, is_path
+from hitmiss._options import Options
 
 SHARPNESS = 100  # from a cosine to a logit: about what CLIP and SigLIP learn
 CLEAR_NAME = 0.2  # the chance that a group's best noun must have among all the nouns
@@ -31,7 +32,7 @@ def read_nouns(source: object) -> list[str]:
         return nouns_in(Reading().text(source))
     nouns: list[Any] = list(source) if isinstance(source, Iterable) else [source]
     if not all(isinstance(noun, str) for noun in nouns):
-        raise InputError(f"--nouns takes a file or a list of words, but is {quoted(source)}.")
+        raise InputError(f"{Options.nouns} takes a file or a list of words, but is {quoted(source)}.")
     return [noun.strip() for noun in nouns if noun.strip()]
 
 

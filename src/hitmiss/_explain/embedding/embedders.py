@@ -13,13 +13,14 @@ from numpy.typing import ArrayLike
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.immutable import immutable
-from hitmiss._core.messages import InputError, Note, quoted
+from hitmiss._core.messages import InputError, Note, quoted, unworded
 from hitmiss._core.parallel import tracked
 from hitmiss._explain.embedding.descriptor import colour_and_shape
 from hitmiss._explain.embedding.pretrained import PretrainedModel, newest_revision
 from hitmiss._explain.embedding.vector_cache import read_vectors, write_vectors
 from hitmiss._io.columns import as_array
 from hitmiss._io.files import is_path
+from hitmiss._options import Options
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -54,7 +55,9 @@ def require_usable(choice: object) -> None:
     if not is_path(choice):
         raise InputError(f"embed= takes a model's name, a folder or a function, but is {quoted(choice)}.")
     if not has_extra():
-        raise InputError(f"--embed {quoted(choice)} needs torch and transformers. {INSTALL} Or use --embed simple.")
+        raise InputError(
+            f"{Options.embed(quoted(choice))} needs torch and transformers. {INSTALL} Or use {Options.embed('simple')}."
+        )
 
 
 def choose_embedder(choice: object) -> tuple[Embedder, list[Note]]:
@@ -69,7 +72,7 @@ def choose_embedder(choice: object) -> tuple[Embedder, list[Note]]:
         except InputError as refusal:
             if choice:
                 raise
-            remedy = f" {refusal.message}"
+            remedy = f" {unworded(refusal)}"
     message = "Errors were grouped by a simple descriptor of colour and shape, which cannot tell what things are."
     simple = Embedder(lambda crops: checked_vectors(colour_and_shape, crops), is_simple=True)
     return simple, [Note("simple_descriptor", message + remedy)]

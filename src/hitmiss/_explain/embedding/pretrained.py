@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.messages import InputError, quoted
+from hitmiss._options import Options
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -91,7 +92,7 @@ def loading(name: str) -> Iterator[None]:
         yield
     except Exception as error:  # the errors of the hub, safetensors, pickle and torch share no other base class
         reason = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-        remedy = "Name another model or a folder, or use --embed simple."
+        remedy = f"Name another model or a folder, or use {Options.embed('simple')}."
         raise InputError(f"Cannot load the model {quoted(name)}: {reason}. {remedy}") from None
 
 

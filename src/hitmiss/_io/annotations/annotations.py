@@ -10,13 +10,14 @@ import numpy as np
 
 from hitmiss._core import _passes
 from hitmiss._core.arrays import Array, is_within
-from hitmiss._core.choices import BOX_FORMATS
 from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import Labels, encodable
 from hitmiss._core.messages import InputError, suggest
 from hitmiss._core.parallel import over_rows
 from hitmiss._io.image_level import ImageLevel
 from hitmiss._io.keypoint_facts import KeypointFacts
+from hitmiss._options import Subject
+from hitmiss._options.table import BOX_FORMATS
 from hitmiss._tasks.detection.dataset import stem
 
 if TYPE_CHECKING:
@@ -150,7 +151,7 @@ class Annotations:
             f"{self.locate(int(bad.argmax()))}: {cause} (in {bad.sum():,} of {bad.size:,} boxes). {remedy}"
         )
 
-    def xywh(self, box_format: str | None, option: str) -> Array:
+    def xywh(self, box_format: str | None, option: Subject) -> Array:
         box_format = box_format if box_format and self.has_boxes else self.box_format
         boxes = np.ascontiguousarray(converted(self.numbers, box_format, "xywh"))  # a data frame gives them by column
         if has_negative_side(boxes):

@@ -16,6 +16,7 @@ from hitmiss._io.annotations.federated import with_image_level
 from hitmiss._io.annotations.image_join import JoinedImages, find_images
 from hitmiss._io.annotations.interpretation import Interpretation
 from hitmiss._io.annotations.units import on_one_scale
+from hitmiss._options import Options
 from hitmiss._tasks.detection.dataset import Dataset
 from hitmiss._tasks.detection.protocols import Crowds
 
@@ -90,7 +91,7 @@ def split_of(names: Sequence[str], images: Sequence[Image], truth: str) -> Array
     if (places < 0).any():
         unknown = [name for name, place in zip(names, places, strict=True) if place < 0]
         raise InputError(
-            f"--only-images lists {some(unknown)}, which {truth} lacks. List one id or file name a line; "
-            "for pictures that have no label file, give --images."
+            f"{Options.only_images} lists {some(unknown)}, which {truth} lacks. List one id or file name a line; "
+            f"for pictures that have no label file, give {Options.images}."
         )
     return np.unique(places)

@@ -8,6 +8,7 @@ from hitmiss._core.messages import InputError, Note, quoted, some
 from hitmiss._io.annotations.annotations import Annotations
 from hitmiss._io.annotations.interpretation import Interpretation
 from hitmiss._io.files import Reading
+from hitmiss._options import Options
 
 
 def is_number(label: str) -> bool:
@@ -38,7 +39,7 @@ def join_classes(truth: Annotations, pred: Annotations, how: Interpretation) -> 
         numbers = shifted(pred.label.names, offset)
         predicted = named(pred, numbers, known, how.wanted, remedy(pred.label.names, known, offset))
     elif how.class_offset:
-        raise InputError(f"--class-offset moves class numbers, but {pred.name} names its classes.")
+        raise InputError(f"{Options.class_offset} moves class numbers, but {pred.name} names its classes.")
     else:
         known = pred.categories
         predicted = named(pred, pred.label.names, known, how.wanted, "Add it to their list.")
@@ -82,9 +83,10 @@ def named(
 def remedy(numbers: Collection[str], known: Collection[str], current: int) -> str:
     for offset in (0, 1, -1):
         if offset != current and set(shifted(numbers, offset)) <= set(known):
-            return f"Every predicted class would fit with --class-offset {offset}."
+            return f"Every predicted class would fit with {Options.class_offset(offset)}."
     return (
-        "If the model has a list of classes of its own, give it with --names, and keep those that matter with --only."
+        f"If the model has a list of classes of its own, give it with {Options.names}, "
+        f"and keep those that matter with {Options.only}."
     )
 
 
@@ -94,5 +96,5 @@ def refuse_names_against_numbers(true: list[str], predicted: list[str], wanted: 
     if true and predicted and is_mixed and set(true).isdisjoint(predicted):
         raise InputError(
             f"One side numbers its classes and the other names them: the truth has {some(true)}, and the "
-            f"predictions {some(predicted)}. Give the names of the numbers with --names."
+            f"predictions {some(predicted)}. Give the names of the numbers with {Options.names}."
         )

@@ -29,6 +29,7 @@ from hitmiss._io.image_level import ImageLevel, Pair
 from hitmiss._io.json_text import parse_json, require_shallow
 from hitmiss._io.keypoint_facts import KeypointFacts, facts_of_category
 from hitmiss._metrics.detection import FREQUENCIES
+from hitmiss._options import Options
 
 Entry = TypeVar("Entry")
 Document = CocoDataset[Any] | list[Any]
@@ -67,7 +68,7 @@ def note_other_shapes(head: bytes, name: str, is_prediction: bool, reading: Read
     for pattern, held, shape in OTHER_SHAPES:
         if (is_prediction or shape == "rotated") and pattern.search(head):
             message = f"{name} holds {held} too, but only its upright bounding boxes were compared."
-            reading.note("boxes_only", f"{message} To compare the {held}, add --shape {shape}.")
+            reading.note("boxes_only", f"{message} To compare the {held}, add {Options.shape(shape)}.")
 
 
 def scanned_file_names(runs: Sequence[tuple[bytes, int]], source: Source) -> Labels:

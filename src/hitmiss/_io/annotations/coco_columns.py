@@ -14,6 +14,7 @@ from hitmiss._io.annotations.coco_shapes import Locate, require_sound, stand_in_
 from hitmiss._io.annotations.outlines import note_upright_bounds
 from hitmiss._io.annotations.scanning import RecordColumns
 from hitmiss._io.files import Reading
+from hitmiss._options import Options
 from hitmiss._tasks.detection.geometry.faults import Fault, first_fault
 from hitmiss._tasks.detection.geometry.masks import MaskStore
 from hitmiss._tasks.detection.geometry.rotated import Quadrilaterals
@@ -65,7 +66,7 @@ class ShapeReader:
         boxless = (self.box_lengths != 4) | np.array([rotation_of(record) != 0 for record in self.records], bool)
         masked = boxless & np.array([bool(record.segmentation) for record in self.records], bool)
         is_turned = np.array([is_rotated(record) for record in self.records], bool)
-        remedy = "Give each a bbox of four numbers; or, to compare keypoints, add --shape keypoints."
+        remedy = f"Give each a bbox of four numbers; or, to compare keypoints, add {Options.shape('keypoints')}."
         self.refuse(boxless & ~masked & ~is_turned, "the record has no bbox", remedy)
         store, turned = self.store(np.flatnonzero(masked)), np.flatnonzero(boxless & ~masked)
         columns.boxes[masked] = store.extents
@@ -77,14 +78,14 @@ class ShapeReader:
         return columns._replace(mask_area=None if np.isnan(area).all() else area)
 
     def masks(self, columns: RecordColumns) -> RecordColumns:
-        remedy = "Give each a segmentation, or leave out --shape."
+        remedy = f"Give each a segmentation, or leave out {Options.shape}."
         self.refuse([not record.segmentation for record in self.records], "the record has no mask", remedy)
         return columns._replace(masks=store_of([polygons_of(x.segmentation) for x in self.records], self.locate))
 
     def keypoints(self, columns: RecordColumns) -> RecordColumns:
         lists = [numbers_of(record.keypoints) for record in self.records]
         lengths = np.array(list(map(len, lists)), int)
-        remedy = "Give each a list of x, y and a flag for every point, or leave out --shape."
+        remedy = f"Give each a list of x, y and a flag for every point, or leave out {Options.shape}."
         self.refuse(lengths == 0, "the record has no keypoints, or they are not numbers", remedy)
         usual = Counter(lengths.tolist()).most_common(1)[0][0] if lists else 0
         self.refuse(lengths != usual, f"the keypoints are not {usual} numbers, as those of most records are")
@@ -128,7 +129,7 @@ class ShapeReader:
             else:
                 raise InputError(
                     f"{self.locate(row)}: the record has no rotated box. Give it a poly of eight numbers, or an rbox "
-                    "or a bbox of five. To compare polygons, use --shape mask."
+                    f"or a bbox of five. To compare polygons, use {Options.shape('mask')}."
                 )
         negative = np.zeros(len(self.records), bool)
         negative[rows] = (rectangles[:, 2:4] < 0).any(axis=1)

@@ -9,6 +9,7 @@ from hitmiss._core.arrays import Array, is_within
 from hitmiss._core.boxes import bounds_of
 from hitmiss._core.messages import InputError
 from hitmiss._io.annotations.annotations import LARGEST
+from hitmiss._options import Options
 from hitmiss._tasks.detection.geometry.faults import Fault
 from hitmiss._tasks.detection.geometry.masks import Masks, MaskStore, compressed
 
@@ -60,7 +61,7 @@ def keypoint_triples(lists: Sequence[Any], count: int, locate: Locate) -> Array:
         if numbers is None or np.size(numbers) != 3 * count:
             raise InputError(
                 f"{locate(row)}: there should be {count} keypoints, each as x, y and a flag. "
-                "Mend that record, or give a sigma for each point with --sigmas."
+                f"Mend that record, or give a sigma for each point with {Options.sigmas}."
             )
     return np.array(lists, float).reshape(-1, count, 3)
 

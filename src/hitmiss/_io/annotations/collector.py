@@ -13,6 +13,7 @@ from hitmiss._core.messages import InputError, counted, quoted, some
 from hitmiss._io.annotations.annotations import Annotations, Image, Size, images_named
 from hitmiss._io.annotations.outlines import Point, bounds, corners_of, note_upright_bounds, points_of
 from hitmiss._io.annotations.source import Source
+from hitmiss._options import Options
 
 
 class Found(NamedTuple):
@@ -157,7 +158,9 @@ def with_corners(listing: Annotations, objects: Sequence[Found]) -> Annotations:
         return listing
     outlines = [[corners_of(found.box)] if found.polygons == () else found.polygons or () for found in objects]
     if (bad := np.array([list(map(len, parts)) != [4] for parts in outlines])).any():
-        raise listing.refuse(bad, "the object does not have four corners", "For polygons, use --shape mask.")
+        raise listing.refuse(
+            bad, "the object does not have four corners", f"For polygons, use {Options.shape('mask')}."
+        )
     return replace(listing, corners=np.array(outlines, float).reshape(-1, 4, 2), has_boxes=False)
 
 

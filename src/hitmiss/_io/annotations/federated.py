@@ -13,6 +13,7 @@ from hitmiss._io.annotations.class_join import declared_names
 from hitmiss._io.annotations.image_join import find_images
 from hitmiss._io.annotations.interpretation import Interpretation
 from hitmiss._io.image_level import ImageLevel, Pair
+from hitmiss._options import Options
 from hitmiss._tasks.detection.dataset import Dataset
 from hitmiss._tasks.detection.image_labels import ImageLabels
 
@@ -38,7 +39,7 @@ def with_image_level(dataset: Dataset, truth: Annotations, images: Sequence[Imag
     )
     if truth.image_level is None and how.image_level is None:
         message = "Nothing says which classes were verified as absent, so a class counts only in images that have it."
-        remedy = "To count its false positives elsewhere too, give the image-level labels with --image-labels."
+        remedy = f"To count its false positives elsewhere too, give the image-level labels with {Options.image_labels}."
         return dataset.with_notes([Note("no_image_labels", f"{message} {remedy}")])
     return dataset
 

@@ -17,6 +17,7 @@ from hitmiss._io.annotations.source import Source, head_of
 from hitmiss._io.files import Reading, is_json, is_path, read_bytes
 from hitmiss._io.json_text import parse_json
 from hitmiss._io.side_files import YAML_SUFFIXES
+from hitmiss._options import Options
 
 JSON_LINES = re.compile(rb"\s*\{[^\n]*\}\s*\n\s*\{")
 DOTA_OPENING = re.compile(rb"\s*(imagesource:|gsd:|(-?\d[\d.]*[ \t,]+){8}(?!difficult\b|nan\b|inf\b)[A-Za-z])")
@@ -198,8 +199,8 @@ def read_boxes(
         found = read_objects(given, side, reading, shape)
     if split is not None and not found.traits.has_splits:
         raise InputError(
-            f"--split picks a split of a data.yaml, an NDJSON file or a CVAT project, not of {found.name}. "
-            "List the images of a split with --only-images."
+            f"{Options.split} picks a split of a data.yaml, an NDJSON file or a CVAT project, not of {found.name}. "
+            f"List the images of a split with {Options.only_images}."
         )
     return found
 

@@ -14,6 +14,7 @@ from hitmiss._io.annotations.annotations import Annotations, Image
 from hitmiss._io.annotations.picture_join import lookup_names, unlabelled, with_pictures
 from hitmiss._io.files import PathLike, Reading
 from hitmiss._io.names import NameIndex
+from hitmiss._options import Options
 from hitmiss._tasks.detection.dataset import stem
 
 UNPACKED_NAME = re.compile(r"^[0-9a-f]{32}_")  # a hash of the content may stand before the number
@@ -151,7 +152,9 @@ def unknown_image_complaint(truth: Annotations, images: Sequence[Image]) -> str:
     known = f"whose images are {some(image.name for image in images)}" if images else "which has no images"
     complaint = f"is not in {truth.name}, {known}. Check that both are of the same split."
     if truth.traits.omits_empty_images and not truth.traits.file_per_image:
-        return f"{complaint} For an image with no objects, add a row that holds only its name, or give --images."
+        return (
+            f"{complaint} For an image with no objects, add a row that holds only its name, or give {Options.images}."
+        )
     return complaint
 
 

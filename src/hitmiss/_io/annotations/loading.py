@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hitmiss._core.immutable import immutable
-from hitmiss._core.messages import InputError, Note, some
+from hitmiss._core.messages import InputError, Note, some, unworded
 from hitmiss._io.annotations import memory
 from hitmiss._io.annotations.annotations import Annotations
 from hitmiss._io.annotations.assembly import assemble
@@ -19,6 +19,7 @@ from hitmiss._io.annotations.interpretation import Interpretation
 from hitmiss._io.annotations.mix_ups import Diagnosis, refuse_swapped
 from hitmiss._io.files import PathLike, Reading, is_glob, is_path
 from hitmiss._io.names import MISSING, NameIndex
+from hitmiss._options import Options
 from hitmiss._tasks.detection.dataset import Dataset
 from hitmiss._tasks.detection.detector import Detector
 from hitmiss._tasks.detection.input_checks import PICTURE_NOTES
@@ -76,14 +77,15 @@ def read_as_found(
         del reading.notes[before:]
         compared = "masks" if shape == "mask" else "rotated boxes"
         message = (
-            f"Neither side holds upright boxes, so their {compared} are compared. For their bounds, add --shape box."
+            f"Neither side holds upright boxes, so their {compared} are compared. "
+            f"For their bounds, add {Options.shape('box')}."
         )
         reading.note("shapes_compared", message)
         with explained_by(reading):
             sides = read_sides(sources, how, reading)
     if name != protocol.name:
         message = f"{truth.name} says which classes were looked for in each image, so LVIS's rules were used."
-        reading.note("federated_truth", f"{message} For COCO's, add --protocol coco.")
+        reading.note("federated_truth", f"{message} For COCO's, add {Options.protocol('coco')}.")
     return sides, how
 
 
@@ -93,8 +95,8 @@ def explained_by(reading: Reading) -> Iterator[None]:
     try:
         yield
     except InputError as refusal:
-        causes = [note.message for note in reading.notes if note.code in (*PICTURE_NOTES, "shapes_compared")]
-        raise InputError(" ".join([refusal.message, *causes])) from None
+        causes = [note.text for note in reading.notes if note.code in (*PICTURE_NOTES, "shapes_compared")]
+        raise InputError(" ".join([unworded(refusal), *causes])) from None
 
 
 def read_sides(sources: Sources, how: Interpretation, reading: Reading) -> AnnotationPair:
@@ -102,7 +104,7 @@ def read_sides(sources: Sources, how: Interpretation, reading: Reading) -> Annot
     truth = in_box_format(sources.truth, how.truth_box_format, "truth", shape)
     pred = in_box_format(sources.pred, how.pred_box_format, "pred", shape)
     if sources.pred_score_column not in (None, "first", "last"):
-        raise InputError(f"--pred-score-column must be first or last, but is {sources.pred_score_column!r}.")
+        raise InputError(f"{Options.pred_score_column} must be first or last, but is {sources.pred_score_column!r}.")
     if is_by_image(truth) and is_by_image(pred) and sources.split is None:
         true_ids, pred_ids = paired_ids(truth, pred)
         true = memory.read(truth, true_ids or memory.places(truth), "truth", shape)
@@ -204,7 +206,7 @@ def detector_of(sides: AnnotationPair, sources: Sources, how: Interpretation, re
             dataset = assemble(truth, pred, joined, how)
         except InputError as refusal:
             mix_up = diagnosis.mix_up(None)
-            raise InputError(f"{refusal.message} {mix_up.message}" if mix_up else refusal.message) from None
+            raise InputError(f"{unworded(refusal)} {mix_up.message}" if mix_up else unworded(refusal)) from None
     if not has_ids and dataset.images.count == len(joined.images):
         dataset = replace(dataset, images=replace(dataset.images, ids=None))
     detector = Detector(dataset)
@@ -214,7 +216,7 @@ def detector_of(sides: AnnotationPair, sources: Sources, how: Interpretation, re
     if unread := [name for name in dataset.classes if name in truth.unread_classes]:
         raise InputError(
             f"{truth.name} marks some objects of {some(unread)} with a brush, which is not read, so to find them would "
-            "count as an error. Export the project as COCO, or drop those classes with --exclude."
+            f"count as an error. Export the project as COCO, or drop those classes with {Options.exclude}."
         )
     hints = [Note("likely_mix_up", mix_up.message)] if mix_up else []
     return detector.described_by(replace(dataset, notes=(*hints, *reading.notes, *dataset.notes)))

@@ -14,6 +14,7 @@ from hitmiss._core.messages import InputError, quoted, some
 from hitmiss._io import columns
 from hitmiss._io.annotations.annotations import Annotations, Image, converted, known_size
 from hitmiss._io.libraries.facts import FACTS, Facts, facts_of
+from hitmiss._options import Options
 
 KEYS = ("boxes", "labels", "scores", "area", "iscrowd", "difficult")
 # By shape: its key in an entry. Beyond boxes, that is also its field in `Annotations`.
@@ -54,7 +55,7 @@ def in_box_format(entries: Sequence[Any], box_format: str | None, name: str, sha
     def plain(place: int, entry: Any, facts: Facts) -> Any:
         stated, wanted = facts.box_format or box_format, box_format or "xyxy"
         if stated is None:
-            option = "--pred-box-format" if name == "pred" else "--truth-box-format"
+            option = Options.pred_box_format if name == "pred" else Options.truth_box_format
             raise InputError(
                 f"{name}[{place}] does not say in which order a box's four numbers are, and data sets differ. "
                 f"Name it with {option}: xywh, xyxy or cxcywh."
@@ -63,7 +64,7 @@ def in_box_format(entries: Sequence[Any], box_format: str | None, name: str, sha
             if shape != "rotated" and "boxes" in entry:
                 raise InputError(
                     f'{name}[{place}]: "boxes" has the format {stated.upper()}, which is not upright. '
-                    "Add --shape rotated."
+                    f"Add {Options.shape('rotated')}."
                 )
             return entry
         boxes = columns.as_array(entry["boxes"], f'"boxes" of {name}')
@@ -119,7 +120,7 @@ def shapes_in(entry: Mapping[str, Any], shape: str, place: str) -> Any:
     from hitmiss._io.annotations.memory_shapes import SHAPE_READERS
 
     if entry.get(SHAPE_KEYS[shape]) is None:
-        raise InputError(f'{place} has no "{SHAPE_KEYS[shape]}". Add them, or leave out --shape.')
+        raise InputError(f'{place} has no "{SHAPE_KEYS[shape]}". Add them, or leave out {Options.shape}.')
     return SHAPE_READERS[shape].compact(entry[SHAPE_KEYS[shape]], place)
 
 
@@ -185,7 +186,9 @@ class Batch:
                 self.boxes = []
         for place, array in enumerate(self.boxes):
             if array is None:
-                raise InputError(f'{name}[{place}] has no "boxes". Add them, or say what to compare with --shape.')
+                raise InputError(
+                    f'{name}[{place}] has no "boxes". Add them, or say what to compare with {Options.shape}.'
+                )
             if array.size and array.shape[1:] != (4,):
                 raise InputError(f'{name}[{place}]: "boxes" must have a row of four numbers for each box.')
         self.counts = [array.size // 4 for array in self.boxes] or list(map(len, self.shapes))

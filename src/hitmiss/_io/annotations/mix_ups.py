@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from hitmiss._core.arrays import Array, bin_counts
-from hitmiss._core.choices import BOX_FORMATS
 from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import recoded
 from hitmiss._core.messages import InputError, quoted, some
@@ -20,6 +19,9 @@ from hitmiss._io.annotations.assembly import assemble
 from hitmiss._io.annotations.class_join import declared_names, is_numbered
 from hitmiss._io.annotations.image_join import JoinedImages, by_record, find_by_name
 from hitmiss._io.annotations.interpretation import Interpretation
+from hitmiss._options import Options
+from hitmiss._options.option import flags_in
+from hitmiss._options.table import BOX_FORMATS
 from hitmiss._tasks.detection._matching import Relation
 from hitmiss._tasks.detection.dataset import stem
 from hitmiss._tasks.detection.detector import Detector
@@ -31,7 +33,7 @@ AGREEMENT, PAIRS_A_CLASS = 0.7, 5  # what it takes to say that one class stands 
 LEAST_GAIN_BY_NAME = 0.05  # boxes on a wrong image seldom match
 BEYOND_LUCK, FEWEST_IN_MEMORY = 30, 10  # hits
 FEWEST_SILENT, LOW_SCORE = 5, 0.1  # images with no prediction; and a score that nearly every image has a box above
-IF_MEANT = "If the classes are right as they are, add --class-offset 0."
+IF_MEANT = f"If the classes are right as they are, add {Options.class_offset(0)}."
 TIGHT = 0.7  # IoU
 SWAPPED = "The two look swapped: the truth comes first, then the predictions."
 
@@ -92,7 +94,7 @@ class Diagnosis:
                 if is_refused := detector is not None and not trial.is_stated and self.is_sure(tried, trial):
                     message += f" If not, add {trial.as_read}." if trial.as_read else ""
                 found = MixUp(message, is_refused)
-        if detector and (not found or "--class-offset" in found.message):
+        if detector and (not found or Options.class_offset.flag in flags_in(found.message)):
             return self.other_classes(detector, to_beat + LEAST_GAIN * bool(found)) or found or self.no_shared(detector)
         return found
 
@@ -147,11 +149,11 @@ class Diagnosis:
                 changed, is_stated = replace(how, class_offset=offset), how.class_offset is not None
                 yield Trial(
                     "the class numbers are off by one",
-                    f"--class-offset {offset}",
+                    f"{Options.class_offset(offset)}",
                     pred,
                     changed,
                     is_stated,
-                    "--class-offset 0",
+                    f"{Options.class_offset(0)}",
                 )
         if how.protocol.shape == "box":
             yield from self.unit_trials()
@@ -163,7 +165,9 @@ class Diagnosis:
         pred, how, states_format = self.pred, self.how, self.how.pred_box_format is not None
         true_format, pred_format = how.truth_box_format or self.truth.box_format, how.pred_box_format or pred.box_format
         others = {
-            x: (f"--pred-box-format {x}", replace(how, pred_box_format=x)) for x in BOX_FORMATS if x != pred_format
+            x: (f"{Options.pred_box_format(x)}", replace(how, pred_box_format=x))
+            for x in BOX_FORMATS
+            if x != pred_format
         }
         for other, (option, changed) in others.items():
             yield Trial(
@@ -172,22 +176,22 @@ class Diagnosis:
                 pred,
                 changed,
                 states_format,
-                f"--pred-box-format {pred_format}",
+                f"{Options.pred_box_format(pred_format)}",
             )
         for other in (other for other in BOX_FORMATS if other != true_format):
-            option, changed = f"--truth-box-format {other}", replace(how, truth_box_format=other)
+            option, changed = f"{Options.truth_box_format(other)}", replace(how, truth_box_format=other)
             yield Trial(
                 f"the true boxes are {other}",
                 option,
                 pred,
                 changed,
                 how.truth_box_format is not None,
-                f"--truth-box-format {true_format}",
+                f"{Options.truth_box_format(true_format)}",
             )
         if pred.score_column:
             moved, is_stated = with_other_score_column(pred), self.states_score_column
             mix_up = f"the score comes {'before' if moved.score_column == 'first' else 'after'} the box"
-            score_option, as_read = (f"--pred-score-column {each.score_column}" for each in (moved, pred))
+            score_option, as_read = (f"{Options.pred_score_column(each.score_column)}" for each in (moved, pred))
             yield Trial(mix_up, score_option, moved, how, is_stated, as_read)
             for other, (option, changed) in others.items():
                 both = f"{score_option} {option}"
@@ -197,12 +201,17 @@ class Diagnosis:
         pred, how, joined = self.pred, self.how, self.joined
         if how.pred_relative:
             changed = replace(how, pred_relative=False)
-            yield Trial("the predicted boxes are in pixels", "no --pred-relative", pred, changed, is_stated=True)
+            yield Trial(
+                "the predicted boxes are in pixels", f"no {Options.pred_relative}", pred, changed, is_stated=True
+            )
         elif not pred.relative:
             for unit in (100, 1000):  # percent, and the grid of some vision-language models
                 fractions = replace(pred, numbers=pred.numbers / unit, relative=True)
                 yield Trial(
-                    f"the predicted boxes run from 0 to {unit}", "fractions and --pred-relative", fractions, how
+                    f"the predicted boxes run from 0 to {unit}",
+                    f"fractions and {Options.pred_relative}",
+                    fractions,
+                    how,
                 )
             if joined.scales is not None:
                 scaled = replace(pred, numbers=pred.numbers * np.tile(joined.scales, 2)[joined.pred])
@@ -228,8 +237,8 @@ class Diagnosis:
         predicted_name, true_name = (quoted(detector.dataset.classes[label]) for label in moved[0])
         message = (
             f"It looks as if the two sides list their classes differently: what the predictions call {predicted_name} "
-            f"is {true_name} in the truth. With each side's own list (--names and --truth-names) or with --class-map, "
-            f"{agreeing / could_match(detector):.0%} of the boxes could match. {IF_MEANT}"
+            f"is {true_name} in the truth. With each side's own list ({Options.names} and {Options.truth_names}) or "
+            f"with {Options.class_map}, {agreeing / could_match(detector):.0%} of the boxes could match. {IF_MEANT}"
         )
         is_stated = self.how.class_offset is not None or bool(self.how.names and self.how.truth_names)
         return MixUp(message, not is_stated and (well_shown > 1 or self.no_shared(detector) is not None))
@@ -244,7 +253,9 @@ class Diagnosis:
         found, has_several = len(classes_in_one_place(detector)), min(len(true), len(predicted)) > 1
         if found < BEYOND_LUCK and not (self.from_files and (has_several or found >= FEWEST_HITS)):
             return None
-        message = f"No predicted class ({some(predicted)}) is a true one ({some(true)}). Join them with --class-map."
+        message = (
+            f"No predicted class ({some(predicted)}) is a true one ({some(true)}). Join them with {Options.class_map}."
+        )
         return MixUp(f"{message} {IF_MEANT}", is_refused=True)
 
     def refuse_one_split(self, detector: Detector) -> None:
@@ -256,7 +267,8 @@ class Diagnosis:
         if unseen := set(truth.splits.values()).difference(map(truth.splits.get, listed)):
             raise InputError(
                 f"{truth.name} holds the subsets {some(sorted(set(truth.splits.values())))}, and {self.pred.name} has "
-                f"nothing for {some(sorted(unseen))}. Name one with --split; or add --only-images all."
+                f"nothing for {some(sorted(unseen))}. "
+                f"Name one with {Options.split}; or add {Options.only_images('all')}."
             )
         if len(listed) > 0.8 * detector.size:
             return
@@ -276,7 +288,8 @@ class Diagnosis:
             raise InputError(
                 f"{self.pred.name} has nothing for {silent:,} of the {occupied:,} images with objects, which "
                 "is far more than the model's work on the others explains. If it ran on one split, list that with "
-                "--only-images, or add --only-images predicted. If it saw every image, add --only-images all."
+                f"{Options.only_images}, or add {Options.only_images('predicted')}. "
+                f"If it saw every image, add {Options.only_images('all')}."
             )
 
 

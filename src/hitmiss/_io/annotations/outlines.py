@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from hitmiss._core.messages import counted
 from hitmiss._io.files import Reading
+from hitmiss._options import Options
 
 Point = tuple[float, float]
 Corners = tuple[float, float, float, float]  # x1 y1 x2 y2
@@ -56,5 +57,5 @@ def note_upright_bounds(name: str, count: int, reading: Reading) -> None:
             "upright_bounds",
             f"{name} holds rotated boxes, polygons or masks ({counted(count, 'object')}). Each was scored by the "
             "upright bounding box around it, so two shapes that barely overlap may match. To compare the shapes, add "
-            "--shape mask or --shape rotated.",
+            f"{Options.shape('mask')} or {Options.shape('rotated')}.",
         )

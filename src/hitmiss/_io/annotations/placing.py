@@ -13,12 +13,13 @@ from hitmiss._io.annotations.annotations import LARGEST_FRACTION, Annotations
 from hitmiss._io.annotations.coco_shapes import require_sound
 from hitmiss._io.annotations.interpretation import Interpretation
 from hitmiss._io.annotations.skeletons import skeleton_of
+from hitmiss._options import Options
 from hitmiss._tasks.detection.geometry.faults import Fault, first_fault
 from hitmiss._tasks.detection.geometry.keypoints import AREA_OF_BOX, Keypoints, Skeleton
 from hitmiss._tasks.detection.geometry.masks import Masks, MaskStore
 from hitmiss._tasks.detection.geometry.rotated import Quadrilaterals
 
-ASK_FOR_SIZES = "Name the folder of pictures with --images."
+ASK_FOR_SIZES = f"Name the folder of pictures with {Options.images}."
 
 
 class ListedSide(NamedTuple):
@@ -32,7 +33,9 @@ class ListedSide(NamedTuple):
 
     def stated(self, shapes: object, what: str) -> None:
         if shapes is None and len(self.boxes):
-            raise InputError(f"{self.listing.name} holds no {what}. Give a file that does, or leave out --shape.")
+            raise InputError(
+                f"{self.listing.name} holds no {what}. Give a file that does, or leave out {Options.shape}."
+            )
 
     def require_units_of_boxes(self, points: Array, what: str) -> None:
         """The boxes alone decide whether a side is scaled, so fractions beside pixels would pass for pixels."""
@@ -142,7 +145,7 @@ def keypoints_in_pixels(side: ListedSide, count: int, sizes: Array) -> Array:
     if length not in (2 * count, 3 * count) or (stated.ndim == 3 and stated.shape[1] != count):
         raise InputError(
             f"{side.listing.locate(0)}: the keypoints are {length} numbers, but there should be {count} points of "
-            "2 or 3 numbers each. Give both sides the same keypoints, and a sigma for each with --sigmas."
+            f"2 or 3 numbers each. Give both sides the same keypoints, and a sigma for each with {Options.sigmas}."
         )
     numbers = stated.reshape(rows, count, -1)
     side.require_units_of_boxes(numbers[..., :2], "keypoints")

@@ -7,6 +7,7 @@ from hitmiss._core.messages import InputError, Note, counted
 from hitmiss._io.annotations.annotations import Annotations
 from hitmiss._io.annotations.interpretation import Interpretation
 from hitmiss._io.keypoint_facts import KeypointFacts
+from hitmiss._options import Options
 from hitmiss._tasks.detection.geometry.keypoints import COCO_SKELETON, Skeleton
 
 COCO_POINTS = len(COCO_SKELETON.sigmas)
@@ -24,12 +25,12 @@ def skeleton_of(truth: Annotations, pred: Annotations, how: Interpretation) -> t
     if len(sigmas) != count:
         raise InputError(
             f"Each object has {counted(count, 'keypoint')}, but there are {counted(len(sigmas), 'sigma')}. "
-            f"Give one for each point with --sigmas; Ultralytics takes 1/{count} = {1 / count:.4g} for all."
+            f"Give one for each point with {Options.sigmas}; Ultralytics takes 1/{count} = {1 / count:.4g} for all."
         )
     notes = []
     if not (how.sigmas or facts.sigmas or is_coco):
         message = "COCO's sigmas for a person were used, as the data set states none for its 17 keypoints."
-        notes.append(Note("coco_sigmas", f"{message} Give its own with --sigmas."))
+        notes.append(Note("coco_sigmas", f"{message} Give its own with {Options.sigmas}."))
     limbs = tuple(limb for limb in facts.limbs if min(limb) >= 0 and max(limb) < count)
     if is_coco and not how.sigmas:
         names, limbs = names or COCO_SKELETON.names, limbs or COCO_SKELETON.limbs

@@ -16,6 +16,7 @@ from hitmiss._io.annotations.label_lines import LabelLines, read_lines
 from hitmiss._io.files import BYTE_ORDER_MARKS, Content, PathLike, Reading, files_under, read_bytes, shown
 from hitmiss._io.json_text import require_shallow
 from hitmiss._io.pictures import is_picture
+from hitmiss._options import Options
 
 Parsed = TypeVar("Parsed")
 
@@ -62,7 +63,8 @@ class Source:
             present = {name[-4:].lower() for name in names} & {".xml", ".txt"}
             if len(present) > 1:
                 raise InputError(
-                    f"{self.name} holds both .xml and .txt files. Choose with --truth-format or --pred-format."
+                    f"{self.name} holds both .xml and .txt files. "
+                    f"Choose with {Options.truth_format} or {Options.pred_format}."
                 )
             if present:
                 return present.pop()
@@ -107,7 +109,7 @@ class Source:
         held = some(sorted(name for name in os.listdir(self.path) if not name.startswith(".")))
         remedy = "Name the folder or the file that has them."
         if self.holds_only_images:
-            remedy += " If these are maps with a number for each object, add --shape mask."
+            remedy += f" If these are maps with a number for each object, add {Options.shape('mask')}."
         return InputError(f"{self.name} holds no label files, only {held}. {remedy}")
 
     @property
@@ -129,7 +131,7 @@ class Source:
             return False
         if FOUR_NUMBERS.search(head_of(read_bytes(Path(self.path, name), limits.LABEL_FILE_BYTES))):
             return False
-        remedy = "If it names the classes, give it as --names."
+        remedy = f"If it names the classes, give it as {Options.names}."
         self.reading.note("name_list_skipped", f"{name} holds no boxes and was skipped. {remedy}")
         return True
 

@@ -9,6 +9,7 @@ from hitmiss._core.messages import InputError, Note, counted, some
 from hitmiss._io.annotations.annotations import LARGEST_FRACTION, Annotations
 from hitmiss._io.annotations.image_join import JoinedImages
 from hitmiss._io.annotations.interpretation import Interpretation
+from hitmiss._options import Options
 
 
 class Scaled(NamedTuple):
@@ -21,8 +22,8 @@ class Scaled(NamedTuple):
 
 
 def on_one_scale(truth: Annotations, pred: Annotations, joined: JoinedImages, how: Interpretation) -> Scaled:
-    true_boxes = truth.xywh(how.truth_box_format, "--truth-box-format")
-    boxes = pred.xywh(how.pred_box_format, "--pred-box-format")
+    true_boxes = truth.xywh(how.truth_box_format, Options.truth_box_format)
+    boxes = pred.xywh(how.pred_box_format, Options.pred_box_format)
     sizes = np.array([image.size or (np.nan, np.nan) for image in joined.images], float).reshape(-1, 2)
     for listing, image in ((truth, joined.truth), (pred, joined.pred)):
         if listing.masks:  # RLE states the size of its image
@@ -33,7 +34,7 @@ def on_one_scale(truth: Annotations, pred: Annotations, joined: JoinedImages, ho
         if truth.relative or not truth_relative:
             raise InputError(
                 f"Every number in the boxes of {pred.name} lies between 0 and 1, like fractions of the picture's "
-                "size. If they are, add --pred-relative."
+                f"size. If they are, add {Options.pred_relative}."
             )
         pred_relative = True  # neither side says so, but both are alike
     if not (truth_relative or pred_relative):
@@ -46,7 +47,7 @@ def on_one_scale(truth: Annotations, pred: Annotations, joined: JoinedImages, ho
         raise InputError(
             f"The boxes of {fractions.name} are fractions of the picture and those of {pixels.name} are pixels, but "
             f"nothing gives the size of {counted(len(stuck), 'image')} ({some(joined.images[k].id for k in stuck)}). "
-            "Name the folder of pictures with --images."
+            f"Name the folder of pictures with {Options.images}."
         )
     # Overlap does not depend on scale, so 1 serves as the size wherever fractions do not meet pixels.
     sizes[unsized & ((has_truth & truth_relative) | (has_pred & pred_relative))] = 1

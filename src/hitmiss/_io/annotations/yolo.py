@@ -16,6 +16,7 @@ from hitmiss._io.annotations.outlines import FEWEST_IN_POLYGON, note_upright_bou
 from hitmiss._io.annotations.source import Source
 from hitmiss._io.annotations.text_files import are_scored, of_label_files
 from hitmiss._io.annotations.yolo_keypoints import could_be_track_ids, keypoint_counts
+from hitmiss._options import Options
 
 
 def read(source: Source) -> Annotations:
@@ -52,9 +53,9 @@ def of_lines(lines: LabelLines, files: Mapping[Image, Path], source: Source) -> 
         outlined=outlined((ends - keypoints - first)[polygons]) if 0 < len(polygons) == len(boxes) else None,
     )
     if (large := (boxes > LARGEST_FRACTION).any(axis=1)).any():
-        remedy = "For pixels, use --truth-format text or --pred-format text."
+        remedy = f"For pixels, use {Options.truth_format('text')} or {Options.pred_format('text')}."
         if len(polygons):
-            remedy += " For keypoints, give a data.yaml with their kpt_shape as --names."
+            remedy += f" For keypoints, give a data.yaml with their kpt_shape as {Options.names}."
         raise found.refuse(large, "YOLO boxes are fractions of the picture, but this one is far above 1", remedy)
     if source.shape == "box" or not len(found):
         return found

@@ -6,6 +6,7 @@ from hitmiss._core.arrays import Array
 from hitmiss._core.messages import counted
 from hitmiss._io.annotations.label_lines import LabelLines
 from hitmiss._io.annotations.source import Source
+from hitmiss._options import Options
 
 SAMPLE = 1000  # rows
 SLACK = 0.05  # of a box's side or the picture's
@@ -24,7 +25,7 @@ def keypoint_counts(lines: LabelLines, source: Source) -> Array:
     if source.keypoint_numbers and (fits := has_room_for(source.keypoint_numbers, lines)).any():
         if is_box:
             message = f"The rows of {source.name} hold keypoints, but only their bounding boxes were compared."
-            source.reading.note("boxes_only", f"{message} To compare the keypoints, add --shape keypoints.")
+            source.reading.note("boxes_only", f"{message} To compare the keypoints, add {Options.shape('keypoints')}.")
         return np.where(fits, source.keypoint_numbers, 0)
     if source.shape == "keypoints" and not (source.keypoint_numbers or source.is_prediction):
         return lines.counts - 4
@@ -34,8 +35,8 @@ def keypoint_counts(lines: LabelLines, source: Source) -> Array:
             source.reading.note(
                 "read_as_keypoints",
                 f"Each row of {source.name} was read as a bounding box and {counted(points, 'keypoint')}, not as a "
-                "polygon. Only the boxes were compared; to compare the keypoints, add --shape keypoints. "
-                "A data.yaml with kpt_shape, given as --names, settles this.",
+                f"polygon. Only the boxes were compared; to compare the keypoints, add {Options.shape('keypoints')}. "
+                f"A data.yaml with kpt_shape, given as {Options.names}, settles this.",
             )
         return np.full_like(lines.counts, points * each)
     return np.zeros_like(lines.counts)

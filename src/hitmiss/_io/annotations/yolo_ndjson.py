@@ -14,6 +14,7 @@ from hitmiss._io.annotations.outlines import FEWEST_IN_POLYGON, points_of
 from hitmiss._io.annotations.source import Source, typed_json
 from hitmiss._io.keypoint_facts import KeypointFacts
 from hitmiss._io.side_files import names_by_number
+from hitmiss._options import Options
 
 TITLE = "Ultralytics NDJSON"
 
@@ -41,7 +42,7 @@ def read(source: Source) -> Annotations:
     if source.wanted_split not in splits:
         raise InputError(
             f"{source.name} has no split {quoted(source.wanted_split)}. "
-            f"{suggest(source.wanted_split, splits)} Name one with --split."
+            f"{suggest(source.wanted_split, splits)} Name one with {Options.split}."
         )
     found = Collector(source, relative=True)
     for record in records:

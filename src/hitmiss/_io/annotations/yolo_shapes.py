@@ -9,6 +9,7 @@ from hitmiss._core.arrays import Array
 from hitmiss._io.annotations.annotations import Annotations
 from hitmiss._io.annotations.label_lines import LabelLines
 from hitmiss._io.annotations.outlines import FEWEST_IN_POLYGON
+from hitmiss._options import Options
 from hitmiss._tasks.detection.geometry.masks import MaskStore, starts_of
 
 
@@ -30,7 +31,9 @@ class Rows(NamedTuple):
 
 def with_masks(found: Annotations, rows: Rows) -> Annotations:
     if (bad := (rows.lengths < FEWEST_IN_POLYGON) | (rows.keypoints > 0)).any():
-        raise rows.lines.refuse(bad, "the row holds no polygon", "Give it three corners or more, or leave out --shape.")
+        raise rows.lines.refuse(
+            bad, "the row holds no polygon", f"Give it three corners or more, or leave out {Options.shape}."
+        )
     count = len(found)
     store = MaskStore(
         sizes=np.ones((count, 2), np.int32),
@@ -45,7 +48,7 @@ def with_masks(found: Annotations, rows: Rows) -> Annotations:
 
 def with_keypoints(found: Annotations, rows: Rows) -> Annotations:
     if (bad := (rows.keypoints == 0) | (rows.lengths != 4 + rows.keypoints.max())).any():
-        remedy = "Give every row all the points, and a data.yaml with their kpt_shape as --names."
+        remedy = f"Give every row all the points, and a data.yaml with their kpt_shape as {Options.names}."
         raise rows.lines.refuse(bad, "the row is not a bounding box and its keypoints", remedy)
     numbers = rows.coordinates(skipping=4).reshape(len(found), -1)
     return replace(found, keypoints=numbers, keypoint_numbers=numbers.shape[1])
@@ -53,7 +56,7 @@ def with_keypoints(found: Annotations, rows: Rows) -> Annotations:
 
 def with_corners(found: Annotations, rows: Rows) -> Annotations:
     if (bad := (rows.lengths != 8) | (rows.keypoints > 0)).any():
-        remedy = "Write eight coordinates; or, for polygons, use --shape mask."
+        remedy = f"Write eight coordinates; or, for polygons, use {Options.shape('mask')}."
         raise rows.lines.refuse(bad, "the row is not the four corners of a rotated box", remedy)
     corners = rows.coordinates().reshape(-1, 4, 2)
     return replace(found, corners=corners, has_boxes=False, sized_by_shape=np.ones(len(found), bool))

@@ -17,10 +17,11 @@ from hitmiss._io.files import PathLike, Reading, files_under
 from hitmiss._io.keypoint_facts import facts_of_yaml
 from hitmiss._io.pictures import is_picture, list_pictures
 from hitmiss._io.side_files import checked_names, keypoint_numbers, names_by_number, read_list, yaml_document
+from hitmiss._options import Options
 
 USUAL_SPLITS = ("train", "val", "test")
 VALIDATION = ("val", "validation", "valid")
-WITHOUT_YAML = "Or give the folder of label files, and this file as --names."
+WITHOUT_YAML = f"Or give the folder of label files, and this file as {Options.names}."
 
 
 def read(source: Source) -> Annotations:
@@ -64,7 +65,7 @@ def split_entries(document: Mapping[str, Any], source: Source) -> list[str]:
     entries = value if isinstance(value, list) else [value]
     if not all(isinstance(entry, str) for entry in entries):
         present = [key for key in USUAL_SPLITS if document.get(key) and key != split]
-        remedy = f"Name one of {some(present)} with --split." if present else f"Add `{split}: images/{split}`."
+        remedy = f"Name one of {some(present)} with {Options.split}." if present else f"Add `{split}: images/{split}`."
         raise InputError(f"{source.name} gives no pictures for the split {quoted(split)}. {remedy} {WITHOUT_YAML}")
     return [str(entry).replace("\\", "/") for entry in entries]
 

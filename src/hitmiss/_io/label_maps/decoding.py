@@ -15,6 +15,7 @@ from hitmiss._io.columns import as_array
 from hitmiss._io.files import PathLike, is_path, read_bytes
 from hitmiss._io.label_maps.plain_png import plain_png
 from hitmiss._io.pictures import UnreadablePicture, opened
+from hitmiss._options import Options
 from hitmiss._tasks.segmentation.legend import FIRST_COLOUR, WHITE
 
 if TYPE_CHECKING:
@@ -183,7 +184,8 @@ def pixels_of(image: "Image", name: str, as_colours: bool) -> LabelMap:
     if (values != values[..., :1]).any():
         raise InputError(
             f"{name} is a colour image with no colour table, so its classes are unknown. Save it with a palette or in "
-            'grey; or give --names a class for each colour, as a CSV of name,r,g,b or the JSON {"#804080": "road"}.'
+            f"grey; or give {Options.names} a class for each colour, "
+            'as a CSV of name,r,g,b or the JSON {"#804080": "road"}.'
         )
     return LabelMap(values[..., 0], palette)
 

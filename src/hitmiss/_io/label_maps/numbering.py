@@ -12,6 +12,7 @@ from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import WHOLE_NUMBER, class_name
 from hitmiss._core.messages import InputError, quoted
 from hitmiss._io.label_maps.decoding import colour_values
+from hitmiss._options import Options, Subject
 from hitmiss._tasks.segmentation.legend import FIRST_COLOUR, WHITE, Legend, value_text
 
 COLOUR = re.compile(r"#[0-9a-f]{6}", re.I)
@@ -48,16 +49,20 @@ class Numbering:
         if isinstance(ignore, str):
             ignore = ignore.split(",")
         listed = [] if ignore is None else np.ravel(list(ignore) if isinstance(ignore, set) else ignore).tolist()
-        ignored = tuple(sorted({pixel_value(value, "--ignore") for value in listed}))
-        known = {pixel_value(key, "--names"): name for key, name in names.items()}
+        ignored = tuple(sorted({pixel_value(value, Options.ignore) for value in listed}))
+        known = {pixel_value(key, Options.names): name for key, name in names.items()}
         legend = Legend(known, ignored, finds_void=ignore is None or bool(ignored))
         if offset and legend.has_colours:
-            raise InputError("--class-offset moves class numbers, but --names gives colours. Leave it out.")
+            raise InputError(
+                f"{Options.class_offset} moves class numbers, but {Options.names} gives colours. Leave it out."
+            )
         if not truth_names:
             return cls(legend, offset)
-        true = {pixel_value(key, "--truth-names"): name for key, name in truth_names.items()}
+        true = {pixel_value(key, Options.truth_names): name for key, name in truth_names.items()}
         if not known:  # then its names are the model's numbers
-            values = {name: pixel_value(name, "Without --names, --truth-names") for name in true.values()}
+            values = {
+                name: pixel_value(name, f"Without {Options.names}, {Options.truth_names}") for name in true.values()
+            }
         else:
             lacking = [name for value, name in true.items() if value not in ignored and name not in known.values()]
             spare = max((value for value in known if value < FIRST_COLOUR), default=0) + 256
@@ -77,25 +82,25 @@ class Numbering:
 
     def true_values(self, stored: Stored, by_grey: bool) -> Array:
         if self.of_truth is None:
-            return shown_values(stored, self.legend.names, self.legend.ignore, by_grey, "--names")
-        values = shown_values(stored, self.of_truth, (), by_grey, "--truth-names").tolist()
+            return shown_values(stored, self.legend.names, self.legend.ignore, by_grey, Options.names)
+        values = shown_values(stored, self.of_truth, (), by_grey, Options.truth_names).tolist()
         if unnamed := [value for value in values if value not in self.of_truth]:
             if stored.has_grey_palette:  # which of index and grey is the class may not be settled yet
                 return np.array([self.of_truth.get(value, value) for value in values])
             raise InputError(
-                f"{stored.name} holds the value {unnamed[0]}, which --truth-names lacks. Name it there, or add it to "
-                "--ignore."
+                f"{stored.name} holds the value {unnamed[0]}, which {Options.truth_names} lacks. "
+                f"Name it there, or add it to {Options.ignore}."
             )
         return np.array([self.of_truth[value] for value in values])
 
     def predicted_values(self, stored: Stored, by_grey: bool) -> Array:
-        values = shown_values(stored, self.legend.names, self.legend.ignore, by_grey, "--names")
+        values = shown_values(stored, self.legend.names, self.legend.ignore, by_grey, Options.names)
         if not self.offset:
             return values
         return np.where((values == WHITE) & (WHITE in self.legend.ignore), values, values + self.offset)
 
 
-def pixel_value(given: object, option: str) -> int:
+def pixel_value(given: object, option: Subject) -> int:
     text = class_name(given)
     if COLOUR.fullmatch(text):
         return FIRST_COLOUR + int(text[1:], 16)
@@ -104,7 +109,7 @@ def pixel_value(given: object, option: str) -> int:
     return int(text)
 
 
-def shown_values(stored: Stored, named: Iterable[int], ignored: Sequence[int], by_grey: bool, option: str) -> Array:
+def shown_values(stored: Stored, named: Iterable[int], ignored: Sequence[int], by_grey: bool, option: Subject) -> Array:
     """With a table of colours, each value's colour. A map of plain numbers then counts the table's rows."""
     values, known = stored.values.astype(np.int64), [*named, *ignored]
     if not (table := [value for value in named if value >= FIRST_COLOUR]):

@@ -15,6 +15,7 @@ from hitmiss._io.columns import as_array, text_of
 from hitmiss._io.files import PathLike, Reading, files_under, is_glob, is_path
 from hitmiss._io.label_maps.decoding import NIFTI_SUFFIXES, read_npy
 from hitmiss._io.names import NameIndex
+from hitmiss._options import Options
 
 SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".bmp", ".gif", ".pgm", *NIFTI_SUFFIXES)
 JPEG_SUFFIXES = (".jpg", ".jpeg")
@@ -41,7 +42,7 @@ def pairs_of(truth: Any, pred: Any, only: Sequence[str] | str | None, reading: R
             "or two files, lists or arrays, which pair up by position."
         )
     if only is not None:
-        raise InputError("--only-images goes by name. Give two folders, or two dicts.")
+        raise InputError(f"{Options.only_images} goes by name. Give two folders, or two dicts.")
     pairs = by_position(truths, preds)
     return list(pairs) if isinstance(truths, list) and isinstance(preds, list) else pairs
 
@@ -127,7 +128,7 @@ def by_name(
     if lacking := [name for name in names if name not in preds]:
         raise InputError(
             f"There is no prediction for {len(lacking):,} of {counted(len(names), 'image')} ({some(lacking)}). "
-            "Add theirs, or leave them out with --only-images predicted."
+            f"Add theirs, or leave them out with {Options.only_images('predicted')}."
         )
     if only in (None, "predicted") and (extra := [name for name in preds if name not in truths]):
         message = f"The truth has no label map for {counted(len(extra), 'prediction')} ({some(extra)})"
@@ -138,7 +139,9 @@ def by_name(
 def listed_among(listed: Sequence[str], names: list[str]) -> list[str]:
     places = NameIndex(f"{name}.png" for name in names).find_all(listed)  # a name may hold dots of its own
     if unknown := [name for name, place in zip(listed, places, strict=True) if place < 0]:
-        raise InputError(f"--only-images lists {some(unknown)}, which the truth lacks. List one file name a line.")
+        raise InputError(
+            f"{Options.only_images} lists {some(unknown)}, which the truth lacks. List one file name a line."
+        )
     return [names[place] for place in sorted(set(places))]
 
 

@@ -17,6 +17,7 @@ from hitmiss._io.files import is_path
 from hitmiss._io.label_maps.decoding import label_map_of
 from hitmiss._io.label_maps.numbering import Numbering, Stored, palette_conflict
 from hitmiss._io.label_maps.pairing import MapPair
+from hitmiss._options import Options
 from hitmiss._tasks.segmentation.counting import Cells, count_cells
 from hitmiss._tasks.segmentation.label_maps import WORST_IMAGES, KeptPreview, LabelMaps, of_worst
 from hitmiss._tasks.segmentation.legend import FIRST_COLOUR
@@ -84,7 +85,7 @@ def are_greys_the_classes(images: Sequence[CountedPair], numbering: Numbering) -
     in_colour = [stored for stored in maps if not stored.has_grey_palette]
     if not (numbering.legend.names or numbering.is_stated) and (conflict := palette_conflict(in_colour)):
         raise InputError(
-            f"The palettes differ: {conflict}. Say which is the class with --names: by colour, as in "
+            f"The palettes differ: {conflict}. Say which is the class with {Options.names}: by colour, as in "
             '{"#804080": "road"}, or by index.'
         )
     if len(in_colour) == len(maps):
@@ -134,7 +135,7 @@ class PixelCounter:
             raise InputError(
                 f"{name} has soft edges: {len(distinct) - 2} greys between {distinct[0]} and {distinct[-1]}, as "
                 "smoothing, interpolation or JPEG leaves them. Apply a threshold to the masks; or, if every value is "
-                "a class, name them all with --names."
+                f"a class, name them all with {Options.names}."
             )
         return Stored(name, distinct, palette)
 

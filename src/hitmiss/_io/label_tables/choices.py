@@ -1,10 +1,10 @@
 """The columns that the user names, and those that are looked for otherwise."""
 
-from dataclasses import fields
-
 from hitmiss._core.immutable import immutable
 from hitmiss._io.label_arrays import SCORE_PREFIX
 from hitmiss._io.tables import Expected, header_key
+from hitmiss._options import Options
+from hitmiss._options.table import COLUMN_KEYS
 
 # The default name comes first, then its synonyms.
 TRUTH = ("truth", "y_true", "label", "labels", "actual", "target", "true", "true_label", "ground_truth", "gt", "gold")
@@ -33,6 +33,11 @@ class Choices:
     label_separator: str | None = None
     drop_missing: bool = False
 
+    @classmethod
+    def of(cls, options: Options) -> "Choices":
+        named = {key: options[option] for key, option in COLUMN_KEYS.items()}
+        return cls(**named, drop_missing=options.drop_missing)
+
     @property
     def taken(self) -> list[str]:
         """A column that is named for one purpose is no default for another."""
@@ -60,6 +65,3 @@ class Choices:
             is_label=lambda name: header_key(name) in labels,
             labels_may_be_empty=bool(self.label_separator),
         )
-
-
-COLUMN_OPTIONS = tuple(field.name for field in fields(Choices) if field.name != "drop_missing")

@@ -10,6 +10,7 @@ from hitmiss._core.messages import InputError, counted, quoted, some
 from hitmiss._io.files import Reading
 from hitmiss._io.label_tables.choices import Choices
 from hitmiss._io.tables import Table
+from hitmiss._options import Options
 
 USUAL_IDS = ("id", "image", "file", "filename")
 
@@ -25,7 +26,8 @@ def with_headings(truths: Table, results: Table, choices: Choices, reading: Read
     if headings == ("0", "0") and "0" in labels:
         raise InputError(
             f"{truths.name} and {results.name} both start with 0, which may be a label, or pandas' heading of a column "
-            "with no name. If it is a label, add the headings truth and pred. If not, add --truth 0 and --pred 0."
+            "with no name. If it is a label, add the headings truth and pred. "
+            f"If not, add {Options.truth_column(0)} and {Options.pred_column(0)}."
         )
     if headings == ("0", "0"):
         return truths, results
@@ -72,7 +74,7 @@ def require_same_order(truths: Table, results: Table, choices: Choices) -> None:
     if len(truths) != len(results):
         raise InputError(
             f"{truths.name} has {counted(len(truths), 'row')}, but {results.name} has {len(results):,}. "
-            "Give both the same items, and join them with --id."
+            f"Give both the same items, and join them with {Options.ids}."
         )
     expected = choices.expected()
     for name in truths.header:
@@ -84,7 +86,7 @@ def require_same_order(truths: Table, results: Table, choices: Choices) -> None:
         first, second = (series.cast(pl.String).str.strip_chars() for series in (first, second))
         if not first.equals(second) and are_ids(name, first, second):
             name = name or "index"
-            remedy = f"Join them with --id {quoted(name)}."
+            remedy = f"Join them with {Options.ids(quoted(name))}."
             raise InputError(f"The {quoted(name)} columns of the two files differ, row by row. {remedy}")
 
 

@@ -9,6 +9,7 @@ from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, quoted
 from hitmiss._io import columns, printed
 from hitmiss._io.tables import Table
+from hitmiss._options import Options
 
 
 def single_labels(table: Table, name: str, classes: Sequence[str] | None, known: Sequence[str] = ()) -> Labels:
@@ -33,10 +34,12 @@ def single_labels(table: Table, name: str, classes: Sequence[str] | None, known:
     is_one_hot = np.array([sorted(numbers_in(row)) == [*np.zeros(max(lengths[0] - 1, 0)), 1] for row in rows])
     if not is_one_hot.all():
         bad = ~is_one_hot if is_one_hot.any() else lengths != 1
-        remedy = "For several labels an item, use --multilabel; for a score for each class, --score."
+        remedy = f"For several labels an item, use {Options.multilabel}; for a score for each class, {Options.scores}."
         raise origin.refuse(bad[codes], "the list is neither one label nor a one-hot row", remedy)
     if classes is not None and len(classes) != lengths[0]:
-        raise InputError(f"--classes names {len(classes)} classes, but the rows of {quoted(name)} have {lengths[0]}.")
+        raise InputError(
+            f"{Options.classes} names {len(classes)} classes, but the rows of {quoted(name)} have {lengths[0]}."
+        )
     places = Labels.of_integers(np.array([numbers_in(row).argmax() for row in rows])[codes])
     return places if classes is None else places.renamed(lambda place: classes[int(place)])
 

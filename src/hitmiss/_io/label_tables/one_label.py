@@ -11,6 +11,7 @@ from hitmiss._io.label_tables.choices import SCORE
 from hitmiss._io.label_tables.listed_labels import holds_scores, single_labels
 from hitmiss._io.label_tables.pipelines import label_and_score, pipeline_answers, spare_label_column
 from hitmiss._io.label_tables.sides import ClassColumns, Sides
+from hitmiss._options import Options
 from hitmiss._tasks.classification.by_class import ByClass
 from hitmiss._tasks.classification.predictions import Rules
 
@@ -18,7 +19,9 @@ from hitmiss._tasks.classification.predictions import Rules
 def one_label(sides: Sides, rules: Rules, wanted: ClassFilter) -> dict[str, Any]:
     choices = sides.choices
     if choices.truth_prefix or choices.pred_prefix or choices.label_separator:
-        raise InputError("--truth-prefix, --pred-prefix and --label-separator need --multilabel.")
+        raise InputError(
+            f"{Options.truth_prefix}, {Options.pred_prefix} and {Options.label_separator} need {Options.multilabel}."
+        )
     answers = pipeline_answers(sides, multilabel=False)
     truth_name = sides.truth_column()
     truth = single_labels(sides.truths, truth_name, rules.classes)
@@ -48,8 +51,8 @@ def one_label(sides: Sides, rules: Rules, wanted: ClassFilter) -> dict[str, Any]
     if pred is None and scores is None:
         raise InputError(
             f"{sides.results.name} has no column of predictions or scores. Name one of "
-            f"{some(sides.unused(sides.results) or sides.results.names, 12)} with --pred or --score, "
-            "or use --score-prefix."
+            f"{some(sides.unused(sides.results) or sides.results.names, 12)} with {Options.pred_column} or "
+            f"{Options.scores}, or use {Options.score_prefix}."
         )
     if pred is None and isinstance(scores, np.ndarray) and not rules.logits:
         return {"truth": truth, **label_and_score(sides, truth_name, truth, scores, wanted)}
@@ -82,7 +85,7 @@ def default_scores(sides: Sides, may_be_confidence: bool) -> Array | ByClass | N
     if not (name := sides.find(sides.results, SCORE)):
         return None
     if may_be_confidence and not sides.results.holds_vectors(name):
-        remedy = "If it is the predicted class's score, name it with --confidence."
+        remedy = f"If it is the predicted class's score, name it with {Options.confidences}."
         sides.reading.note("score_unused", f"The column {quoted(name)} was not used. {remedy}")
         return None
     return sides.scores_in(name)

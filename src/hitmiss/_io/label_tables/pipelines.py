@@ -15,6 +15,7 @@ from hitmiss._io.label_scores import Answers, is_answer
 from hitmiss._io.label_tables.choices import PRED, SCORE, keys
 from hitmiss._io.label_tables.sides import Sides
 from hitmiss._io.tables import Table, header_key
+from hitmiss._options import Options
 
 ANSWER_COLUMN = re.compile("|".join((*PRED, *SCORE, "predicted_.+_probs")))
 
@@ -111,8 +112,8 @@ def label_and_score(sides: Sides, truth_name: str, truth: Labels, scores: Array,
         if are_confidences and class_count == 2:
             raise InputError(
                 f"In {table.name}, {quoted(name)} equals the truth, and no score is below 0.5. If it is the predicted "
-                "class and the score is its own, name the score's column with --confidence. If the score is the "
-                "positive class's, name it with --score."
+                f"class and the score is its own, name the score's column with {Options.confidences}. If the score is "
+                f"the positive class's, name it with {Options.scores}."
             )
         return {"scores": scores}
     if not shares_classes and (not sides.are_apart or (says_nothing_new(given, true) and not are_confidences)):
@@ -121,7 +122,7 @@ def label_and_score(sides: Sides, truth_name: str, truth: Labels, scores: Array,
     sides.used.append(name)
     whose = "the predicted class's" if are_confidences else "the positive class's"
     message = f"In {table.name}, {quoted(name)} was read as the prediction, and the score as {whose}."
-    remedy = "To say otherwise, name the score's column with --score or --confidence."
+    remedy = f"To say otherwise, name the score's column with {Options.scores} or {Options.confidences}."
     sides.reading.note("label_is_prediction", f"{message} {remedy}")
     return {"pred": labels, "confidences" if are_confidences else "scores": scores}
 

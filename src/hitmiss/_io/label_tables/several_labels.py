@@ -11,6 +11,7 @@ from hitmiss._io.label_tables.choices import SCORE, TRUTH
 from hitmiss._io.label_tables.pipelines import pipeline_answers
 from hitmiss._io.label_tables.sides import Sides
 from hitmiss._io.tables import Table
+from hitmiss._options import Options
 from hitmiss._tasks.classification.by_class import ByClass
 
 
@@ -31,7 +32,10 @@ def several_labels(sides: Sides) -> dict[str, Any]:
         pred = sides.by_class(sides.prefixed(results, choices.pred_prefix, required=True), results.flags)
     scores = answers["scores"] if answers else class_scores(sides, truth)
     if pred is None and scores is None:
-        raise InputError(f"{results.name} has no predictions. Name them with --pred, --pred-prefix or --score-prefix.")
+        raise InputError(
+            f"{results.name} has no predictions. "
+            f"Name them with {Options.pred_column}, {Options.pred_prefix} or {Options.score_prefix}."
+        )
     if choices.truth_prefix is not None:
         require_same_classes(truth, pred, scores)
     return {"truth": truth, "pred": pred, "scores": scores}
@@ -70,7 +74,8 @@ def listed(table: Table, name: str, separator: str | None) -> ByClass:
         return from_lists(list(map(printed.elements, cells.names)))[cells.codes]
     if not separator:
         raise InputError(
-            f"Say what parts the labels in column {quoted(name)} with --label-separator, or use --truth-prefix."
+            f"Say what parts the labels in column {quoted(name)} with {Options.label_separator}, "
+            f"or use {Options.truth_prefix}."
         )
     return from_sets([cell.split(separator) for cell in cells.names], len(cells))[cells.codes]
 
@@ -82,9 +87,13 @@ def shared_columns(sides: Sides) -> dict[str, Any]:
     offered = {name.casefold(): column for name, column in sides.prefixed(results, prefix).items()}
     true = {name: column for name, column in sides.prefixed(truths, "").items() if name.casefold() in offered}
     if not true:
-        raise InputError("The two files share no column. Head each class's column alike, or use --label-separator.")
+        raise InputError(
+            f"The two files share no column. Head each class's column alike, or use {Options.label_separator}."
+        )
     if ids := [column for name, column in true.items() if name.casefold() == "id"]:
-        raise InputError(f"Both files have a column {quoted(ids[0])}. Join them on it with --id {quoted(ids[0])}.")
+        raise InputError(
+            f"Both files have a column {quoted(ids[0])}. Join them on it with {Options.ids(quoted(ids[0]))}."
+        )
     truth, given = sides.by_class(true, truths.flags), {name: offered[name.casefold()] for name in true}
     if left_out := sides.unused(truths):
         sides.reading.note("unshared_columns", f"Only {truths.name} has {some(left_out)}, so these are not classes.")

@@ -13,6 +13,7 @@ from hitmiss._io.files import Reading
 from hitmiss._io.label_arrays import SCORE_PREFIX
 from hitmiss._io.label_tables.choices import PRED, SCORE, TRUTH, Choices, keys
 from hitmiss._io.tables import Table, header_key
+from hitmiss._options import Options
 from hitmiss._tasks.classification.by_class import ByClass
 
 ClassColumns: TypeAlias = dict[str, str]  # the column of each class
@@ -47,7 +48,8 @@ class Sides:
         if self.are_apart and len(rest := self.unused(self.truths)) == 1:
             return rest[0]
         raise InputError(
-            f"{self.truths.name} has no column of true labels. Name one of {some(self.truths.names, 12)} with --truth."
+            f"{self.truths.name} has no column of true labels. "
+            f"Name one of {some(self.truths.names, 12)} with {Options.truth_column}."
         )
 
     def pred_column(self, truth: str) -> str | None:

@@ -11,6 +11,7 @@ import numpy as np
 from hitmiss._core.messages import InputError
 from hitmiss._io.columns import as_array
 from hitmiss._io.libraries.facts import FACTS, Entry, Facts, has_attributes
+from hitmiss._options import Options
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 ROUNDING = 0.01  # how far above 1 a fraction may come out in half precision
@@ -31,7 +32,7 @@ def entry_of_target(target: Mapping[str, Any], place: str) -> Entry:
     if fractions.size and not (is_regular and fractions.max() <= 1 + ROUNDING):
         raise InputError(
             f'{place}: beside "class_labels", "boxes" must hold centres and sizes as fractions of the picture, as an '
-            'image processor makes them. For other boxes, name the key "labels", and give --truth-box-format.'
+            f'image processor makes them. For other boxes, name the key "labels", and give {Options.truth_box_format}.'
         )
     return {
         "image_id": target.get("image_id"),

@@ -17,6 +17,7 @@ from hitmiss._io.json_text import require_shallow
 from hitmiss._io.saved.converters import read_run, write_run
 from hitmiss._io.saved.members import ArrayReader, ArrayWriter
 from hitmiss._io.saved.schema import FORMAT, VERSION, Header, Manifest
+from hitmiss._options import Options
 
 MANIFEST = "manifest.json"
 # What zip and the parsers raise on damage, and what follows from a manifest that disagrees with its arrays.
@@ -57,7 +58,7 @@ def read(path: PathLike) -> Run:
 
 def read_from(file: IO[bytes], name: str) -> Run:
     if file.read(2) != b"PK":
-        raise InputError(f"{name} is not a saved evaluation. Make one with --save.")
+        raise InputError(f"{name} is not a saved evaluation. Make one with {Options.save}.")
     try:
         room = max(file.seek(0, os.SEEK_END), limits.UNPACKED_BYTES)
         with zipfile.ZipFile(file) as archive:
@@ -76,7 +77,7 @@ def run_in(archive: zipfile.ZipFile, name: str) -> Run:
     require_shallow(text, name)
     header = msgspec.json.decode(text, type=Header) if text else None
     if header is None or header.format != FORMAT:
-        raise InputError(f"{name} is not a saved evaluation, or is damaged. Make one with --save.")
+        raise InputError(f"{name} is not a saved evaluation, or is damaged. Make one with {Options.save}.")
     if header.version > VERSION:
         raise InputError(
             f"{name} was saved by a newer hitmiss ({header.written_by}), in format version {header.version}; "

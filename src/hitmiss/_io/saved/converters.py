@@ -11,6 +11,7 @@ from hitmiss._core.run import Run
 from hitmiss._core.task import Task
 from hitmiss._io.saved import common, counts, detections, label_maps, predictions, schema, summary
 from hitmiss._io.saved.members import ArrayReader, ArrayWriter
+from hitmiss._io.saved.recorded_options import names_of_format_1, read_provenance, write_provenance
 from hitmiss._tasks.classification.infer_task import classifier
 from hitmiss._tasks.classification.predictions import Predictions
 from hitmiss._tasks.classification.streaming_summary import StreamingSummary
@@ -33,6 +34,7 @@ class Converter(Generic[Live, Saved]):
     write: Callable[[Live, ArrayWriter], Saved]
     read: Callable[[Saved, ArrayReader], Live]
     task: Callable[[Live], Task]
+    command: str  # the one that makes such data
 
 
 def itself(counts: Task) -> Task:
@@ -41,12 +43,12 @@ def itself(counts: Task) -> Task:
 
 
 CONVERTERS: tuple[Converter[Any, Any], ...] = (
-    Converter(Predictions, schema.Predictions, predictions.write, predictions.read, classifier),
-    Converter(Dataset, schema.Detections, detections.write, detections.read, Detector),
-    Converter(LabelMaps, schema.LabelMaps, label_maps.write, label_maps.read, Segmenter.of_maps),
-    Converter(Matrix, schema.Matrix, counts.write_matrix, counts.read_matrix, itself),
-    Converter(FourCounts, schema.FourCounts, counts.write_four, counts.read_four, itself),
-    Converter(StreamingSummary, schema.Summary, summary.write, summary.read, itself),
+    Converter(Predictions, schema.Predictions, predictions.write, predictions.read, classifier, "classify"),
+    Converter(Dataset, schema.Detections, detections.write, detections.read, Detector, "detect"),
+    Converter(LabelMaps, schema.LabelMaps, label_maps.write, label_maps.read, Segmenter.of_maps, "segment"),
+    Converter(Matrix, schema.Matrix, counts.write_matrix, counts.read_matrix, itself, "matrix"),
+    Converter(FourCounts, schema.FourCounts, counts.write_four, counts.read_four, itself, "counts"),
+    Converter(StreamingSummary, schema.Summary, summary.write, summary.read, itself, "classify"),
 )
 
 
@@ -63,7 +65,7 @@ def write_run(run: Run, arrays: ArrayWriter) -> schema.Manifest:
         zero_division=None if run.zero_division is None else int(run.zero_division),
         class_filter=schema.ClassFilter(renames=dict(wanted.renames), only=wanted.only, exclude=wanted.exclude),
         pictures=run.pictures,
-        inputs=dict(run.inputs),
+        provenance=write_provenance(run.provenance),
         notes=common.write_notes(run.notes),
         data=converter.write(data, arrays),
         class_names=dict(run.class_names),
@@ -75,14 +77,14 @@ def write_run(run: Run, arrays: ArrayWriter) -> schema.Manifest:
 
 def read_run(saved: schema.Manifest, arrays: ArrayReader) -> Run:
     converter = next(each for each in CONVERTERS if type(saved.data) is each.saved)
-    wanted = saved.class_filter
+    wanted, provenance = saved.class_filter, read_provenance(saved, converter.command)
     run = Run(
         converter.task(converter.read(saved.data, arrays)),
         zero_division=saved.zero_division,
         wanted=ClassFilter(renames=wanted.renames, only=wanted.only, exclude=wanted.exclude),
         pictures=saved.pictures,
-        inputs=saved.inputs,
-        class_names=saved.class_names,
+        provenance=provenance,
+        class_names=names_of_format_1(provenance) if saved.version == 1 else saved.class_names,
         predicted_names=saved.predicted_names,
         text_column=saved.text_column,
         kept_columns=saved.kept_columns,

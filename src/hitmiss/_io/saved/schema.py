@@ -242,12 +242,23 @@ class LabelMaps(Record, frozen=True, tag="label_maps"):
 Data: TypeAlias = Predictions | Detections | LabelMaps | Matrix | FourCounts | Summary
 
 
+class Provenance(Record, frozen=True):
+    """How the input was read. The keys are the names of options. Since version 3."""
+
+    command: str
+    options: dict[str, bool | int | float | str | tuple[str, ...] | dict[str, str]]
+    files: dict[str, tuple[str, ...]]
+    disputed: tuple[str, ...]
+    truth_format: str | None
+    columns_used: tuple[str, ...]
+
+
 class Manifest(Header, frozen=True, kw_only=True, forbid_unknown_fields=True):
     threshold: float | dict[str, float] | None
     zero_division: float | None
     class_filter: ClassFilter
     pictures: str | None
-    inputs: dict[str, str]
+    inputs: dict[str, str] = {}  # until version 2: the options as text
     notes: Notes
     data: Data
     # Since version 2:
@@ -255,3 +266,4 @@ class Manifest(Header, frozen=True, kw_only=True, forbid_unknown_fields=True):
     predicted_names: dict[str, str] = {}
     text_column: str | None = None
     kept_columns: tuple[str, ...] = ()
+    provenance: Provenance | None = None  # since version 3

@@ -14,6 +14,7 @@ from hitmiss._io.files import Content, unpacks_too_far
 from hitmiss._io.tables.frames import frame_of
 from hitmiss._io.tables.table import Table
 from hitmiss._io.tables.table_file import TableFile
+from hitmiss._options import Options
 
 NAME_LENGTH, NAME = slice(26, 28), 30  # where a zip archive has the name of its first member
 ARCHIVE_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
@@ -91,7 +92,7 @@ def read_npz(file: TableFile) -> Table:
     header = [key for key, length in lengths.items() if length == rows]
     if left_out := [key for key in members if key not in header]:
         message = f"In {file.name}, {some(left_out)} were not read, since they hold no plain value for each item."
-        file.reading.note("arrays_left_out", f"{message} Give the order of any score columns with --classes.")
+        file.reading.note("arrays_left_out", f"{message} Give the order of any score columns with {Options.classes}.")
     return Table.whole(file.name, header, frame_of(arrays[key] for key in header), first_line=0)
 
 

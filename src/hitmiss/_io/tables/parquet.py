@@ -15,6 +15,7 @@ from hitmiss._core.messages import InputError, some
 from hitmiss._io.files import Content, PathLike, quickest_source, shown
 from hitmiss._io.tables.table import Table
 from hitmiss._io.tables.table_file import TableFile
+from hitmiss._options import Options
 
 MOST_ROWS, MOST_CELLS = 2_000_000, 16_000_000  # of one run of rows: what bounds a worker's memory
 MISSING_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -41,7 +42,7 @@ def require_modest(rows: int, width: int, name: str) -> None:
     if rows * width > limits.PARQUET_CELLS:
         raise InputError(
             f"{name} has {rows:,} rows of {width:,} columns, which pass the limit of {limits.PARQUET_CELLS:,} cells. "
-            "Save fewer columns, or read it in parts on Dask with --scheduler local."
+            f"Save fewer columns, or read it in parts on Dask with {Options.scheduler('local')}."
         )
 
 

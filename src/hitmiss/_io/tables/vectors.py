@@ -11,6 +11,7 @@ from hitmiss._core import limits
 from hitmiss._core.arrays import Array
 from hitmiss._io import columns, printed
 from hitmiss._io.columns import Origin
+from hitmiss._options import Options
 
 SPARK_VECTOR = pl.Struct(
     {"type": pl.Int8, "size": pl.Int32, "indices": pl.List(pl.Int32), "values": pl.List(pl.Float64)}
@@ -96,7 +97,9 @@ def spark_vectors(fields: pl.DataFrame, origin: Origin) -> Array:
     width = common_length(fields.select(pl.when(is_sparse).then("size").otherwise(stored)).to_series(), origin)
     if len(fields) * width > limits.PARQUET_CELLS:
         cause = f"vectors of {width:,} numbers pass the limit of {limits.PARQUET_CELLS:,} cells"
-        raise origin.refuse(np.ones(len(fields), bool), cause, "Name the column of probabilities with --score.")
+        raise origin.refuse(
+            np.ones(len(fields), bool), cause, f"Name the column of probabilities with {Options.scores}."
+        )
     places = pl.when(is_sparse).then("indices").otherwise(pl.int_ranges(stored))
     entries = fields.select("values", place=places).with_row_index("row").explode("place", "values").drop_nulls("place")
     row, place = entries["row"].to_numpy(), entries["place"].to_numpy()

@@ -14,8 +14,8 @@ from hitmiss._report.charts import tables
 from hitmiss._report.charts.curves import curves_of
 from hitmiss._report.charts.study import study_charts
 from hitmiss._report.charts.style import Spec
-from hitmiss._report.charts.threshold_grid import threshold_grid
 from hitmiss._results.results import Results
+from hitmiss._results.threshold_grid import threshold_grid
 
 if TYPE_CHECKING:
     import altair as alt
@@ -24,9 +24,10 @@ PNG_SCALE = 2
 
 
 def findings_of(results: Results) -> dict[str, Spec]:
-    task, threshold = results.task, results.run.threshold
-    box_task = BoxTask.of(task)
-    gains = gains_of(box_task, threshold) if box_task and not is_unknown(threshold) else []
+    task, threshold, box_task = results.task, results.run.threshold, BoxTask.of(results.task)
+    gains = results.explanation.gains if results.explanation else []
+    if box_task and not results.explanation and not is_unknown(threshold):
+        gains = gains_of(box_task, threshold)
     specs = {"slices": tables.slices(task, results.document.get("slices", {})), "causes": tables.causes(gains)}
     return {name: spec for name, spec in specs.items() if spec}
 

@@ -25,9 +25,9 @@ from hitmiss._report.charts.style import (
     number,
     share,
 )
-from hitmiss._report.charts.threshold_grid import ThresholdGrid
 from hitmiss._report.formatting import count
 from hitmiss._results.results import Results
+from hitmiss._results.threshold_grid import ThresholdGrid
 from hitmiss._stats.goals import Costs
 
 AGAINST_THRESHOLD = (PRECISION, RECALL, F1)

@@ -25,7 +25,7 @@ from hitmiss._report.charts.style import (
     number,
     share,
 )
-from hitmiss._report.formatting import estimated, percent, threshold_text
+from hitmiss._report.formatting import estimated, percent
 from hitmiss._results.results import Results
 from hitmiss._stats.roc_band import roc_band
 
@@ -59,7 +59,7 @@ def roc_figure(results: Results) -> Spec:
     if not is_unknown(threshold):
         marked = task.overall(task.counts(threshold))
         layers.append(layer(DOT | {"color": RED}, {"fpr": rate(marked, "fpr"), "recall": marked.recall}, **axes))
-        at = f"threshold {threshold_text(task, threshold)}" if isinstance(threshold, float) else "own predictions"
+        at = f"threshold {task.threshold_text(threshold)}" if isinstance(threshold, float) else "own predictions"
         caption += [f"● {at}", f"sensitivity {percent(marked.recall)}", f"specificity {percent(marked.specificity)}"]
     corner = {"fpr": 0.97, "recall": 0.05 + 0.06 * np.arange(len(caption))[::-1], "text": caption}
     layers.append(

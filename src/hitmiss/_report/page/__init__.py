@@ -2,5 +2,6 @@
 
 from hitmiss._report.page.comparison import comparison_page
 from hitmiss._report.page.evaluation import evaluation_page
+from hitmiss._report.page.page_options import PageOptions
 
-__all__ = ["comparison_page", "evaluation_page"]
+__all__ = ["PageOptions", "comparison_page", "evaluation_page"]

@@ -1,25 +1,27 @@
-"""The report of two models on the same items."""
+"""The report of two or more models on the same items."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
 from hitmiss._core.metric import Metric
-from hitmiss._core.pixels import PixelTask
 from hitmiss._report.blocks import TextTable
 from hitmiss._report.charts import tables
 from hitmiss._report.charts.curves import AXES, Series, drawn, trade_off
+from hitmiss._report.charts.study import model_charts
 from hitmiss._report.charts.style import INK, PINK, Spec
 from hitmiss._report.comparison import JUDGED, Change, headline, moved_blocks, overall_blocks, signed, title_of, verdict
 from hitmiss._report.formatting import figure
+from hitmiss._report.models import asked_blocks, difference_blocks, models_table
 from hitmiss._report.overview import scope
 from hitmiss._report.page.listing.comparison import ChangeList
 from hitmiss._report.page.listing.listing import Listing, ListView
 from hitmiss._report.page.packing import packed
+from hitmiss._report.page.page_options import PageOptions
 from hitmiss._report.page.provenance import model_name, settings_of
 from hitmiss._report.page.rendering import figures_of, rendered, requirements_of
-from hitmiss._report.page_options import PageOptions
 from hitmiss._results.comparison import ComparisonResults
+from hitmiss._results.models import ModelResults
 
 
 def change_chart(changes: ComparisonResults, kind: str, parts: Mapping[str, Mapping[str, Change]]) -> Spec | None:
@@ -83,7 +85,7 @@ def default_title(changes: ComparisonResults) -> str:
     return f"{new} against {old}" if old and new and old != new else "The new model against the old"
 
 
-def comparison_page(changes: ComparisonResults, options: PageOptions) -> str:
+def pair_page(changes: ComparisonResults, options: PageOptions) -> str:
     task, asked = changes.new.task, {"level": changes.options.level, "seed": changes.options.seed}
     old, new = changes.titles
     data = {"standing": 0, "classes": task.classes, "models": changes.titles}
@@ -109,7 +111,26 @@ def comparison_page(changes: ComparisonResults, options: PageOptions) -> str:
     def render(view: ListView | None) -> str:
         return rendered("comparison.html", "main.js", **content, list=view)
 
-    changed = ChangeList(changes) if changes.counted and not PixelTask.of(task) else None
+    changed = ChangeList(changes) if changes.counted and task.has_single_errors else None
     if changed is None or not len(changed.rows):
         return render(None)
     return Listing.fitted(changes.new, options, changed.draft).page(render, np.empty(0, np.intp), 0)
+
+
+def models_page(found: ModelResults, options: PageOptions) -> str:
+    return rendered(
+        "models.html",
+        title=options.title or f"{len(found.models)} models, with {found.baseline} as the baseline",
+        scope=scope(found.models[found.last].task),
+        requirements=requirements_of(found.document),
+        models=[models_table(found), *asked_blocks(found)],
+        differences=list(difference_blocks(found, full=True)),
+        charts=figures_of(model_charts(found.models)),
+        notes=[note["message"] for note in found.document["notes"]],
+        settings={name: settings_of(results.run, {}) for name, results in found.models.items()},
+        list=None,
+    )
+
+
+def comparison_page(changes: ComparisonResults | ModelResults, options: PageOptions) -> str:
+    return models_page(changes, options) if isinstance(changes, ModelResults) else pair_page(changes, options)

@@ -1,83 +1,43 @@
 """The report of one evaluation: how it did, which threshold to use, why it fails, and how far to trust it."""
 
-import copy
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from hitmiss._core.abilities import ItemTask
-from hitmiss._core.messages import InputError, Note, quoted
+from hitmiss._core.messages import quoted
 from hitmiss._core.pixels import PixelTask
-from hitmiss._core.task import Task, is_unknown
-from hitmiss._explain.advice.threshold import is_worth_moving
-from hitmiss._explain.weighted_errors import WeightedErrors
+from hitmiss._core.task import Task
 from hitmiss._report.blocks import TextTable
 from hitmiss._report.calibration import calibration_line
 from hitmiss._report.charts import findings_of
 from hitmiss._report.charts.curves import curves_of
 from hitmiss._report.charts.style import HEIGHT, WIDTH
-from hitmiss._report.charts.threshold_grid import ThresholdGrid, threshold_grid
-from hitmiss._report.corrected import corrected_blocks
-from hitmiss._report.findings import diagnosis, without_advice
+from hitmiss._report.findings import without_advice
 from hitmiss._report.formatting import estimated
-from hitmiss._report.keypoints import keypoint_blocks
+from hitmiss._report.outline import sections_of
 from hitmiss._report.overview import headline, other_figures, scope
 from hitmiss._report.page.class_table import class_header, class_table_of
 from hitmiss._report.page.class_thresholds import class_thresholds_of
 from hitmiss._report.page.listing.evaluation import ErrorList
 from hitmiss._report.page.listing.listing import Listing, ListView
-from hitmiss._report.page.listing.slices import slice_links, with_offered_slices
+from hitmiss._report.page.listing.slices import slice_links
 from hitmiss._report.page.matrix import matrix_of
 from hitmiss._report.page.overlays import overlays_of
 from hitmiss._report.page.packing import Json, packed
+from hitmiss._report.page.page_options import PageOptions
 from hitmiss._report.page.provenance import asked, command_of, default_title, review_command, settings_of
 from hitmiss._report.page.rendering import by_heading, figures_of, rendered, requirements_of
 from hitmiss._report.page.slider import slider_of, summary_of, tiles_of
 from hitmiss._report.page.slider_positions import SliderPositions
-from hitmiss._report.page_options import PageOptions
-from hitmiss._report.prevalence import prevalence_blocks
 from hitmiss._report.threshold_choice import class_choices, recommendation
-from hitmiss._results.json_output import calibration_section
+from hitmiss._results.report import ReportResults
 from hitmiss._results.results import Results
-from hitmiss._stats.decision import Decision
+from hitmiss._results.views import calibration_of
 from hitmiss._stats.gates import AVERAGES
 
-
-def explained(results: Results) -> Results:
-    """With the advice, where the input supports it. Decisions and intervals are not worked out again."""
-    if results.options.explain or not results.task.profile.names_classes or is_unknown(results.run.threshold):
-        return results
-    _ = results.document  # first, since a gate may turn the resampling on
-    fuller = copy.copy(results)
-    fuller.options = replace(results.options, explain=True)
-    for view in ("explanation", "label_issues", "slices", "notes", "document"):
-        vars(fuller).pop(view, None)
-    try:
-        _ = fuller.explanation
-    except InputError as error:  # unless they asked for it, it must not cost them the report
-        if results.options.images is not None:
-            raise
-        fuller = copy.copy(results)
-        note = Note("no_advice", f"This report has no advice. {error.message}")
-        fuller.notes = [*results.notes, note]
-    return fuller
-
-
-def advised(results: Results, grid: ThresholdGrid | None) -> Results:
-    """With a choice of threshold: the user's, or else the best F1 if that is clearly better. The figures stay put."""
-    if results.decision or not grid:
-        return results
-    best = np.argmax(np.nan_to_num(grid.counts.f1))
-    has_counts = not is_unknown(results.run.threshold)
-    if has_counts and not is_worth_moving(WeightedErrors(results.run, None), grid.counts[best]):
-        return results
-    fuller = copy.copy(results)
-    fuller.options = replace(results.options, best_f1=True)
-    figures = {name: getattr(grid.counts[best], name) for name in ("tp", "fp", "fn", "precision", "recall")}
-    fuller.decision = Decision(threshold=grid.thresholds.item(best), **figures)
-    return fuller
+# The page draws these sections of the outline in its own way, with the slider, charts and images.
+INTERACTIVE = ("threshold", "overview", "worst_images", "calibration", "groups", "advice")
+LEADING = ("keypoints", "corrected")
 
 
 def averages(results: Results) -> Iterator[TextTable]:
@@ -96,7 +56,7 @@ def averages(results: Results) -> Iterator[TextTable]:
 def cost_labels(task: Task) -> dict[str, str]:
     """Each kind of error in plain words, with the name of the class where one is sought."""
     if len(task.judged) != 1 or task.judged[0] in ("1", "positive"):
-        return {"fn": "a miss", "fp": "a false alarm"}
+        return {"fn": "a miss", "fp": "a wrong prediction"}
     name = quoted(task.judged[0])
     return {"fn": f"{name} missed", "fp": f"wrongly called {name}"}
 
@@ -125,7 +85,7 @@ def content_of(positions: SliderPositions, given: Results, choice: Results) -> d
     specs = curves_of(results, grid, positions.thresholds.item(positions.home) if grid else None)
     lists = {"by": [slicing.name for slicing in given.slicings], "require": [x.text for x in given.options.rules]}
     settings = asked(given) | {name: ", ".join(each) for name, each in lists.items() if each}
-    decision, explanation = given.decision, results.explanation
+    decision, explanation, sections = given.decision, results.explanation, sections_of(results, full=True)
     return {
         "scope": scope(task),
         "task": task,
@@ -145,30 +105,28 @@ def content_of(positions: SliderPositions, given: Results, choice: Results) -> d
         "whole_hull": not grid or grid.whole_hull,
         "class_header": class_header(results) if task.classes and task.profile.names_classes else None,
         "more_figures": [*other_figures(results), *averages(results)],
-        "keypoints": list(keypoint_blocks(results, full=True)),
-        "corrected": list(corrected_blocks(results)),
-        "prevalence": list(prevalence_blocks(results)),
-        "findings": by_heading(diagnosis(results)),
-        "calibration": calibration_line(calibration_section(task)) if "calibration" in specs else None,
+        "leading": {name: sections[name] for name in LEADING if name in sections},
+        "findings": by_heading(sections.get("diagnosis", ())),
+        "others": {name: each for name, each in sections.items() if name not in (*INTERACTIVE, *LEADING, "diagnosis")},
+        "calibration": calibration_line(calibration_of(task)) if "calibration" in specs else None,
         "charts": figures_of(specs | findings_of(results)),
         "notes": [note.message for note in results.notes],
         "settings": {"Settings and inputs": settings_of(results.run, settings)},
     }
 
 
-def evaluation_page(given: Results, options: PageOptions) -> str:
-    results, grid = with_offered_slices(explained(given)), threshold_grid(given)
-    choice = advised(given, grid)
+def evaluation_page(report: ReportResults, options: PageOptions) -> str:
+    given, results, choice, grid = report.asked, report.explained, report.choice, report.grid
     positions = SliderPositions(results, grid, choice.decision.threshold if choice.decision else None)
     data, content = data_of(positions, given, options), content_of(positions, given, choice)
     content |= {"title": options.title or default_title(results.run), "data": data}
 
     task, pixel_task = ItemTask.of(results.task), PixelTask.of(results.task)
     content["overlays"] = overlays_of(pixel_task, results, options) if pixel_task else None
-    if task is None or pixel_task or data["summary"] is None:
+    if task is None or report.suspicion is None or data["summary"] is None:
         return rendered("evaluation.html", "main.js", **content, packed=packed(data), list=None, sets=[], links={})
 
-    errors = ErrorList(task, positions, options)
+    errors = ErrorList(task, positions, report.suspicion, options)
     listing = Listing.fitted(results, options, errors.draft)
     data["review"] = errors.review(listing.draft)
     content |= {"packed": packed(data), "sets": errors.sets, "links": slice_links(results)}

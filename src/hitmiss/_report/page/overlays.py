@@ -11,9 +11,10 @@ from hitmiss._core.arrays import Array
 from hitmiss._core.messages import counted
 from hitmiss._core.pixels import PixelTask, Preview
 from hitmiss._explain.image_store import ImageStore
+from hitmiss._options import Options
 from hitmiss._report.formatting import count, percent
 from hitmiss._report.page.listing.listing import opened_store
-from hitmiss._report.page_options import PageOptions
+from hitmiss._report.page.page_options import PageOptions
 from hitmiss._report.worst_images import commonest_error
 from hitmiss._results.results import Results
 
@@ -59,7 +60,7 @@ def overlays_of(task: PixelTask, results: Results, options: PageOptions) -> Over
     if not all(image.panels for image in images):
         remarks.append(
             "Some have no pictures: only the maps that were the worst when they were read are kept, and only as many "
-            "as --report-size has room for are shown."
+            f"as {Options.report_size.flag} has room for are shown."
         )
     return Overlays(images, remarks)
 

@@ -6,17 +6,16 @@ import numpy as np
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.counts import Counts, rate
+from hitmiss._core.json_values import plain
 from hitmiss._core.metric import Metric, Sample, values_of
-from hitmiss._core.pixels import PixelTask
 from hitmiss._core.score_precision import ScorePrecision
 from hitmiss._core.task import Task
-from hitmiss._report.charts.threshold_grid import ThresholdGrid
 from hitmiss._report.formatting import count, figure, is_share
 from hitmiss._report.overview import headline, headline_of, unanswered
 from hitmiss._report.page.packing import Json, numbers
 from hitmiss._report.page.slider_positions import SliderPositions
 from hitmiss._report.threshold_choice import outcome
-from hitmiss._results.figures import plain
+from hitmiss._results.threshold_grid import ThresholdGrid
 from hitmiss._stats.goals import Costs
 
 ERROR_COUNTS = ("fp", "fn")
@@ -30,7 +29,7 @@ class Tile(NamedTuple):
 TILES = {
     "tp": Tile("true positives", "found"),
     "fn": Tile("false negatives", "missed"),
-    "fp": Tile("false positives", "false alarms"),
+    "fp": Tile("false positives", "wrongly predicted"),
     "tn": Tile("true negatives", "rightly passed over"),
     "recall": Tile("recall", "of what was there, the share found"),
     "precision": Tile("precision", "of what it said, the share right"),
@@ -40,16 +39,6 @@ TILES = {
     "accuracy": Tile("accuracy", "of all items, the share right"),
     "balanced_accuracy": Tile("balanced accuracy", "as if all classes were equally common"),
 }
-MULTICLASS_TILES = {
-    "tp": Tile("right", "given their true class"),
-    "fp": Tile("wrong", "given another class"),
-    "fn": Tile("no answer", "scored below the threshold"),
-}
-PIXEL_TILES = {
-    "accuracy": Tile("pixel accuracy", "of all pixels, the share right"),
-    "miou": Tile("mean IoU", "overlap over union, with each class counting the same"),
-    "mean_dice": Tile("mean Dice", "the F1 of the pixels, with each class counting the same"),
-}
 
 
 def slider_metrics(task: Task) -> list[Metric]:
@@ -57,15 +46,13 @@ def slider_metrics(task: Task) -> list[Metric]:
 
 
 def tiles_of(task: Task) -> dict[str, Tile]:
-    known = TILES | MULTICLASS_TILES if task.picks_a_class else TILES
-    if PixelTask.of(task):
-        known = PIXEL_TILES
+    known = TILES | {key: Tile(*texts) for key, texts in task.words.tiles.items()}
     return {metric.key: known.get(metric.key, Tile(metric.title, "")) for metric in slider_metrics(task)}
 
 
 def bars_of(task: Task, total: Counts) -> list[Json]:
     """Each is a whole, split into the part that went well and the rest."""
-    splits = [("found", total.fn, "missed"), ("right", total.fp, "false alarms")]
+    splits = [("found", total.fn, "missed"), ("right", total.fp, "false positives")]
     if task.picks_a_class:
         splits = [("right", total.fn, "not right")]
     return [

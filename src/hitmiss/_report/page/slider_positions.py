@@ -10,9 +10,8 @@ import numpy as np
 
 from hitmiss._core.counts import OUTCOMES, Counts
 from hitmiss._core.task import is_unknown
-from hitmiss._report.charts.threshold_grid import ThresholdGrid
-from hitmiss._report.formatting import threshold_text
 from hitmiss._results.results import Results
+from hitmiss._results.threshold_grid import ThresholdGrid
 
 
 class SliderPositions:
@@ -36,7 +35,7 @@ class SliderPositions:
         """What the evaluation's counts are taken at, to follow the word "at"."""
         threshold = self.results.run.threshold
         if isinstance(threshold, float):
-            return None if is_unknown(threshold) else f"threshold {threshold_text(self.task, threshold)}"
+            return None if is_unknown(threshold) else f"threshold {self.task.threshold_text(threshold)}"
         return "the model's own predictions" if threshold is None else "a threshold for each class"
 
     @property

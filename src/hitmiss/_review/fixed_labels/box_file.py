@@ -17,8 +17,9 @@ from hitmiss._io.annotations.annotations import Annotations, converted
 from hitmiss._io.annotations.class_join import is_number, is_numbered
 from hitmiss._io.annotations.formats import read_boxes
 from hitmiss._io.annotations.units import is_fractions
-from hitmiss._io.recorded import box_format_of, names_file_of, reading_of
+from hitmiss._io.recorded import names_file_of, reading_of
 from hitmiss._io.side_files import read_keypoint_numbers
+from hitmiss._options import Options
 from hitmiss._review.box_fixes import BoxFix
 from hitmiss._review.fixed_labels.spellings import FileSpellings
 from hitmiss._review.shape_labels import labels_from
@@ -39,8 +40,8 @@ class BoxFile(ABC):
     def __init__(self, run: Run, dataset: Dataset, source: Path, listing: Annotations):
         self.run, self.dataset, self.source, self.listing = run, dataset, source, listing
         self.image_ids = dataset.image_ids()
-        self.box_format = box_format_of(run, "truth") or listing.box_format
-        self.xywh = listing.xywh(self.box_format, "--truth-box-format")
+        self.box_format = run.provenance.options.truth_box_format or listing.box_format
+        self.xywh = listing.xywh(self.box_format, Options.truth_box_format)
         if listing.corners is not None:
             self.xywh = bounds_of(listing.corners)
         self.relative = self.is_relative()
@@ -53,13 +54,13 @@ class BoxFile(ABC):
     @classmethod
     def open(cls, run: Run, dataset: Dataset) -> Self | None:
         """None unless the files still hold the boxes that were evaluated."""
-        source, format = run.inputs.get("truth_path", ""), run.inputs.get("truth_read_as")
+        source, format = run.provenance.file(Options.truth), run.provenance.truth_format
         if not os.path.exists(source):
             return None
         try:
             reading, names = reading_of(run), names_file_of(run)
             keypoints = read_keypoint_numbers(names, reading) if os.path.isfile(names) else None
-            split = run.inputs.get("split")
+            split = run.provenance.options.split
             listing = read_boxes(
                 source, "truth", format, reading, split=split, keypoint_numbers=keypoints, shape=dataset.protocol.shape
             )
@@ -126,7 +127,7 @@ class BoxFile(ABC):
         if fix.xywh is not None and not self.can_hold_a_box(fix.image):
             raise InputError(
                 f"To write a predicted box into the labels of {quoted(image_id)} takes the picture's size, since one "
-                "side is in fractions and the other in pixels. Name the folder of pictures with --images."
+                f"side is in fractions and the other in pixels. Name the folder of pictures with {Options.images}."
             )
         record = None if fix.row is None else int(self.records[fix.row])
         numbers = None if fix.xywh is None else self.numbers_of(fix.image, fix.xywh)

@@ -11,6 +11,7 @@ from hitmiss._core.labels import Labels
 from hitmiss._core.messages import Note
 from hitmiss._core.run import Run
 from hitmiss._io.exports import write_data
+from hitmiss._options import Options
 from hitmiss._review.fixed_labels.label_table import open_label_table
 from hitmiss._review.fixed_labels.truth import Truth, exported
 from hitmiss._review.label_fixes import label_fixes, with_flags_fixed, with_one_label_fixed
@@ -41,7 +42,7 @@ class ClassifierTruth(Truth):
             return self.file.spellings.notes
         data = self.fixed(judged)
         write_data(label_frame(data, self.run.task.classes), path)
-        caveat = "Its scores are probabilities, so leave out --logits." if data.rules.logits else ""
+        caveat = f"Its scores are probabilities, so leave out {Options.logits}." if data.rules.logits else ""
         return [exported(path, "a table", caveat)]
 
 

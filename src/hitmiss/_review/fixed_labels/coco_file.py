@@ -38,7 +38,7 @@ class CocoFile(BoxFile):
         return number
 
     def write(self, edits: Sequence[Edit], path: Path) -> list[Note]:
-        source = SourceText(read_bytes(self.source), self.run.inputs.get("encoding"))
+        source = SourceText(read_bytes(self.source), self.run.provenance.options.encoding)
         root = Node.root(source.text)
         annotations = root.members.get("annotations", root)
         records, splices = annotations.children, []

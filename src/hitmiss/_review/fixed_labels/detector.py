@@ -10,6 +10,7 @@ from hitmiss._core.abilities import BoxTask
 from hitmiss._core.messages import InputError, Note
 from hitmiss._core.run import Run
 from hitmiss._io.exports import write_data
+from hitmiss._options import Options
 from hitmiss._review.box_fixes import box_fixes, with_box_fixes
 from hitmiss._review.coco_export import CocoExport, is_plain_number
 from hitmiss._review.fixed_labels.box_file import BoxFile
@@ -26,7 +27,7 @@ EDITABLE: dict[str, type[BoxFile]] = {"coco": CocoFile, "yolo": YoloFolder, "yol
 
 class DetectorTruth(Truth):
     def __init__(self, run: Run, dataset: Dataset):
-        form = EDITABLE.get(run.inputs.get("truth_read_as", ""))
+        form = EDITABLE.get(run.provenance.truth_format or "")
         self.dataset, self.file = dataset, form.open(run, dataset) if form else None
         super().__init__(run, self.file.spellings if self.file else None)
 
@@ -53,14 +54,16 @@ class DetectorTruth(Truth):
         if dataset.truth.shapes:
             raise InputError(f"A table holds only bounding boxes, so {path} would lose the shapes. Name a .json file.")
         write_data(box_frame(dataset), path)
-        return [exported(path, "a table", "It names its classes: predictions that number them need --names.")]
+        return [exported(path, "a table", f"It names its classes: predictions that number them need {Options.names}.")]
 
     def write_coco(self, dataset: Dataset, path: Path) -> list[Note]:
         if dataset.truth.flags("difficult").any() and dataset.protocol.convention.skips_difficult:
-            remedy = "Use --protocol coco, which needs none." if dataset.truth.shapes else "Name a .csv file."
+            remedy = (
+                f"Use {Options.protocol('coco')}, which needs none." if dataset.truth.shapes else "Name a .csv file."
+            )
             raise InputError(f"COCO has no flag for a difficult object, so {path} would lose them. {remedy}")
         categories, caveat = self.category_ids(dataset)
-        task = BoxTask.require(self.run.task.with_data(dataset), "--fixed-labels")
+        task = BoxTask.require(self.run.task.with_data(dataset), Options.fixed_labels)
         export, images = CocoExport(task, categories), np.argsort(dataset.arrival).tolist()
         export.add_labels(images)
         return [exported(path, "COCO", caveat), *export.write(path, images, "Fixed labels, from hitmiss")]
@@ -69,12 +72,12 @@ class DetectorTruth(Truth):
         """The class numbers that predictions may use, by name; and what to say if they could not be kept."""
         known = self.run.class_names or {name: name for name in dataset.classes}
         if not all(map(is_plain_number, known)):
-            had_numbers = self.run.inputs.get("truth_read_as", "coco") == "coco"
+            had_numbers = self.run.provenance.truth_format in (None, "coco")
             first = BEYOND_USUAL_IDS if had_numbers else 1
-            caveat = "Its classes are numbered anew: predictions that number them need --names."
+            caveat = f"Its classes are numbered anew: predictions that number them need {Options.names}."
             return {name: number for number, name in enumerate(dataset.classes, first)}, caveat
         if "0" in known:
-            caveat = "Its class numbers start at 1: predictions need --names, or --class-offset 1."
+            caveat = f"Its class numbers start at 1: predictions need {Options.names}, or {Options.class_offset(1)}."
             return {name: int(number) + 1 for number, name in known.items()}, caveat
         return {name: int(number) for number, name in known.items()}, ""
 

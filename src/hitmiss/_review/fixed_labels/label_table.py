@@ -18,10 +18,11 @@ from hitmiss._core.run import Run
 from hitmiss._io import columns, printed
 from hitmiss._io.editing.table_edits import Cell, TableEdits
 from hitmiss._io.editing.tables import SourceTable
-from hitmiss._io.label_tables import Sides
+from hitmiss._io.label_tables import Choices, Sides
 from hitmiss._io.label_tables.joining import headed, is_bare
 from hitmiss._io.label_tables.several_labels import listed
-from hitmiss._io.recorded import choices_of, reading_of, renaming_of
+from hitmiss._io.recorded import reading_of, renaming_of
+from hitmiss._options import Options
 from hitmiss._review.fixed_labels.spellings import FileSpellings, spelled_like
 from hitmiss._review.label_fixes import LabelFix
 from hitmiss._tasks.classification.by_class import ByClass, LabelSets
@@ -176,7 +177,7 @@ def as_sets(labels: Labels) -> LabelSets:
 
 def open_label_table(run: Run, data: Predictions) -> LabelTable | None:
     """None unless the truth is a table's file that still holds the labels that were evaluated."""
-    path, choices, reading = run.inputs.get("truth_path", ""), choices_of(run), reading_of(run)
+    path, choices, reading = run.provenance.file(Options.truth), Choices.of(run.provenance.options), reading_of(run)
     try:
         if not os.path.isfile(path):
             return None
@@ -190,7 +191,7 @@ def open_label_table(run: Run, data: Predictions) -> LabelTable | None:
     if len(table) != rows:
         return None
     # Only whether the model's answers are in another table matters here, not what they are.
-    answers = table[np.arange(0)] if "pred" in run.inputs else table
+    answers = table[np.arange(0)] if Options.pred in run.provenance.options else table
     for form in (LabelColumn, ListColumn, FlagColumns):
         with suppress(InputError):  # it has another form
             if (file := form(run, data, source, Sides(table, answers, choices, reading))).holds_the_truth():

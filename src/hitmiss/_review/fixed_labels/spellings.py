@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from hitmiss._core.messages import InputError, Note, quoted, some
 from hitmiss._core.run import Run
 from hitmiss._io.recorded import renaming_of
+from hitmiss._options import Options
 
 FLAG_WORDS = (("false", "true"), ("no", "yes"))
 
@@ -31,8 +32,9 @@ class FileSpellings:
         merged = dict.fromkeys(self.meanings[label] for label in labels)
         if chosen is not None and len(merged) > 1 and name in self.wanted.renames.values():
             message = (
-                f"--class-map merges {some(merged)} into {quoted(name)}, and no verdict says which one is right. "
-                f"The fixed labels of that class were written as the commonest, {quoted(self.meanings[chosen])}."
+                f"{Options.class_map} merges {some(merged)} into {quoted(name)}, and no verdict says which one is "
+                "right. The fixed labels of that class were written as the commonest, "
+                f"{quoted(self.meanings[chosen])}."
             )
             if (note := Note("fixed_labels_merged", message)) not in self.notes:
                 self.notes.append(note)
@@ -43,7 +45,9 @@ class FileSpellings:
         for candidate in (name, *self.wanted.renames):
             if self.wanted.rename(candidate) == name:
                 return candidate
-        raise InputError(f"--class-map turns {quoted(name)} into another class, so no label can be written for it.")
+        raise InputError(
+            f"{Options.class_map} turns {quoted(name)} into another class, so no label can be written for it."
+        )
 
     def written(self, name: str, example: str) -> str:
         """The label for this class; if it is a new one, in the manner of the example."""

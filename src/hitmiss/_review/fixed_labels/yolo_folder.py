@@ -21,6 +21,7 @@ from hitmiss._io.editing.text import SourceText, Splice
 from hitmiss._io.exports import TABLE_SUFFIXES, suffix_of
 from hitmiss._io.files import read_bytes
 from hitmiss._io.pictures import is_picture
+from hitmiss._options import Options
 from hitmiss._review.fixed_labels.box_file import BoxFile, Edit
 
 DECIMALS = 8  # a ten-thousandth of a pixel, in an image of 10,000
@@ -37,12 +38,14 @@ class YoloFolder(BoxFile):
 
     def new_label(self, name: str) -> str:
         if not is_number(label := super().new_label(name)):
-            raise InputError(f"YOLO numbers its classes, and there is no number for {quoted(name)}. Give --names.")
+            raise InputError(
+                f"YOLO numbers its classes, and there is no number for {quoted(name)}. Give {Options.names}."
+            )
         return label
 
     def text_of(self, image: str) -> SourceText:
         file = self.listing.label_files.get(image)
-        return SourceText(b"" if file is None else read_bytes(file), self.run.inputs.get("encoding"))
+        return SourceText(b"" if file is None else read_bytes(file), self.run.provenance.options.encoding)
 
     @cached_property
     def first_row(self) -> list[float]:

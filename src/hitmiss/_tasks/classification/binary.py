@@ -19,6 +19,7 @@ from hitmiss._core.outcomes import Outcomes
 from hitmiss._core.parallel import over_rows
 from hitmiss._core.ranking import Ranking, RankingSample
 from hitmiss._core.task import Figures, Threshold, default_for, is_unknown, remember_last
+from hitmiss._options import Options
 from hitmiss._tasks.classification.classifier import Classifier, Inferred, log_losses, undefined_counts
 from hitmiss._tasks.classification.profiles import BINARY
 from hitmiss._tasks.classification.two_classes import in_class_order, two_by_two
@@ -50,7 +51,7 @@ class Binary(Classifier):
             return super().notes
         message = (
             "The scores were taken as the positive class's, though none is below 0.5 and the predictions do not "
-            "follow them. If each is the predicted class's, name them with --confidence."
+            f"follow them. If each is the predicted class's, name them with {Options.confidences}."
         )
         return [*super().notes, Note("score_may_be_confidence", message)]
 

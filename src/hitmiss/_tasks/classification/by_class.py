@@ -9,6 +9,7 @@ from hitmiss._core.arrays import Array, rows_by_key
 from hitmiss._core.calibration import ROUNDING
 from hitmiss._core.labels import Labels, natural_order, positions
 from hitmiss._core.messages import InputError
+from hitmiss._options import Options
 
 SUM_TOLERANCE = 0.01 + 1e-12
 FEW_CLASSES = 64  # up to here, a full table of flags is about as small as a list of those that are set, and quicker
@@ -45,7 +46,8 @@ class ByClass:
         names = names_of_all(parts)
         if parts[0].values.dtype != bool and any(len(part.named) != len(names) for part in parts):
             raise InputError(
-                "The parts have scores for different classes. Give each a score for every class, and the --classes."
+                "The parts have scores for different classes. "
+                f"Give each a score for every class, and the {Options.classes}."
             )
         values, is_named = np.concatenate([x.among(names) for x in parts]), any(x.names is not None for x in parts)
         return ByClass(values, names if is_named else None, all(part.may_be_labels for part in parts))

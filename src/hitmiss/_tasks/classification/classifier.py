@@ -28,6 +28,7 @@ from hitmiss._core.ranking import Ranking, RankingSample
 from hitmiss._core.score_precision import ScorePrecision
 from hitmiss._core.task import Figures, Task, Threshold, shared_choice
 from hitmiss._metrics.scores import partial_auc
+from hitmiss._options import Options, Subject
 from hitmiss._tasks.classification.area_intervals import area_intervals, needs_resampling, resampled_areas
 from hitmiss._tasks.classification.by_class import ByClass
 from hitmiss._tasks.classification.column_names import named_columns, require_column_order
@@ -305,16 +306,16 @@ class Classifier(AreaTask):
     def filtered(self, wanted: ClassFilter) -> "Classifier":
         return self.infer(named_columns(self.data).filtered(wanted))
 
-    def merge_settings(self) -> dict[str, object]:
+    def merge_settings(self) -> dict[Subject, object]:
         rules = self.data.rules
         return super().merge_settings() | {
-            "--classes": rules.classes,
-            "--positive": None if self.positive is None else self.classes[self.positive],
-            "--logits": rules.logits,
-            "--top-k": rules.top_k or "not given",
-            "--ignore-case": rules.ignore_case,
-            "--max-fpr": rules.max_fpr or "not given",
-            "--lower-is-positive": rules.lower_is_positive,
+            Options.classes: rules.classes,
+            Options.positive: None if self.positive is None else self.classes[self.positive],
+            Options.logits: rules.logits,
+            Options.top_k: rules.top_k or "not given",
+            Options.ignore_case: rules.ignore_case,
+            Options.max_fpr: rules.max_fpr or "not given",
+            Options.lower_is_positive: rules.lower_is_positive,
         }
 
     def merged(self, parts: Sequence[Task]) -> "Classifier":
@@ -347,7 +348,9 @@ class Classifier(AreaTask):
         if old.classes != classes or new.classes != classes:
             old, new = old._with_classes(classes), new._with_classes(classes)
         if old.positive != new.positive:
-            raise InputError("The two were evaluated with different positive classes. Give both the same --positive.")
+            raise InputError(
+                f"The two were evaluated with different positive classes. Give both the same {Options.positive}."
+            )
         only = shared_choice(old, new) if old.picks_a_class else old.only
         return old._showing(only), new._showing(only)
 
@@ -381,7 +384,7 @@ class Classifier(AreaTask):
             return notes
         if self.class_scores is not None and not self.probabilities:
             message = "The scores are not probabilities, so Brier score, log loss and ECE are left out."
-            notes.append(Note("not_probabilities", f"{message} If they are logits, add --logits."))
+            notes.append(Note("not_probabilities", f"{message} If they are logits, add {Options.logits}."))
         return [*notes, *on_scores(self, scores)]
 
 
@@ -392,4 +395,4 @@ def on_scores(task: Task, scores: Array) -> Iterator[Note]:
     areas = dict(zip(task.classes, task.measured_by_class(None)["roc_auc"], strict=True))
     if low := [name for name in task.judged if areas[name] < FAR_BELOW_CHANCE]:
         message = f"ROC AUC is far below 0.5 for {some(low)}, so the scores may belong to another class."
-        yield Note("auc_below_chance", f"{message} Check --positive and the score columns.")
+        yield Note("auc_below_chance", f"{message} Check {Options.positive} and the score columns.")

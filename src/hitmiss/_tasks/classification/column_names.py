@@ -8,6 +8,7 @@ import numpy as np
 from hitmiss._core.arrays import ratio, spread
 from hitmiss._core.labels import DECIMAL, ClassFilter, Labels, natural_order
 from hitmiss._core.messages import InputError, some
+from hitmiss._options import Options
 from hitmiss._tasks.classification.by_class import ByClass
 from hitmiss._tasks.classification.predictions import Predictions
 
@@ -30,7 +31,8 @@ def named_columns(data: Predictions, wanted: ClassFilter | None = None) -> Predi
         if len(names) != len(value.named):
             raise InputError(
                 f"{field} has {len(value.named)} columns, and it is not clear which of the classes "
-                f"({some(data.rules.classes or labels)}) each belongs to. Name every column, in order, with --classes."
+                f"({some(data.rules.classes or labels)}) each belongs to. "
+                f"Name every column, in order, with {Options.classes}."
             )
         fields[field] = ByClass(value.values, names)
     return replace(data, **fields)
@@ -69,7 +71,7 @@ def require_column_order(data: Predictions, wanted: ClassFilter, labels_are_text
         raise InputError(
             f"The score columns have no names. They fit the truth better in the order of text ({some(as_text, 4)}), as "
             f"scikit-learn has labels that are strings, than in the order of numbers ({some(as_numbers, 4)}). "
-            "Name every column, in order, with --classes, as the model's classes_ lists them."
+            f"Name every column, in order, with {Options.classes}, as the model's classes_ lists them."
         )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from hitmiss._core.labels import DECIMAL, Labels, natural_order, require_few_classes
 from hitmiss._core.messages import InputError, quoted, some, suggest
+from hitmiss._options import Options
 from hitmiss._tasks.classification.binary import Binary
 from hitmiss._tasks.classification.by_class import ByClass, LabelSets
 from hitmiss._tasks.classification.classifier import UNNAMED_NEGATIVE, Classifier, Inferred
@@ -32,7 +33,9 @@ def classifier(source: Predictions) -> Classifier:
     notes = [*data.notes, *(() if data.rules.ignore_case else named.spellings.notes(named.class_names()))]
     if isinstance(data.truth, ByClass):
         if not classes:
-            raise InputError("No item has any label, true or predicted. Check the columns, or name the --classes.")
+            raise InputError(
+                f"No item has any label, true or predicted. Check the columns, or name the {Options.classes}."
+            )
         require_scores_for(classes, data)
         return multilabel(Inferred(source, data, classes, notes, classifier))
     classes, positive = positive_among(classes, data)
@@ -54,15 +57,15 @@ def multilabel(inferred: Inferred) -> Multilabel:
 
 def misspelt(message: str, data: Predictions) -> InputError:
     """A refusal prints no notes, and a wrongly guessed encoding may be why a name was not found."""
-    return InputError(" ".join([message, *(note.message for note in data.notes if note.code == "guessed_encoding")]))
+    return InputError(" ".join([message, *(note.text for note in data.notes if note.code == "guessed_encoding")]))
 
 
 def classes_of(data: Predictions) -> tuple[str, ...]:
     names = data.class_names()
     if fixed := data.rules.classes:
         if strangers := set(names).difference(fixed):
-            remedy = "Add each, or drop its rows with --exclude."
-            raise misspelt(f"--classes lacks {some(sorted(strangers))}. {remedy}", data)
+            remedy = f"Add each, or drop its rows with {Options.exclude}."
+            raise misspelt(f"{Options.classes} lacks {some(sorted(strangers))}. {remedy}", data)
         return fixed
     if isinstance(data.truth, Labels):
         refuse_continuous(data.truth, data.pred if isinstance(data.pred, Labels) else None)
@@ -82,7 +85,7 @@ def refuse_continuous(truth: Labels, pred: Labels | None) -> None:
         if only_here or len(unshared) > max(MANY_FRACTIONS, len(own) / 2):
             raise InputError(
                 f"The {side} hold continuous values ({some(sorted(unshared))}), not classes. Name a column of scores "
-                "with --score, or list the values with --classes if they really are classes."
+                f"with {Options.scores}, or list the values with {Options.classes} if they really are classes."
             )
 
 
@@ -96,19 +99,23 @@ def positive_among(classes: tuple[str, ...], data: Predictions) -> tuple[tuple[s
         return classes, max(classes, key=str.lower)
     if len(classes) > 2 and (positive is not None or one_score):
         raise InputError(
-            f"{'One score column' if one_score else '--positive'} needs two classes, but there are {len(classes)}: "
-            f"{some(classes, 5)}. Give a score for each class (--score-prefix), name the predicted class's score "
-            "with --confidence, or merge classes with --class-map."
+            f"{'One score column' if one_score else '{Options.positive}'} needs two classes, but there are "
+            f"{len(classes)}: {some(classes, 5)}. Give a score for each class ({Options.score_prefix}), name the "
+            f"predicted class's score with {Options.confidences}, or merge classes with {Options.class_map}."
         )
     if positive is None:
         if one_score:
-            raise InputError(f"Nothing says which class the score is for ({some(classes)}). Name it with --positive.")
+            raise InputError(
+                f"Nothing says which class the score is for ({some(classes)}). Name it with {Options.positive}."
+            )
         return classes, None
     if len(classes) == 1:
         other = UNNAMED_NEGATIVE.format(positive) if classes == (positive,) else positive
         return natural_order([*classes, other]), positive
     if positive not in classes:
-        raise misspelt(f"--positive {quoted(positive)} is not one of the labels. {suggest(positive, classes)}", data)
+        raise misspelt(
+            f"{Options.positive(quoted(positive))} is not one of the labels. {suggest(positive, classes)}", data
+        )
     return classes, positive
 
 
@@ -116,12 +123,18 @@ def require_scores_for(classes: Sequence[str], data: Predictions) -> None:
     if isinstance(data.scores, ByClass) and (lacking := set(classes).difference(data.scores.named)):
         raise InputError(
             f"There are scores for {some(data.scores.named)}, but none for {some(natural_order(lacking))}. Add a score "
-            "column for every class; in a binary task, name the positive class's with --score and --positive."
+            "column for every class; in a binary task, "
+            f"name the positive class's with {Options.scores} and {Options.positive}."
         )
     if data.rules.max_fpr is not None and data.scores is None and data.confidences is None:
-        raise InputError("--max-fpr sets the range of an area under the ROC curve, which needs scores.")
+        raise InputError(f"{Options.max_fpr} sets the range of an area under the ROC curve, which needs scores.")
     if data.rules.lower_is_positive and not isinstance(data.scores, np.ndarray):
-        raise InputError("--lower-is-positive is for a binary task with one column of scores. Name that with --score.")
+        raise InputError(
+            f"{Options.lower_is_positive} is for a binary task with one column of scores. "
+            f"Name that with {Options.scores}."
+        )
     top_k = data.rules.top_k
     if top_k is not None and (top_k < 1 or not isinstance(data.scores, ByClass) or isinstance(data.truth, ByClass)):
-        raise InputError("--top-k needs a number from 1 up, one true class an item, and a score for each class.")
+        raise InputError(
+            f"{Options.top_k} needs a number from 1 up, one true class an item, and a score for each class."
+        )

@@ -13,6 +13,7 @@ from hitmiss._core.arrays import Array
 from hitmiss._core.confusion import Confusion
 from hitmiss._core.labels import DECIMAL, Labels, natural_order, spelled_alike
 from hitmiss._core.messages import InputError, some
+from hitmiss._options import Options
 from hitmiss._tasks.classification.binary import Binary
 from hitmiss._tasks.classification.by_class import ByClass
 from hitmiss._tasks.classification.classifier import Classifier
@@ -22,7 +23,7 @@ TWO_CODINGS = {frozenset({"0", "1"}), frozenset({"-1", "1"})}
 AGREEMENT = 0.7  # the share of rows that a renaming must put right
 FEWEST_ROWS = 20
 LEAST_ODDS = 1000  # against an order of the scores that is mere chance
-IF_REAL = "If they really are classes of their own, list all classes with --classes."
+IF_REAL = f"If they really are classes of their own, list all classes with {Options.classes}."
 
 
 def refuse_mix_ups(task: Classifier, *, from_file: bool, score_is_named: bool) -> None:
@@ -38,13 +39,14 @@ def refuse_mix_ups(task: Classifier, *, from_file: bool, score_is_named: bool) -
     if task.has_confidences_as_scores():
         raise InputError(
             "No score is below 0.5, and the predictions do not follow them, so each seems to be the predicted "
-            "class's. If it is, name the scores with --confidence. If it is the positive class's, name its column "
-            "with --score, or leave out the predicted labels."
+            f"class's. If it is, name the scores with {Options.confidences}. If it is the positive class's, name its "
+            f"column with {Options.scores}, or leave out the predicted labels."
         )
     if pred is not None and runs_against_predictions(task):
         raise InputError(
             f"Every item that is predicted as {task.judged[0]!r} has a lower score than all the others, so the score "
-            "seems to be the other class's. Name the class that it is for with --positive, or add --lower-is-positive."
+            "seems to be the other class's. "
+            f"Name the class that it is for with {Options.positive}, or add {Options.lower_is_positive}."
         )
 
 
@@ -68,7 +70,7 @@ def refuse_other_labels(truth: Labels, pred: Labels, from_file: bool) -> None:
         is_mix_up = {frozenset(true), frozenset(predicted)} == TWO_CODINGS
     if is_mix_up:
         raise InputError(
-            f"The two sides name their classes differently: {sides}. Join them with --class-map. {IF_REAL}"
+            f"The two sides name their classes differently: {sides}. Join them with {Options.class_map}. {IF_REAL}"
         )
 
 
@@ -121,7 +123,7 @@ def refuse_careless_case(truth: Labels, pred: Labels) -> None:
     if leads and max(leads) < 2:
         raise InputError(
             f"Both sides spell a label in several cases ({some(words, 4)}), and agree on the case only by chance. "
-            f"If those are one class, add --ignore-case. {IF_REAL}"
+            f"If those are one class, add {Options.ignore_case}. {IF_REAL}"
         )
 
 

@@ -56,6 +56,13 @@ MULTICLASS = Profile(
     slice_columns=(N, ACCURACY, F1, ROC_AUC),
     compared_by_slice=(ACCURACY,),
     one_class_per_item=True,
+    words=Words(
+        tiles={
+            "tp": ("right", "given their true class"),
+            "fp": ("wrong", "given another class"),
+            "fn": ("no answer", "scored below the threshold"),
+        }
+    ),
 )
 MULTILABEL = Profile(
     name="multilabel",

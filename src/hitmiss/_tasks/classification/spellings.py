@@ -8,6 +8,7 @@ import numpy as np
 from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import DECIMAL, Labels, by_spelling, class_name, natural_order, spelled_alike
 from hitmiss._core.messages import Note, quoted, some
+from hitmiss._options import Options
 from hitmiss._tasks.classification.by_class import ByClass
 
 MARKS = r""".,:;!?"'`*()\[\]\n\u2018-\u201f\u3002"""  # not + or -, as in C++ and B-PER
@@ -53,7 +54,11 @@ class Spellings:
         answers = self.answers or {}
         if alike := spelled_alike(label for label in labels if label not in answers):
             fate = "count as one class" if self.ignores_case else "stay apart"
-            remedy = "To keep them apart, list each in --classes." if self.ignores_case else "--ignore-case joins them."
+            remedy = (
+                f"To keep them apart, list each in {Options.classes}."
+                if self.ignores_case
+                else f"{Options.ignore_case} joins them."
+            )
             message = f"Labels that differ only by letter case {fate}: {some(alike, 4)}. {remedy}"
             yield Note("labels_differ_by_case", message)
         if answers:
@@ -84,7 +89,7 @@ def on_other_answers(true: Sequence[str], predicted: Sequence[str]) -> Iterator[
     """To find the class in a sentence would be a guess: "No, on second thought yes" starts with one."""
     if set(true).isdisjoint(predicted) and len(true) + len(predicted) > 2:
         message = f"No predicted label ({some(predicted)}) is a true one ({some(true)})."
-        yield Note("no_shared_labels", f"{message} If they are two spellings, join them with --class-map.")
+        yield Note("no_shared_labels", f"{message} If they are two spellings, join them with {Options.class_map}.")
     known = {name.casefold() for name in true}
 
     def holds_a_class(answer: str) -> bool:
@@ -94,4 +99,4 @@ def on_other_answers(true: Sequence[str], predicted: Sequence[str]) -> Iterator[
     strangers = [name for name in predicted if name.casefold() not in known and not DECIMAL.fullmatch(name)]
     if wordy := natural_order(filter(holds_a_class, strangers)):
         message = f"Answers with more words than a class count as errors: {some(wordy, 4)}."
-        yield Note("wordy_answers", f"{message} To accept them, give each its class with --class-map.")
+        yield Note("wordy_answers", f"{message} To accept them, give each its class with {Options.class_map}.")

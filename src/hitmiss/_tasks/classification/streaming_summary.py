@@ -20,6 +20,7 @@ from hitmiss._core.messages import InputError, Note, joined_notes
 from hitmiss._core.score_precision import ScorePrecision
 from hitmiss._core.task import Figures, Task, Threshold, is_unknown
 from hitmiss._metrics.scores import partial_auc, partial_auc_of
+from hitmiss._options import Options, Subject
 from hitmiss._tasks.classification.by_class import ByClass
 from hitmiss._tasks.classification.classifier import Classifier, on_scores
 from hitmiss._tasks.classification.predictions import Predictions
@@ -89,7 +90,7 @@ class StreamingSummary(Task, Data):
         if task.logit_order is not None and any(map(task.ties_by_rounding, ranked_classes)):
             raise InputError(
                 "Some logits are so large that right and wrong answers tie at a probability of 1, and a summary cannot "
-                "keep their order. Leave out --logits, or raise --keep-rows."
+                f"keep their order. Leave out {Options.logits}, or raise {Options.keep_rows}."
             )
         if task.class_scores is not None:
             histograms.append(Histogram.joined([histograms[label] for label in task.shown], MOST_BINS))
@@ -116,7 +117,7 @@ class StreamingSummary(Task, Data):
         if len({(repr(part.kind), len(part.histograms), part.reliability is None) for part in parts}) > 1:
             raise InputError(
                 "Summaries merge only if they were made with the same classes, threshold and settings. "
-                "Evaluate each part with the same --classes and --threshold."
+                f"Evaluate each part with the same {Options.classes} and {Options.threshold}."
             )
         limits = [bins_for(first.classes)] * len(first.classes) + [MOST_BINS]
         by_place = zip(zip(*(part.histograms for part in parts), strict=True), limits, strict=False)
@@ -145,16 +146,18 @@ class StreamingSummary(Task, Data):
         lacking = f"{'intervals for the areas' if self.binomial else 'intervals'}, {lacking}"
         notes = [
             *self.input_notes,
-            Note("summarised", f"{message} A summary has no {lacking}. --keep-rows raises the limit."),
+            Note("summarised", f"{message} A summary has no {lacking}. {Options.keep_rows} raises the limit."),
         ]
         if not self.histograms:
             return notes
         return [*notes, *on_scores(self, self.stated(self._edges))]
 
-    def refuse(self, view: str) -> NoReturn:
-        raise InputError(f"{view} needs the rows, and these were summarised. Raise --keep-rows, or evaluate a sample.")
+    def refuse(self, view: Subject) -> NoReturn:
+        raise InputError(
+            f"{view} needs the rows, and these were summarised. Raise {Options.keep_rows}, or evaluate a sample."
+        )
 
-    def require_scores(self, view: str) -> None:
+    def require_scores(self, view: Subject) -> None:
         if self.positive is None or not self.histograms:
             self.refuse(view)
 

@@ -14,6 +14,7 @@ from hitmiss._core.metric import Sample, values_of
 from hitmiss._core.profile import Profile
 from hitmiss._core.task import Figures, Task, Threshold
 from hitmiss._metrics.ratios import NPV, SPECIFICITY
+from hitmiss._options import Options
 from hitmiss._tasks.classification.profiles import BINARY
 from hitmiss._tasks.classification.two_classes import two_by_two
 
@@ -53,7 +54,7 @@ class FourCounts(Task, Data):
 
     @property
     def notes(self) -> Sequence[Note]:  # type: ignore[override]
-        message = "Accuracy, specificity, NPV, MCC and kappa need TN, the true negatives. Give them with --tn."
+        message = f"Accuracy, specificity, NPV, MCC and kappa need TN, the true negatives. Give them with {Options.tn}."
         return [] if self.has_tn else [Note("no_tn", message)]
 
     @classmethod

@@ -13,17 +13,19 @@ from hitmiss._core.arrays import Array, bin_counts, inverse, occurring, pick
 from hitmiss._core.boxes import Boxes
 from hitmiss._core.calibration import Calibration, within_unit_range
 from hitmiss._core.confusion import Confusion
-from hitmiss._core.counts import Counts, apply, pooled
+from hitmiss._core.counts import OUTCOMES, Counts, apply, pooled
 from hitmiss._core.data import ItemData
 from hitmiss._core.error_table import ErrorTable
 from hitmiss._core.interval import Intervals
 from hitmiss._core.items import Column, Items
+from hitmiss._core.json_values import by_class
 from hitmiss._core.labels import natural_order
 from hitmiss._core.messages import InputError, Note, counted, some
 from hitmiss._core.metric import Sample, values_of
 from hitmiss._core.outcomes import UNFOUND, Outcomes
 from hitmiss._core.point_errors import PointErrors
 from hitmiss._core.task import Figures, Task, Threshold, default_for, is_unknown, passes, remember_last
+from hitmiss._options import Options, Subject
 from hitmiss._tasks.detection._matching import Relation
 from hitmiss._tasks.detection.average_precision import AveragePrecision, mean_average_precision
 from hitmiss._tasks.detection.dataset import Dataset
@@ -159,6 +161,11 @@ class Detector(BoxTask, AreaTask):
         return map_intervals(self, self.area_resampler(), level, seed)
 
     @remember_last
+    def sections(self, threshold: Threshold) -> Figures:
+        presence, points = self.presence(threshold), self.point_errors(threshold)
+        found = {"presence": by_class({name: getattr(presence, name) for name in OUTCOMES}, self.classes)}
+        return found | {"keypoints": points.section()} if points else found
+
     def presence(self, threshold: Threshold) -> Counts:
         truth, pred, classes = self.truth, self.pred, max(len(self.classes), 1)
 
@@ -293,9 +300,9 @@ class Detector(BoxTask, AreaTask):
     def with_items(self, items: Items) -> "Detector":
         return self.described_by(self.dataset.with_items(items))
 
-    def merge_settings(self) -> dict[str, object]:
+    def merge_settings(self) -> dict[Subject, object]:
         settings = self.settings | {"shape": self.dataset.protocol.shape}
-        own = {f"--{name.replace('_', '-')}": value for name, value in settings.items()}
+        own: dict[Subject, object] = {Options.named(name): value for name, value in settings.items()}
         return super().merge_settings() | own
 
     def merged(self, parts: Sequence[Task]) -> "Detector":
@@ -307,7 +314,8 @@ class Detector(BoxTask, AreaTask):
         if self.settings != other.settings:
             raise InputError(
                 "The two were evaluated under different settings. "
-                "Give both the same --shape, --sigmas, --protocol, --iou and --max-dets."
+                f"Give both the same {Options.shape}, {Options.sigmas}, {Options.protocol}, "
+                f"{Options.iou} and {Options.max_dets}."
             )
         classes = self.classes if self.classes == other.classes else natural_order([*self.classes, *other.classes])
         old, new = own_data.with_classes(classes), other_data.with_classes(classes)

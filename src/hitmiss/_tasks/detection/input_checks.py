@@ -8,6 +8,7 @@ from hitmiss._core.arrays import Array, bin_counts
 from hitmiss._core.boxes import Boxes
 from hitmiss._core.labels import spelled_alike, spelling_key
 from hitmiss._core.messages import Note, counted, some
+from hitmiss._options import Options
 from hitmiss._tasks.detection.dataset import Dataset
 
 FILTERED_FROM = 0.2  # detectors keep boxes down to 0.001 or 0.05 for evaluation, and from 0.25 for use
@@ -31,7 +32,7 @@ def on_classes(dataset: Dataset) -> Iterator[Note]:
         {dataset.classes[label] for label in np.flatnonzero(bin_counts(side.label, len(dataset.classes)))}
         for side in (dataset.truth, dataset.pred)
     )
-    remedy = "If they are two spellings, join them with --class-map."
+    remedy = f"If they are two spellings, join them with {Options.class_map}."
     if alike := spelled_alike(dataset.classes, spelling_key):
         message = f"Some classes differ only by letter case or spacing and stay apart: {some(alike, 4)}."
         yield Note("labels_differ_by_case", f"{message} {remedy}")
@@ -45,7 +46,7 @@ def on_scores(dataset: Dataset, rank: Array) -> Iterator[Note]:
     if cut := int(np.count_nonzero(rank >= cap)):
         scope = "image" if dataset.protocol.convention.cap_per_image else "image and class"
         message = f"The cap of {cap} predictions per {scope} cut {counted(cut, 'box')} from mAP and mAR."
-        yield Note("max_dets", f"{message} The counts use them all. Raise --max-dets to include them.")
+        yield Note("max_dets", f"{message} The counts use them all. Raise {Options.max_dets} to include them.")
     if scores is None:
         message = "The predictions have no scores, so every box counts and there is no AP."
         yield Note("no_scores", f"{message} Give each a field named score; in Ultralytics, pass save_conf=True.")
@@ -60,7 +61,7 @@ def on_truth(dataset: Dataset) -> Iterator[Note]:
     if not protocol.convention.skips_difficult and (difficult := int(np.count_nonzero(truth.flags("difficult")))):
         objects = counted(difficult, "object")
         message = f"{objects} marked difficult count as ordinary ones under the {protocol.name} protocol."
-        yield Note("difficult_objects", f"{message} --protocol voc2010 leaves them out.")
+        yield Note("difficult_objects", f"{message} {Options.protocol('voc2010')} leaves them out.")
     repeats = repeated(truth)
     repeats = repeats[~truth.flags("crowd")[repeats]]  # a crowd is never missed
     if repeats.size:
@@ -79,7 +80,7 @@ def no_sizes_note(dataset: Dataset) -> Note:
         lost = "the figures by size leave those images out"
     if dataset.protocol.convention.pixel_margin:
         lost = "VOC's extra pixel is not added to any box"
-    remedy = "Add or mend their pictures." if are_pictures_given else "Add --images."
+    remedy = "Add or mend their pictures." if are_pictures_given else f"Add {Options.images}."
     return Note("no_sizes", f"{which} are fractions of pictures of unknown size, so {lost}. {remedy}")
 
 
@@ -88,7 +89,9 @@ def on_cover(dataset: Dataset) -> Iterator[Note]:
     covered, total = np.count_nonzero(occupied & answered), np.count_nonzero(occupied)
     if len(dataset.pred) and covered < PARTIAL_COVER * total:
         message = f"Only {covered:,} of the {total:,} images with objects have any prediction."
-        yield Note("partial_cover", f"{message} The others count as seen by the model; --only-images leaves them out.")
+        yield Note(
+            "partial_cover", f"{message} The others count as seen by the model; {Options.only_images} leaves them out."
+        )
 
 
 def repeated(boxes: Boxes) -> Array:

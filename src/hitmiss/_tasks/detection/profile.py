@@ -42,5 +42,5 @@ def detection_profile(protocol: Protocol) -> Profile:
         slice_columns=(OBJECTS, PRECISION, RECALL),
         compared_by_slice=(PRECISION, RECALL, F1),
         side_by_side=(mean_aps, mean_ars) if has_levels else (),
-        words=replace(WORDS, predictions=f"{several} drawn", scored=several, drawn=one),
+        words=replace(WORDS, predictions=f"{several} drawn", scored=several, prediction=one),
     )

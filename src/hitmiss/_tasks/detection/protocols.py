@@ -8,9 +8,10 @@ from numbers import Real
 import numpy as np
 
 from hitmiss._core.arrays import Array
-from hitmiss._core.choices import SHAPES
 from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, suggest
+from hitmiss._options import Options
+from hitmiss._options.table import SHAPES
 
 SIZE_RANGES = {"small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, 1e10)}
 NO_CAP = 2**31 - 1
@@ -90,9 +91,9 @@ class Protocol:
         if self.shape not in SHAPES:
             raise InputError(f"There is no shape {self.shape!r}. {suggest(str(self.shape), SHAPES)}")
         if not (isinstance(self.iou, Real) and 0 < float(self.iou) <= 1):
-            raise InputError(f"--iou must be above 0 and at most 1, such as 0.5, but is {self.iou!r}.")
+            raise InputError(f"{Options.iou} must be above 0 and at most 1, such as 0.5, but is {self.iou!r}.")
         if not 1 <= self.max_dets < 2**31:
-            raise InputError(f"--max-dets must be 1 or more, but is {self.max_dets}.")
+            raise InputError(f"{Options.max_dets} must be 1 or more, but is {self.max_dets}.")
 
     @classmethod
     def of(cls, name: str, iou: float, max_dets: int | None, shape: str) -> "Protocol":

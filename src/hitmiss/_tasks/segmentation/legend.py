@@ -7,6 +7,7 @@ from dataclasses import field, replace
 from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import ClassFilter
 from hitmiss._core.messages import InputError, Note, some
+from hitmiss._options import Options
 
 WHITE = 255
 FEW_CLASSES = 32  # values up to here count classes, where larger ones may be greys to look at
@@ -28,7 +29,11 @@ class Legend:
     @classmethod
     def shared(cls, legends: Sequence["Legend"]) -> "Legend":
         first = legends[0]
-        for field_name, option in (("ignore", "--ignore"), ("names", "--names"), ("filters", "choice of classes")):
+        for field_name, option in (
+            ("ignore", Options.ignore),
+            ("names", Options.names),
+            ("filters", "choice of classes"),
+        ):
             if any(getattr(legend, field_name) != getattr(first, field_name) for legend in legends):
                 raise InputError(f"The parts differ in their {option}. Evaluate every part with the same options.")
         return replace(first, finds_void=all(legend.finds_void for legend in legends))
@@ -82,11 +87,11 @@ class Legend:
         if self.white_is_one(truth, pred):
             yield Note("binary_masks", "The masks are binary, so 255 and 1 were read as the same class.")
         elif unnamed:
-            message = f"--names has no name for {some(unnamed)}, which counted as classes under their numbers."
-            yield Note("unnamed_values", f"{message} Give a value that marks unlabelled pixels to --ignore.")
+            message = f"{Options.names} has no name for {some(unnamed)}, which counted as classes under their numbers."
+            yield Note("unnamed_values", f"{message} Give a value that marks unlabelled pixels to {Options.ignore}.")
         if void := self.void(truth, pred):
             message = f"Only the truth holds {some(void)}, so those pixels were left out as unlabelled."
-            yield Note("void_ignored", f"{message} If it is a class, name it in --names.")
+            yield Note("void_ignored", f"{message} If it is a class, name it in {Options.names}.")
         for place, wanted in enumerate((*self.filters, ClassFilter(only=self.only)) if self.only else self.filters):
             before = replace(self, filters=self.filters[:place])
             names = {*before.classes_of(truth, pred).values(), *map(before.class_of, self.names)}

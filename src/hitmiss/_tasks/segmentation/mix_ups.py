@@ -7,13 +7,14 @@ import numpy as np
 
 from hitmiss._core.arrays import Array, total_by_key
 from hitmiss._core.messages import InputError
+from hitmiss._options import Options
 from hitmiss._tasks.segmentation.counting import Cells
 from hitmiss._tasks.segmentation.label_maps import LabelMaps
 
 FEWEST_PIXELS = 200
 FEWEST_CLASSES, FEWEST_IN_MEMORY = 3, 5  # that pair up under other numbers
 OBJECTS_AN_IMAGE = 3
-IF_MEANT = "If the numbers are right as they are, add --class-offset 0."
+IF_MEANT = f"If the numbers are right as they are, add {Options.class_offset(0)}."
 
 
 def refuse_mix_ups(maps: LabelMaps, from_files: bool) -> None:
@@ -26,10 +27,10 @@ def refuse_mix_ups(maps: LabelMaps, from_files: bool) -> None:
     if 2 * cells.pixels[is_object & (cells.truth == cells.pred)].sum() >= cells.pixels[is_object].sum():
         return  # most pixels besides the background are right
     if shift := shift_of(cells, from_files):
-        unused = " and --ignore 0" if shift == 1 and 0 in cells.truth else ""
+        unused = f" and {Options.ignore(0)}" if shift == 1 and 0 in cells.truth else ""
         raise InputError(
             f"Most predicted values are 1 {'below' if shift == 1 else 'above'} the true ones, so the two sides count "
-            f"their classes from different numbers. Add --class-offset {shift}{unused}. {IF_MEANT}"
+            f"their classes from different numbers. Add {Options.class_offset(shift)}{unused}. {IF_MEANT}"
         )
     truth, pred, pixels = paired_regions(np.zeros_like(image), cells)
     is_moved, total = truth != pred, cells.pixels.sum()
@@ -37,13 +38,14 @@ def refuse_mix_ups(maps: LabelMaps, from_files: bool) -> None:
     if not maps.legend.names and are_instances(image, cells, from_files):
         raise InputError(
             "Each object seems to have a number of its own, in no shared order, so these are instance maps and their "
-            f"numbers are no classes. Match the objects with hitmiss detect --shape mask. {IF_MEANT}"
+            f"numbers are no classes. Match the objects with hitmiss detect {Options.shape('mask')}. {IF_MEANT}"
         )
     if has_moved and 2 * is_moved.sum() > len(is_moved) and 2 * pixels.sum() > total:
         first = np.flatnonzero(is_moved)[pixels[is_moved].argmax()]
         raise InputError(
             f"The two sides number their classes differently: the truth's {truth[first]} is the predictions' "
-            f"{pred[first]}. Give each side's list of classes, with --truth-names and --names. {IF_MEANT}"
+            f"{pred[first]}. Give each side's list of classes, with {Options.truth_names} and {Options.names}. "
+            f"{IF_MEANT}"
         )
 
 

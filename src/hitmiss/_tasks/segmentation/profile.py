@@ -14,5 +14,21 @@ SEGMENTATION = Profile(
     slider=(PIXEL_ACCURACY, MEAN_IOU, MEAN_DICE),
     slice_columns=(IMAGES, PIXEL_ACCURACY, MEAN_IOU),
     compared_by_slice=(PIXEL_ACCURACY,),
-    words=Words(item="image", examples="pixels", truths="regions", predictions="pixels", no_class="(ignored)"),
+    words=Words(
+        input="label maps",
+        item="image",
+        error="wrong pixel",
+        examples="pixels",
+        truths="regions",
+        answered="pixels",
+        predictions="pixels",
+        evidence="images with",
+        no_class="(ignored)",
+        no_answer="Of the wrong ones, {count} were predicted as an ignored value.",
+        tiles={
+            "accuracy": ("pixel accuracy", "of all pixels, the share right"),
+            "miou": ("mean IoU", "overlap over union, with each class counting the same"),
+            "mean_dice": ("mean Dice", "the F1 of the pixels, with each class counting the same"),
+        },
+    ),
 )

@@ -21,6 +21,7 @@ from hitmiss._core.messages import InputError, Note, quoted
 from hitmiss._core.outcomes import Outcomes, Tallies
 from hitmiss._core.pixels import ImageFigures, PixelTask, Preview
 from hitmiss._core.task import Figures, Task, Threshold, shared_choice
+from hitmiss._options import Subject
 from hitmiss._tasks.segmentation.counting import Cells
 from hitmiss._tasks.segmentation.label_maps import WORST_IMAGES, LabelMaps
 from hitmiss._tasks.segmentation.profile import SEGMENTATION
@@ -104,7 +105,7 @@ class Segmenter(PixelTask):
         rows = np.column_stack([regions.unit, regions.label, regions.found.support])[regions.found.support > 0]
         return set(map(tuple, rows.tolist()))
 
-    def require_scores(self, view: str) -> NoReturn:
+    def require_scores(self, view: Subject) -> NoReturn:
         raise InputError(f"{view} needs scores, and a label map holds only each pixel's class.")
 
     def require_calibration(self) -> NoReturn:
@@ -179,6 +180,17 @@ class Segmenter(PixelTask):
         wrong = self.by_image.wrong
         worst = np.argsort(-wrong, kind="stable")[:WORST_IMAGES]
         return worst[wrong[worst] > 0]
+
+    def sections(self, threshold: Threshold) -> Figures:
+        """The worst images, each with its commonest error. Its `pred` is None where that is an ignored value."""
+        errors, names, found = self.errors(None), (*self.classes, None), []
+        for item, name in zip(self.worst_images, self.items.names(self.worst_images), strict=True):
+            rows = np.flatnonzero(errors.item == item)
+            row = rows[errors.weights[rows].argmax()]
+            error = {"truth": names[errors.truth[row]], "pred": names[errors.pred[row]], "pixels": errors.weights[row]}
+            figures = {key: column[item] for key, column in self.by_image._asdict().items()}
+            found.append({"item": name, **figures, "commonest_error": error})
+        return {"worst_images": found}
 
     def preview(self, item: int) -> Preview | None:
         kept = self.data.previews.get(item)

@@ -19,8 +19,8 @@ from hitmiss._report.page.listing.sets import error_sets
 from hitmiss._report.page.listing.slices import slicings_of
 from hitmiss._report.page.listing.sweep import all_rows
 from hitmiss._report.page.packing import Json
+from hitmiss._report.page.page_options import PageOptions
 from hitmiss._report.page.slider_positions import SliderPositions
-from hitmiss._report.page_options import PageOptions
 
 THUMBNAILS = 6  # of each set
 WEIGHED_PER_KEPT = 12  # outcomes that are looked at for each row that fits; the other items are not even swept
@@ -41,7 +41,8 @@ def rows_by_stop(rows: Rows, standing: int) -> Array:
 
 
 class ErrorList:
-    def __init__(self, task: ItemTask, positions: SliderPositions, options: PageOptions):
+    def __init__(self, task: ItemTask, positions: SliderPositions, suspicion: Array, options: PageOptions):
+        self.suspicion = suspicion
         self.whole, self.positions, self.results = task, positions, positions.results
         threshold, seed = self.results.run.threshold, self.results.options.seed
         self.errors = ErrorTable.empty() if is_unknown(threshold) else task.errors(threshold)
@@ -82,9 +83,7 @@ class ErrorList:
 
     def _suspicion(self, rows: Rows) -> Array:
         """Known for the errors of the evaluation as it stands, and 0 for the others."""
-        if not len(self.errors):
-            return np.zeros(len(rows))
-        return pick(self.results.label_issues.suspicion, places_among(self._keys, self._keys_of(rows)), 0)
+        return pick(self.suspicion, places_among(self._keys, self._keys_of(rows)), 0)
 
     def draft(self, most_rows: int) -> Draft:
         run, detector = self.results.run, BoxTask.of(self.task)

@@ -11,11 +11,12 @@ from hitmiss._core.arrays import Array, inverse
 from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, counted
 from hitmiss._explain.image_store import ImageStore
+from hitmiss._options import Options
 from hitmiss._report.page.listing.columns import Columns
 from hitmiss._report.page.listing.priority import picture_order
 from hitmiss._report.page.packing import Json, packed
+from hitmiss._report.page.page_options import PageOptions
 from hitmiss._report.page.pictures import Pictures, embed_pictures, picture_links
-from hitmiss._report.page_options import PageOptions
 from hitmiss._results.results import Results
 
 BYTES_A_ROW = 54  # about, once packed, with its share of the items and the boxes
@@ -70,7 +71,8 @@ class Listing:
         if not draft.is_whole:
             remarks.append(
                 f"To stay small, this file lists {row_count:,} errors and hits, those at and near its own threshold "
-                f"first. A larger --report-size than {options.megabytes:g} holds more, and --errors writes every error."
+                f"first. A larger {Options.report_size.flag} than {options.megabytes:g} holds more, and "
+                f"{Options.errors.flag} writes every error."
             )
         return cls(draft, text, store, remarks, options)
 
@@ -100,6 +102,7 @@ class Listing:
             remarks.append(
                 f"Within its {megabytes:g} MB, this file holds {counted(held, 'picture')}, among them "
                 f"{held_with_errors:,} of the {len(with_errors):,} that have errors at its own threshold. The other "
-                f"{left_out:,} load from their folder while it is at hand; --report-size {enough} would hold about all."
+                f"{left_out:,} load from their folder while it is at hand; "
+                f"{Options.report_size.flag} {enough} would hold about all."
             )
         return remarks

@@ -1,6 +1,5 @@
 """The slice that each listed item or box is in."""
 
-import copy
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,37 +10,8 @@ from hitmiss._report.formatting import in_words
 from hitmiss._report.page.listing.columns import Columns
 from hitmiss._report.page.listing.vocabulary import Kind
 from hitmiss._report.page.packing import Json
+from hitmiss._results.report import offered_slicings
 from hitmiss._results.results import Results
-from hitmiss._stats.slices import Slicing
-
-
-def offered_slicings(results: Results) -> list[tuple[Slicing, list[str | None]]]:
-    """Each with the names of its bins. Of a column that the user did not name, only a weak value may enter the file."""
-    asked = {slicing.name for slicing in results.slicings}
-    weak = {(finding.slicing.name, finding.place) for finding in results.slices.findings}
-    offered = []
-    tested = dict.fromkeys(test.slicing for test in results.slices.tests)
-    for slicing in (each for each in tested if each.name in results.slices.section):
-        is_open = slicing.name in asked or bool(slicing.subjects)
-        bins = [name if is_open or (slicing.name, x) in weak else None for x, name in enumerate(slicing.bins.names)]
-        if any(name is not None for name in bins):
-            offered.append((slicing, bins))
-    return offered
-
-
-def with_offered_slices(results: Results) -> Results:
-    """For the tables and the chart of slices, which would otherwise show every value of every column."""
-    if "slices" not in results.document:
-        return results
-    offered = {slicing.name: bins for slicing, bins in offered_slicings(results)}
-    asked = {slicing.name for slicing in results.slicings}
-    sections = {
-        column: {value: of for value, of in values.items() if column in asked or value in offered.get(column, ())}
-        for column, values in results.document["slices"].items()
-    }
-    narrowed = copy.copy(results)
-    narrowed.document = results.document | {"slices": sections}
-    return narrowed
 
 
 def slice_links(results: Results) -> dict[tuple[str, str], str]:

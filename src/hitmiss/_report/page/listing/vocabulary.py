@@ -60,5 +60,5 @@ def kinds_of(task: Task) -> list[Json]:
 
 
 def causes_in_words(task: Task) -> list[Json]:
-    drawn = task.profile.words.drawn
+    drawn = task.words.prediction
     return [{"key": key, "title": in_words(key), "meaning": text.format(box=drawn)} for key, text in CAUSES.items()]

@@ -13,6 +13,7 @@ from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError
 from hitmiss._core.parallel import over_rows
 from hitmiss._core.point_errors import CLEARLY_BETTER, MISPLACED_BELOW, PointErrors
+from hitmiss._options import Options
 from hitmiss._tasks.detection.geometry import _similarity
 from hitmiss._tasks.detection.geometry.faults import Fault, first_fault
 
@@ -30,7 +31,9 @@ class Skeleton:
 
     def __post_init__(self) -> None:
         if not self.sigmas or not all(1e-100 < sigma < np.inf for sigma in self.sigmas):
-            raise InputError(f"--sigmas must be numbers above 0, one for each keypoint, but are {list(self.sigmas)}.")
+            raise InputError(
+                f"{Options.sigmas} must be numbers above 0, one for each keypoint, but are {list(self.sigmas)}."
+            )
 
 
 PAIRED = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
@@ -68,7 +71,9 @@ class Keypoints(Geometry):
     @classmethod
     def joined(cls, parts: Sequence["Keypoints"]) -> "Keypoints":
         if len({part.skeleton.sigmas for part in parts}) > 1:
-            raise InputError("The parts have different keypoints or sigmas. Give every part the same --sigmas.")
+            raise InputError(
+                f"The parts have different keypoints or sigmas. Give every part the same {Options.sigmas}."
+            )
         return replace(
             parts[0],
             points=np.concatenate([part.points for part in parts]),
@@ -181,7 +186,7 @@ class Keypoints(Geometry):
             Fault(
                 np.full(len(self.points), count != wanted),
                 f"there are {count} keypoints, but sigmas for {wanted}",
-                "Give one for each point with --sigmas.",
+                f"Give one for each point with {Options.sigmas}.",
             ),
             Fault(is_bad, "a keypoint is missing, NaN or not a finite number"),
         )

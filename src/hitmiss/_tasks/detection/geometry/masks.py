@@ -13,6 +13,7 @@ from hitmiss._core.geometry import Geometry
 from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError
 from hitmiss._core.parallel import in_parallel
+from hitmiss._options import Options
 from hitmiss._tasks.detection.geometry import _run_lengths
 from hitmiss._tasks.detection.geometry.contours import traced
 from hitmiss._tasks.detection.geometry.faults import Fault, first_fault
@@ -153,7 +154,11 @@ class MaskStore:
         limit = f"the limit of {limits.PICTURE_PIXELS:,} pixels"
         if (
             fault := first_fault(
-                Fault(pixels <= 0, "the mask's image has no size", "Give each image's width and height, or --images."),
+                Fault(
+                    pixels <= 0,
+                    "the mask's image has no size",
+                    f"Give each image's width and height, or {Options.images}.",
+                ),
                 Fault(
                     pixels > limits.PICTURE_PIXELS, f"the mask's image is larger than {limit}", "Check its stated size."
                 ),

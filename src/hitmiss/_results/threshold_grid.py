@@ -10,7 +10,6 @@ from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
 from hitmiss._core.immutable import immutable
 from hitmiss._core.task import Task, is_unknown
-from hitmiss._report.formatting import threshold_text
 from hitmiss._results.results import Results
 
 EVEN_STEPS, OUTLINE, MOST_ON_HULL = 100, 40, 1500
@@ -47,7 +46,7 @@ def threshold_grid(results: Results) -> ThresholdGrid | None:
     even = even_steps(*span, EVEN_STEPS if room > len(points) + EVEN_STEPS else EVEN_STEPS // 5, are_whole)
     chosen = results.decision.threshold if results.decision else None
     known = [x for x in (present, chosen) if isinstance(x, float) and not is_unknown(x)]
-    named = [task.stated(float(threshold_text(task, x))) for x in known]
+    named = [task.stated(float(task.threshold_text(x))) for x in known]
     if task.items is None:  # a summary's counts are exact only at the edges of its bins
         thresholds = curve.thresholds[np.r_[points, curve.point(cutoffs_of(task, [*even, *named]))]]
     else:

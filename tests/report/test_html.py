@@ -1,6 +1,11 @@
+from pathlib import Path
+
+import numpy as np
+import polars as pl
 import pytest
 
 import samples
+from samples import labels
 
 
 @pytest.mark.usefixtures("without_charts")
@@ -19,3 +24,15 @@ def test_the_report_works_inside_a_notebooks_page(visit, tmp_path):
     page.wait_for_function("() => location.hash.includes('0.3')")
     assert page.inner_text('.tiles [data-figure="recall"]') == f"{evaluation.at(0.3).summary['recall']:.1%}"
     assert tab.url == notebook.resolve().as_uri()
+
+
+def test_the_page_has_every_section_that_the_terminal_has(cli):
+    table = labels("binary", 0)
+    pl.DataFrame({"truth": table["truth"], "score": table["scores"], "fold": np.arange(120) % 3}).write_csv("a.csv")
+    Path("costs.csv").write_text(",0,1\n0,0,1\n1,5,0\n")
+    asked = ["--folds", "fold", "--prevalence", 0.1, "--cost-matrix", "costs.csv", "--by", "fold"]
+    shown = cli("classify", "a.csv", *asked, "--save", "a", "--report", "a.html").out
+    for heading in ("Over 3 folds", "At a prevalence of 10%", "Cost", "By fold"):
+        assert f"\n{heading}\n" in shown and f"<h3>{heading}</h3>" in Path("a.html").read_text()
+    assert "Over 3 folds" in cli("compare", "a", "a", "--folds", "fold", "--report", "b.html").out
+    assert "Over 3 folds" in Path("b.html").read_text()
