@@ -18,12 +18,23 @@ from functools import cached_property, partial
 import numpy as np
 
 import hitmiss
-from populations import GROUP_SIZE, binary, detection, dominated, long_tail, multiclass, multilabel, stratified
+from populations import (
+    GROUP_SIZE,
+    binary,
+    bursts,
+    detection,
+    dominated,
+    label_maps,
+    long_tail,
+    multiclass,
+    multilabel,
+    stratified,
+)
 
 SIZES = (30, 300, 3000)
 PREVALENCE = 0.02
 SHARED_FP_PER_IMAGE = 0.3
-RATIOS = ("precision", "recall", "specificity", "npv", "f1", "accuracy", "subset_accuracy", "hamming_loss")
+RATIOS = ("precision", "recall", "specificity", "npv", "f1", "iou", "accuracy", "subset_accuracy", "hamming_loss")
 STUDY_FIGURES = {"lr_positive": "LR+", "lr_negative": "LR-", "youden": "Youden's J", "partial_auc": "partial AUC"}
 TARGETS = [{"recall": 0.8}, {"specificity": 0.9}]
 BOX_TARGETS = [{"recall": 0.7}, {"fp_per_image": 0.1}]
@@ -34,8 +45,9 @@ PRECISION_TARGETS = [{"precision": 0.8}, {"recall": 0.7, "precision": 0.6}]
 class Scenario:
     """The numbers are those of test sets at each size.
 
-    `plain` is for the default intervals and `targets`, `resampled` for `--intervals`, `compared` for `compare`,
-    `precise` for `precision_targets`, and `shared` for thresholds by class that share SHARED_FP_PER_IMAGE.
+    `plain` is for the default intervals and `targets`, `resampled` for `--intervals`, `compared` for `compare` of
+    equal models and `changed` for that of unequal ones, `precise` for `precision_targets`, and `shared` for thresholds
+    by class that share SHARED_FP_PER_IMAGE.
     """
 
     name: str
@@ -47,6 +59,7 @@ class Scenario:
     precise: int = 0
     precision_targets: list[Mapping[str, float]] = field(default_factory=list)
     shared: int = 0
+    changed: int = 0
     sizes: tuple[int, ...] = SIZES
     population_size: int = 400_000
 
@@ -64,6 +77,11 @@ class Scenario:
     @cached_property
     def truth(self):
         return dict(figures_in(self.population.to_dict(**self.options)))
+
+    @cached_property
+    def true_change(self):
+        old, new = (model.summary for model in self.draw(self.generator(), self.population_size, 2))
+        return {name: new[name] - value for name, value in old.items()}
 
     @cached_property
     def curve(self):
@@ -108,6 +126,9 @@ audit = partial(
 )
 strict = partial(Scenario, plain=0, precise=1000, precision_targets=[{"precision": 0.95}], sizes=(300,))
 uneven_boxes = partial(Scenario, plain=0, shared=200, sizes=(1500,), population_size=150_000)
+bursty = partial(Scenario, plain=1000, precise=1000, precision_targets=[{"precision": 0.9}], sizes=(960,))
+skewed_maps = partial(Scenario, plain=600, resampled=300, sizes=(30, 300), population_size=60_000)
+declining = partial(Scenario, plain=0, changed=300, sizes=(30, 300))
 SCENARIOS = [
     Scenario("binary", binary, 1000, 1000, 100, TARGETS, precise=400, precision_targets=PRECISION_TARGETS),
     Scenario("binary, groups of one", partial(binary, group_size=1)),
@@ -119,6 +140,9 @@ SCENARIOS = [
     audit("audit of three stated strata", partial(stratified, cuts=(0.2, 0.5), stated=True)),
     audit("case-control study", partial(stratified, by_truth=True), precise=0),
     strict("binary, 300 positives in 3,000", partial(binary, prevalence=0.1, separation=3.0)),
+    bursty("binary, groups, bursts", bursts, targets=[{"recall": 0.9}, {"specificity": 0.8}]),
+    declining("binary, a decline", partial(binary, decline=3.0)),
+    declining("binary, groups, a decline", partial(grouped, decline=3.0)),
     Scenario("study", partial(binary, max_fpr=0.2), plain=600, resampled=150, sizes=(30, 300)),
     Scenario("study, groups", partial(grouped, max_fpr=0.2), plain=600, resampled=150, sizes=(30, 300)),
     Scenario("3 classes", multiclass, plain=200, resampled=60),
@@ -126,12 +150,15 @@ SCENARIOS = [
     Scenario("3 labels", multilabel, plain=200, resampled=60),
     Scenario("boxes, 1 class", detection, 800, 150, 30, BOX_TARGETS, 100, [{"precision": 0.85}]),
     Scenario("boxes, 3 classes", partial(detection, shares=(0.45, 0.33, 0.22)), plain=500, resampled=80),
+    bursty("boxes, bursts", partial(bursts, boxes=True), targets=[{"recall": 0.9}, {"fp_per_image": 0.3}]),
     uneven_boxes("boxes, 3 uneven classes", partial(detection, shares=(0.45, 0.33, 0.22), uneven=1.5)),
     uneven_boxes("boxes, 20 uneven classes", partial(detection, shares=long_tail(20), uneven=1.5)),
     Scenario("80 classes, 3,000 items", long_tailed_labels, plain=0, resampled=100, sizes=(3000,)),
     long_tailed_boxes("boxes, 80 classes, 1,500 objects", resampled=10, sizes=(1500,)),
     long_tailed_boxes("boxes, 80 classes, 7,000 objects", resampled=120, sizes=(7000,)),
     long_tailed_boxes("boxes, 80 classes, 36,000 objects", resampled=20, sizes=(36000,)),
+    skewed_maps("label maps, 1 class", label_maps),
+    skewed_maps("label maps, 3 classes", partial(label_maps, classes=3, spread=0.8, missed=0.04)),
 ]
 
 
@@ -154,8 +181,10 @@ def kind_of(key):
         return "macro " * (section == "macro") + ("ROC AUC" if name == "roc_auc" else "AP")
     if section == "at_prevalence":
         return "at a prevalence"
-    if section == "macro" or name in ("balanced_accuracy", "mcc", "kappa"):
+    if section == "macro" or name in ("balanced_accuracy", "mcc", "kappa", "miou", "mean_dice"):
         return "averages"
+    if name in ("brier", "log_loss"):
+        return "losses"
     return "ratios" if name in RATIOS else "FP per image"
 
 
@@ -166,7 +195,7 @@ def intervals(scenario, size, seed):
         (sample,) = scenario.draw(rng, size)
         document = sample.to_dict(intervals=trial < scenario.resampled, seed=trial, **scenario.options)
         shown = document["intervals"] | {"at_prevalence": document.get("at_prevalence", {}).get("intervals", {})}
-        if len(sample.classes) <= 2:  # the classes only repeat the summary
+        if len(sample.classes) <= 2 and sample.task != "segmentation":  # the classes only repeat the summary
             del shown["classes"]
         for key, ends in figures_in(shown):
             if ends["low"] is not None:
@@ -223,6 +252,16 @@ def comparisons(scenario, size, seed):
                 yield trial, ("summary", None, name), change["p"] < 0.05, low <= 0 <= high, high - low
 
 
+def changes(scenario, size, seed):
+    """Rows (test set, figure, interval covers the true change, width), for two unequal models."""
+    rng = scenario.generator(seed, size, 4)
+    for trial in range(scenario.changed):
+        for name, change in hitmiss.compare(*scenario.draw(rng, size, 2), seed=trial).difference["summary"].items():
+            low, high = change["low"], change["high"]
+            if low is not None:
+                yield trial, ("summary", None, name), low <= scenario.true_change[name] <= high, high - low
+
+
 def tally(rows, name_of=lambda key: key):
     """By name: the number of test sets, then the mean of each measure where it is defined."""
     trials, measures = defaultdict(set), defaultdict(list)
@@ -259,6 +298,7 @@ STUDIES = {
     precision_targets: ("target", "{:.1%} ({:.0%}; {:.3f})", None),
     shared_limits: ("thresholds", "{:.1%} ({:.3f})", None),
     comparisons: ("change in", "{:.1%} ({:.1%}; {:.3f})", 2),
+    changes: ("change in", "{:.1%} ({:.3f})", None),
 }
 
 

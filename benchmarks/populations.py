@@ -1,7 +1,7 @@
 """Made-up models and data, to draw test sets from. A very large draw stands for the population itself.
 
 Each function takes a generator and the expected number of positives, and returns an evaluation for each of `models`
-equally good models on the same items.
+models on the same items. They are equally good, unless it takes a `decline`.
 """
 
 from itertools import pairwise
@@ -45,15 +45,19 @@ def binary(
     together=TOGETHER,
     prevalence=1 / 3,
     max_fpr=None,
+    decline=0.0,
 ):
-    """A group, like a patient's scans, is positive or negative as a whole."""
+    """A group, like a patient's scans, is positive or negative as a whole.
+
+    Each model's logits for the positives are `decline` lower than those of the model before it.
+    """
     group = grouped_rows(rng, round(positives / prevalence), group_size or 1)
     truth = rng.binomial(1, prevalence, group[-1] + 1)[group]
     weights = rng.lognormal(0, 0.5, len(truth)) * np.where(truth, 1, 3) if weighted else None
     options = {"groups": group if group_size else None, "weights": weights, "max_fpr": max_fpr}
     return [
-        hitmiss.classify(truth, scores=expit(separation * (truth - 0.5) + noise), **options)
-        for noise in noises(rng, group, models, together)
+        hitmiss.classify(truth, scores=expit(separation * (truth - 0.5) - model * decline * truth + noise), **options)
+        for model, noise in enumerate(noises(rng, group, models, together))
     ]
 
 
@@ -158,3 +162,36 @@ def detection(rng, objects, models=1, shares=(1.0,), uneven=0.0):
         )
         found.append(hitmiss.detect(truth, pred))
     return found
+
+
+def bursts(rng, positives, boxes=False):
+    """Three positives and one negative to an image or group, on average. A few also hold a burst of 20 errors.
+
+    In 1% of them the burst is of negatives that score as positives do, and in 1% of positives that score very low.
+    """
+    units = round(positives / 3.2)
+    kinds = [  # the truth, the mean logit, and the number in each unit
+        (1, 2, rng.poisson(3, units)),
+        (0, 0, rng.poisson(1, units)),
+        (0, 2, 20 * rng.binomial(1, 0.01, units)),
+        (1, -1, 20 * rng.binomial(1, 0.01, units)),
+    ]
+    rows = [(truth, mean, unit) for truth, mean, counts in kinds for unit in np.repeat(np.arange(units), counts)]
+    truth, means, unit = np.array(sorted(rows, key=lambda row: row[2])).T
+    scores = expit(rng.normal(means))
+    if not boxes:
+        return [hitmiss.classify(truth, scores=scores, groups=unit)]
+    slot, labels, true = np.arange(len(unit)) - np.searchsorted(unit, unit), np.zeros_like(unit), truth == 1
+    objects = boxes_by_image(unit[true], units, slot[true], 0, labels=labels[true])
+    return [hitmiss.detect(objects, boxes_by_image(unit, units, slot, 0, labels=labels, scores=scores))]
+
+
+def label_maps(rng, objects, classes=1, spread=0.6, missed=0.08, side=32):
+    """Three images in five hold a square, whose side is lognormal. It is missed whole, or found to within a column."""
+    images = round(objects / 0.6)
+    width = np.clip(rng.lognormal(1.6, spread, images), 2, side - 2).astype(int) * rng.binomial(1, 0.6, images)
+    first_found = np.where(rng.random(images) < missed, side, rng.integers(0, 2, images))
+    label = rng.integers(1, classes + 1, images, np.uint8)
+    inside = np.arange(side) < width[:, None]
+    truth = (inside[:, :, None] & inside[:, None, :]) * label[:, None, None]
+    return [hitmiss.segment(truth, truth * (np.arange(side) >= first_found[:, None, None]))]

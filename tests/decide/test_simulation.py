@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from coverage_simulation import SCENARIOS, intervals, kind_of, precision_targets, tally, targets
+from coverage_simulation import SCENARIOS, changes, intervals, kind_of, precision_targets, tally, targets
 from populations import detection
 
 pytestmark = pytest.mark.simulation
@@ -26,6 +26,7 @@ def most_missed(sets):
         ("binary, groups", 300, 100, 0),
         ("boxes, 1 class", 30, 80, 30),
         ("audit of flagged and unflagged rows", 300, 40, 20),
+        ("label maps, 1 class", 100, 200, 100),
     ],
 )
 def test_intervals_cover_the_population(name, size, plain, resampled):
@@ -48,6 +49,19 @@ def test_precision_targets_hold_on_the_population(name):
     scenario = replace(QUICK[name], precise=100, precision_targets=QUICK[name].precision_targets[:1])
     ((sets, missed, promised, _),) = tally(precision_targets(scenario, 300, seed=0)).values()
     assert missed <= most_missed(sets) and promised > 0.3
+
+
+@pytest.mark.parametrize("name", ["binary, groups, bursts", "boxes, bursts"])
+def test_targets_hold_where_errors_come_in_bursts(name):
+    scenario = replace(QUICK[name], plain=300, population_size=300_000)
+    for target, (sets, missed, promised, _) in tally(targets(scenario, 960, seed=0)).items():
+        assert missed <= most_missed(sets) and promised > 0.3, target
+
+
+def test_the_interval_of_a_large_change_in_recall_is_neither_too_narrow_nor_too_wide():
+    found = tally(changes(replace(QUICK["binary, a decline"], changed=150, population_size=300_000), 100, seed=0))
+    sets, covered, _ = found["summary", None, "recall"]
+    assert 0.01 < 1 - covered <= most_missed(sets)
 
 
 def test_the_map_interval_is_moved_down_by_about_the_bias():

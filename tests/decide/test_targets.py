@@ -1,7 +1,9 @@
 import re
 
 import numpy as np
+import polars as pl
 import pytest
+from scipy.special import expit
 from scipy.stats import binom, binomtest
 
 import hitmiss
@@ -91,6 +93,38 @@ def test_false_alarms_per_image_keep_a_margin():
     choice = hitmiss.detect(*boxes(0, images=200)).choose_threshold(target_fp_per_image=2)
     assert choice.fp < choice.observed["fp"] <= 2 * 200
     assert choice.basis == "approximate"
+
+
+def with_bursts(count, of_positives, as_boxes):
+    """300 images or groups of three positives and a negative. The first few also hold 20 errors of one kind."""
+    unit = np.r_[np.arange(1200) // 4, np.arange(20 * count) // 20]
+    truth = np.r_[np.arange(1200) % 4 > 0, np.full(20 * count, of_positives)]
+    scores = np.r_[expit(np.random.default_rng(0).normal(2 * truth[:1200])), np.full(20 * count, not of_positives)]
+    if not as_boxes:
+        return hitmiss.classify(truth, scores=scores, groups=unit)
+    left = 20.0 * np.arange(len(unit))
+    pred = pl.DataFrame({"image": unit, "label": "a", "x1": left, "x2": left + 9, "score": scores})
+    pred = pred.with_columns(y1=0, y2=9)
+    return hitmiss.detect(pred.filter(truth).drop("score"), pred)
+
+
+@pytest.mark.parametrize(
+    ("metric", "goal", "as_boxes", "bursts"),
+    [
+        ("precision", 0.82, True, 5),
+        ("precision", 0.82, False, 5),
+        ("recall", 0.9, True, 3),
+        ("recall", 0.9, False, 3),
+        ("specificity", 0.6, False, 4),
+        ("fp_per_image", 0.5, True, 4),
+    ],
+)
+def test_a_promise_made_on_one_burst_of_errors_would_survive_several(metric, goal, as_boxes, bursts):
+    """Where a test set holds three bursts on average, one in five holds at most one."""
+    lucky, usual = (with_bursts(count, metric == "recall", as_boxes) for count in (1, bursts))
+    choice = lucky.choose_threshold(**{f"target_{metric}": goal})
+    assert choice.basis == "approximate"
+    assert usual.at(choice.threshold).choose_threshold(**{f"target_{metric}": goal}).given["meets"]
 
 
 @pytest.mark.parametrize(

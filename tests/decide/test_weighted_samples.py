@@ -96,3 +96,26 @@ def test_an_audit_drawn_by_one_model_proves_no_loss_of_recall_in_another():
     new_scores = np.where(np.arange(600) < 30, 0.1, np.where(np.arange(600) >= 590, 0.9, SCORES))
     old, new = (hitmiss.classify(TRUTH, scores=x, weights=WEIGHTS) for x in (SCORES, new_scores))
     assert hitmiss.compare(old, new).difference["summary"]["recall"]["p"] > 0.05
+
+
+@pytest.mark.parametrize("design", ["strata", "weights", "groups"])
+def test_likelihood_ratios_and_youden_s_j_follow_from_the_intervals_of_recall_and_specificity(design):
+    truth, pred = np.repeat([1, 0, 1, 0], [380, 120, 50, 450]), np.repeat([1, 0], 500)
+    weights = np.where(pred, 8, 40)
+    options = {
+        "strata": {"weights": weights, "strata": pred},
+        "weights": {"weights": weights},
+        "groups": {"groups": np.arange(1000) // 2},
+    }
+    ev = hitmiss.classify(truth, pred, **options[design])
+    found = ev.intervals()["summary"]
+    recall, specificity = (np.array([ev.summary[name], *ends(found[name])]) for name in ("recall", "specificity"))
+
+    def difference(first, second):
+        """Each is a value and the two ends of its interval, in either order."""
+        (a, a_ends), (b, b_ends) = ((x[0], np.sort(x[1:])) for x in (first, second))
+        return a - b + np.array([-1, 1]) * np.hypot(a_ends - a, b_ends[::-1] - b)
+
+    assert ends(found["youden"]) == pytest.approx(difference(recall, 1 - specificity))
+    assert np.log(ends(found["lr_positive"])) == pytest.approx(difference(np.log(recall), np.log(1 - specificity)))
+    assert np.log(ends(found["lr_negative"])) == pytest.approx(difference(np.log(1 - recall), np.log(specificity)))

@@ -28,6 +28,27 @@ def test_agreement_on_few_items_leaves_more_room_for_a_change_than_on_many():
     assert wide > 0.1 > 0.01 > narrow > 0
 
 
+@pytest.mark.parametrize("options", [{}, {"groups": np.arange(900) % 450}, {"weights": 1 + np.arange(900) % 3}])
+@pytest.mark.parametrize("missed", [15, 60, 150])
+def test_against_a_model_that_finds_nothing_the_change_is_as_certain_as_the_metric(missed, options):
+    truth, pred = np.repeat([1, 1, 0, 0], [300 - missed, missed, 30, 570]), np.zeros(900, int)
+    pred[: 300 - missed], pred[300:330] = 1, 1
+    good, silent = (hitmiss.classify(truth, each, **options) for each in (pred, 0 * pred))
+    alone, change = good.intervals()["summary"], hitmiss.compare(silent, good).difference["summary"]
+    for name in ("recall", "f1"):
+        ends = [(each[name]["low"], each[name]["high"]) for each in (alone, change)]
+        assert ends[1] == pytest.approx(ends[0], abs=0.15 * np.ptp(ends[0])), name
+
+
+@pytest.mark.parametrize(("positives", "is_significant"), [(2, False), (4, False), (5, True), (30, True)])
+def test_where_every_positive_flips_the_interval_agrees_with_the_test(positives, is_significant):
+    truth = np.repeat([1, 0], [positives, 50])
+    change = hitmiss.compare(hitmiss.classify(truth, 0 * truth), hitmiss.classify(truth, truth))
+    recall = change.difference["summary"]["recall"]
+    assert (recall["p"] < 0.05, recall["low"] > 0) == (is_significant, is_significant)
+    assert recall["low"] < 1 - 3 / positives
+
+
 @pytest.mark.parametrize("task", TASKS)
 def test_each_side_is_its_own_evaluation_at_its_own_threshold(task):
     old, new = evaluation(task).at(0.3), evaluation(task).at(0.45)

@@ -53,6 +53,30 @@ def test_the_interval_of_mean_iou_is_near_that_of_a_bootstrap_of_images():
     assert found["high"] - found["low"] < 1.6 * (high - low)
 
 
+def squares(widths, missed, side=32):
+    """An image for each square, which is either missed whole or found but for its first column."""
+    inside = np.arange(side) < widths[:, None]
+    truth = np.uint8(inside[:, :, None] & inside[:, None, :])
+    pred = truth.copy()
+    pred[:, :, 0], pred[missed] = 0, 0
+    return hitmiss.segment(truth, pred)
+
+
+def test_where_only_small_objects_were_missed_the_intervals_allow_for_a_large_one():
+    widths = np.repeat([3, 6, 20], [50, 40, 6])
+    lucky, unlucky = squares(widths, np.r_[0:5, 50:54]), squares(widths, np.r_[0:5, 50:54, 95])
+    found, values = lucky.intervals(), unlucky.to_dict()
+    for name in ("accuracy", "miou", "mean_dice"):
+        assert found["summary"][name]["low"] < values["summary"][name], name
+    for label, name in [("1", "iou"), ("1", "recall"), ("1", "f1"), ("0", "iou"), ("0", "precision")]:
+        assert found["classes"][label][name]["low"] < values["classes"][label][name], (label, name)
+
+
+def test_a_large_background_is_not_taken_to_fail_whole():
+    ev = squares(np.repeat([3, 6, 20], [50, 40, 6]), np.r_[0:5, 50:54], side=256)
+    assert 1 - ev.intervals()["summary"]["accuracy"]["low"] < 4 * (1 - ev.summary["accuracy"])
+
+
 def test_copies_within_a_group_add_no_certainty():
     copies = hitmiss.segment(TRUTH.repeat(5, 0), PRED.repeat(5, 0), ignore=255, groups=np.arange(200) // 5)
     found, expected = (x.to_dict()["intervals"]["summary"]["accuracy"] for x in (copies, whole()))

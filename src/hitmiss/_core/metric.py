@@ -89,7 +89,7 @@ class CountMetric(Metric):
     formula: Callable[[Sample], Count]
     _: KW_ONLY
     rests_on: Halves = RATIOS["jaccard"]  # the trials that set how certain it is
-    is_macro_average: bool = False  # so that rare classes spoil its interval
+    mean_of: str | None = None  # the key of the metric whose macro average it is
     exact_test: Callable[[int, int], float] | None = None  # a p-value, from the items that were fixed and broken
 
     def value(self, sample: Sample) -> Count:

@@ -88,7 +88,10 @@ class Outcomes:
         weighted = self.weighted_counts()
         if weighted and pool:
             weighted = weighted.pooled()
-        return Tallies(class_count, self.has_tn, trials, unit, label, rows.count_by(places, len(keys)), weighted)
+        tallies = Tallies(class_count, self.has_tn, trials, unit, label, rows.count_by(places, len(keys)), weighted)
+        if self.pixels is None:
+            return tallies
+        return replace(tallies, regions=self.tallies() if pool else tallies)
 
     def weighted_counts(self) -> WeightedCounts | None:
         if self.items.weights is None:
@@ -108,6 +111,7 @@ class Tallies:
     label: Array
     found: Counts
     weighted: WeightedCounts | None = None
+    regions: "Tallies | None" = None  # where the trials are pixels: the tallies by class, even if these are pooled
 
     @classmethod
     def of_labels(cls, truth: Array, pred: Array, class_count: int) -> "Tallies":
@@ -121,11 +125,15 @@ class Tallies:
     def completed(self, found: Counts, trials: Array) -> Counts:
         return with_tn(trials, tp=found.tp, fp=found.fp, fn=found.fn) if self.has_tn else found
 
+    def by_unit(self) -> Counts:
+        """Of tallies with one class: the counts of every unit, including those that hold only TN."""
+        found = apply(lambda count: total_by_key(self.unit, len(self.trials), count), self.found)
+        return self.completed(found, self.trials)
+
     def with_other_side(self, positive: int) -> "Tallies":
         """From the positive class of a binary task, both classes."""
         every = np.arange(len(self.trials))
-        found = apply(lambda count: total_by_key(self.unit, len(every), count), self.found)
-        both = apply(np.ravel, both_sides(self.completed(found, self.trials)))
+        both = apply(np.ravel, both_sides(self.by_unit()))
         label = np.tile([1 - positive, positive], len(every))
         weighted = self.weighted.with_other_side(positive) if self.weighted else None
         return replace(self, class_count=2, unit=np.repeat(every, 2), label=label, found=both, weighted=weighted)

@@ -48,7 +48,7 @@ BALANCED_ACCURACY = CountMetric(
     lambda sample: balanced_accuracy(sample.classes),
     style=Style.PERCENT,
     rests_on=RATIOS["recall"],
-    is_macro_average=True,
+    mean_of="recall",
 )
 MCC = CountMetric("mcc", "MCC", lambda sample: mcc(sample.classes), lowest=-1, undefined_when=ONE_CLASS)
 KAPPA = CountMetric("kappa", "kappa", lambda sample: kappa(sample.classes), lowest=-1, undefined_when=ONE_CLASS)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from hitmiss._core.arrays import ratio, total_by_key
+from hitmiss._core.arrays import ratio
 from hitmiss._core.counts import RATIOS, Halves, share
 from hitmiss._core.interval import Interval
 from hitmiss._core.metric import CountMetric, Evidence, Proportion, Style
@@ -52,9 +52,7 @@ def f1_interval(evidence: Evidence, level: float) -> Interval:
 
 def fp_per_image_interval(evidence: Evidence, level: float) -> Interval:
     assert evidence.tallies and evidence.outcomes  # boxes are never independent trials
-    items, tallies = evidence.outcomes.items, evidence.tallies
-    false_positives = total_by_key(tallies.unit, items.unit_count, tallies.found.fp)
-    return per_image_interval(false_positives, np.bincount(items.units()), level)
+    return per_image_interval(evidence.tallies.by_unit().fp, np.bincount(evidence.outcomes.items.units()), level)
 
 
 PRECISION = proportion("precision", "precision", RATIOS["precision"], undefined_when="never predicted", averaged=True)

@@ -18,12 +18,12 @@ MEAN_IOU = CountMetric(
     "mean IoU",
     lambda sample: mean_of_defined(share(sample.shown or sample.classes, RATIOS["jaccard"])),
     style=Style.PERCENT,
-    is_macro_average=True,
+    mean_of=IOU.key,
 )
 MEAN_DICE = CountMetric(
     "mean_dice",
     "mean Dice",
     lambda sample: mean_of_defined((sample.shown or sample.classes).f1),
     style=Style.PERCENT,
-    is_macro_average=True,
+    mean_of=DICE.key,
 )

@@ -21,8 +21,8 @@ from hitmiss._stats.effective_sample_size import (
     effective_size,
     harmonic_size,
     kish_size,
-    normal_quantile,
     ratio_size,
+    score_reach,
 )
 from hitmiss._stats.significance import holm, normal_p
 from hitmiss._stats.slices import Slicing
@@ -47,10 +47,19 @@ class ModelPair:
     def sides(self) -> list[tuple[ItemTask, Threshold]]:
         return list(zip(self.tasks, self.thresholds, strict=True))
 
-    def tested(self, metric: Metric, change: Count, variance: Count) -> Figures:
-        half_width, largest = normal_quantile(self.level) * np.sqrt(variance), metric.highest - metric.lowest
-        low, high = np.maximum(change - half_width, -largest), np.minimum(change + half_width, largest)
-        return {"change": change, "low": low, "high": high, "p": normal_p(change, variance)}
+    def tested(self, metric: Metric, change: Count, variance: Count, trials: Count = np.inf) -> Figures:
+        """A score test, and the interval of the changes that it does not reject.
+
+        `variance` holds at the observed change. Were the true change 0, the trials that flipped would have done so by
+        chance, which adds change² / trials, as in McNemar's test. The variance runs linearly through those two points.
+        """
+        slope, largest = ratio(change, trials), metric.highest - metric.lowest
+        slopes = np.array([slope, -slope])
+        if np.isinf(largest):  # only a bound squeezes the variance on the side away from 0
+            slopes = np.maximum(slopes, 0)
+        below, above = score_reach(variance, slopes, self.level)
+        low, high = np.maximum(change - below, -largest), np.minimum(change + above, largest)
+        return {"change": change, "low": low, "high": high, "p": normal_p(change, variance + slope * change)}
 
     def changes(
         self,
@@ -78,12 +87,11 @@ class ModelPair:
             change, n = new[key] - old[key], trials.get(key, count)
             effective = np.fmax(clusters.get(section, count), FEWEST_CLUSTERS)
             variance = resampled * effective / (effective - 3)  # as Student's t has, between so few units
-            # Resamples are alike where all of a few trials flipped, or none did. So add, as McNemar's test does,
-            # the variance that the change would have if it were chance; and that of one more flip.
-            variance = variance + ratio(change**2, n) + ratio(1, n * n)
+            # Resamples are alike where all of a few trials flipped, or none did. So add the variance of one more flip.
+            variance = variance + ratio(1, n * n)
             if unseen:
                 variance = variance + unseen[key]
-            found[key] = {"old": old[key], "new": new[key], **self.tested(metric, change, variance)}
+            found[key] = {"old": old[key], "new": new[key], **self.tested(metric, change, variance, n)}
         return found
 
     @property

@@ -24,6 +24,12 @@ def normal_quantile(level: float) -> float:
     return NormalDist().inv_cdf((1 + level) / 2)
 
 
+def score_reach(variance: Count, slope: Count, level: float) -> Count:
+    """How far a score interval reaches in a direction in which the variance grows by `slope` for each step."""
+    z2 = normal_quantile(level) ** 2
+    return z2 * slope / 2 + np.sqrt(z2 * variance + (z2 * slope / 2) ** 2)
+
+
 def few_units_factor(units: Count, level: float) -> Count:
     """What a variance measured between few units is multiplied by, so that the normal quantile serves for Student's."""
     z, freedom = normal_quantile(level), np.maximum(units - 1, 1.0)
@@ -66,7 +72,11 @@ class UnitShares:
 
     def __init__(self, tallies: Tallies, halves: Halves):
         self.tallies, self.halves = tallies, halves
-        self.part, self.rest = (half.astype(float) for half in halves(tallies.cells()))
+        part_has_tn, rest_has_tn = halves(Counts(tp=0, fp=0, fn=0, tn=1))
+        self.counts_tn = bool(part_has_tn or rest_has_tn)
+        part, rest = (half.astype(float) for half in halves(tallies.cells()))
+        # A share is as certain as its complement, so the half that holds the TN can always be the part.
+        self.part, self.rest = (rest, part) if rest_has_tn else (part, rest)
         self.whole = self.part + self.rest
         self.total = self.sum(self.whole) + self.blank(power=1)
 
@@ -75,7 +85,7 @@ class UnitShares:
 
     def blank(self, power: int) -> Count:
         """A sum over the units that have no tally for a class. They hold only TN, which some ratios count."""
-        if not self.halves(Counts(tp=0, fp=0, fn=0, tn=1))[0]:
+        if not self.counts_tn:
             return 0
         trials = np.sign(self.tallies.trials) * self.tallies.trials.astype(float) ** power
         return np.maximum(trials.sum() - self.sum(trials[self.tallies.unit]), 0)
@@ -124,3 +134,16 @@ def dispersion(alarms: Array, images: Array, level: float) -> float:
     scatter = ((alarms - images * ratio(alarms.sum(), images.sum())) ** 2).sum()
     excess = np.fmax(ratio(scatter, alarms.sum()) - 1, 0)
     return float(1 + excess * few_units_factor(np.fmax(kish_size(alarms), FEWEST_UNITS), level))
+
+
+def burst_dispersion(errors: Array, trials: Array, level: float) -> float:
+    """The variance per error at the upper bound of the errors, from each unit's errors and trials.
+
+    A sample that holds too few bursts also shows too little variance. The errors that it lacks would come in bursts
+    like those that it holds, whose size is the third moment of the residuals over the second.
+    """
+    residuals = errors - trials * ratio(errors.sum(), trials.sum())
+    variance = np.square(residuals).sum()
+    burst = ratio((residuals**3).sum(), variance)
+    lacking = score_reach(variance, burst, level)
+    return float(ratio(variance + burst * lacking, errors.sum() + lacking))

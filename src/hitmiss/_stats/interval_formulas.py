@@ -7,7 +7,8 @@ from hitmiss._core.counts import Count, Counts, Halves, share
 from hitmiss._core.interval import Interval
 from hitmiss._core.outcomes import Tallies
 from hitmiss._core.ranking import Ranking
-from hitmiss._stats.effective_sample_size import UnitShares, dispersion, normal_quantile, ratio_size
+from hitmiss._stats.clumps import clumped_ends
+from hitmiss._stats.effective_sample_size import UnitShares, dispersion, normal_quantile, ratio_size, score_reach
 from hitmiss._stats.weighted_ratios import WeightedRatio
 
 ROWS_FOR_WILSON = 10  # it covers too seldom on one or two rows, and a heavy stratum often has so few errors
@@ -35,7 +36,12 @@ def ratio_interval(counts: Counts, halves: Halves, level: float, tallies: Tallie
         interval = weighted_interval(tallies, halves, level)
         return interval if np.ndim(counts.tp) else interval.of_class(0)
     method = "wilson" if tallies is None else "wilson_effective"
-    return wilson(share(counts, halves), ratio_size(counts, tallies, halves, level), level, method)
+    value, size = share(counts, halves), ratio_size(counts, tallies, halves, level)
+    interval = wilson(value, size, level, method)
+    if tallies and tallies.regions:
+        low, high = clumped_ends(counts, halves, size, tallies.regions, level)
+        return interval.including(low).including(high)
+    return interval
 
 
 def weighted_interval(tallies: Tallies, halves: Halves, level: float) -> Interval:
@@ -57,10 +63,9 @@ def weighted_interval(tallies: Tallies, halves: Halves, level: float) -> Interva
 
 def per_image_interval(alarms: Array, images: Array, level: float) -> Interval:
     """The score interval of a Poisson rate, from each unit's count and its number of images."""
-    mean = ratio(alarms.sum(), images.sum())
-    reach = ratio(normal_quantile(level) ** 2 * dispersion(alarms, images, level), images.sum())
-    half = np.sqrt(reach * mean + reach**2 / 4)
-    return Interval(max(mean + reach / 2 - half, 0), mean + reach / 2 + half, "poisson_effective")
+    mean, slope = ratio(alarms.sum(), images.sum()), ratio(dispersion(alarms, images, level), images.sum())
+    below, above = (score_reach(mean * slope, side * slope, level) for side in (-1, 1))
+    return Interval(max(mean - below, 0), mean + above, "poisson_effective")
 
 
 def placements(true: Array, scores: Array) -> tuple[Array, Array]:

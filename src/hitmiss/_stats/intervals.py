@@ -11,6 +11,7 @@ from hitmiss._core.interval import Interval, Intervals
 from hitmiss._core.messages import Note, counted, some
 from hitmiss._core.metric import CountMetric, Evidence, Sample, closed_form_intervals
 from hitmiss._core.outcomes import Outcomes, Tallies
+from hitmiss._core.pixels import PixelTask
 from hitmiss._core.task import Task, Threshold, is_unknown
 from hitmiss._options import Options
 from hitmiss._stats.bootstrap import mean_interval, sampler, shared_tallies
@@ -72,6 +73,8 @@ def with_resampling(task: Task, threshold: Threshold, level: float, seed: int) -
     # A detector's matrix has no units to resample: its false positives belong to no object.
     if found.classes and (task.items is not None or (task.has_tn and task.confusion(threshold) is not None)):
         found.update(bootstrapped(task, threshold, level, seed))
+        if PixelTask.of(task):
+            widen_means(found, task, threshold)
     if task.scored and (area_task := AreaTask.of(task)):
         found.update(area_task.area_intervals(level, seed))
     rare = too_rare(task, EXAMPLES_FOR_MACRO)
@@ -115,6 +118,25 @@ def bootstrapped(task: Task, threshold: Threshold, level: float, seed: int) -> I
     return found
 
 
+def widen_means(found: Intervals, task: Task, threshold: Threshold) -> None:
+    """No resample misses a large region unless the sample does, but each class's own interval allows for that.
+
+    So a mean reaches at least as far as those intervals do, when they are added up as independent errors (MOVER).
+    """
+    counts = task.counts(threshold)
+    each_class = Sample(counts, counts, task.size)
+    for metric in averaged_metrics(task):
+        if metric.key in found.macro:
+            low, high, _ = found.classes[metric.key]
+            values, lows, highs = map(task.of_shown, (metric.value(each_class), low, high))
+            count, mean = np.count_nonzero(~np.isnan(values)), mean_of_defined(values)
+            below, above = (np.sqrt(np.nansum((ends - values) ** 2)) / count for ends in (lows, highs))
+            found.macro[metric.key] = found.macro[metric.key].including(mean - below).including(mean + above)
+    for metric in CountMetric.among(task.profile.metrics):
+        if metric.mean_of in found.macro:
+            found.summary[metric.key] = found.macro[metric.mean_of]
+
+
 def units_behind(metric: CountMetric, task: Task, threshold: Threshold, tallies: Tallies) -> Array:
     """By class: the independent units that a metric rests on."""
     if task.binomial:
@@ -125,7 +147,7 @@ def units_behind(metric: CountMetric, task: Task, threshold: Threshold, tallies:
 def withhold_macro_averages(found: Intervals, task: Task, rare: Sequence[str]) -> None:
     found.macro.clear()
     for metric in CountMetric.among(task.profile.metrics):
-        if metric.is_macro_average:
+        if metric.mean_of:
             found.summary.pop(metric.key, None)
     cause = f"{classes_have(rare)} fewer than {EXAMPLES_FOR_MACRO} examples"
     message = f"The macro averages have no confidence interval, since {cause}. {REMEDY_FOR_RARE}"

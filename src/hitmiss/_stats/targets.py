@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from hitmiss._core.arrays import Array, ratio, spread, total_by_key
+from hitmiss._core.arrays import Array, ratio, spread
 from hitmiss._core.counts import RATIOS, Counts, rate
 from hitmiss._core.curve import Curve
 from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Items
 from hitmiss._core.outcomes import Outcomes, Tallies
-from hitmiss._stats.effective_sample_size import dispersion, effective_size
+from hitmiss._stats.effective_sample_size import burst_dispersion, dispersion, effective_size
 from hitmiss._stats.precision_walk import FLAWLESS_SHARE, precise_points
 from hitmiss._stats.weighted_ratios import WeightedRatio, WeightSum, lower_bound
 
@@ -51,11 +51,15 @@ class Target:
         return target
 
     def worth_at(self, point: int, tallies: Tallies, items: Items, level: float) -> float:
+        """The lesser of two: by the variance that the units show, and by that which more bursts would bring."""
+        counts = tallies.by_unit()
         if self.metric == "fp_per_image":
-            alarms = total_by_key(tallies.unit, items.unit_count, tallies.found.fp)
-            return 1 / dispersion(alarms, np.bincount(items.units()), level)
-        trials = sum(RATIOS[self.metric](self.curve.counts[point]))
-        return float(ratio(effective_size(tallies, RATIOS[self.metric], level)[0], trials))
+            images = np.bincount(items.units())
+            return 1 / np.fmax(dispersion(counts.fp, images, level), burst_dispersion(counts.fp, images, level))
+        right, wrong = RATIOS[self.metric](counts)
+        trials = right + wrong
+        as_shown = ratio(effective_size(tallies, RATIOS[self.metric], level)[0], trials.sum())
+        return float(np.fmin(as_shown, ratio(self.values[point], burst_dispersion(wrong, trials, level))))
 
     @cached_property
     def values(self) -> Array:
