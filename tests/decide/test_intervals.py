@@ -97,3 +97,10 @@ def test_map_has_an_interval_only_where_its_classes_have_enough_objects():
     assert "map_interval_withheld" in [note["code"] for note in withheld["notes"]]
     low, high = ends(shown["intervals"]["summary"]["map"])
     assert 0 < low < shown["summary"]["map"] < high < 1
+
+
+def test_where_groups_fail_on_both_classes_at_once_youden_s_j_is_as_uncertain_as_twice_recall():
+    """Recall equals specificity in every resample of these groups, so J is 2 recall - 1."""
+    group, truth = np.arange(800) // 2, np.arange(800) % 2
+    found = hitmiss.classify(truth, truth ^ (group < 100), groups=group).intervals()["summary"]
+    assert ends(found["youden"]) == pytest.approx(2 * np.array(ends(found["recall"])) - 1)

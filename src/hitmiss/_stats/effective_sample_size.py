@@ -129,9 +129,14 @@ def ratio_size(counts: Counts, tallies: Tallies | None, halves: Halves, level: f
     return effective_size(tallies, halves, level).reshape(np.shape(counts.tp))
 
 
+def residuals(counts: Array, trials: Array) -> Array:
+    """By unit: how far its count exceeds what the rate over all units would give it."""
+    return counts - trials * ratio(counts.sum(), trials.sum())
+
+
 def dispersion(alarms: Array, images: Array, level: float) -> float:
     """How many times more a count per image varies between units than a Poisson count would."""
-    scatter = ((alarms - images * ratio(alarms.sum(), images.sum())) ** 2).sum()
+    scatter = np.square(residuals(alarms, images)).sum()
     excess = np.fmax(ratio(scatter, alarms.sum()) - 1, 0)
     return float(1 + excess * few_units_factor(np.fmax(kish_size(alarms), FEWEST_UNITS), level))
 
@@ -142,8 +147,8 @@ def burst_dispersion(errors: Array, trials: Array, level: float) -> float:
     A sample that holds too few bursts also shows too little variance. The errors that it lacks would come in bursts
     like those that it holds, whose size is the third moment of the residuals over the second.
     """
-    residuals = errors - trials * ratio(errors.sum(), trials.sum())
-    variance = np.square(residuals).sum()
-    burst = ratio((residuals**3).sum(), variance)
+    excess = residuals(errors, trials)
+    variance = np.square(excess).sum()
+    burst = ratio((excess**3).sum(), variance)
     lacking = score_reach(variance, burst, level)
     return float(ratio(variance + burst * lacking, errors.sum() + lacking))
