@@ -1,5 +1,8 @@
 """What each cause costs, and the kinds of loose box."""
 
+import tracemalloc
+
+import numpy as np
 import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
@@ -98,6 +101,24 @@ def test_each_kind_of_loose_box_has_its_cure(kind, objects, boxes, errors, cure)
     found = hitmiss.detect(*entries([image] * 5)).explain()
     assert {name: count for name, count in found["loose_boxes"].items() if count} == {kind: 5 * errors}
     assert [cure in each["todo"] for each in found.advice] == [True]
+
+
+@pytest.mark.parametrize("columns", [1, 50, 2000])
+def test_in_a_crowded_image_a_loose_box_is_compared_only_with_the_objects_near_it(columns):
+    """Every other box holds two objects. Arrays of a box by all objects would show in the peak memory."""
+    corner = 200 * np.c_[np.divmod(np.arange(2000), columns)]
+    shift = np.tile(corner, 2)
+    objects = np.r_[shift + BOX, shift[::2] + BESIDE]
+    boxes = np.r_[shift[::2] + [10, 10, 92, 50], shift[1::2] + [0, 0, 70, 70]]
+    truth, pred = ({"boxes": each, "labels": ["a"] * len(each)} for each in (objects, boxes))
+    ev = hitmiss.detect([truth], [pred | {"scores": [0.9] * 2000}], max_dets=2000)
+    evaluation("detection").explain()  # so that no import is traced
+    tracemalloc.start()
+    found = ev.explain()["loose_boxes"]
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert {kind: count for kind, count in found.items() if count} == {"several": 3000, "too_large": 2000}
+    assert peak < 15e6
 
 
 @pytest.mark.parametrize("seed", range(3))

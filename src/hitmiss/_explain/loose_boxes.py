@@ -1,5 +1,7 @@
 """Tells the kinds of loose box apart, since each has another cure."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from hitmiss._core.abilities import BoxTask
@@ -10,7 +12,7 @@ from hitmiss._explain.weighted_errors import WeightedErrors
 
 KINDS = ("repeated_label", "several", "part", "neighbour", "too_small", "too_large", "shifted")
 WITHIN = 0.8  # the share of one box that lies in another, for it to be inside that one
-BLOCK = 256  # predictions whose overlaps with an image's objects are held at once
+BLOCK = 64  # predictions whose overlaps with the objects around them are held at once
 
 
 def share_inside(boxes: Array, others: Array) -> Array:
@@ -29,15 +31,28 @@ def lies_inside(boxes: Boxes, rows: Array, others: Boxes, other_rows: Array) -> 
     return boxes.shapes.overlaps(rows.astype(np.int32), others.shapes, other_rows.astype(np.int32), as_crowds) >= WITHIN
 
 
+def neighbourhoods(drawn: Array, rows: Array, labelled: Array, near: Array) -> Iterator[tuple[Array, Array]]:
+    """Blocks of the `rows` of drawn boxes, each with those of the `near` labelled boxes that it may touch.
+
+    A crowd is halved along its longer side until the parts are small, so that far pairs are never compared.
+    """
+    if len(rows) <= BLOCK:
+        yield rows, near
+        return
+    side = np.ptp(drawn[rows, :2], axis=0).argmax()
+    for half in np.array_split(rows[np.argsort(drawn[rows, side])], 2):
+        low, high = drawn[half, :2].min(axis=0), drawn[half, 2:].max(axis=0)
+        touches = ((labelled[near, :2] <= high) & (labelled[near, 2:] >= low)).all(axis=1)
+        yield from neighbourhoods(drawn, half, labelled, near[touches])
+
+
 def objects_inside(task: BoxTask, pred: Boxes) -> Array:
     """By prediction: how many objects of its class lie inside it."""
     objects, counts = task.truth[task.objects], np.zeros(len(pred), int)
     drawn, labelled = corners(pred.xywh), corners(objects.xywh)
     by_image = [rows_by_key(boxes.image, task.items.count) for boxes in (pred, objects)]
     for image in np.unique(pred.image):
-        own, near = by_image[0][image], by_image[1][image]
-        for start in range(0, len(own), BLOCK):
-            block = own[start : start + BLOCK]
+        for block, near in neighbourhoods(drawn, by_image[0][image], labelled, by_image[1][image]):
             is_inside = share_inside(labelled[near], drawn[block, None]) >= (WITHIN / 2 if pred.shapes else WITHIN)
             rows, places = np.nonzero(is_inside & (objects.label[near] == pred.label[block, None]))
             if pred.shapes:  # the bounding boxes only pick the pairs that are worth comparing
