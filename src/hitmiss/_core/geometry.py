@@ -32,6 +32,10 @@ class Geometry(ABC):
     def outline(self, row: int) -> list[Array]:
         """Lines that draw one instance, each an array of points. A closed one ends where it starts."""
 
+    def sketch(self, row: int) -> list[Array]:
+        """The outline for a screen. It may be coarser, so that no instance takes long to draw."""
+        return self.outline(row)
+
     @abstractmethod
     def overlaps(self, rows: Array, other: Self, other_rows: Array, crowd: Array) -> Array:
         """From 0 to 1, for each pair of rows. `crowd` marks the pairs whose other instance is a crowd region."""

@@ -48,7 +48,7 @@ def outlines_of(boxes: Boxes, rows: Array) -> list[str]:
         steps = " ".join(f"{x:g},{y:g}" for x, y in points)
         return f"M{steps}" if len(points) > 1 else f"M{steps}h0"
 
-    return ["".join(map(path, boxes.shapes.outline(row))) for row in rows[:MOST_OUTLINES].tolist()]
+    return ["".join(map(path, boxes.shapes.sketch(row))) for row in rows[:MOST_OUTLINES].tolist()]
 
 
 @immutable

@@ -8,6 +8,25 @@ from hitmiss._core.arrays import Array
 
 Corner = tuple[int, int]
 
+MOST_RUNS = 500  # of a sketch
+GRIDS = (256, 128, 64, 32, 16)  # cells to a side; the last cannot hold too many runs
+
+
+def sketched(edges: Array, height: int, bounds: Array) -> list[Array]:
+    """As `traced`. A mask of many runs is sampled first, on the finest grid over its bounds that leaves few."""
+    if len(edges) <= 2 * MOST_RUNS:
+        return traced(edges, height)
+    corner, sides = bounds[:2], bounds[2:]
+    for most_cells in GRIDS:
+        cells = np.minimum(sides, most_cells).astype(int)
+        steps = sides / cells
+        x, y = ((corner[axis] + steps[axis] * (np.arange(cells[axis]) + 0.5)).astype(np.int64) for axis in (0, 1))
+        is_on = np.searchsorted(edges, (x[:, None] * height + y).ravel(), "right") % 2
+        coarse = np.flatnonzero(np.diff(is_on, prepend=0, append=0))
+        if len(coarse) <= 2 * MOST_RUNS:
+            break
+    return [corner + steps * line for line in traced(coarse, cells[1].item())]
+
 
 def traced(edges: Array, height: int) -> list[Array]:
     """Closed lines around the mask that turns on and off at `edges`. Holes have lines of their own."""

@@ -15,11 +15,12 @@ from hitmiss._core.messages import InputError
 from hitmiss._core.parallel import in_parallel
 from hitmiss._options import Options
 from hitmiss._tasks.detection.geometry import _run_lengths
-from hitmiss._tasks.detection.geometry.contours import traced
+from hitmiss._tasks.detection.geometry.contours import sketched, traced
 from hitmiss._tasks.detection.geometry.faults import Fault, first_fault
 
 BATCH = 4096  # masks, or pairs of them; only one batch for each thread is unpacked at a time
 FARTHEST = 1e8  # pixels; five times this still fits the 32 bits in which pycocotools draws
+MOST_PARTS = 100  # of a mask whose polygons are drawn as they are
 IOU_OF_A_COPY = 0.99  # a few pixels of a predicted mask may depend on the batch
 MOST_CROSSINGS = 10_000_000  # of one mask's outline with the columns of pixels
 
@@ -269,3 +270,10 @@ class Masks(Geometry):
         starts = store.first_points[store.first_polygons[mask] : store.first_polygons[mask + 1] + 1]
         polygons = np.split(store.points[starts[0] : starts[-1]], starts[1:-1] - starts[0])
         return [np.vstack([polygon, polygon[:1]]) for polygon in polygons]
+
+    def sketch(self, row: int) -> list[Array]:
+        store, mask = self.store, int(self.rows[row])
+        if 0 < store.first_polygons[mask + 1] - store.first_polygons[mask] <= MOST_PARTS:
+            return self.outline(row)
+        edges, _ = store.edges(np.array([mask]))
+        return sketched(edges.astype(np.int64), int(store.sizes[mask, 0]), store.measured[1][mask])
