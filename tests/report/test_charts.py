@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -7,6 +9,7 @@ from sklearn.metrics import roc_curve
 
 import hitmiss
 import samples
+from report.pages import listed, type_threshold
 
 SCORED = {"pr", "thresholds", "cost", "calibration"}
 
@@ -68,3 +71,28 @@ def test_plots_are_written_as_png_and_svg_with_names_as_text(cli, tmp_path):
 def test_nothing_to_plot_is_refused(cli):
     result = cli("counts", "--tp", 5, "--fp", 3, "--fn", 2, "--plots", "out")
     assert result.status == 2 and "nothing to plot" in result.err
+
+
+@pytest.fixture
+def under_an_address_limit(tmp_path):
+    """Runs the command on a small table, as on a cluster that allows each process 32 GB of address space."""
+    if sys.platform != "linux":
+        pytest.skip("only Linux enforces ulimit -v")
+    (tmp_path / "in.csv").write_text("truth,score\n1,.9\n0,.2\n1,.3\n0,.6\n")
+    limited = ["sh", "-c", f'ulimit -c 0; ulimit -v {32 * 2**20}; exec "$@"', "sh"]
+    command = [*limited, sys.executable, "-m", "hitmiss", "classify", "in.csv"]
+    return lambda *options: subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
+
+
+def test_under_an_address_limit_plots_are_refused(under_an_address_limit):
+    result = under_an_address_limit("--plots", "out")
+    assert result.returncode == 2 and "ulimit -v" in result.stderr
+
+
+def test_under_an_address_limit_the_report_works_without_its_charts(under_an_address_limit, tmp_path, visit):
+    assert under_an_address_limit("--report", "report.html").returncode == 0
+    page = visit(tmp_path / "report.html")
+    assert "ulimit -v" in page.inner_text("#chart-pr") and "ulimit -v" in page.inner_text("#chart-calibration")
+    assert listed(page) == 2
+    type_threshold(page, 0.3)
+    assert listed(page) == 1

@@ -1,6 +1,9 @@
 """Each chart is defined once, in Vega-Lite. It becomes an Altair object, a picture file, or part of the report."""
 
+import mmap
+import sys
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +24,11 @@ if TYPE_CHECKING:
     import altair as alt
 
 PNG_SCALE = 2
+ADDRESS_SPACE_GB = 65  # vl-convert's JavaScript engine reserves nearly this much as it starts, though it uses little
+NO_ROOM = (
+    f"Drawing charts reserves {ADDRESS_SPACE_GB} GB of address space, which is more than this process has left under "
+    "its limit (ulimit -v). Raise the limit, or use --save here and hitmiss show on another machine."
+)
 
 
 def findings_of(results: Results) -> dict[str, Spec]:
@@ -47,6 +55,18 @@ def as_altair(spec: Spec) -> "alt.TopLevelMixin":
     return alt.LayerChart.from_dict(spec, validate=False)
 
 
+@cache
+def can_draw() -> bool:
+    """The engine ends the whole process if its reservation fails, so the same is tried here before it starts."""
+    if sys.platform != "linux":
+        return True
+    try:
+        mmap.mmap(-1, ADDRESS_SPACE_GB * 2**30, mmap.MAP_PRIVATE, prot=0).close()
+    except OSError:
+        return False
+    return True
+
+
 def svg_of(spec: Spec) -> str:
     import vl_convert
 
@@ -58,6 +78,8 @@ def write_plots(specs: Mapping[str, Spec], folder: PathLike) -> None:
 
     if not specs:
         raise InputError("There is nothing to plot: a chart needs scores, or a whole confusion matrix with its TN.")
+    if not can_draw():
+        raise InputError(f"--plots cannot run here. {NO_ROOM}")
     for name, spec in specs.items():
         svg = svg_of(spec)
         for suffix, content in (("svg", svg.encode()), ("png", vl_convert.svg_to_png(svg, PNG_SCALE))):

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from hitmiss._report.blocks import Block, Heading, Lines
-from hitmiss._report.charts import svg_of
+from hitmiss._report.charts import NO_ROOM, can_draw, svg_of
 from hitmiss._report.charts.style import CONFIG, PALETTE, Spec
 from hitmiss._report.outline import verdicts
 from hitmiss._report.page.bundling import bundled
@@ -35,7 +35,7 @@ class Figure(NamedTuple):
     name: str
     title: str
     remark: str
-    svg: Markup
+    svg: Markup | None  # None where charts cannot be drawn
 
 
 def figures_of(specs: Mapping[str, Spec | None]) -> dict[str, Figure]:
@@ -43,8 +43,9 @@ def figures_of(specs: Mapping[str, Spec | None]) -> dict[str, Figure]:
 
     def figure(name: str, spec: Spec) -> Figure:
         bare = {key: value for key, value in spec.items() if key != "title"}
-        svg = svg_of(bare | {"padding": 6, "config": CONFIG | {"aria": False, "background": None}})
-        return Figure(name, spec["title"]["text"], spec["title"]["subtitle"], Markup(svg))
+        bare |= {"padding": 6, "config": CONFIG | {"aria": False, "background": None}}
+        svg = Markup(svg_of(bare)) if can_draw() else None
+        return Figure(name, spec["title"]["text"], spec["title"]["subtitle"], svg)
 
     return {name: figure(name, spec) for name, spec in specs.items() if spec}
 
@@ -74,6 +75,7 @@ def templates() -> Environment:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.tests |= {"heading": lambda x: isinstance(x, Heading), "lines": lambda x: isinstance(x, Lines)}
+    environment.globals["no_room_for_charts"] = NO_ROOM
     return environment
 
 
