@@ -109,7 +109,7 @@ def test_in_a_crowded_image_a_loose_box_is_compared_only_with_the_objects_near_i
     corner = 200 * np.c_[np.divmod(np.arange(2000), columns)]
     shift = np.tile(corner, 2)
     objects = np.r_[shift + BOX, shift[::2] + BESIDE]
-    boxes = np.r_[shift[::2] + [10, 10, 92, 50], shift[1::2] + [0, 0, 70, 70]]
+    boxes = shift + np.tile([[10, 10, 92, 50], [0, 0, 70, 70]], (1000, 1))
     truth, pred = ({"boxes": each, "labels": ["a"] * len(each)} for each in (objects, boxes))
     ev = hitmiss.detect([truth], [pred | {"scores": [0.9] * 2000}], max_dets=2000)
     evaluation("detection").explain()  # so that no import is traced
