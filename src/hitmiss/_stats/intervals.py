@@ -11,7 +11,6 @@ from hitmiss._core.interval import Interval, Intervals
 from hitmiss._core.messages import Note, counted, some
 from hitmiss._core.metric import CountMetric, Evidence, Sample, closed_form_intervals
 from hitmiss._core.outcomes import Outcomes, Tallies
-from hitmiss._core.pixels import PixelTask
 from hitmiss._core.task import Task, Threshold, is_unknown
 from hitmiss._options import Options
 from hitmiss._stats.bootstrap import mean_interval, sampler, shared_tallies
@@ -73,7 +72,7 @@ def with_resampling(task: Task, threshold: Threshold, level: float, seed: int) -
     # A detector's matrix has no units to resample: its false positives belong to no object.
     if found.classes and (task.items is not None or (task.has_tn and task.confusion(threshold) is not None)):
         found.update(bootstrapped(task, threshold, level, seed))
-        if PixelTask.of(task):
+        if not task.has_single_errors:
             widen_means(found, task, threshold)
     if task.scored and (area_task := AreaTask.of(task)):
         found.update(area_task.area_intervals(level, seed))

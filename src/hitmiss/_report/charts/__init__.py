@@ -13,6 +13,7 @@ from hitmiss._core.task import is_unknown
 from hitmiss._explain.causes import gains_of
 from hitmiss._io.atomic_write import replacing
 from hitmiss._io.files import PathLike
+from hitmiss._options import Options
 from hitmiss._report.charts import tables
 from hitmiss._report.charts.curves import curves_of
 from hitmiss._report.charts.study import study_charts
@@ -27,7 +28,7 @@ PNG_SCALE = 2
 ADDRESS_SPACE_GB = 65  # vl-convert's JavaScript engine reserves nearly this much as it starts, though it uses little
 NO_ROOM = (
     f"Drawing charts reserves {ADDRESS_SPACE_GB} GB of address space, which is more than this process has left under "
-    "its limit (ulimit -v). Raise the limit, or use --save here and hitmiss show on another machine."
+    f"its limit (ulimit -v). Raise the limit, or use {Options.save.flag} here and hitmiss show on another machine."
 )
 
 
@@ -79,7 +80,7 @@ def write_plots(specs: Mapping[str, Spec], folder: PathLike) -> None:
     if not specs:
         raise InputError("There is nothing to plot: a chart needs scores, or a whole confusion matrix with its TN.")
     if not can_draw():
-        raise InputError(f"--plots cannot run here. {NO_ROOM}")
+        raise InputError(f"{Options.plots} cannot run here. {NO_ROOM}")
     for name, spec in specs.items():
         svg = svg_of(spec)
         for suffix, content in (("svg", svg.encode()), ("png", vl_convert.svg_to_png(svg, PNG_SCALE))):
