@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import hitmiss
-from hitmiss._cli.demo.animals import ANIMAL_CELLS, ANIMALS  # noqa: F401 (for the tests)
+from hitmiss._cli.demo import ANIMAL_CELLS, ANIMALS  # noqa: F401 (for the tests)
 
 TASKS = ("binary", "multiclass", "multilabel", "detection")
 

@@ -23,8 +23,7 @@ from hitmiss._core.metric import CountMetric
 from hitmiss._core.outcomes import Outcomes
 from hitmiss._core.profile import Profile, Words
 from hitmiss._core.run import Run
-from hitmiss._metrics.ratios import F1, PRECISION, RECALL, proportion
-from hitmiss._metrics.totals import FN, FP, PREDICTED, SUPPORT, TP, N
+from hitmiss._metrics.ratios import F1, FN, FP, PRECISION, PREDICTED, RECALL, SUPPORT, TP, N, proportion
 
 FDR = proportion("fdr", "false discovery rate", lambda counts: (counts.fp, counts.tp), higher_is_better=False)
 G_MEASURE = CountMetric("g", "G-measure", lambda sample: np.sqrt(sample.counts.precision * sample.counts.recall))

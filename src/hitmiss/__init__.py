@@ -7,14 +7,14 @@ from hitmiss._version import __version__ as __version__
 
 if TYPE_CHECKING:
     from hitmiss._api.accumulator import Accumulator
-    from hitmiss._api.classification import classify, from_matrix
+    from hitmiss._api.classify import classify, from_matrix
     from hitmiss._api.cocoeval.evaluator import COCOeval, patch_pycocotools
-    from hitmiss._api.comparison import Comparison, compare
-    from hitmiss._api.detection import detect
+    from hitmiss._api.compare import Comparison, compare
+    from hitmiss._api.detect import detect
     from hitmiss._api.evaluation import Evaluation, load
     from hitmiss._api.explanation import Explanation
-    from hitmiss._api.merging import merge
-    from hitmiss._api.segmentation import segment
+    from hitmiss._api.merge import merge
+    from hitmiss._api.segment import segment
     from hitmiss._core.counts import Counts
     from hitmiss._core.messages import InputError
     from hitmiss._stats.decision import Decision
@@ -42,19 +42,19 @@ __all__ = [
 _HOMES = {
     "Accumulator": "_api.accumulator",
     "COCOeval": "_api.cocoeval.evaluator",
-    "Comparison": "_api.comparison",
+    "Comparison": "_api.compare",
     "Counts": "_core.counts",
     "Decision": "_stats.decision",
     "Evaluation": "_api.evaluation",
     "Explanation": "_api.explanation",
     "InputError": "_core.messages",
-    "classify": "_api.classification",
-    "compare": "_api.comparison",
-    "detect": "_api.detection",
-    "from_matrix": "_api.classification",
+    "classify": "_api.classify",
+    "compare": "_api.compare",
+    "detect": "_api.detect",
+    "from_matrix": "_api.classify",
     "load": "_api.evaluation",
-    "merge": "_api.merging",
-    "segment": "_api.segmentation",
+    "merge": "_api.merge",
+    "segment": "_api.segment",
     "patch_pycocotools": "_api.cocoeval.evaluator",
 }
 

@@ -95,7 +95,7 @@ def test_few_positives_among_many_rows(spread, positives, monkeypatch):
         "one score": np.where(truth, 0.5, rng.choice([0.25, 0.5, 0.75], len(truth))),
     }[spread]
     all_sorted = hitmiss.classify(truth, scores=scores).summary
-    monkeypatch.setattr("hitmiss._core.few_positives.FEWEST_ROWS", 0)
+    monkeypatch.setattr("hitmiss._core.ranking.FEWEST_ROWS", 0)
     summary, ranks = hitmiss.classify(truth, scores=scores).summary, np.unique(scores, return_inverse=True)[1]
     assert summary["roc_auc"] == all_sorted["roc_auc"] == pytest.approx(metrics.roc_auc_score(truth, ranks), abs=1e-12)
     assert summary["ap"] == all_sorted["ap"] == pytest.approx(metrics.average_precision_score(truth, ranks), abs=1e-12)

@@ -4,16 +4,15 @@ import numpy as np
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from hitmiss._explain import tfidf
-from hitmiss._explain.near_copies import search, texts
+from hitmiss._similarity import neighbours, text_copies, tfidf
 
 
 def test_the_inverted_file_finds_near_vectors_and_compares_few_pairs():
     rng = np.random.default_rng(0)
-    among = search.unit_length(rng.normal(size=(20_000, 64)).astype(np.float32))
-    queries = search.unit_length(among[:500] + rng.normal(0, 0.04, (500, 64)).astype(np.float32))
-    assert (search.nearest(queries, among, 2).places[:, 0] == (queries @ among.T).argmax(axis=1)).mean() >= 0.99
-    compared = sum(len(visitors) * len(members) for visitors, members in search.cells_to_search(queries, among))
+    among = neighbours.unit_length(rng.normal(size=(20_000, 64)).astype(np.float32))
+    queries = neighbours.unit_length(among[:500] + rng.normal(0, 0.04, (500, 64)).astype(np.float32))
+    assert (neighbours.nearest(queries, among, 2).places[:, 0] == (queries @ among.T).argmax(axis=1)).mean() >= 0.99
+    compared = sum(len(visitors) * len(members) for visitors, members in neighbours.cells_to_search(queries, among))
     assert compared < 0.1 * len(queries) * len(among)
 
 
@@ -38,13 +37,13 @@ def test_minhash_finds_the_copies_that_comparing_every_pair_does():
     split = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+").build_analyzer()
     ours, theirs = ([set(split(text)) for text in side] for side in (queries, among))
     expected = np.array([any(a and len(a & b) / len(a | b) >= 0.8 for b in theirs) for a in ours])
-    found = texts.copies_among(queries, among) >= 0
+    found = text_copies.copies_among(queries, among) >= 0
     assert not (found & ~expected).any()
     assert found.sum() == pytest.approx(expected.sum(), rel=0.01)
 
 
 def test_text_without_spaces_has_near_copies():
     sentence = "我的银行卡昨天在车站丢了请帮我马上冻结账户"
-    groups = texts.copy_groups([sentence, "今天的汇率是多少", sentence + "吧", "", ""])
+    groups = text_copies.copy_groups([sentence, "今天的汇率是多少", sentence + "吧", "", ""])
     assert groups[0] == groups[2]
     assert len(set(groups)) == 4

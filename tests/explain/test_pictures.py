@@ -7,8 +7,9 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
 import hitmiss
-from hitmiss._explain import image_analysis, image_store
+from hitmiss._explain import image_analysis
 from hitmiss._explain.appearance import inspection
+from hitmiss._similarity import image_store
 from planted import draw, is_mostly, leading, planted
 
 

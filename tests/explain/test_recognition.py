@@ -5,7 +5,7 @@ import pytest
 
 import hitmiss
 from fake_model import TILES, FakeModel, detector, scenes
-from hitmiss._explain.embedding import embedders
+from hitmiss._similarity import embedders
 
 FOUND = ("bottle", True, 0.9, 40)
 UNLABELLED = ("bottle", False, 0.6, 14)

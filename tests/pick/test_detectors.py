@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import hitmiss
-from hitmiss._cli.demo.photographs import photograph
+from hitmiss._cli.demo_scenes import photograph
 from samples import as_coco, boxes
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import hitmiss
-from hitmiss._review.correction import labels_at_fault
+from hitmiss._labels.correction import labels_at_fault
 
 HERE, THERE = [10, 10, 50, 50], [100, 100, 140, 140]
 

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import hitmiss
-from hitmiss._explain.embedding import choose_embedder
+from hitmiss._similarity.embedders import choose_embedder
 from planted import planted
 
 NEEDED = "models need the embed extra"

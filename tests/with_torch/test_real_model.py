@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw
 
 import hitmiss
 from hitmiss._explain.appearance.vocabulary import Vocabulary
-from hitmiss._explain.embedding import choose_embedder
-from hitmiss._explain.embedding.pretrained import announce_download
+from hitmiss._similarity.embedders import choose_embedder
+from hitmiss._similarity.pretrained import announce_download
 from planted import is_mostly, largest_group, planted
 
 pytest.importorskip("torch", reason="the real model needs the embed extra")

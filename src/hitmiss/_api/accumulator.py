@@ -5,21 +5,23 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from hitmiss._api.batch_counts import counts_of
-from hitmiss._api.box_batches import AS_TWO_LISTS, BoxBatch, kept_batch, without_repeats
-from hitmiss._api.classification import classify
+from hitmiss._api.box_batches import AS_TWO_LISTS, BoxBatch, counts_of, kept_batch, without_repeats
 from hitmiss._api.classifier_settings import PER_ITEM, Settings
-from hitmiss._api.detection import detect, run_of_boxes, with_both_box_formats
+from hitmiss._api.classify import classify
+from hitmiss._api.detect import detect, run_of_boxes, with_both_box_formats
 from hitmiss._api.evaluation import Evaluation
-from hitmiss._api.map_batches import are_label_maps, counted_batch, is_empty_batch, with_batch
 from hitmiss._api.runs import options_of
-from hitmiss._api.segmentation import MapSettings, segment
+from hitmiss._api.segment import MapSettings, segment, with_ids_and_groups
 from hitmiss._api.types import PerItem
 from hitmiss._core.counts import Counts
 from hitmiss._core.data import repeat_notes
 from hitmiss._core.messages import InputError, suggest
 from hitmiss._io.columns import as_array, text_of
+from hitmiss._io.files import Reading
 from hitmiss._io.label_arrays import from_arrays
+from hitmiss._io.label_maps.map_reading import read_label_maps
+from hitmiss._io.label_maps.numbering import Numbering
+from hitmiss._io.label_maps.pairing import pairs_of
 from hitmiss._io.libraries.adapters import holds_images
 from hitmiss._options import Options
 from hitmiss._tasks.classification.predictions import Predictions
@@ -28,6 +30,33 @@ from hitmiss._tasks.segmentation.label_maps import LabelMaps
 # The keywords that cannot hold for all batches. A detector's `groups` can.
 NOT_SETTINGS = {"columns", "keep_columns", "scheduler", "keep_rows", *(option.name for option in PER_ITEM)} - {"groups"}
 NOT_BOTH = "An accumulator takes labels or boxes or label maps, not several of these. Use one for each."
+
+
+def are_label_maps(truth: Any) -> bool:
+    """A batch of them has three axes or more. With two, it would be a multilabel classifier's."""
+    if isinstance(truth, list | tuple):
+        return bool(truth) and getattr(truth[0], "ndim", 0) >= 2
+    return getattr(truth, "ndim", 0) >= 3
+
+
+def is_empty_batch(truth: Any, pred: Any) -> bool:
+    return pred is not None and len(truth) == len(pred) == 0
+
+
+def counted_batch(truth: Any, pred: Any, per_item: Mapping[str, Any], numbering: Numbering) -> LabelMaps:
+    given = [name for name, values in per_item.items() if values is not None and name not in ("ids", "groups")]
+    if given or pred is None:
+        raise InputError("Give label maps as truth and pred, with at most ids= and groups=. Take scores' argmax.")
+    maps = read_label_maps(pairs_of(truth, pred, None, Reading()), numbering)
+    return maps.with_items(with_ids_and_groups(maps.images, per_item["ids"], per_item["groups"]))
+
+
+def with_batch(parts: list[LabelMaps], batch: LabelMaps) -> list[LabelMaps]:
+    """Joining drops all previews but the worst. Only parts of like size are joined, so that it stays cheap."""
+    parts = list(parts)
+    while parts and parts[-1].images.count <= 2 * batch.images.count:
+        batch = LabelMaps.joined([parts.pop(), batch])
+    return [*parts, batch]
 
 
 class Accumulator:

@@ -1,10 +1,10 @@
 """The keywords of `classify` that hold for all items. Whole tables, batches and Dask parts share them."""
 
+from dataclasses import dataclass
 from numbers import Real
 from typing import Self
 
 from hitmiss._api.runs import finished, with_shown_columns
-from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import ClassFilter, class_name
 from hitmiss._core.messages import InputError, require_fraction
 from hitmiss._core.provenance import Provenance
@@ -18,7 +18,7 @@ from hitmiss._options import Options
 from hitmiss._tasks.classification.classifier import Classifier
 from hitmiss._tasks.classification.column_names import named_columns, require_column_order
 from hitmiss._tasks.classification.infer_task import classifier
-from hitmiss._tasks.classification.mix_ups import refuse_mix_ups
+from hitmiss._tasks.classification.label_mix_ups import refuse_mix_ups
 from hitmiss._tasks.classification.predictions import Predictions, Rules
 
 # These take a value for each item; or beside a table, the name of a column.
@@ -33,7 +33,7 @@ PER_ITEM = (
 )
 
 
-@immutable
+@dataclass(frozen=True)
 class Settings:
     options: Options  # without the data
     rules: Rules

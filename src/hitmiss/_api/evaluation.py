@@ -15,16 +15,15 @@ from hitmiss._core.labels import class_name
 from hitmiss._core.messages import InputError, Note, close_matches, quoted, suggest
 from hitmiss._core.run import Run
 from hitmiss._io.analysis_options import AnalysisOptions
-from hitmiss._io.atomic_write import write_text
 from hitmiss._io.files import PathLike
 from hitmiss._io.overwrite_guard import require_inputs_spared
+from hitmiss._io.writing import write_text
 from hitmiss._options import Options
 from hitmiss._options.option import for_python
 from hitmiss._options.table import ANALYSIS_KEYWORDS
 from hitmiss._results.json_output import heading_of, intervals_section
 from hitmiss._results.results import Results, results_of
-from hitmiss._results.slicings import slicings_of
-from hitmiss._results.views import intervals_of, sliced
+from hitmiss._results.views import intervals_of, sliced, slicings_of
 from hitmiss._stats.decision import Decision
 
 if TYPE_CHECKING:
@@ -33,7 +32,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from hitmiss._api.explanation import Explanation
-    from hitmiss._report.inline import InlinePage
+    from hitmiss._report.markup import InlinePage
 
 
 class Evaluation:
@@ -146,7 +145,7 @@ class Evaluation:
         >>> metrics["val/accuracy"], metrics["val/classes/cat/recall"]
         (0.75, 0.5)
         """
-        from hitmiss._results.flat_metrics import flat_metrics
+        from hitmiss._results.json_output import flat_metrics
 
         return flat_metrics(self._run, prefix, per_class)
 
@@ -320,7 +319,7 @@ class Evaluation:
         >>> ev.label_issues()["item"].to_list()
         ['1', '2', '0']
         """
-        from hitmiss._results.label_issues import label_issues_frame, label_issues_of
+        from hitmiss._results.review_files import label_issues_frame, label_issues_of
 
         results = self._results(options)
         return label_issues_frame(results.run, label_issues_of(results)[0])
@@ -339,7 +338,7 @@ class Evaluation:
         --------
         >>> hitmiss.classify([0, 0, 1, 1], scores=[0.6, 0.99, 0.3, 0.9]).write_label_issues("issues.csv")
         """
-        from hitmiss._results.label_issues import write_label_issues
+        from hitmiss._results.review_files import write_label_issues
 
         warn_of(write_label_issues(self._results(options, label_issues=path), path))
 
@@ -365,7 +364,7 @@ class Evaluation:
         >>> pl.read_csv("fixed.csv")["truth"].to_list()
         ['cat', 'cat']
         """
-        from hitmiss._review.correction import Correction
+        from hitmiss._labels.correction import Correction
 
         warn_of(Correction(self._run, verdicts).write_fixed_labels(path))
 
@@ -594,8 +593,8 @@ class Evaluation:
         ('your parcel is waiting', "like a false negative of '1'")
         """
         options = options_of(locals())
-        from hitmiss._api.picking import picked
-        from hitmiss._results.picks import picks_frame
+        from hitmiss._api.pick import picked
+        from hitmiss._picking.pick_outputs import picks_frame
 
         picks = picked(self._run, options)
         warn_of(picks.notes)
@@ -654,9 +653,9 @@ class Evaluation:
         >>> ev = hitmiss.classify([1, 0, 1, 0], scores=[0.9, 0.6, 0.4, 0.1])
         >>> ev.report("report.html", cost_fp=1, cost_fn=5)
         """
-        from hitmiss._report.inline import InlinePage
+        from hitmiss._report.markup import InlinePage
         from hitmiss._report.page import PageOptions, evaluation_page
-        from hitmiss._results.report import report_results
+        from hitmiss._results.report_results import report_results
 
         results = self._results(options, report=path, title=title, report_size=report_size)
         page = evaluation_page(report_results(results), PageOptions(results.options))

@@ -96,7 +96,7 @@ class Explanation(Mapping[str, Any]):
         >>> ev = hitmiss.classify(["cat"] * 20 + ["dog"] * 20, ["cat"] * 28 + ["dog"] * 12)
         >>> ev.explain().write_review("review.csv")
         """
-        from hitmiss._results.review import write_review
+        from hitmiss._results.review_files import write_review
 
         require_inputs_spared(self._found.run, Options(review=path))
         write_review(self._found, path)

@@ -13,14 +13,14 @@ from hitmiss._options import Options
 
 
 def counts(options: Options, outputs: Outputs) -> CommandResult:
-    from hitmiss._tasks.counts.four_counts import FourCounts
+    from hitmiss._tasks.bare_counts import FourCounts
 
     task = FourCounts(options.tp, options.fp, options.fn, options.tn)
     return outputs.of_run(adjusted(Run(task, provenance=Provenance("counts")), options))
 
 
 def matrix(options: Options, outputs: Outputs) -> CommandResult:
-    from hitmiss._api.classification import run_of_matrix
+    from hitmiss._api.classify import run_of_matrix
 
     return outputs.of_run(run_of_matrix(options))
 
@@ -30,7 +30,7 @@ def classify(options: Options, outputs: Outputs) -> CommandResult:
     if len(models) == 1:
         return outputs.of_run(classifier_run(options.replace(**models[0])))
     from hitmiss._io.tables import ReadOnce
-    from hitmiss._results.models import ModelResults, on_shared_rows
+    from hitmiss._results.compared_models import ModelResults, on_shared_rows
 
     options = options.replace(truth=ReadOnce(options.truth), pred=options.pred and ReadOnce(options.pred))
     runs = {next(iter(columns.values())): classifier_run(options.replace(**columns)) for columns in models}
@@ -50,7 +50,7 @@ def model_columns(options: Options) -> list[dict[str, str]]:
 
 
 def classifier_run(options: Options) -> Run:
-    from hitmiss._api.classification import run_of_table
+    from hitmiss._api.classify import run_of_table
 
     if options.meta is None:
         return run_of_table(options)
@@ -60,13 +60,13 @@ def classifier_run(options: Options) -> Run:
 
 
 def detect(options: Options, outputs: Outputs) -> CommandResult:
-    from hitmiss._api.detection import run_of_boxes
+    from hitmiss._api.detect import run_of_boxes
 
     return outputs.of_run(run_of_boxes(options))
 
 
 def segment(options: Options, outputs: Outputs) -> CommandResult:
-    from hitmiss._api.segmentation import run_of_label_maps
+    from hitmiss._api.segment import run_of_label_maps
 
     return outputs.of_run(run_of_label_maps(options))
 
@@ -85,7 +85,7 @@ def show(options: Options, outputs: Outputs) -> CommandResult:
 
 
 def merge(options: Options, outputs: Outputs) -> CommandResult:
-    from hitmiss._api.merging import merged
+    from hitmiss._api.merge import merged
 
     parts = saved_runs(options)
     whole = merged([part.at(None) for part in parts] if Options.threshold in options else parts)
@@ -93,18 +93,18 @@ def merge(options: Options, outputs: Outputs) -> CommandResult:
 
 
 def compare(options: Options, outputs: Outputs) -> CommandResult:
-    from hitmiss._api.comparison import model_names
-    from hitmiss._results.models import compared
+    from hitmiss._api.compare import model_names
+    from hitmiss._results.compared_models import compared
 
     runs = [adjusted(each, options) for each in saved_runs(options)]
     return outputs.of_comparison(compared(dict(zip(model_names(options.saved), runs, strict=True)), outputs.options))
 
 
 def pick(options: Options, outputs: Outputs) -> CommandResult:
-    from hitmiss._api.picking import picked
+    from hitmiss._api.pick import picked
+    from hitmiss._picking.pick_outputs import picks_json
     from hitmiss._report.outline import closing
-    from hitmiss._report.picks import of_picks
-    from hitmiss._results.picks import picks_json
+    from hitmiss._report.pick_summary import of_picks
 
     picks = picked(saved_runs(options)[0], options)
     document = picks_json(picks)

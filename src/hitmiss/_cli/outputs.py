@@ -3,27 +3,24 @@
 import json
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from hitmiss._cli.console import say, shows_bold, width
-from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, Note
 from hitmiss._core.run import Run
 from hitmiss._io.analysis_options import AnalysisOptions
-from hitmiss._io.atomic_write import write_text
-from hitmiss._io.exports import write_table, write_thresholds
+from hitmiss._io.writing import write_table, write_text, write_thresholds
 from hitmiss._options import Options
 from hitmiss._report import terminal
 from hitmiss._report.blocks import Block
 from hitmiss._results.results import Results, results_of
 
 if TYPE_CHECKING:
-    from hitmiss._results.comparison import ComparisonResults
-    from hitmiss._results.models import ModelResults
+    from hitmiss._results.compared_models import ComparisonResults, ModelResults
 
 
-@immutable
+@dataclass(frozen=True)
 class CommandResult:
     """Held back until the work is done, so that a refusal leaves standard output empty."""
 
@@ -94,7 +91,7 @@ class Outputs:
         if self.options.fixed_labels and results.correction:
             notes += results.correction.write_fixed_labels(self.options.fixed_labels)
         if self.options.label_issues:
-            from hitmiss._results.label_issues import write_label_issues
+            from hitmiss._results.review_files import write_label_issues
 
             notes += write_label_issues(results, self.options.label_issues)
         return notes
@@ -115,12 +112,12 @@ class Outputs:
                 raise InputError("No threshold meets the target, so there is none to save. Ease the target.")
             write_thresholds(thresholds, options.save_thresholds)
         if options.review and results.explanation:
-            from hitmiss._results.review import write_review
+            from hitmiss._results.review_files import write_review
 
             write_review(results.explanation, options.review)
         if options.report:
             from hitmiss._report.page import PageOptions, evaluation_page
-            from hitmiss._results.report import report_results
+            from hitmiss._results.report_results import report_results
 
             page = evaluation_page(report_results(results), PageOptions(options, self.command_line))
             write_text(options.report, page)
@@ -130,7 +127,7 @@ class Outputs:
             write_plots(charts_of(results), options.plots)
 
     def of_comparison(self, changes: "ComparisonResults | ModelResults") -> CommandResult:
-        from hitmiss._report.models import blocks_of
+        from hitmiss._report.changes import blocks_of
 
         options = self.options
         if unfit := [option for option in self.files if "compare" not in option.commands]:

@@ -7,18 +7,17 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hitmiss._core.alignment import different_test_sets, same_order, shared_items
 from hitmiss._core.arrays import Array
 from hitmiss._core.boxes import Boxes
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
 from hitmiss._core.data import ItemData
 from hitmiss._core.error_table import ErrorTable
+from hitmiss._core.geometry import PointErrors
 from hitmiss._core.interval import Intervals
-from hitmiss._core.items import Column, Items
+from hitmiss._core.items import Column, Items, different_test_sets, same_order, shared_items
 from hitmiss._core.labels import ClassFilter
 from hitmiss._core.outcomes import Outcomes, Tallies
-from hitmiss._core.point_errors import PointErrors
 from hitmiss._core.score_precision import ScorePrecision
 from hitmiss._core.task import Figures, Task, Threshold
 from hitmiss._options import Subject
@@ -224,3 +223,38 @@ class BoxTask(ItemTask):
         rows = Outcomes(self.items, len(self.classes), True, image, label, best_score, true, counted)
         labelled = np.isin(pairs, self.truth.image.astype(np.int64) * classes + self.truth.label)
         return rows[true | ~labelled]  # leaves out an image whose only truth of the class is a crowd
+
+
+class ImageFigures(NamedTuple):
+    """Columns with a row for each image. Ignored pixels are in none of them."""
+
+    n: Array
+    wrong: Array
+    accuracy: Array
+    miou: Array  # over the classes that the image has, on either side
+
+
+class Preview(NamedTuple):
+    """Small copies of an image's two label maps."""
+
+    truth: Array
+    pred: Array
+
+
+class PixelTask(ItemTask):
+    """Its items are images, and each pixel has a class. A row of its outcomes or errors stands for many pixels."""
+
+    has_single_errors = False
+
+    @property
+    @abstractmethod
+    def by_image(self) -> ImageFigures: ...
+
+    @property
+    @abstractmethod
+    def worst_images(self) -> Array:
+        """The few items with the most wrong pixels, the worst first."""
+
+    @abstractmethod
+    def preview(self, item: int) -> Preview | None:
+        """As classes, where their number stands for an ignored pixel. Only the worst images have one."""

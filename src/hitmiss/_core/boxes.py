@@ -1,7 +1,7 @@
 """The instances of one side of a detector's data, as flat columns. Each has a bounding box, and may have a shape."""
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,6 @@ import numpy as np
 from hitmiss._core import _passes
 from hitmiss._core.arrays import Array, take
 from hitmiss._core.geometry import Geometry
-from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError
 from hitmiss._core.parallel import over_rows
 
@@ -28,7 +27,7 @@ def bounds_of(points: Array, wanted: Array | None = None) -> Array:
     return xywh
 
 
-@immutable
+@dataclass(frozen=True)
 class Boxes:
     """Flat columns, in the order of the file. A column that the file does not give is None."""
 

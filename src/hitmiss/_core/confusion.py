@@ -1,13 +1,13 @@
 """A confusion matrix, held as its cells that are not zero."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from hitmiss._core import _passes
 from hitmiss._core.arrays import Array, total_by_key
-from hitmiss._core.counts import Counts, with_tn
-from hitmiss._core.immutable import immutable
+from hitmiss._core.counts import Counts, both_sides, with_tn
 from hitmiss._core.labels import Labels, positions
 from hitmiss._core.parallel import over_rows
 
@@ -26,7 +26,7 @@ def count_pairs(truth: Array, pred: Array, side: int) -> Array:
     return sum(over_rows(count, len(truth)), start=np.zeros((side, side), np.int64))
 
 
-@immutable
+@dataclass(frozen=True)
 class Confusion:
     """Truth is in the rows. With `has_none`, a last row and column stand for no class: background, or no answer."""
 
@@ -92,3 +92,13 @@ class Confusion:
         involved = [label for row, column, _ in self.mistakes(most * most) for label in (row, column)]
         commonest = np.argsort(-self.counts().support, kind="stable")[:most].tolist()
         return np.array(sorted(list(dict.fromkeys(involved + commonest))[:most]), np.intp)
+
+
+def two_by_two(classes: Counts) -> Confusion:
+    cells = np.array([classes.tp[0], classes.fn[0], classes.fn[1], classes.tp[1]])
+    return Confusion.tally(np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), 2, cells)
+
+
+def in_class_order(counts: Counts, positive: int) -> Counts:
+    """From the counts of the positive class to those of both."""
+    return both_sides(counts)[:: 1 if positive else -1]

@@ -1,18 +1,18 @@
 """The false positives and false negatives at one threshold. The CSV, advice, page and verdicts all read this."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.fingerprints import combined, of_texts
-from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Items
 
 NO_ROWS = np.empty(0, np.intp)
 
 
-@immutable(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class ErrorBoxes:
     """What a detector's errors have besides. Boxes are x1 y1 x2 y2."""
 
@@ -23,7 +23,7 @@ class ErrorBoxes:
     pred_row: Array  # among its predicted boxes, or -1
 
 
-@immutable(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class ErrorTable:
     """Columns with a row for each error. A multiclass task's wrong answer is one row, both FP and FN."""
 
@@ -86,9 +86,6 @@ class ErrorTable:
     def corners(self, rows: Array) -> Array:
         """The box of each of these errors. NaN stands for a whole item."""
         return np.full((len(rows), 4), np.nan) if self.boxes is None else self.boxes.own[rows]
-
-    def other_corners(self, rows: Array) -> Array:
-        return np.full((len(rows), 4), np.nan) if self.boxes is None else self.boxes.other[rows]
 
 
 def threshold_range(is_fp: Array, score: Array | None) -> tuple[Array, Array]:

@@ -2,10 +2,41 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from hitmiss._core.arrays import Array, equal_but_for_rounding
-from hitmiss._core.point_errors import PointErrors
+from hitmiss._core.json_values import by_class
+
+MISPLACED_BELOW = 0.5  # of a point's own similarity
+CLEARLY_BETTER = 0.2  # what exchanging left and right must add to a pose's OKS, for it to count as mirrored
+
+
+class PointErrors(NamedTuple):
+    """The arrays are by point."""
+
+    names: tuple[str, ...]
+    poses: int
+    labelled: Array
+    similarity: Array  # the mean of the point's term in the OKS
+    misplaced: Array
+    swapped: Array | None  # misplaced, and on the same point of the other side; None where no sides are known
+    mirrored: int | None  # poses
+
+    def section(self) -> dict[str, Any]:
+        columns = {"labelled": self.labelled, "similarity": self.similarity, "misplaced": self.misplaced}
+        if self.swapped is not None:
+            columns["swapped"] = self.swapped
+        return {"poses": self.poses, "mirrored": self.mirrored, "points": by_class(columns, self.names)}
+
+
+class Fault(NamedTuple):
+    bad: Array  # by instance
+    cause: str
+    remedy: str = "Mend or remove those records."
+
+
+def first_fault(*possible: Fault) -> Fault | None:
+    return next((fault for fault in possible if fault.bad.any()), None)
 
 
 class Geometry(ABC):

@@ -1,13 +1,13 @@
 """A ranking of bounded size. It merges exactly, and brackets the areas that it can no longer give exactly."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
-from hitmiss._core.immutable import immutable
 
 ROUNDING = 1e-12  # more than summing the bins can lose
 
@@ -18,7 +18,7 @@ def keys_of(scores: Array) -> Array:
     return (bits ^ ((bits >> 63) | np.int64(-(2**63)))).view(np.uint64)
 
 
-@immutable
+@dataclass(frozen=True)
 class Histogram:
     """Bins by falling score. A bin holds the scores whose keys agree but for their last `shift` bits.
 

@@ -1,23 +1,34 @@
-"""The things that were judged, rows of a table or images, and what is known of each."""
+"""The things that were judged, rows of a table or images: what is known of each, and how two sets of them pair up."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from hitmiss._core.arrays import Array, take
-from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import Labels
-from hitmiss._core.messages import InputError
-from hitmiss._core.strata import strata_from_weights
+from hitmiss._core.messages import InputError, counted, some
 from hitmiss._options import Options, either
 
+MOST_DISTINCT_WEIGHTS = 20
+FEWEST_ROWS = 5  # for each distinct weight, on average; with fewer, the weights are the rows' own
+GAP = 2  # among many distinct weights, a step by this factor starts another stratum
 Column: TypeAlias = Labels | Array  # text, where "" is missing; or floats, where NaN is
 
 
 WHERE_COLUMNS_ARE = f"Columns come from the table, or {either('', 'for a detector ')}from {Options.meta}."
+
+
+def strata_from_weights(weights: Array) -> Array:
+    """The stratum of each row, from 0."""
+    distinct = np.unique(weights)
+    if len(distinct) <= min(MOST_DISTINCT_WEIGHTS, len(weights) / FEWEST_ROWS):
+        starts = distinct[1:]
+    else:
+        starts = distinct[1:][distinct[1:] >= GAP * distinct[:-1]]
+    return np.searchsorted(starts, weights, "right")
 
 
 def as_labels(column: Column) -> Labels:
@@ -33,7 +44,7 @@ def joined_column(parts: Sequence[Column]) -> Column:
     return np.concatenate(numbers) if len(numbers) == len(parts) else Labels.joined(list(map(as_labels, parts)))
 
 
-@immutable
+@dataclass(frozen=True)
 class Items:
     count: int
     ids: Labels | None = None
@@ -114,3 +125,27 @@ def all_or_none(values: Sequence[object], what: str) -> list:  # type: ignore[ty
     if 0 < len(present) < len(values):
         raise InputError(f"Only some of the parts have {what}. Evaluate every part with the same options.")
     return present
+
+
+def different_test_sets(how: str) -> InputError:
+    return InputError(f"The two were evaluated on different test sets: {how}. Evaluate both models on the same items.")
+
+
+def same_order(old: Items, new: Items) -> Array | None:
+    """The new items' rows in the old order, where both have ids. Without ids, the order must be the same."""
+    if old.ids is None or new.ids is None:
+        if old.count != new.count:
+            raise different_test_sets(f"the old has {counted(old.count, 'item')} and the new {new.count:,}")
+        return None
+    if odd := sorted(set(old.ids.names) ^ set(new.ids.names)):
+        raise different_test_sets(f"only one of them has {counted(len(odd), 'id')} ({some(odd)})")
+    return np.argsort(new.ids.among(old.ids.names))[old.ids.codes]
+
+
+def shared_items(old: Items, new: Items) -> Items:
+    if not np.array_equal(np.asarray(old.weights), np.asarray(new.weights)):
+        raise different_test_sets("their weights differ")
+    if old.groups and new.groups and (old.groups.codes != new.groups.among(old.groups.names)).any():
+        raise different_test_sets("their groups differ")
+    ids, groups, strata = old.ids or new.ids, old.groups or new.groups, old.strata or new.strata
+    return replace(old, ids=ids, groups=groups, strata=strata, columns={**old.columns, **new.columns})

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import repeat
 
@@ -11,7 +11,6 @@ import numpy as np
 
 from hitmiss._core import _passes, limits
 from hitmiss._core.arrays import Array
-from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, Note, some
 from hitmiss._core.parallel import over_rows
 from hitmiss._options import Options
@@ -96,7 +95,7 @@ def recoded(codes: Array, new: Array, dtype: type = np.int32) -> Array:
     return result
 
 
-@immutable
+@dataclass(frozen=True)
 class Labels:
     """Row i is `names[codes[i]]`. The names differ from each other, and each is used.
 
@@ -175,7 +174,7 @@ class Labels:
         return int(np.argmax(self.codes == self.names.index(name)))
 
 
-@immutable
+@dataclass(frozen=True)
 class ClassFilter:
     """Renames or merges classes, then keeps some of them."""
 

@@ -1,18 +1,17 @@
 """What a metric is. The metrics themselves are in `_metrics`, and each task lists those that it reports."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import KW_ONLY, field
+from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, Self
 
 from hitmiss._core.counts import RATIOS, Count, Counts, Halves
-from hitmiss._core.immutable import immutable
 from hitmiss._core.interval import Interval
 from hitmiss._core.outcomes import Outcomes, Tallies
 from hitmiss._core.ranking import Ranking, RankingSample
 
 
-@immutable
+@dataclass(frozen=True)
 class Sample:
     """What metrics are computed from. The counts may have a first axis, of resamples or of thresholds."""
 
@@ -24,7 +23,7 @@ class Sample:
     shown: Counts | None = None  # of `classes`, those that are shown and averaged
 
 
-@immutable
+@dataclass(frozen=True)
 class Evidence:
     """What a closed-form interval is computed from. Where the trials are independent, the counts are enough."""
 
@@ -46,7 +45,7 @@ class Style(Enum):
     DECIMAL = auto()
 
 
-@immutable(eq=False)
+@dataclass(frozen=True, eq=False)
 class Metric:
     """A figure that the task measures itself. It is reported wherever the task has a value for its key."""
 
@@ -70,7 +69,7 @@ class Metric:
         return sample.measured.get(self.key)
 
 
-@immutable(eq=False)
+@dataclass(frozen=True, eq=False)
 class Total(Metric):
     """A number of items or outcomes. It describes the test set, so it gets no interval and no comparison."""
 
@@ -82,7 +81,7 @@ class Total(Metric):
         return self.formula(sample)
 
 
-@immutable(eq=False)
+@dataclass(frozen=True, eq=False)
 class CountMetric(Metric):
     """A function of the counts. Without a `closed_form`, its interval comes from the bootstrap."""
 
@@ -96,7 +95,7 @@ class CountMetric(Metric):
         return self.formula(sample)
 
 
-@immutable(eq=False)
+@dataclass(frozen=True, eq=False)
 class AreaMetric(Metric):
     """An area under a curve, which no threshold affects. The task measures it by class, and resamples it."""
 
@@ -105,7 +104,7 @@ class AreaMetric(Metric):
     paired_variance: Callable[[Outcomes, Outcomes], float] | None = None  # of the change between two models
 
 
-@immutable(eq=False)
+@dataclass(frozen=True, eq=False)
 class RankingMetric(AreaMetric):
     """A function of one class's ranking against the rest."""
 

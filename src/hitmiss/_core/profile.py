@@ -1,13 +1,12 @@
 """How a kind of task presents itself: its metrics and its words. Views loop over these, and never ask for its name."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 
-from hitmiss._core.immutable import immutable
 from hitmiss._core.metric import Metric
 
 
-@immutable(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Words:
     """The task's own nouns and phrases, from which the shared views make their sentences."""
 
@@ -28,7 +27,7 @@ class Words:
     tiles: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
 
-@immutable(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Profile:
     name: str  # the JSON's `task`
     title: str

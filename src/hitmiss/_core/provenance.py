@@ -3,11 +3,10 @@
 import glob
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
-from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError
 from hitmiss._options import Option, Options, Role
 
@@ -16,7 +15,7 @@ Setting: TypeAlias = bool | int | float | str | tuple[str, ...] | dict[str, str]
 LONGEST_LIST = 50  # of classes
 
 
-@immutable
+@dataclass(frozen=True)
 class Provenance:
     command: str = ""  # the one that reads such input, even if Python did
     options: Options = field(default_factory=Options)  # as they were stated, less any data in memory

@@ -1,13 +1,12 @@
 """A task and the settings under which it is read. An evaluation is a run, and a saved file holds one."""
 
 from collections.abc import Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import ClassFilter, class_name
 from hitmiss._core.messages import InputError, Note, quoted, some
 from hitmiss._core.provenance import Provenance
@@ -17,7 +16,7 @@ from hitmiss._options import Options, Subject, either
 MOVING = either(Options.threshold.flag, ".at(threshold)")
 
 
-@immutable
+@dataclass(frozen=True)
 class Run:
     task: Task
     given_threshold: Threshold = None

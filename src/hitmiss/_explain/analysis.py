@@ -1,34 +1,33 @@
 """From a run to a to-do list, with the evidence for it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
-from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, Note, unworded
 from hitmiss._core.run import Run
-from hitmiss._explain.advice.candidates import Findings, candidates, training_counts
-from hitmiss._explain.advice.ranking import ranked
+from hitmiss._explain.advice.gathering import Findings, candidates, ranked, training_counts
 from hitmiss._explain.appearance.inspection import Inspection
-from hitmiss._explain.causes import confused_pairs, gains_of
+from hitmiss._explain.causes import confused_pairs, gains_of, loose_box_kinds
 from hitmiss._explain.data_analysis import analyse_data
-from hitmiss._explain.embedding import require_usable
+from hitmiss._explain.findings import Advice, FalseAlarms, Gain, Group, MissedGroup
 from hitmiss._explain.image_analysis import MOST_PICTURES, lighting_in
-from hitmiss._explain.image_store import ImageStore
-from hitmiss._explain.label_issues import missing_label_signs
-from hitmiss._explain.loose_boxes import loose_box_kinds
-from hitmiss._explain.records import Advice, FalseAlarms, Gain, Group, MissedGroup
 from hitmiss._explain.training import TrainingSet, read_training
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._io.analysis_options import AnalysisOptions
+from hitmiss._labels.label_issues import missing_label_signs
 from hitmiss._options import Options
-from hitmiss._stats.slices import Slices, Slicing
+from hitmiss._similarity.embedders import require_usable
+from hitmiss._similarity.image_store import ImageStore
+from hitmiss._stats.slice_tests import Slicing
+from hitmiss._stats.slices import Slices
 
 
-@immutable
+@dataclass(frozen=True)
 class ErrorAnalysis(Findings):
     """The findings, with what to do about them."""
 

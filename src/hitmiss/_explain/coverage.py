@@ -1,19 +1,18 @@
 """The share of the training examples that each weak slice holds."""
 
 from collections.abc import Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from hitmiss._core.abilities import BoxTask
 from hitmiss._core.arrays import Array, ratio
-from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Column
 from hitmiss._core.messages import Note
 from hitmiss._core.run import Run
 from hitmiss._explain.conditions import LIGHTING, box_measures, crowding
 from hitmiss._explain.image_analysis import lighting_in
-from hitmiss._explain.provenance import SOURCE, sources_of, texts_of
+from hitmiss._explain.sources import SOURCE, sources_of, texts_of
 from hitmiss._explain.training import TrainingSet, columns_of
 from hitmiss._explain.wording import Wording
 from hitmiss._stats.slice_tests import Condition, Slicing
@@ -21,7 +20,7 @@ from hitmiss._stats.slice_tests import Condition, Slicing
 MOST_PICTURES = 5000
 
 
-@immutable
+@dataclass(frozen=True)
 class Coverage:
     """The columns have a value for each training example."""
 

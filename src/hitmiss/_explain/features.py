@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import field
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array, ratio
-from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Column, as_labels
 from hitmiss._core.messages import Note, some
 from hitmiss._core.run import Run
@@ -22,7 +21,7 @@ SAME_VALUES = 0.95  # the dependence at which one set of categories restates ano
 SAME_ORDER = 0.6  # the same for numbers, where it goes with a rank correlation of about 0.9
 
 
-@immutable
+@dataclass(frozen=True)
 class Features:
     """Columns by name."""
 
@@ -76,7 +75,7 @@ def counts_rows(numbers: Array, distinct: int) -> bool:
     return bool(np.ptp(numbers) < 2 * distinct or (np.diff(numbers) > 0).all())
 
 
-@immutable
+@dataclass(frozen=True)
 class ItemResults:
     """What the evaluation already knows of a sample of items."""
 

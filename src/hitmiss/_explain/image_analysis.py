@@ -1,16 +1,15 @@
 """One pass over the pictures, for both their lighting and the crops that are compared."""
 
 from collections.abc import Container
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hitmiss._core.arrays import Array, rows_by_key, spread
-from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import Note, counted, some
 from hitmiss._explain.conditions import lighting_columns, lighting_of
-from hitmiss._explain.image_store import ImageStore, Picture, crop_of
+from hitmiss._similarity.image_store import ImageStore, Picture, crop_of
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 MOST_PICTURES = 20_000
 
 
-@immutable
+@dataclass(frozen=True)
 class ImageAnalysis:
     lighting: dict[str, Array] = field(default_factory=dict)  # by item; NaN where it was not measured
     crops: dict[int, "Image"] = field(default_factory=dict)  # by row of the boxes, where the picture could be read

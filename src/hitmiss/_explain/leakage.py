@@ -1,35 +1,132 @@
 """Test items that have a copy or near copy in the training set, and the figures without them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from hitmiss._core.abilities import ItemTask
-from hitmiss._core.arrays import Array, ratio, spread
-from hitmiss._core.immutable import immutable
+from hitmiss._core.abilities import BoxTask, ItemTask
+from hitmiss._core.arrays import Array, group, ratio, spread
+from hitmiss._core.boxes import Boxes
 from hitmiss._core.items import Column, as_labels
-from hitmiss._core.labels import Labels
+from hitmiss._core.labels import Labels, positions
 from hitmiss._core.messages import counted, percentage, plural
 from hitmiss._core.run import Run
 from hitmiss._core.task import Figures
 from hitmiss._explain.features import Features
-from hitmiss._explain.image_store import ImageStore
-from hitmiss._explain.leakage_by_name import copies_by_name
-from hitmiss._explain.near_copies import pictures, rows, texts
-from hitmiss._explain.near_copies.names import Name, namesakes
-from hitmiss._explain.near_copies.thumbnails import read_thumbnails
-from hitmiss._explain.provenance import names_of, paths_in, texts_of
-from hitmiss._explain.records import Advice
+from hitmiss._explain.findings import Advice
+from hitmiss._explain.sources import names_of, texts_of
 from hitmiss._explain.training import TrainingSet
 from hitmiss._explain.weighted_errors import EXAMPLES, WeightedErrors
+from hitmiss._similarity import image_copies, text_copies
+from hitmiss._similarity.image_store import ImageStore
+from hitmiss._similarity.item_names import Name, namesakes, next_frames, numbered_alike
+from hitmiss._similarity.thumbnails import read_thumbnails
 from hitmiss._stats.binning import as_numbers
 
+BY_CHANCE = 0.001  # how many equal rows may be expected, were the columns independent
+SAME_SIZE = 0.01  # the relative difference that resizing and rounding make to a box
 WAYS = ("name", "picture", "content")
 WORTH_ADVICE = 0.01  # of the test items; fewer copies cannot move a figure by much more than a point
 
 
-@immutable
+def copies_among(queries: Sequence[Column], among: Sequence[Column]) -> Array:
+    """For each row of `queries`, the place of an equal row in `among`, or -1. The two have the same columns.
+
+    Rows made of a few common values recur in any two samples, so those are not copies.
+    """
+    count = len(among[0])
+    rng = np.random.default_rng(0)
+    hashes, log_expected = [], np.log(count)
+    for query, other in zip(queries, among, strict=True):
+        codes = shared_codes(other, query)
+        hashes.append(rng.integers(2**64, size=codes.max() + 1, dtype=np.uint64)[codes])
+        log_expected = log_expected + np.log(np.bincount(codes)[codes[count:]] / len(codes))
+    keys = np.sum(hashes, axis=0)
+    place, equal = matches(keys[count:], keys[:count])
+    is_copy = (equal > 0) & (log_expected < np.log(BY_CHANCE))
+    # Correlated columns recur more often than that. Chance then also gives many rows that differ in just one column.
+    for column in hashes:
+        rest, rows = keys - column, np.flatnonzero(is_copy)
+        if len(rows):
+            is_copy[rows] = matches(rest[count + rows], rest[:count])[1] < 2 * equal[rows]
+    return np.where(is_copy, place, -1)
+
+
+def shared_codes(one: Column, other: Column) -> Array:
+    """A number for each distinct value in the two columns, end to end. As numbers, 1 and 1.0 are one value."""
+    numbers = [found for column in (one, other) if (found := as_numbers(column)) is not None]
+    if len(numbers) == 2:
+        return np.unique(np.concatenate(numbers), return_inverse=True)[1]
+    return Labels.joined([as_labels(one), as_labels(other)]).codes
+
+
+def matches(keys: Array, among: Array) -> tuple[Array, Array]:
+    """For each key: the place of one that is equal, if any is, and how many are."""
+    order = np.argsort(among, kind="stable")
+    first, end = np.searchsorted(among[order], keys, "left"), np.searchsorted(among[order], keys, "right")
+    return order[np.minimum(first, len(order) - 1)], end - first
+
+
+def copies_by_name(
+    task: ItemTask, training: TrainingSet, ours: Sequence[Name], theirs: Sequence[Name], pictures_compared: bool
+) -> Array:
+    """For each test item, the training item that its name shows it to copy, or -1."""
+    places, alike = namesakes(ours, theirs), numbered_alike(ours, theirs)
+    trusted = np.array([name.is_distinctive for name in ours], bool) & ~alike
+    # Equal boxes are proof by themselves. Equal classes are not, since numbered files are often sorted by class.
+    trusted |= labels_bear_out(task, training, ours, theirs, places) & (~alike | (training.objects is not None))
+    found = np.where(trusted, places, -1)
+    if pictures_compared:  # they show how alike the neighbouring frames really are
+        return found
+    return np.where((found < 0) & ~alike, next_frames(ours, theirs), found)
+
+
+def labels_bear_out(
+    task: ItemTask, training: TrainingSet, ours: Sequence[Name], theirs: Sequence[Name], places: Array
+) -> Array:
+    """By test item: whether the namesakes of its series have the same labels, far more often than its others do."""
+    own_labels, their_labels = label_signatures(task, training)
+    series = Labels.of(name.series if name.number is not None else "" for name in (*ours, *theirs))
+    own_series, count = series.codes[: len(ours)], len(series.names)
+    named = np.flatnonzero(places >= 0)
+    codes = own_series[named]
+
+    def share_that_differs(others: Array) -> Array:
+        differs = ~np.isclose(own_labels[named], their_labels[others], rtol=SAME_SIZE, atol=0).all(axis=1)
+        return ratio(np.bincount(codes, differs, count), np.bincount(codes, minlength=count))
+
+    # The control is from the same series, since a series such as `cat_#` has one class throughout.
+    members, starts = group(series.codes[len(ours) :], count)
+    drawn = starts[codes] + np.random.default_rng(0).random(len(named)) * np.diff(starts)[codes]
+    control = members[np.minimum(drawn.astype(int), len(members) - 1)]
+    return (share_that_differs(places[named]) < share_that_differs(control) / 4)[own_series]
+
+
+def label_signatures(task: ItemTask, training: TrainingSet) -> tuple[Array, Array]:
+    """For the test and the training items: a row of numbers that sums up the labels of each."""
+    box_task = BoxTask.of(task)
+    if box_task and training.objects is not None and training.dataset is not None:
+        sides = (box_task.truth[box_task.objects], box_task.sizes), (training.objects, training.dataset.sizes)
+        as_fractions = all(np.isfinite(sizes).any() for _, sizes in sides)
+        own, theirs = (box_signatures(boxes, sizes if as_fractions else np.ones_like(sizes)) for boxes, sizes in sides)
+        return own, theirs
+    marks = np.random.default_rng(0).uniform(1, 100, (len(task.classes) + 1, 3))  # the last is for unknown classes
+    own, theirs = np.zeros((task.size, 3)), np.zeros((training.items.count, 3))
+    truths = task.truths(task.default_threshold)
+    np.add.at(own, truths.item, marks[truths.label])
+    np.add.at(theirs, training.owner, marks[positions(training.classes, task.classes)[training.label]])
+    return own, theirs
+
+
+def box_signatures(boxes: Boxes, sizes: Array) -> Array:
+    """By image: the number of boxes, and their total perimeter and area. A flip or quarter turn changes none."""
+    width, height = (boxes.xywh[:, 2:] / sizes[boxes.image]).T
+    return np.column_stack([np.bincount(boxes.image, x, len(sizes)) for x in (None, width + height, width * height)])
+
+
+@dataclass(frozen=True)
 class Leakage:
     task: ItemTask
     originals: dict[str, Array]  # by way of comparing, then by test item: the training item that it copies, or -1
@@ -135,9 +232,9 @@ def find_leakage(
 
     originals = {}
     if thumbnails is not None and training.pictures is not None:
-        paths = [path if name else None for path, name in zip(paths_in(training.pictures), train_names, strict=True)]
+        paths = [path if name else None for path, name in zip(training.pictures.paths(), train_names, strict=True)]
         if any(paths):
-            originals["picture"] = pictures.copies_among(
+            originals["picture"] = image_copies.copies_among(
                 thumbnails, read_thumbnails(paths, "Reading training pictures")
             )
     if (by_content := copies_by_content(run, task, training, features)) is not None:
@@ -163,8 +260,8 @@ def find_leakage(
 
 def without_test_pictures(training: TrainingSet, pictures: ImageStore, tested: ImageStore) -> list[str]:
     """The training set's names. Where one folder holds both splits, a test picture is not an empty training image."""
-    in_test = {path.resolve() for path in paths_in(tested) if path}
-    names, paths = list(training.names), paths_in(pictures)
+    in_test = {path.resolve() for path in tested.paths() if path}
+    names, paths = list(training.names), pictures.paths()
     for item in np.flatnonzero(np.bincount(training.owner, minlength=len(names)) == 0).tolist():
         if (path := paths[item]) and path.resolve() in in_test:
             names[item] = ""
@@ -175,10 +272,10 @@ def copies_by_content(run: Run, task: ItemTask, training: TrainingSet, features:
     """By the text where there is one, and else by the columns that the two tables share."""
     own, theirs = task.items.columns, training.items.columns
     if run.text_column is not None and run.text_column in theirs:
-        return texts.copies_among(texts_of(own[run.text_column]), texts_of(theirs[run.text_column]))
+        return text_copies.copies_among(texts_of(own[run.text_column]), texts_of(theirs[run.text_column]))
     pairs = [(own[name], theirs[name]) for name in features.content if name in theirs]
     pairs = [pair for pair in pairs if not tells_the_split(*pair)]
-    return rows.copies_among(*zip(*pairs, strict=True)) if len(pairs) > 1 else None
+    return copies_among(*zip(*pairs, strict=True)) if len(pairs) > 1 else None
 
 
 def tells_the_split(one: Column, other: Column) -> bool:

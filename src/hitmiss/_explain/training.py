@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -12,23 +12,22 @@ import numpy as np
 from hitmiss._core.abilities import BoxTask
 from hitmiss._core.arrays import Array
 from hitmiss._core.boxes import Boxes
-from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Column, Items
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, Note, some
 from hitmiss._core.run import Run
-from hitmiss._explain.image_store import ImageStore
-from hitmiss._explain.provenance import names_of
+from hitmiss._explain.sources import names_of
 from hitmiss._io.files import PathLike, Reading
 from hitmiss._io.meta import column_of, with_meta
 from hitmiss._io.recorded import reading_of, renaming_of
 from hitmiss._options import Options
+from hitmiss._similarity.image_store import ImageStore
 from hitmiss._tasks.detection.dataset import Dataset
 from hitmiss._tasks.detection.matching import exempt
 from hitmiss._tasks.detection.protocols import Protocol
 
 
-@immutable(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class TrainingSet:
     """`owner` and `label` have a row for each example: an object, or a class that an item has."""
 

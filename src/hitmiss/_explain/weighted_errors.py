@@ -5,15 +5,16 @@ from functools import cached_property
 import numpy as np
 
 from hitmiss._core.abilities import BoxTask, ItemTask
-from hitmiss._core.arrays import Array, ratio, take, total_by_key
+from hitmiss._core.arrays import Array, ratio, rows_by_key, take, total_by_key
 from hitmiss._core.counts import Counts
 from hitmiss._core.error_table import ErrorTable
 from hitmiss._core.messages import quoted
 from hitmiss._core.run import Run
-from hitmiss._explain.records import Advice
+from hitmiss._explain.findings import Advice
 from hitmiss._stats.goals import Costs
 
 EXAMPLES = 5
+SURE = 0.9  # a classifier's probability
 LISTED_CLASSES = 3
 
 
@@ -113,3 +114,15 @@ class WeightedErrors:
             examples=self.examples(rows),
             rows=rows,
         )
+
+
+def confident(mistakes: WeightedErrors, quantile: float) -> Array:
+    """By error: whether a classifier was sure, or a detector's FP outscores this share of the class's hits."""
+    task = mistakes.box_task
+    if task is None:
+        answered = mistakes.is_fp | (not mistakes.task.picks_a_class)
+        return answered & (mistakes.confidence >= SURE) & mistakes.task.probabilities
+    hits = np.flatnonzero(task.counted(mistakes.run.threshold) & task.is_hit)
+    by_class = rows_by_key(task.pred.label[hits], len(task.classes) + 1)
+    bars = np.array([np.quantile(task.scores[hits[rows]], quantile) if len(rows) else np.inf for rows in by_class])
+    return mistakes.is_fp & ((mistakes.confidence if task.scored else 1) >= bars[mistakes.pred])

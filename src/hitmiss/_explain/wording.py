@@ -1,16 +1,16 @@
 """Groups the errors on texts by the words that they share."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
-from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import quoted, some
 from hitmiss._explain.conditions import errors_in
-from hitmiss._explain.tfidf import TermIndex
 from hitmiss._explain.weighted_errors import WeightedErrors
+from hitmiss._similarity.tfidf import TermIndex
 from hitmiss._stats.binning import Bins
 from hitmiss._stats.confounding import strength
 from hitmiss._stats.significance import deviance_z
@@ -29,7 +29,7 @@ MOST_WORDS = 4
 COMMON = 0.05  # a word that is in more of the other texts than this tells little
 
 
-@immutable
+@dataclass(frozen=True)
 class Wording:
     """The texts that hold the first of `words`. The others are typical of the errors among them."""
 

@@ -2,12 +2,12 @@
 
 import sys
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
-from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Column
 from hitmiss._core.labels import Labels, class_name, require_few_classes
 from hitmiss._core.messages import InputError, quoted, some
@@ -21,7 +21,7 @@ SEVERAL = (list, tuple, set, frozenset, np.ndarray)  # the kinds of cell that ho
 FLAGS = {"1": 1, "yes": 1, "0": 0, "no": 0}
 
 
-@immutable
+@dataclass(frozen=True)
 class Origin:
     """Where a column came from, for messages."""
 
@@ -245,3 +245,35 @@ def class_names(values: Any, option: Subject) -> tuple[str, ...]:
     if "" in names or len(set(names)) < len(names):
         raise InputError(f"{option} lists an empty name, or one name twice: {some(names, 8)}.")
     return names
+
+
+def index_of(values: Any) -> Any:
+    """The index of a pandas series or frame, and None for anything else."""
+    return values.index if hasattr(values, "iloc") else None
+
+
+def first_index(*arguments: object) -> Any:
+    return next((index for index in map(index_of, arguments) if index is not None), None)
+
+
+def is_reordered(index: Any, other: Any) -> bool:
+    """Whether two indexes hold the same entries in two orders. Entries may repeat, as after `pandas.concat`."""
+    if index is None or other is None or (len(index), index.nlevels) != (len(other), other.nlevels):
+        return False
+    return not index.equals(other) and bool(index.isin(other).all() and other.isin(index).all())
+
+
+def require_one_order(**arguments: object) -> None:
+    """Compares each argument that has an index with the first that has one."""
+    indexes = {name: index for name, values in arguments.items() if (index := index_of(values)) is not None}
+    first = next(iter(indexes), "")
+    for name, index in indexes.items():
+        if is_reordered(indexes[first], index):
+            raise two_orders(first, name)
+
+
+def two_orders(first: str, other: str) -> InputError:
+    return InputError(
+        f"{first} and {other} have one index in two orders. To pair them by index, reindex {other} like {first}; "
+        f"to pair them by position, pass {other}.to_numpy()."
+    )

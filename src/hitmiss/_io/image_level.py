@@ -2,17 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from itertools import compress
 
 import msgspec
 
-from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import class_name
 from hitmiss._core.messages import InputError, some
 from hitmiss._io import columns
 from hitmiss._io.files import PathLike, Reading, shown
-from hitmiss._io.json_text import require_shallow
+from hitmiss._io.nested_text import require_shallow
 
 Pair = tuple[str, str]  # an image's id and a class
 
@@ -20,7 +19,7 @@ IMAGE = ("imageid", "image_id", "image")
 LABEL = ("labelname", "label", "class")
 
 
-@immutable
+@dataclass(frozen=True)
 class ImageLevel:
     present: Sequence[Pair] = ()
     absent: Sequence[Pair] = ()

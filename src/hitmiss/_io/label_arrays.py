@@ -12,9 +12,8 @@ from hitmiss._core.items import Items
 from hitmiss._core.labels import Labels, class_name, natural_order, require_few_classes
 from hitmiss._core.messages import InputError, Note
 from hitmiss._io import columns
-from hitmiss._io.columns import Origin
+from hitmiss._io.columns import Origin, first_index, require_one_order
 from hitmiss._io.label_scores import Answers, is_answer
-from hitmiss._io.pandas_index import first_index, require_one_order
 from hitmiss._options import Options
 from hitmiss._tasks.classification.by_class import ByClass, LabelSets
 from hitmiss._tasks.classification.predictions import Predictions, Rules, from_logits

@@ -19,8 +19,8 @@ def with_meta(items: Items, source: object, file_names: Sequence[str] | None, re
     import polars as pl
 
     from hitmiss._io.annotations.annotations import Image
+    from hitmiss._io.annotations.box_table import IMAGE
     from hitmiss._io.annotations.image_join import find_images
-    from hitmiss._io.annotations.table import IMAGE
     from hitmiss._io.tables import Attributes, Expected, read_table
 
     if items.ids is None and file_names is None:

@@ -10,14 +10,14 @@ from typing import Any
 
 from hitmiss._core.messages import InputError
 from hitmiss._core.run import Run
-from hitmiss._io import pictures
+from hitmiss._io import image_files
 from hitmiss._io.files import is_glob, is_path
 from hitmiss._io.side_files import YAML_SUFFIXES
 from hitmiss._options import Option, Options, Reads, Role
 
 # What is read from a folder of labels, by command. Every file in a classifier's folder is a part of its table.
 LABEL_SUFFIXES = (".txt", ".xml", ".json", ".parquet")
-TEST_SET_SUFFIXES = {"classify": None, "segment": (".npy", *pictures.SUFFIXES)}
+TEST_SET_SUFFIXES = {"classify": None, "segment": (".npy", *image_files.SUFFIXES)}
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Inputs:
             from hitmiss._io.annotations.yolo_yaml import named_paths
 
             for named in named_paths(source):
-                self.add(str(named), (".txt", *pictures.SUFFIXES))
+                self.add(str(named), (".txt", *image_files.SUFFIXES))
 
     def add(self, path: str, suffixes: Sequence[str] | None = ()) -> None:
         if os.path.isfile(path):
@@ -81,7 +81,7 @@ def inputs_among(options: Options, command: str) -> Inputs:
             elif option.reads is Reads.LABELS:
                 inputs.add_labels(text, LABEL_SUFFIXES)
             else:
-                inputs.add(text, pictures.SUFFIXES if option.reads is Reads.IMAGES else ())
+                inputs.add(text, image_files.SUFFIXES if option.reads is Reads.IMAGES else ())
     return inputs
 
 

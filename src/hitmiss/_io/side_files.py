@@ -1,25 +1,67 @@
-"""Small side files: thresholds, class filters, class names and image lists."""
+"""Small side files: thresholds, class maps, class names, image lists, and what a data set says of its keypoints."""
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hitmiss._core.labels import ClassFilter, class_name
+import msgspec
+
+from hitmiss._core.labels import ClassFilter, class_name, encodable
 from hitmiss._core.messages import InputError, quoted
-from hitmiss._io.class_maps import read_class_map
 from hitmiss._io.columns import as_vector, class_names, text_of
 from hitmiss._io.files import PathLike, Reading, is_path, lines_of, shown
-from hitmiss._io.json_text import parse_json, require_shallow
+from hitmiss._io.nested_text import parse_json, require_shallow
 from hitmiss._options import Options
 
+OLD, NEW = {"from", "old", "source", "original"}, {"to", "new", "target", "mapped", "merged"}
+HEADING_WORDS = frozenset({*OLD, *NEW, "class", "label", "name"})
 YAML_SUFFIXES = (".yaml", ".yml")
 GAP = r"[\s,;:]+"
 # A name and three levels, in either order. A class number may come first.
 COLOUR_ROW = re.compile(
     rf"(\d+{GAP})??((?P<before>[^\W\d][^,;:\t]*?){GAP})?(?P<levels>\d{{1,3}}({GAP}\d{{1,3}}){{2}})({GAP}(?P<after>\D.*?))?[,;:]*"
 )
+
+
+def read_class_map(source: Any, reading: Reading) -> dict[str, str]:
+    if is_path(source) and os.fspath(source).lower().endswith(".json"):
+        source = parse_json(reading.text(source).encode(), shown(source))
+        if not isinstance(source, dict):
+            raise InputError('A class map in JSON is one object, as in {"truck": "car"}.')
+    pairs = source.items() if isinstance(source, Mapping) else source
+    if not isinstance(source, Mapping | list | tuple):
+        pairs = pairs_in_table(source, reading)
+    renames: dict[str, str] = {}
+    for pair in pairs:
+        if not isinstance(pair, list | tuple) or len(pair) != 2:
+            raise InputError(f"The class map must hold pairs of an old name and a new one, but has {quoted(pair)}.")
+        old, new = (class_name(text_of(name)) for name in pair)
+        if renames.setdefault(old, new) != new or not (old and new):
+            raise InputError(
+                f"The class map must give {quoted(old)} exactly one new name. Drop classes with {Options.exclude}."
+            )
+    return renames
+
+
+def pairs_in_table(source: Any, reading: Reading) -> Iterable[Any]:
+    """The header is optional, so in a file it may be the first pair."""
+    from hitmiss._io.tables import Expected, header_key, read_table
+
+    table = read_table(source, reading, Expected(HEADING_WORDS, header_is_optional=True))
+    words = {name: set(header_key(name).split("_")) for name in table.names}
+    old, new = ([name for name in words if words[name] & side and words[name] <= HEADING_WORDS] for side in (OLD, NEW))
+    if len(old) == len(new) == 1 and old != new:
+        return zip(table.texts(old[0]).texts(), table.texts(new[0]).texts(), strict=True)
+    rows = [[cell for cell in map(text_of, row) if cell.strip()] for row in (table.header, *table.frame.rows())]
+    has_header = not is_path(source) or all(used <= HEADING_WORDS for used in words.values())
+    for place, row in enumerate(rows, -1):
+        if len(row) != 2:
+            where = table.locate(place) if place >= 0 else f"{table.name}, row {table.first_line - 1}"
+            raise InputError(f"{where}: a class map needs two columns, the old name and the new, not {quoted(row)}.")
+    return rows[has_header:]
 
 
 def read_thresholds(path: PathLike) -> Mapping[str, Any]:
@@ -129,3 +171,54 @@ def read_list(source: PathLike | Iterable[Any], reading: Reading) -> list[str]:
     else:
         lines = list(map(text_of, as_vector(list(source) if isinstance(source, set) else source, "only_images")))
     return [line.strip() for line in lines if line.strip()]
+
+
+@dataclass(frozen=True)
+class KeypointFacts:
+    count: int
+    names: tuple[str, ...] = ()
+    limbs: tuple[tuple[int, int], ...] = ()  # pairs of points, from 0
+    mirror: tuple[int, ...] = ()  # by point: the same point on the other side of the body
+    sigmas: tuple[float, ...] = ()
+
+
+class PoseYaml(msgspec.Struct):
+    kpt_shape: tuple[int, int]
+    flip_idx: tuple[int, ...] = ()
+    kpt_names: dict[str, tuple[str, ...]] | tuple[str, ...] = ()  # by class number, or for all classes
+    kpt_oks_sigmas: tuple[float, ...] = ()
+
+
+def read_facts(source: object, reading: Reading) -> KeypointFacts | None:
+    """From whatever was given as the class names, if that is a data.yaml."""
+    if not is_path(source) or Path(source).suffix.lower() not in YAML_SUFFIXES:
+        return None
+    return facts_of_yaml(yaml_document(reading.text(source), shown(source)), shown(source))
+
+
+def facts_of_yaml(document: Mapping[str, Any], name: str) -> KeypointFacts | None:
+    if not keypoint_numbers(document, name):
+        return None
+    try:
+        stated = msgspec.convert({key: value for key, value in document.items() if value}, PoseYaml, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{name} does not describe its keypoints properly: {error}. Mend that entry.") from None
+    lists = set(stated.kpt_names.values()) if isinstance(stated.kpt_names, dict) else {stated.kpt_names}
+    names = lists.pop() if len(lists) == 1 else ()
+    return KeypointFacts(stated.kpt_shape[0], names, (), stated.flip_idx, stated.kpt_oks_sigmas)
+
+
+def facts_of_category(names: object, skeleton: object) -> KeypointFacts | None:
+    """They serve only to name and to draw the points, so a list that makes no sense is passed over."""
+    if not isinstance(names, Sequence) or isinstance(names, str) or not names:
+        return None
+    try:
+        limbs = msgspec.convert(skeleton, list[tuple[int, int]])
+    except msgspec.ValidationError:
+        limbs = []
+    first = 0 if any(0 in limb for limb in limbs) else 1  # COCO counts the points from 1, and some tools from 0
+    return KeypointFacts(
+        len(names),
+        tuple(encodable(str(name)) for name in names),
+        tuple((start - first, end - first) for start, end in limbs),
+    )

@@ -1,4 +1,4 @@
-"""The metrics that are a share of some of the counts. Each has Wilson's interval."""
+"""The numbers of items and outcomes, and the metrics that are a share of them. A share has Wilson's interval."""
 
 from dataclasses import replace
 from functools import partial
@@ -8,8 +8,21 @@ import numpy as np
 from hitmiss._core.arrays import ratio
 from hitmiss._core.counts import RATIOS, Halves, share
 from hitmiss._core.interval import Interval
-from hitmiss._core.metric import CountMetric, Evidence, Proportion, Style
+from hitmiss._core.metric import CountMetric, Evidence, Metric, Proportion, Style, Total
 from hitmiss._stats.interval_formulas import per_image_interval, ratio_interval
+
+N = Total("n", "n", lambda sample: sample.size)
+IMAGES = Total("images", "images", lambda sample: sample.size)
+OBJECTS = Total("objects", "objects", lambda sample: sample.counts.support)
+PREDICTED = Total("predicted", "predicted", lambda sample: sample.counts.predicted)
+TP = Total("tp", "TP", lambda sample: sample.counts.tp)
+FP = Total("fp", "FP", lambda sample: sample.counts.fp)
+FN = Total("fn", "FN", lambda sample: sample.counts.fn)
+TN = Total("tn", "TN", lambda sample: sample.counts.tn)
+
+# The task gives the support itself, since it is known even where there is no threshold to count at.
+SUPPORT = Metric("support", "support", style=Style.COUNT)
+TN_IMAGES = Metric("tn_images", "TN images", style=Style.COUNT)
 
 
 def wilson_interval(halves: Halves, evidence: Evidence, level: float) -> Interval | None:

@@ -9,8 +9,8 @@ from hitmiss._core.arrays import Array, spread
 from hitmiss._core.labels import Labels
 from hitmiss._core.run import Run
 from hitmiss._core.task import passes
-from hitmiss._picking.records import ModelOutputs
-from hitmiss._picking.signs import SMALLEST, bare, distance_from, log_odds, threshold_signs
+from hitmiss._picking.error_chance import SMALLEST, bare, distance_from, log_odds, threshold_signs
+from hitmiss._picking.pool import ModelOutputs
 from hitmiss._tasks.classification.by_class import ByClass
 
 BLOCK = 2**16  # rows of scores that are worked on at once

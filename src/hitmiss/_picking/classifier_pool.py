@@ -8,18 +8,17 @@ from hitmiss._core.abilities import ItemTask
 from hitmiss._core.items import as_labels
 from hitmiss._core.messages import InputError, Note, quoted
 from hitmiss._core.run import Run
-from hitmiss._explain.image_store import ImageStore
 from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._io.files import Reading
 from hitmiss._options import Options
-from hitmiss._picking.appearance import pictures_tested, with_appearance
 from hitmiss._picking.classifier_outputs import Predicted, outputs_of
-from hitmiss._picking.copies import embedding_copies, picture_copies, text_copies
-from hitmiss._picking.embeddings import embeddings_of
+from hitmiss._picking.copies import embedding_copy_finder, image_copy_finder, text_copy_finder
 from hitmiss._picking.known_errors import examples_of
+from hitmiss._picking.pool import Examples, Level, Pool, Targets
+from hitmiss._picking.pool_appearance import pictures_tested, with_appearance
 from hitmiss._picking.pool_table import in_evaluation_classes, read_pool_table
-from hitmiss._picking.records import Examples, Level, Pool, Targets
-from hitmiss._picking.spaces import embedding_space, text_space
+from hitmiss._picking.spaces import embedding_space, embeddings_of, text_space
+from hitmiss._similarity.image_store import ImageStore
 from hitmiss._tasks.classification.column_names import named_columns
 from hitmiss._tasks.classification.predictions import Predictions
 
@@ -37,17 +36,17 @@ def classifier_pool(run: Run, options: AnalysisOptions, targets: Targets, readin
     embeddings = embeddings_of(options, task, np.arange(items.count))
     if embeddings:
         level = replace(level, space=embedding_space(embeddings.tested[shown], embeddings.of_pool))
-        finders.append(embedding_copies(embeddings.of_pool, embeddings.tested))
+        finders.append(embedding_copy_finder(embeddings.of_pool, embeddings.tested))
         compared_by = "their embeddings"
     if options.pool_images is not None:
         tested, pictures = pictures_tested(run), ImageStore(options.pool_images, items)
-        finders.append(picture_copies(pictures, tested))
+        finders.append(image_copy_finder(pictures, tested))
         if compared_by is None:
             (level,) = with_appearance([level], tested, pictures, options, reading.notes)
             compared_by = "their pictures"
     if texts and run.text_column is not None:
         known = as_labels(task.items.columns[run.text_column])
-        finders.append(text_copies(texts, known.names))
+        finders.append(text_copy_finder(texts, known.names))
         if compared_by is None:
             sample = [known.names[code] for code in known.codes[shown].tolist()]
             level, compared_by = replace(level, space=text_space(sample, texts, items.count)), "their texts"

@@ -1,18 +1,58 @@
-"""The chance that the model is wrong about a thing: a logistic regression on its scores and its labelled neighbours."""
+"""The chance that the model is wrong about a thing: a logistic regression on the signs in its scores and neighbours."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
-from hitmiss._picking.records import Examples, Level, ModelOutputs, Vectors
+from hitmiss._core.calibration import within_unit_range
+from hitmiss._core.messages import InputError
+from hitmiss._picking.pool import Examples, Level, ModelOutputs, Vectors
 from hitmiss._picking.spaces import cosines
 
+SMALLEST = 1e-6  # probability, so that its logarithm is finite
+ENOUGH_TO_TELL = 100  # scores. A few logits or percentages may lie from 0 to 1 by chance.
 NEIGHBOURS = 20
 SHARPNESS = 3  # a neighbour's vote is its cosine to this power
 VOTE_PRIOR = 0.01  # the share of the votes that any answer is given beforehand
 NEWTON_STEPS = 25
 BLOCK = 1024  # rows
+
+
+def log_odds(probabilities: Array | float) -> Array:
+    clipped = np.clip(probabilities, SMALLEST, 1 - SMALLEST)
+    return np.log(clipped / (1 - clipped))
+
+
+def distance_from(threshold: Array | float, scores: Array, are_probabilities: bool) -> Array:
+    return np.abs(log_odds(scores) - log_odds(threshold) if are_probabilities else scores - threshold)
+
+
+def threshold_signs(flagged: Array, distance: Array) -> dict[str, Array]:
+    """The chance of an error falls off at its own rate on each side of the threshold."""
+    return {
+        "flagged": flagged.astype(float),
+        "above": np.where(flagged, distance, 0),
+        "below": np.where(flagged, 0, distance),
+    }
+
+
+def bare(answers: Array, flagged: Array | None = None) -> ModelOutputs:
+    """Of whole items that have no scores."""
+    signs = {} if flagged is None else {"flagged": flagged.astype(float)}
+    count = len(answers)
+    return ModelOutputs(item=np.arange(count), answer=answers, doubt=np.zeros(count), signs=signs, flagged=flagged)
+
+
+def require_same_scale(scores: Array, source: str, *, tested_in_unit_range: bool) -> None:
+    in_unit_range = within_unit_range(scores)
+    if tested_in_unit_range and not in_unit_range:
+        finding = f"scores from {scores.min():g} to {scores.max():g}, but the test set's lie from 0 to 1"
+    elif in_unit_range and not tested_in_unit_range and scores.size >= ENOUGH_TO_TELL:
+        finding = "scores that all lie from 0 to 1, but the test set's were on another scale"
+    else:
+        return
+    raise InputError(f"The pool ({source}) has {finding}. Give both in one form: probabilities, logits or percentages.")
 
 
 def chance_from_scores(level: Level) -> Array:

@@ -8,9 +8,9 @@ from hitmiss._core.messages import InputError, Note, counted
 from hitmiss._core.run import Run
 from hitmiss._explain.analysis import unlabelled_chances
 from hitmiss._io.analysis_options import AnalysisOptions
+from hitmiss._labels.correction import labels_at_fault
 from hitmiss._options import Options
-from hitmiss._picking.records import Examples, ModelOutputs, Targets
-from hitmiss._review.correction import labels_at_fault
+from hitmiss._picking.pool import Examples, ModelOutputs, Targets
 
 MOST_TARGETS = 2000
 MOST_RIGHT_EXAMPLES = 2000

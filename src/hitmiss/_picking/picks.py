@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,20 +10,18 @@ import numpy as np
 from hitmiss._core.abilities import BoxTask, ItemTask
 from hitmiss._core.arrays import Array, pick
 from hitmiss._core.error_table import ErrorTable
-from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, Note, counted, unworded
 from hitmiss._core.run import Run
 from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._io.files import Reading
 from hitmiss._options import Options
 from hitmiss._options.table import without_foreign_remedies
-from hitmiss._picking.candidates import Search, Shortlist
 from hitmiss._picking.classifier_pool import classifier_pool
 from hitmiss._picking.copies import LEAKS, copy_groups
 from hitmiss._picking.detector_pool import detector_pool
 from hitmiss._picking.known_errors import prices_of, targets_of
-from hitmiss._picking.records import Pool, Targets
-from hitmiss._picking.selection import select
+from hitmiss._picking.pool import Pool, Targets
+from hitmiss._picking.selection import Search, Shortlist, select
 from hitmiss._tasks.classification.predictions import Predictions
 
 LEAST_SHORTLIST, SHORTLIST_PER_PICK = 10_000, 8
@@ -36,7 +35,7 @@ SCORES_ALONE = Note(
 )
 
 
-@immutable(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Picks:
     """A row for each pick, the most useful first."""
 

@@ -17,17 +17,16 @@ from hitmiss._io.files import Reading
 from hitmiss._io.label_arrays import holds_answers
 from hitmiss._io.label_tables import Choices, Sides
 from hitmiss._io.label_tables.choices import PRED, SCORE
-from hitmiss._io.label_tables.listed_labels import single_labels
-from hitmiss._io.label_tables.one_label import spelled_as
+from hitmiss._io.label_tables.label_reading import with_rows
+from hitmiss._io.label_tables.one_label import single_labels, spelled_as
 from hitmiss._io.label_tables.pipelines import pipeline_answers
-from hitmiss._io.label_tables.reading import with_rows
 from hitmiss._io.label_tables.several_labels import listed
 from hitmiss._io.recorded import renaming_of
 from hitmiss._io.tables import Table, read_table
 from hitmiss._options import Options
 from hitmiss._picking.classifier_outputs import Predicted
-from hitmiss._picking.records import Texts
-from hitmiss._picking.score_scale import require_same_scale
+from hitmiss._picking.error_chance import require_same_scale
+from hitmiss._picking.pool import Texts
 from hitmiss._tasks.classification.by_class import ByClass
 from hitmiss._tasks.classification.predictions import Predictions, from_logits
 

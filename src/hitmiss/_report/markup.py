@@ -1,7 +1,8 @@
-"""Blocks as Markdown for a pull request, and as HTML for a notebook."""
+"""Blocks as Markdown for a pull request; and blocks or a whole page as HTML for a notebook."""
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from html import escape
 
 from hitmiss._report.blocks import Block, Heading, Lines
@@ -10,6 +11,7 @@ from hitmiss._report.terminal import printable
 # Besides markup: what a code host would turn into a mention, a reference, a link, an emoji or a formula.
 MARKUP = re.compile(r"[\\`*\[\]<>|~$&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )")
 ZERO_WIDTH_SPACE = "\u200b"
+HEIGHT = 800  # pixels
 
 
 def literal(text: str) -> str:
@@ -75,3 +77,17 @@ def html(blocks: Iterable[Block]) -> str:
             pieces.append(f"<table><thead>{head}</thead><tbody>{body}</tbody></table>")
     # The classes keep a notebook from typesetting a label that holds dollar signs.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(pieces)}</div>'
+
+
+@dataclass(frozen=True)
+class InlinePage:
+    """The page lies in a frame, so that its styles and the notebook's leave each other alone."""
+
+    page: str
+
+    def _repr_html_(self) -> str:
+        style = f"width: 100%; height: {HEIGHT}px; border: 0; resize: vertical"
+        return f'<iframe title="hitmiss report" style="{style}" srcdoc="{escape(self.page)}"></iframe>'
+
+    def __repr__(self) -> str:
+        return "<A hitmiss report. A notebook shows it; elsewhere, give report() a path.>"

@@ -6,15 +6,17 @@ from typing import Any
 
 from hitmiss._core.messages import some
 from hitmiss._report.blocks import Block, Heading, Lines
-from hitmiss._report.calibration import calibration_blocks
-from hitmiss._report.corrected import corrected_blocks
-from hitmiss._report.findings import advice_blocks, diagnosis, group_blocks
-from hitmiss._report.folds import fold_blocks
-from hitmiss._report.keypoints import keypoint_blocks
+from hitmiss._report.diagnosis import advice_blocks, diagnosis, group_blocks
 from hitmiss._report.overview import opening, overview, subject
-from hitmiss._report.prevalence import prevalence_blocks
-from hitmiss._report.threshold_choice import decision_blocks, matrix_cost_blocks
-from hitmiss._report.worst_images import worst_image_blocks
+from hitmiss._report.recommendation import decision_blocks, matrix_cost_blocks
+from hitmiss._report.sections import (
+    calibration_blocks,
+    corrected_blocks,
+    fold_blocks,
+    keypoint_blocks,
+    prevalence_blocks,
+    worst_image_blocks,
+)
 from hitmiss._results.results import Results
 
 

@@ -1,24 +1,47 @@
-"""The JSON of an evaluation."""
+"""The JSON of an evaluation, and its metrics as one flat dict for experiment trackers."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hitmiss._core.arrays import Array, mean_of_defined
 from hitmiss._core.confusion import Confusion
+from hitmiss._core.counts import pooled
 from hitmiss._core.interval import Intervals
 from hitmiss._core.json_values import by_class, plain
 from hitmiss._core.messages import Note
+from hitmiss._core.metric import Sample, values_of
 from hitmiss._core.run import Run
-from hitmiss._core.task import Task
-from hitmiss._results.figures import averages, of_shown
+from hitmiss._core.task import Figures, Task
 from hitmiss._results.views import Views
+from hitmiss._stats.intervals import averaged_metrics
 from hitmiss._version import __version__
 
 if TYPE_CHECKING:
     from hitmiss._stats.decision import Decision
 
 MOST_FOR_CELLS = 1000
+UNSAFE = re.compile(r"[^\w -]+")  # MLflow refuses most punctuation, and a slash would start another group
+LONGEST_NAME = 100  # MLflow takes keys of up to 250 characters
+
+
+def averages(run: Run, classes: Mapping[str, Array]) -> dict[str, Figures]:
+    task = run.task
+    counts = task.of_shown(task.counts(run.threshold))
+    all_classes = Sample(pooled(counts), counts, task.size, zero_division=run.zero_division)
+    micro = values_of(averaged_metrics(task), all_classes) | task.micro_areas()
+    table, support = task.of_shown(np.array([classes[key] for key in micro], float)), task.of_shown(classes["support"])
+    return {
+        "macro": dict(zip(micro, mean_of_defined(table).tolist(), strict=True)),
+        "micro": micro,
+        "weighted": dict(zip(micro, mean_of_defined(table, support).tolist(), strict=True)),
+    }
+
+
+def of_shown(task: Task, by_name: dict[str, Figures]) -> dict[str, Figures]:
+    return by_name if task.only is None else {name: by_name[name] for name in task.shown_classes if name in by_name}
 
 
 def json_of(views: Views, notes: Sequence[Note]) -> dict[str, Any]:
@@ -77,3 +100,33 @@ def decision_section(decision: "Decision", task: Task) -> dict[str, Any]:
     from hitmiss._stats.threshold_choice import as_section, stated_decision
 
     return as_section(stated_decision(decision, task))
+
+
+def flat_metrics(run: Run, prefix: str, per_class: bool) -> dict[str, float]:
+    task = run.task
+    groups: dict[str, dict[str, Any]] = {"": task.summary(run.threshold, run.zero_division)}
+    if task.profile.names_classes:
+        classes = task.class_figures(run.threshold, run.zero_division)
+        groups |= {f"{name}/": figures for name, figures in averages(run, classes).items()}
+        if per_class:
+            for label, name in zip(task.shown, safe_names(task.shown_classes), strict=True):
+                groups[f"classes/{name}/"] = {key: column[label] for key, column in classes.items()}
+    return {
+        f"{prefix}{group}{key}": float("nan" if value is None else value)
+        for group, figures in groups.items()
+        for key, value in figures.items()
+    }
+
+
+def safe_names(classes: Sequence[str]) -> list[str]:
+    """A name that is safe already stays. Another that would then be taken, as "C#" is after "C++", gets a number."""
+    taken, names = set(classes), []
+    for own in classes:
+        name = base = UNSAFE.sub("_", own)[:LONGEST_NAME]
+        number = 1
+        while name != own and name in taken:
+            number += 1
+            name = f"{base}{number}"
+        taken.add(name)
+        names.append(name)
+    return names

@@ -1,11 +1,10 @@
 """Everything that one set of options asks of a run: its views, the notes on them, the gates, and the JSON."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import Note
 from hitmiss._core.run import Run
 from hitmiss._io.analysis_options import AnalysisOptions
@@ -15,7 +14,7 @@ from hitmiss._results.views import Views, intervals_of, views_of
 from hitmiss._stats.gates import figures_of
 
 
-@immutable(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Results(Views):
     """Complete when it is made: what prints or draws it analyses nothing again."""
 

@@ -1,21 +1,25 @@
 """The views of one run that the options ask for. The code of each is imported only if it is asked for."""
 
 import math
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array
 from hitmiss._core.confusion import Confusion
-from hitmiss._core.immutable import immutable
 from hitmiss._core.interval import Intervals
-from hitmiss._core.items import as_labels
-from hitmiss._core.messages import InputError
+from hitmiss._core.items import Column, Items, as_labels
+from hitmiss._core.messages import InputError, some
 from hitmiss._core.run import Run
 from hitmiss._core.task import Figures, Task, is_unknown
+from hitmiss._io import columns
 from hitmiss._io.analysis_options import AnalysisOptions
-from hitmiss._options import Options
-from hitmiss._results.slicings import slicings_of, values_of
+from hitmiss._io.columns import index_of, is_reordered, two_orders
+from hitmiss._io.meta import column_of
+from hitmiss._options import Options, Subject
 from hitmiss._stats.folds import Folds, over_folds
 from hitmiss._stats.goals import Goal
 from hitmiss._stats.intervals import from_counts, with_resampling
@@ -23,12 +27,65 @@ from hitmiss._stats.prevalence import at_prevalence
 
 if TYPE_CHECKING:
     from hitmiss._explain.analysis import ErrorAnalysis
-    from hitmiss._review.correction import Correction
+    from hitmiss._labels.correction import Correction
     from hitmiss._stats.decision import Decision
-    from hitmiss._stats.slices import Slices, Slicing
+    from hitmiss._stats.slice_tests import Slicing
+    from hitmiss._stats.slices import Slices
 
 
-@immutable(kw_only=True)
+def slicings_of(task: Task, by: Any) -> list["Slicing"]:
+    """`by` is a column's name, several names, the values, values by id, or a dict of any of these by name."""
+    if by is None:
+        return []
+    from hitmiss._stats.slice_tests import Slicing
+
+    sliced = ItemTask.require(task, "Slicing")
+    named = by_name(by, sliced.items)
+    return [Slicing.of(name, values_of(sliced, values, name), is_named=True) for name, values in named.items()]
+
+
+def by_name(by: Any, items: Items) -> dict[str, Any]:
+    if isinstance(by, str):
+        return {by: by}
+    if isinstance(by, list | tuple) and all(isinstance(name, str) and name in items.columns for name in by):
+        return {name: name for name in by}
+    if not isinstance(by, Mapping) or is_by_id(by):
+        return {str(getattr(by, "name", None) or "by"): by}
+    return {str(name): values for name, values in by.items()}
+
+
+def require_index_order(items: Items, values: Any, name: str) -> None:
+    """Refuses a pandas series that has the items' index in another order."""
+    if items.index is None:
+        return
+    kept = items.index[items.places(np.arange(items.count))] if len(items.dropped) else items.index
+    if is_reordered(items.index, index_of(values)) or is_reordered(kept, index_of(values)):
+        raise two_orders("truth", name)
+
+
+def is_by_id(by: Mapping[Any, Any]) -> bool:
+    return all(np.isscalar(value) or value is None for value in by.values()) and list(by) != list(by.values())
+
+
+def values_of(task: ItemTask, values: Any, name: str, option: Subject = Options.by) -> Column:
+    items = task.items
+    if isinstance(values, str):
+        return column_of(items, values, option)
+    if isinstance(values, Mapping):
+        given, ids = {columns.text_of(key): x for key, x in values.items()}, items.names(np.arange(items.count))
+        if given.keys().isdisjoint(ids):
+            raise InputError(f"The keys of {name} ({some(given)}) are not the items' ids ({some(ids)}).")
+        return columns.attribute([given.get(key) for key in ids], name)
+    require_index_order(items, values, name)
+    column = columns.attribute(values, name)
+    if len(items.dropped) and len(column) == items.count + len(items.dropped):
+        return column[items.places(np.arange(items.count))]
+    if len(column) != items.count:
+        raise InputError(f"There are {items.count:,} items, but {name} has {len(column):,} values. Give one for each.")
+    return task.in_item_order(column)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Views:
     """A view that was not asked for is None."""
 
@@ -124,7 +181,7 @@ def following(run: Run, decision: "Decision") -> Run:
 
 
 def matrix_costs_of(run: Run, cost_matrix: object) -> Confusion | None:
-    from hitmiss._io.cost_matrix import cost_of_cells
+    from hitmiss._io.matrices import cost_of_cells
 
     if is_unknown(run.threshold):
         return None
@@ -173,6 +230,6 @@ def explanation_of(run: Run, options: AnalysisOptions, slicings: list["Slicing"]
 
 
 def correction_of(run: Run, options: Options) -> "Correction":
-    from hitmiss._review.correction import Correction
+    from hitmiss._labels.correction import Correction
 
     return Correction(run, options.verdicts, options.level)

@@ -1,20 +1,19 @@
 """What a threshold is chosen for: targets, a budget, costs, or the best F1 or Youden's J."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.counts import Counts, rate
-from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, capitalised, plural, quoted, require_fraction, suggest
 from hitmiss._core.task import Task
 from hitmiss._options import Options
 
 
-@immutable
+@dataclass(frozen=True)
 class Costs:
     fp: float
     fn: float
@@ -44,7 +43,7 @@ class Costs:
         return abs(float(even[mended < 0].max(initial=0))), float(even[mended > 0].min(initial=np.inf))
 
 
-@immutable(eq=False)
+@dataclass(frozen=True, eq=False)
 class ItemCosts:
     """Each is one cost for all items, the name of a column of costs, or a cost for each item as they were given."""
 
@@ -53,7 +52,7 @@ class ItemCosts:
     prevalence: float | None = None
 
 
-@immutable
+@dataclass(frozen=True)
 class Goal:
     """Targets and the budget narrow the thresholds down. Among those left, costs, F1 or J decide; or the one target."""
 

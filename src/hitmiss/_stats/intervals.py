@@ -13,9 +13,8 @@ from hitmiss._core.metric import CountMetric, Evidence, Sample, closed_form_inte
 from hitmiss._core.outcomes import Outcomes, Tallies
 from hitmiss._core.task import Task, Threshold, is_unknown
 from hitmiss._options import Options
-from hitmiss._stats.bootstrap import mean_interval, sampler, shared_tallies
+from hitmiss._stats.bootstrap import mean_interval, sampler, shared_tallies, widened, with_unseen_rows
 from hitmiss._stats.effective_sample_size import UnitShares, normal_quantile
-from hitmiss._stats.unseen_rows import widened, with_unseen_rows
 
 WIDEST_USEFUL = 0.2  # a recall that is known less well than this, either way, says little
 EXAMPLES_FOR_MACRO = 5  # with fewer, resamples vary too little, and macro F1 reads low

@@ -1,6 +1,6 @@
 """What the errors cost at each threshold: alike for all items, by the item, or by the image."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,6 @@ from hitmiss._core.abilities import BoxTask, ItemTask
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
-from hitmiss._core.immutable import immutable
 from hitmiss._core.items import WHERE_COLUMNS_ARE
 from hitmiss._core.labels import DECIMAL, Labels
 from hitmiss._core.messages import InputError, quoted, suggest
@@ -17,7 +16,7 @@ from hitmiss._options import Options, Subject
 from hitmiss._stats.goals import Costs, ItemCosts
 
 
-@immutable
+@dataclass(frozen=True)
 class Pricing:
     costs: Costs
     counts: Counts  # at each threshold, the errors that `costs` apply to

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from hitmiss._core.arrays import Array, ratio, rows_by_key
-from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Column, Items
 from hitmiss._core.outcomes import Outcomes
 from hitmiss._core.task import Task
@@ -16,7 +15,7 @@ from hitmiss._stats.binning import Bins, bins_for
 from hitmiss._stats.significance import binomial_bound, fisher, score_test, shuffle_test
 
 
-@immutable(eq=False)
+@dataclass(frozen=True, eq=False)
 class Slicing:
     """The bin of each item; or, with `of_boxes`, of each row of the outcomes. -1 is no bin."""
 
@@ -54,7 +53,7 @@ class Condition(NamedTuple):
         return np.isin(places, self.bins)
 
 
-@immutable(eq=False)
+@dataclass(frozen=True, eq=False)
 class Trials:
     """Chances to make one kind of error."""
 

@@ -20,8 +20,6 @@ from hitmiss._stats.intervals import pooled_evidence
 from hitmiss._stats.significance import holm
 from hitmiss._stats.slice_tests import Slicing, Trials, Weakness, trials_of, weaknesses
 
-__all__ = ["Slices", "Slicing", "slice_up"]
-
 
 @dataclass
 class Slices:

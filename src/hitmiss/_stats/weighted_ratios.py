@@ -1,16 +1,16 @@
-"""Confidence bounds on a ratio of two sums of weights, which allow for a heavy row that was not drawn.
+"""Confidence bounds on a ratio of two sums of weights, which allow for a heavy row that the sample missed.
 
 Each sum is taken as a gamma variable of its own mean and variance. For each bound, the sum that would move the ratio
 that way gains one unseen row. With equal weights this is Clopper and Pearson's interval.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.counts import OUTCOMES, Count, Counts, Halves
-from hitmiss._core.immutable import immutable
 from hitmiss._core.weighted_counts import WeightedCounts
 
 
@@ -49,7 +49,7 @@ def outcome_factors(halves: Halves) -> tuple[Array, Array]:
     return halves(Counts(**dict(zip(OUTCOMES, np.eye(4), strict=True))))
 
 
-@immutable
+@dataclass(frozen=True)
 class WeightedRatio:
     """The totals and squares of both halves are by stratum and class. Every result is by class."""
 

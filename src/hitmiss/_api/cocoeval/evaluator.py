@@ -8,12 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss._api.cocoeval.curves import SizedMatches, eval_arrays, match_by_size
-from hitmiss._api.cocoeval.instances import Coco, Instances, chosen_records
-from hitmiss._api.cocoeval.params import SHAPES, Params, layout_of, settle
+from hitmiss._api.cocoeval.accumulation import SizedMatches, eval_arrays, match_by_size, statistics_for
+from hitmiss._api.cocoeval.coco_inputs import SHAPES, Coco, Instances, Params, chosen_records, layout_of, settle
 from hitmiss._api.cocoeval.per_image import ByImageAndClass, Entry, PerImage, gathered_matches
-from hitmiss._api.cocoeval.summary import statistics_for
-from hitmiss._api.detection import detect
+from hitmiss._api.detect import detect
 from hitmiss._api.evaluation import Evaluation
 from hitmiss._core.arrays import Array
 from hitmiss._core.messages import InputError

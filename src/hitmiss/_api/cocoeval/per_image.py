@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss._api.cocoeval.curves import SizedMatches, crowd_kinds, ignored_truths
-from hitmiss._api.cocoeval.instances import Coco, Instances, Record
-from hitmiss._api.cocoeval.params import Params
+from hitmiss._api.cocoeval.accumulation import SizedMatches, crowd_kinds, ignored_truths
+from hitmiss._api.cocoeval.coco_inputs import Coco, Instances, Params, Record
 from hitmiss._core.arrays import Array, pick
 from hitmiss._core.ranking import rank_within
 from hitmiss._tasks.detection._matching import Relation, box_overlaps

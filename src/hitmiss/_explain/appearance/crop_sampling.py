@@ -1,7 +1,7 @@
 """Chooses the pieces of the pictures that are compared: few enough to hold in memory, and to embed in minutes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from enum import IntEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,7 +11,6 @@ import numpy as np
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array, rows_by_key, spread
 from hitmiss._core.boxes import corners
-from hitmiss._core.immutable import immutable
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._options import Options
 
@@ -53,7 +52,7 @@ class Role(IntEnum):
     FOUND = 4  # to hold the misses against
 
 
-@immutable
+@dataclass(frozen=True)
 class CropSample:
     role: Array
     item: Array
@@ -196,7 +195,7 @@ def labelled_examples(mistakes: WeightedErrors) -> CropSample:
     return CropSample.joined([found, wrong])
 
 
-@immutable
+@dataclass(frozen=True)
 class EmbeddedCrops:
     sample: CropSample
     vectors: Array

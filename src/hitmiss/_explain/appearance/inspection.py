@@ -9,13 +9,13 @@ from hitmiss._explain.appearance.lookalikes import judge_by_distance
 from hitmiss._explain.appearance.missed_groups import missed_groups
 from hitmiss._explain.appearance.recognition import judge_by_words
 from hitmiss._explain.appearance.vocabulary import Vocabulary, read_nouns
-from hitmiss._explain.embedding import SIMPLE, choose_embedder
+from hitmiss._explain.findings import FalseAlarms, MissedGroup
 from hitmiss._explain.image_analysis import analyse_images, sampled
-from hitmiss._explain.image_store import ImageStore
-from hitmiss._explain.records import FalseAlarms, MissedGroup
 from hitmiss._explain.training import TrainingSet
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._io.analysis_options import AnalysisOptions
+from hitmiss._similarity.embedders import SIMPLE, choose_embedder
+from hitmiss._similarity.image_store import ImageStore
 
 
 class Inspection:

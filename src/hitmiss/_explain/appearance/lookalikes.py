@@ -11,9 +11,8 @@ import numpy as np
 from hitmiss._core.arrays import Array, rows_by_key
 from hitmiss._explain.appearance.crop_sampling import FEWEST_ALARMS, EmbeddedCrops, Role
 from hitmiss._explain.appearance.vocabulary import Vocabulary
-from hitmiss._explain.label_errors import confident
-from hitmiss._explain.records import FalseAlarms, Group
-from hitmiss._explain.weighted_errors import WeightedErrors
+from hitmiss._explain.findings import FalseAlarms, Group
+from hitmiss._explain.weighted_errors import WeightedErrors, confident
 from hitmiss._stats.significance import fisher
 
 NEIGHBOURS = 3

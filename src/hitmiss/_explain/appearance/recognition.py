@@ -15,7 +15,7 @@ from hitmiss._core.calibration import within_unit_range
 from hitmiss._explain.appearance.crop_sampling import FEWEST_ALARMS, FEWEST_TRUE, EmbeddedCrops, Role
 from hitmiss._explain.appearance.lookalikes import FEWEST_ALIKE, FEWEST_PICTURES, NEIGHBOURS, alike_in_several_pictures
 from hitmiss._explain.appearance.vocabulary import SHARPNESS, Vocabulary
-from hitmiss._explain.records import FalseAlarms, Group
+from hitmiss._explain.findings import FalseAlarms, Group
 from hitmiss._explain.weighted_errors import WeightedErrors
 
 STRONGEST = 2.5  # log odds: no one sign is right more than about 12 times in 13

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,12 +10,11 @@ import numpy as np
 
 from hitmiss._core import _passes
 from hitmiss._core.arrays import Array, is_within
-from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import Labels, encodable
 from hitmiss._core.messages import InputError, suggest
 from hitmiss._core.parallel import over_rows
 from hitmiss._io.image_level import ImageLevel
-from hitmiss._io.keypoint_facts import KeypointFacts
+from hitmiss._io.side_files import KeypointFacts
 from hitmiss._options import Subject
 from hitmiss._options.table import BOX_FORMATS
 from hitmiss._tasks.detection.dataset import stem
@@ -89,7 +88,7 @@ class Traits(NamedTuple):
     is_yolo_data_set: bool = False  # it has names for YOLO's class numbers, and is never the predictions
 
 
-@immutable
+@dataclass(frozen=True)
 class Annotations:
     name: str
     image: Labels  # the id of each box's image

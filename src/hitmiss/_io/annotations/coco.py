@@ -13,7 +13,7 @@ from hitmiss._core.arrays import Array
 from hitmiss._core.labels import Labels, class_name, encodable
 from hitmiss._core.messages import InputError, quoted
 from hitmiss._io.annotations.annotations import Annotations, Image, known_size
-from hitmiss._io.annotations.coco_records import (
+from hitmiss._io.annotations.coco_columns import (
     BoxRecord,
     Category,
     CocoDataset,
@@ -26,9 +26,9 @@ from hitmiss._io.annotations.scanning import RecordColumns, scan
 from hitmiss._io.annotations.source import Source
 from hitmiss._io.files import Reading
 from hitmiss._io.image_level import ImageLevel, Pair
-from hitmiss._io.json_text import parse_json, require_shallow
-from hitmiss._io.keypoint_facts import KeypointFacts, facts_of_category
-from hitmiss._metrics.detection import FREQUENCIES
+from hitmiss._io.nested_text import parse_json, require_shallow
+from hitmiss._io.side_files import KeypointFacts, facts_of_category
+from hitmiss._metrics.mean_ap import FREQUENCIES
 from hitmiss._options import Options
 
 Entry = TypeVar("Entry")

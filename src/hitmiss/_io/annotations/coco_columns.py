@@ -1,25 +1,77 @@
-"""Takes the shape that is compared out of COCO's records, and finds a bounding box for the records that have none."""
+"""COCO's records, and those of the formats that extend it, as columns of the shape that is compared."""
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Generic, TypeVar
 
+import msgspec
 import numpy as np
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.boxes import bounds_of
+from hitmiss._core.geometry import Fault, first_fault
 from hitmiss._core.messages import InputError
-from hitmiss._io.annotations.coco_records import ShapeRecord
 from hitmiss._io.annotations.coco_shapes import Locate, require_sound, stand_in_boxes, store_of
 from hitmiss._io.annotations.outlines import note_upright_bounds
 from hitmiss._io.annotations.scanning import RecordColumns
 from hitmiss._io.files import Reading
 from hitmiss._options import Options
-from hitmiss._tasks.detection.geometry.faults import Fault, first_fault
 from hitmiss._tasks.detection.geometry.masks import MaskStore
 from hitmiss._tasks.detection.geometry.rotated import Quadrilaterals
 
+Id = int | float | str
+Number = float | None  # many writers put null for NaN
 NO_BOX = [np.nan] * 4
+
+
+class CocoRecord(msgspec.Struct, gc=False, kw_only=True):
+    image_id: Id
+    category_id: Id
+    score: Number | msgspec.UnsetType = msgspec.UNSET
+    area: Number = None
+    iscrowd: int | bool | None = None
+    ignore: Any = None
+    file_name: Any = None  # Ultralytics adds it to its results
+
+
+class BoxRecord(CocoRecord, gc=False, kw_only=True):
+    bbox: tuple[Number, Number, Number, Number]
+
+
+class ShapeRecord(CocoRecord, gc=False, kw_only=True):
+    bbox: list[Number] | None = None  # four numbers, or Detectron2's five
+    segmentation: Any = None
+    keypoints: Any = None
+    num_keypoints: Any = None
+    poly: list[Number] | None = None  # Ultralytics: four corners
+    rbox: list[Number] | None = None  # Ultralytics: centre, size and radians
+    attributes: Any = None  # CVAT: {"rotation": degrees}, by which the bbox is turned clockwise about its centre
+
+
+class ImageEntry(msgspec.Struct, gc=False):
+    id: Id
+    file_name: str | None = None
+    width: Number = None
+    height: Number = None
+    neg_category_ids: list[Id] | None = None
+    not_exhaustive_category_ids: list[Id] | None = None
+
+
+class Category(msgspec.Struct, gc=False):
+    id: Id
+    name: str | int | None = None
+    frequency: Any = None
+    keypoints: Any = None
+    skeleton: Any = None
+
+
+Kind = TypeVar("Kind", bound=CocoRecord)
+
+
+class CocoDataset(msgspec.Struct, Generic[Kind]):
+    annotations: list[Kind]
+    images: list[ImageEntry] | None = None
+    categories: list[Category] = []
 
 
 class ShapeReader:

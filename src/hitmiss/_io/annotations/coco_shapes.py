@@ -7,10 +7,10 @@ import numpy as np
 
 from hitmiss._core.arrays import Array, is_within
 from hitmiss._core.boxes import bounds_of
+from hitmiss._core.geometry import Fault
 from hitmiss._core.messages import InputError
 from hitmiss._io.annotations.annotations import LARGEST
 from hitmiss._options import Options
-from hitmiss._tasks.detection.geometry.faults import Fault
 from hitmiss._tasks.detection.geometry.masks import Masks, MaskStore, compressed
 
 Locate = Callable[[int], str]  # from a row to its place, in words

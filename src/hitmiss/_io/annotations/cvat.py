@@ -9,7 +9,7 @@ from hitmiss._io.annotations.annotations import Annotations, known_size
 from hitmiss._io.annotations.collector import Collector
 from hitmiss._io.annotations.outlines import around_ellipse, points_of, turned
 from hitmiss._io.annotations.source import Source
-from hitmiss._io.annotations.xml_text import number_in, parse_xml
+from hitmiss._io.nested_text import number_in, parse_xml
 
 
 def read(source: Source) -> Annotations:

@@ -14,8 +14,7 @@ from hitmiss._io.annotations.image_join import find_images
 from hitmiss._io.annotations.interpretation import Interpretation
 from hitmiss._io.image_level import ImageLevel, Pair
 from hitmiss._options import Options
-from hitmiss._tasks.detection.dataset import Dataset
-from hitmiss._tasks.detection.image_labels import ImageLabels
+from hitmiss._tasks.detection.dataset import Dataset, ImageLabels
 
 
 def with_image_level(dataset: Dataset, truth: Annotations, images: Sequence[Image], how: Interpretation) -> Dataset:

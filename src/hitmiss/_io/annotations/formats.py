@@ -15,7 +15,7 @@ from hitmiss._io.annotations import coco, memory
 from hitmiss._io.annotations.annotations import Annotations, Traits
 from hitmiss._io.annotations.source import Source, head_of
 from hitmiss._io.files import Reading, is_json, is_path, read_bytes
-from hitmiss._io.json_text import parse_json
+from hitmiss._io.nested_text import parse_json
 from hitmiss._io.side_files import YAML_SUFFIXES
 from hitmiss._options import Options
 
@@ -30,7 +30,7 @@ BOX_HEADING = re.compile(rb"(?<![a-z0-9])(x_?min|x[01]?|left|cx|xc|x_?center|bbo
 
 class Format(NamedTuple):
     name: str
-    reader: str  # a module of this package, imported only when it is needed
+    reader: str  # a module with `read`, or "module:function"; imported only when it is needed
     recognises: Callable[[Source], bool]
     traits: Traits
 
@@ -149,7 +149,7 @@ def is_table(source: Source) -> bool:
 
 LABEL_FOLDER = Traits(file_per_image=True, omits_empty_images=True)
 COCO = Format("coco", "coco", is_coco, Traits(has_image_ids=True))
-TABLE = Format("csv", "table", is_table, Traits(omits_empty_images=True, names_may_be_ids=True))
+TABLE = Format("csv", "box_table", is_table, Traits(omits_empty_images=True, names_may_be_ids=True))
 FORMATS = (  # the first that recognises a source reads it
     Format("yolo-yaml", "yolo_yaml", is_yolo_yaml, Traits(has_splits=True, is_yolo_data_set=True)),
     Format("yolo-ndjson", "yolo_ndjson", is_yolo_ndjson, Traits(has_splits=True, is_yolo_data_set=True)),
@@ -160,8 +160,8 @@ FORMATS = (  # the first that recognises a source reads it
     Format("label-studio", "label_studio", is_label_studio, Traits()),
     Format("darknet", "darknet", is_darknet, Traits()),
     COCO,
-    Format("voc-results", "voc_results", is_voc_results, Traits()),
-    Format("dota-results", "dota_results", is_dota_results, Traits()),
+    Format("voc-results", "voc:read_results", is_voc_results, Traits()),
+    Format("dota-results", "dota:read_results", is_dota_results, Traits()),
     Format("dota", "dota", partial(opens_with, DOTA_OPENING), LABEL_FOLDER),
     Format("visdrone", "visdrone", partial(opens_with, VISDRONE_OPENING), LABEL_FOLDER),
     Format("yolo", "yolo", is_yolo, LABEL_FOLDER),
@@ -225,7 +225,8 @@ def recognised(source: Source) -> Format:
 def read_source(source: Source, format: Format) -> Annotations:
     if format.traits.is_yolo_data_set and source.is_prediction:
         raise InputError(f"{source.name} describes a data set. The truth comes first, then the predictions.")
-    return marked(import_module(f"{__package__}.{format.reader}").read(source), format)
+    module, _, function = format.reader.partition(":")
+    return marked(getattr(import_module(f"{__package__}.{module}"), function or "read")(source), format)
 
 
 def read_objects(given: Any, side: str, reading: Reading, shape: str) -> Annotations:
@@ -235,7 +236,7 @@ def read_objects(given: Any, side: str, reading: Reading, shape: str) -> Annotat
         raise InputError(f"{side} is the dict of one image. Put it in a list.")
     if isinstance(given, list | tuple | Mapping):
         return marked(coco.from_memory(given, side, reading, shape), COCO)
-    from hitmiss._io.annotations.table import of_table
+    from hitmiss._io.annotations.box_table import of_table
     from hitmiss._io.tables import of_frame
 
     return marked(of_table(of_frame(given)), TABLE)

@@ -1,16 +1,15 @@
 """What the user has said about the numbers in the files."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 
-from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import ClassFilter
 from hitmiss._io.image_level import ImageLevel
-from hitmiss._io.keypoint_facts import KeypointFacts
+from hitmiss._io.side_files import KeypointFacts
 from hitmiss._tasks.detection.protocols import Protocol
 
 
-@immutable
+@dataclass(frozen=True)
 class Interpretation:
     protocol: Protocol = field(default_factory=Protocol)
     truth_box_format: str | None = None

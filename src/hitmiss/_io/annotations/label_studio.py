@@ -13,7 +13,7 @@ from hitmiss._io.annotations.annotations import Annotations, Size, known_size
 from hitmiss._io.annotations.collector import Collector
 from hitmiss._io.annotations.outlines import Point, around_ellipse, turned
 from hitmiss._io.annotations.source import Source, typed_json
-from hitmiss._io.pictures import is_picture
+from hitmiss._io.image_files import is_picture
 
 WHOLE_PICTURE = {"choices", "textarea", "rating", "number", "taxonomy", "datetime", "relation"}  # no regions
 

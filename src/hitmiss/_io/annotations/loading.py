@@ -2,23 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, Note, some, unworded
 from hitmiss._io.annotations import memory
 from hitmiss._io.annotations.annotations import Annotations
 from hitmiss._io.annotations.assembly import assemble
+from hitmiss._io.annotations.box_mix_ups import Diagnosis, refuse_swapped
 from hitmiss._io.annotations.class_join import is_numbered, note_repeated_names
 from hitmiss._io.annotations.federated import with_labelled_images
 from hitmiss._io.annotations.formats import is_by_image, read_boxes
 from hitmiss._io.annotations.image_join import join_images, with_true_names
 from hitmiss._io.annotations.interpretation import Interpretation
-from hitmiss._io.annotations.mix_ups import Diagnosis, refuse_swapped
 from hitmiss._io.files import PathLike, Reading, is_glob, is_path
-from hitmiss._io.names import MISSING, NameIndex
+from hitmiss._io.image_names import MISSING, NameIndex
 from hitmiss._options import Options
 from hitmiss._tasks.detection.dataset import Dataset
 from hitmiss._tasks.detection.detector import Detector
@@ -26,7 +25,7 @@ from hitmiss._tasks.detection.input_checks import PICTURE_NOTES
 from hitmiss._tasks.detection.protocols import Protocol
 
 
-@immutable
+@dataclass(frozen=True)
 class Sources:
     truth: Any
     pred: Any

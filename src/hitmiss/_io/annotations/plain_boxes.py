@@ -4,6 +4,7 @@ It is checked and copied a column at a time. Any other batch goes to the general
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import accumulate, compress, pairwise
 from typing import Any, Self
 
@@ -11,14 +12,13 @@ import numpy as np
 
 from hitmiss._core.arrays import Array, all_within
 from hitmiss._core.boxes import Boxes
-from hitmiss._core.immutable import immutable
 from hitmiss._io.annotations.annotations import LARGEST, converted, has_negative_side
 from hitmiss._io.annotations.memory import KEYS
 from hitmiss._io.columns import as_array
 from hitmiss._io.libraries.facts import FACTS
 
 
-@immutable
+@dataclass(frozen=True)
 class PlainBoxes:
     """One side of a batch. Iterating over it gives back a dict for each image."""
 

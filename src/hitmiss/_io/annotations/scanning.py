@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from hitmiss._core.arrays import Array
-from hitmiss._core.growing import Growing
 from hitmiss._core.labels import Labels
 from hitmiss._core.parallel import in_turn
 from hitmiss._io.annotations import _scanning
@@ -19,6 +18,7 @@ from hitmiss._io.files import Content
 if TYPE_CHECKING:
     from hitmiss._tasks.detection.geometry.masks import MaskStore
 
+HEADROOM = 1.25  # pages that are never written cost nothing
 PIECE = 2**20
 HUGE_PAGE = 2**21  # Linux may map this much of a file when one byte is read
 SHORTEST_RECORD = len(b'{"image_id":0,"category_id":0,"poly":[0]}')
@@ -35,6 +35,33 @@ COLUMNS = {
     "point_counts": np.dtype(float),
 }
 BLANKS = {"boxes": np.nan, "score": np.nan, "area": np.nan, "crowd": 0, "ignore": 0, "point_counts": np.nan}
+
+
+class Growing:
+    def __init__(self, like: Array, parts: float):
+        """With room for about so many parts like this one."""
+        self.room = np.empty((int(len(like) * parts * HEADROOM), *like.shape[1:]), like.dtype)
+        self.length = 0
+
+    @property
+    def array(self) -> Array:
+        return self.room[: self.length]
+
+    def extend(self, part: Array) -> None:
+        self._next(len(part))[:] = part
+
+    def pad(self, length: int, blank: float) -> None:
+        if length > self.length:
+            self._next(length - self.length)[:] = blank
+
+    def _next(self, count: int) -> Array:
+        start, end = self.length, self.length + count
+        if end > len(self.room):
+            larger = np.empty((2 * end, *self.room.shape[1:]), self.room.dtype)
+            larger[:start] = self.array
+            self.room = larger
+        self.length = end
+        return self.room[start:end]
 
 
 class RecordColumns(NamedTuple):

@@ -14,8 +14,8 @@ from hitmiss._core.messages import InputError, counted, some
 from hitmiss._io.annotations.annotations import Image, images_named
 from hitmiss._io.annotations.label_lines import LabelLines, read_lines
 from hitmiss._io.files import BYTE_ORDER_MARKS, Content, PathLike, Reading, files_under, read_bytes, shown
-from hitmiss._io.json_text import require_shallow
-from hitmiss._io.pictures import is_picture
+from hitmiss._io.image_files import is_picture
+from hitmiss._io.nested_text import require_shallow
 from hitmiss._options import Options
 
 Parsed = TypeVar("Parsed")

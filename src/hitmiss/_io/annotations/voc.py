@@ -1,14 +1,18 @@
-"""Pascal VOC: an XML file for each image."""
+"""Pascal VOC: an XML file for each image; and the devkit's results, a file of boxes for each class."""
 
 import math
+import re
 from xml.etree.ElementTree import Element
 
+from hitmiss._core.labels import Labels, class_name
 from hitmiss._core.parallel import tracked
 from hitmiss._io.annotations.annotations import Annotations, known_size
 from hitmiss._io.annotations.collector import Collector
 from hitmiss._io.annotations.outlines import turned
 from hitmiss._io.annotations.source import Source
-from hitmiss._io.annotations.xml_text import number_in, parse_xml
+from hitmiss._io.nested_text import number_in, parse_xml
+
+BEFORE_CLASS = re.compile(r"^Task2_|^(.*?_)??det_[^_]+_")
 
 
 def read(source: Source) -> Annotations:
@@ -39,3 +43,15 @@ def add_object(element: Element, found: Collector) -> None:
     else:
         corners = turned((x1, y1, x2, y2), rotation, ((x1 + x2) / 2, (y1 + y2) / 2))
         found.add_turned(label, corners, score, difficult=difficult)
+
+
+def read_results(source: Source) -> Annotations:
+    lines = source.lines
+    if (odd := lines.counts != 5).any():
+        cause = f"{lines.counts[odd.argmax()]} numbers follow the image"
+        raise lines.refuse(odd, cause, "Write a score and the four of a box.")
+    classes = [class_name(BEFORE_CLASS.sub("", path.stem)) for path in source.text_files.values()]
+    labels = Labels.of_integers(lines.file).renamed(lambda place: classes[int(place)])
+    return Annotations(
+        source.name, lines.words, labels, lines.four_from(1), "xyxy", lines.locate, lines.column(0), is_results=True
+    )

@@ -15,7 +15,7 @@ from hitmiss._io.annotations.label_lines import LabelLines
 from hitmiss._io.annotations.outlines import FEWEST_IN_POLYGON, note_upright_bounds
 from hitmiss._io.annotations.source import Source
 from hitmiss._io.annotations.text_files import are_scored, of_label_files
-from hitmiss._io.annotations.yolo_keypoints import could_be_track_ids, keypoint_counts
+from hitmiss._io.annotations.yolo_shapes import could_be_track_ids, keypoint_counts
 from hitmiss._options import Options
 
 

@@ -12,8 +12,7 @@ from hitmiss._io.annotations.annotations import Annotations, known_size
 from hitmiss._io.annotations.collector import Collector
 from hitmiss._io.annotations.outlines import FEWEST_IN_POLYGON, points_of
 from hitmiss._io.annotations.source import Source, typed_json
-from hitmiss._io.keypoint_facts import KeypointFacts
-from hitmiss._io.side_files import names_by_number
+from hitmiss._io.side_files import KeypointFacts, names_by_number
 from hitmiss._options import Options
 
 TITLE = "Ultralytics NDJSON"

@@ -10,13 +10,19 @@ from typing import Any
 from hitmiss._core.messages import InputError, counted, quoted, some
 from hitmiss._io.annotations import yolo
 from hitmiss._io.annotations.annotations import Annotations, images_named
+from hitmiss._io.annotations.image_join import unlabelled
 from hitmiss._io.annotations.label_lines import read_lines
-from hitmiss._io.annotations.picture_join import unlabelled
 from hitmiss._io.annotations.source import Source
 from hitmiss._io.files import PathLike, Reading, files_under
-from hitmiss._io.keypoint_facts import facts_of_yaml
-from hitmiss._io.pictures import is_picture, list_pictures
-from hitmiss._io.side_files import checked_names, keypoint_numbers, names_by_number, read_list, yaml_document
+from hitmiss._io.image_files import is_picture, list_pictures
+from hitmiss._io.side_files import (
+    checked_names,
+    facts_of_yaml,
+    keypoint_numbers,
+    names_by_number,
+    read_list,
+    yaml_document,
+)
 from hitmiss._options import Options
 
 USUAL_SPLITS = ("train", "val", "test")

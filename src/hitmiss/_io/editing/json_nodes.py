@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from hitmiss._io.editing.text import Splice
+from hitmiss._io.editing.edits import Splice
 
 GAP = re.compile(r"[\s,:]*")
 # It only finds where a value ends, so it keeps no object, however large the document is.

@@ -13,8 +13,8 @@ from hitmiss._core.arrays import Array
 from hitmiss._core.messages import InputError
 from hitmiss._io.columns import as_array
 from hitmiss._io.files import PathLike, is_path, read_bytes
+from hitmiss._io.image_files import UnreadablePicture, opened
 from hitmiss._io.label_maps.plain_png import plain_png
-from hitmiss._io.pictures import UnreadablePicture, opened
 from hitmiss._options import Options
 from hitmiss._tasks.segmentation.legend import FIRST_COLOUR, WHITE
 

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
-from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import WHOLE_NUMBER, class_name
 from hitmiss._core.messages import InputError, quoted
 from hitmiss._io.label_maps.decoding import colour_values
@@ -35,7 +34,7 @@ class Stored(NamedTuple):
         return bool(self.palette) and self.palette[::3] == self.palette[1::3] == self.palette[2::3]
 
 
-@immutable
+@dataclass(frozen=True)
 class Numbering:
     legend: Legend
     offset: int | None = None  # added to the predicted values; 0 says that they are right as they are

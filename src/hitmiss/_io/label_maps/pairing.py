@@ -13,8 +13,8 @@ from hitmiss._core.labels import encodable, natural_key
 from hitmiss._core.messages import InputError, counted, quoted, some
 from hitmiss._io.columns import as_array, text_of
 from hitmiss._io.files import PathLike, Reading, files_under, is_glob, is_path
+from hitmiss._io.image_names import NameIndex
 from hitmiss._io.label_maps.decoding import NIFTI_SUFFIXES, read_npy
-from hitmiss._io.names import NameIndex
 from hitmiss._options import Options
 
 SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".bmp", ".gif", ".pgm", *NIFTI_SUFFIXES)

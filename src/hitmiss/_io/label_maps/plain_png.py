@@ -11,8 +11,8 @@ import numpy as np
 from hitmiss._core import limits
 from hitmiss._core.arrays import Array
 from hitmiss._io.files import Content
+from hitmiss._io.image_files import UnreadablePicture
 from hitmiss._io.label_maps import _filters
-from hitmiss._io.pictures import UnreadablePicture
 
 START = b"\x89PNG\r\n\x1a\n\0\0\0\x0dIHDR"  # the signature, and the length and the name of the first chunk
 FIRST_CHUNK = 8

@@ -12,8 +12,7 @@ from hitmiss._core.labels import ClassFilter, Labels
 from hitmiss._core.messages import InputError, quoted
 from hitmiss._io import printed
 from hitmiss._io.label_scores import Answers, is_answer
-from hitmiss._io.label_tables.choices import PRED, SCORE, keys
-from hitmiss._io.label_tables.sides import Sides
+from hitmiss._io.label_tables.choices import PRED, SCORE, Sides, keys
 from hitmiss._io.tables import Table, header_key
 from hitmiss._options import Options
 

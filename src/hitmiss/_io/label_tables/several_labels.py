@@ -7,9 +7,8 @@ import numpy as np
 from hitmiss._core.messages import InputError, quoted, some
 from hitmiss._io import columns, printed
 from hitmiss._io.label_arrays import from_lists, from_sets
-from hitmiss._io.label_tables.choices import SCORE, TRUTH
+from hitmiss._io.label_tables.choices import SCORE, TRUTH, Sides
 from hitmiss._io.label_tables.pipelines import pipeline_answers
-from hitmiss._io.label_tables.sides import Sides
 from hitmiss._io.tables import Table
 from hitmiss._options import Options
 from hitmiss._tasks.classification.by_class import ByClass

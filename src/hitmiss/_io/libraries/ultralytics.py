@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
-from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError
 from hitmiss._io.columns import as_array
+from hitmiss._io.image_files import is_picture
 from hitmiss._io.libraries.facts import FACTS, Entry, Facts, has_attributes
-from hitmiss._io.pictures import is_picture
 
 # What Ultralytics calls a picture that came from memory. It counts from 0 again in every batch.
 PLACEHOLDER = re.compile(r"image\d+\.jpg")
@@ -61,7 +61,7 @@ def file_name_of(results: Any) -> str:
     return path if is_picture(path) and not PLACEHOLDER.fullmatch(path) else ""
 
 
-@immutable
+@dataclass(frozen=True)
 class MasksOnPicture:
     """Masks come at the size of the model's input, in which the picture is scaled and centred (letterboxed).
 

@@ -11,12 +11,12 @@ import numpy as np
 from hitmiss._core import limits
 from hitmiss._core.messages import InputError
 from hitmiss._core.run import Run
-from hitmiss._io.atomic_write import replacing
 from hitmiss._io.files import PathLike, shown
-from hitmiss._io.json_text import require_shallow
+from hitmiss._io.nested_text import require_shallow
 from hitmiss._io.saved.converters import read_run, write_run
 from hitmiss._io.saved.members import ArrayReader, ArrayWriter
 from hitmiss._io.saved.schema import FORMAT, VERSION, Header, Manifest
+from hitmiss._io.writing import replacing
 from hitmiss._options import Options
 
 MANIFEST = "manifest.json"

@@ -1,22 +1,20 @@
 """Between a run and its manifest. A new kind of data is a record in the schema, and an entry in CONVERTERS."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
-from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import ClassFilter
 from hitmiss._core.messages import InputError
 from hitmiss._core.run import Run
 from hitmiss._core.task import Task
-from hitmiss._io.saved import common, counts, detections, label_maps, predictions, schema, summary
+from hitmiss._io.saved import members, saved_counts, saved_detections, saved_label_maps, saved_predictions, schema
 from hitmiss._io.saved.members import ArrayReader, ArrayWriter
 from hitmiss._io.saved.recorded_options import names_of_format_1, read_provenance, write_provenance
+from hitmiss._tasks.bare_counts import FourCounts, Matrix
 from hitmiss._tasks.classification.infer_task import classifier
 from hitmiss._tasks.classification.predictions import Predictions
 from hitmiss._tasks.classification.streaming_summary import StreamingSummary
-from hitmiss._tasks.counts.four_counts import FourCounts
-from hitmiss._tasks.counts.matrix import Matrix
 from hitmiss._tasks.detection.dataset import Dataset
 from hitmiss._tasks.detection.detector import Detector
 from hitmiss._tasks.segmentation.label_maps import LabelMaps
@@ -27,7 +25,7 @@ Live = TypeVar("Live")
 Saved = TypeVar("Saved", bound=schema.Record)
 
 
-@immutable
+@dataclass(frozen=True)
 class Converter(Generic[Live, Saved]):
     live: type[Live]
     saved: type[Saved]
@@ -43,12 +41,14 @@ def itself(counts: Task) -> Task:
 
 
 CONVERTERS: tuple[Converter[Any, Any], ...] = (
-    Converter(Predictions, schema.Predictions, predictions.write, predictions.read, classifier, "classify"),
-    Converter(Dataset, schema.Detections, detections.write, detections.read, Detector, "detect"),
-    Converter(LabelMaps, schema.LabelMaps, label_maps.write, label_maps.read, Segmenter.of_maps, "segment"),
-    Converter(Matrix, schema.Matrix, counts.write_matrix, counts.read_matrix, itself, "matrix"),
-    Converter(FourCounts, schema.FourCounts, counts.write_four, counts.read_four, itself, "counts"),
-    Converter(StreamingSummary, schema.Summary, summary.write, summary.read, itself, "classify"),
+    Converter(Predictions, schema.Predictions, saved_predictions.write, saved_predictions.read, classifier, "classify"),
+    Converter(Dataset, schema.Detections, saved_detections.write, saved_detections.read, Detector, "detect"),
+    Converter(LabelMaps, schema.LabelMaps, saved_label_maps.write, saved_label_maps.read, Segmenter.of_maps, "segment"),
+    Converter(Matrix, schema.Matrix, saved_counts.write_matrix, saved_counts.read_matrix, itself, "matrix"),
+    Converter(FourCounts, schema.FourCounts, saved_counts.write_four, saved_counts.read_four, itself, "counts"),
+    Converter(
+        StreamingSummary, schema.Summary, saved_counts.write_summary, saved_counts.read_summary, itself, "classify"
+    ),
 )
 
 
@@ -66,7 +66,7 @@ def write_run(run: Run, arrays: ArrayWriter) -> schema.Manifest:
         class_filter=schema.ClassFilter(renames=dict(wanted.renames), only=wanted.only, exclude=wanted.exclude),
         pictures=run.pictures,
         provenance=write_provenance(run.provenance),
-        notes=common.write_notes(run.notes),
+        notes=members.write_notes(run.notes),
         data=converter.write(data, arrays),
         class_names=dict(run.class_names),
         predicted_names=dict(run.predicted_names),
@@ -90,4 +90,4 @@ def read_run(saved: schema.Manifest, arrays: ArrayReader) -> Run:
         kept_columns=saved.kept_columns,
     )
     # The notes come last, since moving the threshold would rewrite those on it.
-    return replace(run.at(saved.threshold), notes=common.read_notes(saved.notes))
+    return replace(run.at(saved.threshold), notes=members.read_notes(saved.notes))

@@ -5,18 +5,17 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 import polars as pl
 
 from hitmiss._core import limits
-from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError
 from hitmiss._io.files import Content, lines_of, quickest_source
-from hitmiss._io.tables.headers import SAMPLE_ROWS, Expected
 from hitmiss._io.tables.table import Table
-from hitmiss._io.tables.table_file import TableFile
+from hitmiss._io.tables.table_file import SAMPLE_ROWS, Expected, TableFile
 
 SEPARATORS = ",;\t|"
 SAMPLE_BYTES = 2**17
@@ -26,7 +25,7 @@ WELL_QUOTED = re.compile(rf"{CELL}(?:\t{CELL})*+")  # a record, with tabs for it
 WIDE = 100  # columns
 
 
-@immutable
+@dataclass(frozen=True)
 class Layout:
     separator: str
     header: list[str]

@@ -11,7 +11,7 @@ from hitmiss._core import limits
 from hitmiss._core.arrays import Array
 from hitmiss._core.messages import InputError, quoted, some
 from hitmiss._io.files import Content, unpacks_too_far
-from hitmiss._io.tables.frames import frame_of
+from hitmiss._io.tables.in_memory import frame_of
 from hitmiss._io.tables.table import Table
 from hitmiss._io.tables.table_file import TableFile
 from hitmiss._options import Options

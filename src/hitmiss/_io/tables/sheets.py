@@ -11,9 +11,8 @@ import polars as pl
 from hitmiss._core import limits
 from hitmiss._core.messages import InputError, quoted
 from hitmiss._io.files import Content, PathLike, Reading, shown, unpacks_too_far
-from hitmiss._io.tables.headers import SAMPLE_ROWS
 from hitmiss._io.tables.table import Table
-from hitmiss._io.tables.table_file import TableFile
+from hitmiss._io.tables.table_file import SAMPLE_ROWS, TableFile
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader, ExcelSheet

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,19 +11,18 @@ import polars as pl
 
 from hitmiss._core import limits
 from hitmiss._core.arrays import Array
-from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Column
 from hitmiss._core.labels import DECIMAL, Labels, require_few_classes
 from hitmiss._core.messages import InputError, quoted, some, suggest
 from hitmiss._io import columns, printed
-from hitmiss._io.tables import vectors
-from hitmiss._io.tables.headers import INDEX_NAME, header_key
-from hitmiss._io.tables.number_text import plain_numbers
+from hitmiss._io.tables import cell_values
+from hitmiss._io.tables.cell_values import plain_numbers
+from hitmiss._io.tables.table_file import INDEX_NAME, header_key
 
 COMMA_NUMBER = re.compile(r"-?\d+,\d+([eE][+-]?\d+)?")
 
 
-@immutable
+@dataclass(frozen=True)
 class Table:
     """The frame's columns go by their places, since headers may be empty or repeated."""
 
@@ -130,7 +129,7 @@ class Table:
 
     def holds_vectors(self, name: str) -> bool:
         """Lists, Spark's vectors, or lists as a CSV file has them."""
-        return vectors.holds_vectors(self.series(name))
+        return cell_values.holds_vectors(self.series(name))
 
     # Reading them
 
@@ -181,7 +180,7 @@ class Table:
 
     def vectors(self, name: str) -> Array:
         """A column of lists, as a row of numbers for each; NaN where a cell is not a number."""
-        return vectors.vectors_in(self.series(name), self.origin(name))
+        return cell_values.vectors_in(self.series(name), self.origin(name))
 
     def attribute(self, name: str) -> Column:
         series = self.series(name)

@@ -1,16 +1,65 @@
-"""A file on its way to one of the readers."""
+"""A file on its way to one of the readers, and how its header is told from the titles above it."""
 
 import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from hitmiss._core import limits
-from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError
 from hitmiss._io.files import Content, PathLike, Reading, shown
-from hitmiss._io.tables.headers import Expected
+
+SAMPLE_ROWS = 30
+INDEX_NAME = re.compile(r"|Unnamed: \d+|__index_level_\d+__|\.\.\.\d+")  # what pandas and R call a saved row index
 
 
-@immutable
+def header_key(name: str) -> str:
+    """One spelling for `Y True`, `y-true` and `y_true`."""
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def is_beside_index(row: Sequence[str], width: int) -> bool:
+    """Whether it is full but for the corner above an unnamed index."""
+    return len(row) == width > 1 and not row[0].strip() and all(cell.strip() for cell in row[1:])
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What the caller will look for: it tells the header from a title, and lets Polars parse each column once."""
+
+    names: frozenset[str] = frozenset()  # as header keys
+    is_number: Callable[[str], bool] = lambda name: False
+    is_label: Callable[[str], bool] = lambda name: False
+    labels_may_be_empty: bool = False
+    header_is_optional: bool = False
+
+    def names_in(self, row: Sequence[str]) -> int:
+        return len(self.names.intersection(map(header_key, row)))
+
+    def header_among(self, rows: Sequence[Sequence[str]]) -> int:
+        """The row with the most expected names; else the first that is about as full as the rows usually are."""
+        filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+        if not any(filled):
+            return 0
+        usual = Counter(count for count in reversed(filled) if count).most_common(1)[0][0]
+        enough = 1 if self.header_is_optional else max(usual - 1, min(usual, 2))
+        full = [place for place, count in enumerate(filled) if count >= enough or is_beside_index(rows[place], usual)]
+        named = [self.names_in(row) for row in rows[: SAMPLE_ROWS // 2]]
+        # A single expected name may be a word of a title, unless its row is full.
+        likely = [
+            place
+            for place, count in enumerate(named)
+            if count > 1 or (count and place in full and not self.header_is_optional)
+        ]
+        return max(likely, key=named.__getitem__, default=full[0])
+
+    def has_empty_items(self, header: Sequence[str]) -> bool:
+        """Whether a row of empty cells is an item with no labels, as opposed to a gap in the table."""
+        return self.labels_may_be_empty and all(map(self.is_label, header))
+
+
+@dataclass(frozen=True)
 class TableFile:
     data: Content
     path: PathLike

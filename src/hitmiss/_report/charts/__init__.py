@@ -11,10 +11,10 @@ from hitmiss._core.abilities import BoxTask
 from hitmiss._core.messages import InputError
 from hitmiss._core.task import is_unknown
 from hitmiss._explain.causes import gains_of
-from hitmiss._io.atomic_write import replacing
 from hitmiss._io.files import PathLike
+from hitmiss._io.writing import replacing
 from hitmiss._options import Options
-from hitmiss._report.charts import tables
+from hitmiss._report.charts import bars
 from hitmiss._report.charts.curves import curves_of
 from hitmiss._report.charts.study import study_charts
 from hitmiss._report.charts.style import Spec
@@ -37,7 +37,7 @@ def findings_of(results: Results) -> dict[str, Spec]:
     gains = results.explanation.gains if results.explanation else []
     if box_task and not results.explanation and not is_unknown(threshold):
         gains = gains_of(box_task, threshold)
-    specs = {"slices": tables.slices(task, results.document.get("slices", {})), "causes": tables.causes(gains)}
+    specs = {"slices": bars.slices(task, results.document.get("slices", {})), "causes": bars.causes(gains)}
     return {name: spec for name, spec in specs.items() if spec}
 
 
@@ -45,7 +45,7 @@ def charts_of(results: Results) -> dict[str, Spec]:
     """Those that the input supports."""
     task, specs = results.task, {}
     if task.classes and (confusion := task.confusion(results.run.threshold)):
-        specs["matrix"] = tables.matrix(task, confusion)
+        specs["matrix"] = bars.matrix(task, confusion)
     specs |= curves_of(results, threshold_grid(results)) | findings_of(results)
     return specs | study_charts(results)
 

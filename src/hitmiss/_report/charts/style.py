@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from hitmiss._core.json_values import plain
-from hitmiss._report.short_names import short_names
+from hitmiss._report.formatting import short_names
 from hitmiss._report.terminal import printable
 
 Spec: TypeAlias = dict[str, Any]

@@ -1,7 +1,7 @@
 """One HTML file that opens offline. Python works out and words the figures; the script looks them up."""
 
-from hitmiss._report.page.comparison import comparison_page
-from hitmiss._report.page.evaluation import evaluation_page
-from hitmiss._report.page.page_options import PageOptions
+from hitmiss._report.page.comparison_page import comparison_page
+from hitmiss._report.page.evaluation_page import evaluation_page
+from hitmiss._report.page.rendering import PageOptions
 
 __all__ = ["PageOptions", "comparison_page", "evaluation_page"]

@@ -1,24 +1,27 @@
-"""Each class's figures at each stop."""
+"""Each class's metrics at each stop of the slider, and its own best threshold."""
 
 from functools import cache, partial
 
 import numpy as np
 
+from hitmiss._core.abilities import ItemTask
 from hitmiss._core.counts import Counts
+from hitmiss._core.curve import Curve
 from hitmiss._core.metric import AreaMetric, Metric, Sample, values_of
-from hitmiss._report.formatting import examples_of, figure, span
+from hitmiss._report.formatting import examples_of, figure, short_names, span
 from hitmiss._report.overview import class_columns
 from hitmiss._report.page.packing import Json, numbers
-from hitmiss._report.page.series import Series, as_series, changes
-from hitmiss._report.page.slider_positions import SliderPositions
-from hitmiss._report.short_names import short_names
+from hitmiss._report.page.slider import candidates_of
+from hitmiss._report.page.slider_positions import Series, SliderPositions, as_series, changes
 from hitmiss._results.notes import scarce_classes
 from hitmiss._results.results import Results
+from hitmiss._stats.goals import Goal
 from hitmiss._stats.intervals import averaged_metrics
 
 MOST_CHANGES = 30_000
 LONGEST_IN_MATRIX = 22
 COUNTS = ("support", "tp", "fp", "fn")
+MOST_CLASSES = 2000  # each needs a curve of its own
 
 
 def area_metrics(results: Results) -> list[AreaMetric]:
@@ -82,4 +85,37 @@ def class_table_of(positions: SliderPositions) -> Json:
         "totals": {key: numbers(columns[key]) for key in ("tp", "support", "predicted")},
         "fixed": fixed_columns(results),
         "intervals": {each.key: interval_texts(results, each) for each in with_intervals},
+    }
+
+
+def best_f1(curve: Curve) -> float:
+    goal = Goal({}, None, best_f1=True, level=0.95)
+    return float(curve.thresholds[goal.pick(curve.counts, np.ones(len(curve), bool))])
+
+
+def class_thresholds_of(results: Results) -> Json | None:
+    """For the goal that was given, or else for the best F1."""
+    task = ItemTask.of(results.task)
+    if not task or not task.has_curve or task.positive is not None or len(task.classes) < 2:
+        return None
+    curves = [part.curve() for part in task.outcomes(0.0).by_class()] if len(task.classes) <= MOST_CLASSES else []
+    if results.decision:
+        given = results.chosen_thresholds()
+        chosen = [given.get(name) for name in task.classes]
+    elif curves:
+        chosen = list(map(best_f1, curves))
+    else:
+        return None
+
+    def text(label: int, threshold: float | None) -> str:
+        if threshold is None:
+            return "none"
+        return repr(curves[label].shortest(threshold, task.cutoff) if curves else threshold).removesuffix(".0")
+
+    hulls = [curve[curve.hull()] for curve in curves]
+    return {
+        "chosen": chosen,
+        "texts": [text(label, threshold) for label, threshold in enumerate(chosen)],
+        "goal": "the target or the costs that were given" if results.decision else "the best F1",
+        "candidates": [candidates_of(task, hull.thresholds, hull.counts) for hull in hulls] or None,
     }

@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageColor
 
+from hitmiss._core.abilities import PixelTask, Preview
 from hitmiss._core.arrays import Array
 from hitmiss._core.messages import counted
-from hitmiss._core.pixels import PixelTask, Preview
-from hitmiss._explain.image_store import ImageStore
 from hitmiss._options import Options
 from hitmiss._report.formatting import count, percent
-from hitmiss._report.page.listing.listing import opened_store
-from hitmiss._report.page.page_options import PageOptions
-from hitmiss._report.worst_images import commonest_error
+from hitmiss._report.page.listing.fitting import opened_store
+from hitmiss._report.page.rendering import PageOptions
+from hitmiss._report.sections import commonest_error
 from hitmiss._results.results import Results
+from hitmiss._similarity.image_store import ImageStore
 
 # None is near the orange of a wrong pixel. Classes take them in the order of their sizes, and then again.
 CLASS_COLOURS = (

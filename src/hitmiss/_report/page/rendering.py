@@ -1,8 +1,13 @@
-"""Fills a template, and puts the styles, the script and the charts inside the page."""
+"""Fills a template, and puts the styles, the script and the charts inside the page.
+
+Each module keeps its own scope. Only what our modules use is understood: `import { a, b } from "./name.js";` and
+`export` in front of a function, a class or a constant.
+"""
 
 import base64
 import hashlib
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -10,14 +15,17 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from hitmiss._options import Options
 from hitmiss._report.blocks import Block, Heading, Lines
 from hitmiss._report.charts import NO_ROOM, can_draw, svg_of
 from hitmiss._report.charts.style import CONFIG, PALETTE, Spec
 from hitmiss._report.outline import verdicts
-from hitmiss._report.page.bundling import bundled
 from hitmiss._report.terminal import printable
 from hitmiss._version import __version__
 
+LIST_SHARE = 0.2  # of the size; images take what the list and the metrics leave
+IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w-]+\.js)";$', re.MULTILINE)
+EXPORT = re.compile(r"^export (?=(?:async function|function|class|const) (\w+))", re.MULTILINE)
 STYLES = (
     "page.css",
     "summary.css",
@@ -29,6 +37,34 @@ STYLES = (
     "phone.css",
     "print.css",
 )
+
+
+class PageOptions:
+    """`arguments` are those of the command that writes the page, or None from Python."""
+
+    def __init__(self, options: Options, arguments: Sequence[str] | None = None):
+        self.path = options.report or "report.html"  # links to images start from its folder
+        self.title, self.megabytes, self.arguments = options.title, options.report_size, arguments
+        self.most_bytes = int(self.megabytes * 10**6)
+        self.most_list_bytes = int(LIST_SHARE * self.most_bytes)
+
+
+def scoped(name: str, joined: set[str]) -> Iterator[str]:
+    """A module as a block, after the blocks of those that it imports."""
+    if name in joined:
+        return
+    joined.add(name)
+    source = (files(__package__) / "script" / name).read_text(encoding="utf-8")
+    for _, imported in IMPORT.findall(source):
+        yield from scoped(imported, joined)
+    exported = ", ".join(EXPORT.findall(source))
+    body = EXPORT.sub("", IMPORT.sub(r'const \1 = modules["\2"];', source))
+    yield f'{{\n{body}modules["{name}"] = {{ {exported} }};\n}}'
+
+
+@cache
+def bundled(entry: str) -> str:
+    return "\n".join(["const modules = {};", *scoped(entry, set())])
 
 
 class Figure(NamedTuple):

@@ -14,7 +14,7 @@ from hitmiss._report.formatting import count, figure, is_share
 from hitmiss._report.overview import headline, headline_of, unanswered
 from hitmiss._report.page.packing import Json, numbers
 from hitmiss._report.page.slider_positions import SliderPositions
-from hitmiss._report.threshold_choice import outcome
+from hitmiss._report.recommendation import outcome
 from hitmiss._results.threshold_grid import ThresholdGrid
 from hitmiss._stats.goals import Costs
 

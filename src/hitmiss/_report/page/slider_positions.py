@@ -1,17 +1,21 @@
-"""The counts at each stop of the slider.
+"""The counts at each stop of the slider. A value that follows it is stored as the stops at which it changes.
 
 The stops are the grid's thresholds, which fall, and last the evaluation as it stands. That one may rest on the model's
 own predictions, or on a threshold for each class.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
+from hitmiss._core.arrays import Array
 from hitmiss._core.counts import OUTCOMES, Counts
 from hitmiss._core.task import is_unknown
 from hitmiss._results.results import Results
 from hitmiss._results.threshold_grid import ThresholdGrid
+
+Series = list[float | None]
 
 
 class SliderPositions:
@@ -62,3 +66,20 @@ class SliderPositions:
         if not self.grid or (threshold := self._single_threshold) is None:
             return False
         return self.task.items is not None or bool(self.cutoffs[self.home] == threshold)
+
+
+def changes(values: Array) -> Array:
+    """By series and by stop: whether the value differs from the one before."""
+    return np.c_[np.ones(len(values), bool), values[:, 1:] != values[:, :-1]]
+
+
+def as_series(changed: Array, value_at: Callable[[int, int], float | None], most_changes: int) -> list[Series]:
+    """Once `most_changes` are spent, the remaining series hold only the last stop. The page says so."""
+    last = changed.shape[1] - 1
+    follows = changed.sum(axis=1).cumsum() <= most_changes
+
+    def series(row: int) -> Series:
+        stops = np.flatnonzero(changed[row]).tolist() if follows[row] else [last]
+        return [entry for stop in stops for entry in (stop, value_at(row, stop))]
+
+    return list(map(series, range(len(changed))))

@@ -10,8 +10,7 @@ from hitmiss._core.arrays import Array, mean_of_defined
 from hitmiss._core.interval import Interval, Intervals
 from hitmiss._core.metric import RankingMetric
 from hitmiss._core.ranking import Ranking, RankingSample
-from hitmiss._stats.bootstrap import Units, bootstrap_interval, mean_interval
-from hitmiss._stats.unseen_rows import rows_at_heaviest
+from hitmiss._stats.bootstrap import Units, bootstrap_interval, mean_interval, rows_at_heaviest
 
 
 def resampled_areas(metrics: Sequence[RankingMetric], rankings: Sequence[Ranking], draws: Array) -> dict[str, Array]:

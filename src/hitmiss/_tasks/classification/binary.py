@@ -9,20 +9,18 @@ import numpy as np
 from hitmiss._core.abilities import Truths
 from hitmiss._core.arrays import Array, take
 from hitmiss._core.calibration import Calibration
-from hitmiss._core.confusion import Confusion
+from hitmiss._core.confusion import Confusion, in_class_order, two_by_two
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
 from hitmiss._core.error_table import ErrorTable, threshold_range
-from hitmiss._core.few_positives import are_few, areas_by_lookup
 from hitmiss._core.messages import Note
 from hitmiss._core.outcomes import Outcomes
 from hitmiss._core.parallel import over_rows
-from hitmiss._core.ranking import Ranking, RankingSample
+from hitmiss._core.ranking import Ranking, RankingSample, are_few, areas_by_lookup
 from hitmiss._core.task import Figures, Threshold, default_for, is_unknown, remember_last
 from hitmiss._options import Options
 from hitmiss._tasks.classification.classifier import Classifier, Inferred, log_losses, undefined_counts
 from hitmiss._tasks.classification.profiles import BINARY
-from hitmiss._tasks.classification.two_classes import in_class_order, two_by_two
 
 
 class Binary(Classifier):

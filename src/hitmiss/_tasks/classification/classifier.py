@@ -2,14 +2,13 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
 from hitmiss._core.abilities import AreaResampler, AreaTask
-from hitmiss._core.alignment import different_test_sets
 from hitmiss._core.arrays import Array, ratio, take
 from hitmiss._core.calibration import overshoot, within_unit_range
 from hitmiss._core.counts import Counts
@@ -17,9 +16,8 @@ from hitmiss._core.curve import Curve
 from hitmiss._core.data import ItemData
 from hitmiss._core.error_table import ErrorTable
 from hitmiss._core.fingerprints import of_texts
-from hitmiss._core.immutable import immutable
 from hitmiss._core.interval import Intervals
-from hitmiss._core.items import Items
+from hitmiss._core.items import Items, different_test_sets
 from hitmiss._core.labels import ClassFilter, Labels, natural_order
 from hitmiss._core.messages import InputError, Note, counted, some
 from hitmiss._core.metric import RankingMetric
@@ -51,7 +49,7 @@ def undefined_counts(class_count: int) -> Counts:
     return Counts(tp=unknown, fp=unknown, fn=unknown, tn=unknown)
 
 
-@immutable
+@dataclass(frozen=True)
 class Inferred:
     """The input, and what was inferred from all of it."""
 

@@ -12,9 +12,8 @@ from hitmiss._tasks.classification.by_class import ByClass, LabelSets
 from hitmiss._tasks.classification.classifier import UNNAMED_NEGATIVE, Classifier, Inferred
 from hitmiss._tasks.classification.column_names import named_columns
 from hitmiss._tasks.classification.multiclass import Multiclass
-from hitmiss._tasks.classification.multilabel import Multilabel
+from hitmiss._tasks.classification.multilabel import Multilabel, SparseMultilabel
 from hitmiss._tasks.classification.predictions import Predictions
-from hitmiss._tasks.classification.sparse_multilabel import SparseMultilabel
 from hitmiss._tasks.classification.spellings import on_other_answers
 
 # Negative, then positive. True and False are already 1 and 0.

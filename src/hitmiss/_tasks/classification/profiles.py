@@ -15,9 +15,23 @@ from hitmiss._metrics.agreement import (
     TOP_K_ACCURACY,
 )
 from hitmiss._metrics.diagnostic import LR_NEGATIVE, LR_POSITIVE, YOUDEN
-from hitmiss._metrics.ratios import F1, FNR, FPR, NPV, PRECISION, RECALL, SPECIFICITY
+from hitmiss._metrics.ratios import (
+    F1,
+    FN,
+    FNR,
+    FP,
+    FPR,
+    NPV,
+    PRECISION,
+    PREDICTED,
+    RECALL,
+    SPECIFICITY,
+    SUPPORT,
+    TN,
+    TP,
+    N,
+)
 from hitmiss._metrics.scores import AVERAGE_PRECISION, BRIER, ECE, LOG_LOSS, ROC_AUC
-from hitmiss._metrics.totals import FN, FP, PREDICTED, SUPPORT, TN, TP, N
 
 ONE_AGAINST_REST = (TP, FP, FN, TN, PRECISION, RECALL, SPECIFICITY, NPV, F1)
 RANKING = (ROC_AUC, AVERAGE_PRECISION)

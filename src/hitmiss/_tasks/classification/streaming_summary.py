@@ -1,7 +1,7 @@
 """A classifier's results without its rows, for data too large to keep. Its size does not grow with the rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -9,12 +9,11 @@ import numpy as np
 
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.calibration import Calibration
-from hitmiss._core.confusion import Confusion
+from hitmiss._core.confusion import Confusion, in_class_order, two_by_two
 from hitmiss._core.counts import OUTCOMES, Count, Counts
 from hitmiss._core.curve import Curve
 from hitmiss._core.data import Data
 from hitmiss._core.histogram import Histogram
-from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, Note, joined_notes
 from hitmiss._core.score_precision import ScorePrecision
@@ -25,12 +24,11 @@ from hitmiss._tasks.classification.by_class import ByClass
 from hitmiss._tasks.classification.classifier import Classifier, on_scores
 from hitmiss._tasks.classification.predictions import Predictions
 from hitmiss._tasks.classification.profiles import PROFILES, with_ranking_metric
-from hitmiss._tasks.classification.two_classes import in_class_order, two_by_two
 
 MOST_BINS, FEWEST_BINS, BINS_IN_ALL = 2**18, 2**8, 2**21
 
 
-@immutable
+@dataclass(frozen=True)
 class SummarySettings:
     """What all parts of a summary share."""
 
@@ -43,7 +41,7 @@ class SummarySettings:
     only: tuple[str, ...] | None = None
 
 
-@immutable
+@dataclass(frozen=True)
 class StreamingSummary(Task, Data):
     kind: SummarySettings
     n: int

@@ -1,4 +1,4 @@
-"""AP and AR, of the images as they are or of a resample of them."""
+"""AP and AR, of the images as they are or of a resample; and their intervals, since AP reads high on few objects."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -6,16 +6,27 @@ from functools import cached_property
 import numpy as np
 
 from hitmiss._core import _passes
+from hitmiss._core.abilities import AreaResampler, ItemTask
 from hitmiss._core.arrays import Array, group, mean_of_defined, ratio, take
+from hitmiss._core.counts import RATIOS
+from hitmiss._core.interval import Intervals
+from hitmiss._core.messages import Note
+from hitmiss._core.metric import AreaMetric
 from hitmiss._core.parallel import in_parallel, over_rows
 from hitmiss._core.task import Figures
-from hitmiss._metrics.detection import FREQUENCIES
+from hitmiss._metrics.mean_ap import AP, FREQUENCIES
+from hitmiss._stats.bootstrap import BIAS_PER_DRIFT, Units, bootstrap_interval, mean_interval
+from hitmiss._stats.effective_sample_size import UnitShares
+from hitmiss._stats.intervals import REMEDY_FOR_RARE, classes_have, too_rare
 from hitmiss._tasks.detection import _precision
 from hitmiss._tasks.detection._precision import Flag, Ranked
 from hitmiss._tasks.detection.dataset import Dataset
 from hitmiss._tasks.detection.matching import Matches, exempt, lanes_of, match, rank_by_class, scores_of
 
 LEVEL_50, LEVEL_75 = 0, 5
+OBJECTS_FOR_AP = 10  # with fewer, AP reads high by more than resampling can see
+NOTABLE_DRIFT = 0.0025
+SIZES_DIFFER = "For the same reason, do not compare mAP between test sets or slices of different sizes."
 
 
 class AveragePrecision:
@@ -124,3 +135,35 @@ def mean_average_precision(dataset: Dataset) -> float:
     ranking, starts = rank_by_class(dataset)
     ap, _ = AveragePrecision(dataset, ranking, starts, match(dataset, ranking)).tables()
     return float(mean_of_defined(ap.ravel()))
+
+
+def map_intervals(task: ItemTask, resampler: AreaResampler, level: float, seed: int) -> Intervals:
+    found, values = Intervals(level), task.measured_by_class(0.0)
+    common, rare = task.examples() >= OBJECTS_FOR_AP, too_rare(task, OBJECTS_FOR_AP)
+    if rare:
+        cause = f"{classes_have(rare)} fewer than {OBJECTS_FOR_AP} objects"
+        message = f"mAP has no confidence interval: it reads high, since {cause}. {REMEDY_FOR_RARE} {SIZES_DIFFER}"
+        found.notes.append(Note("map_interval_withheld", message))
+    if not common.any():
+        return found
+    units, sizes = Units.of(task.items), UnitShares(task.tallies(0.0), RATIOS["recall"]).units()
+    resamples = units.bootstrap(resampler.statistic, seed, resampler.rows)
+    # Most of AP's bias comes from making the curve monotone. Resamples show little of that, but halves do.
+    halves = units.halves(resampler.statistic, seed, resampler.rows)
+    for metric in AreaMetric.among(task.profile.class_metrics):
+        key = metric.key
+        drifts = mean_of_defined(halves[key].T) - values[key]
+        by_class = bootstrap_interval(metric, values[key], resamples[key], sizes, level, drift=drifts)
+        found.classes[key] = by_class.where(common)
+        if metric.mean_key and not rare:
+            mean, means, drift = map(mean_of_defined, (values[key], resamples[key], drifts))
+            found.summary[metric.mean_key] = mean_interval(metric, mean, means, sizes, units, level, drift=drift)
+            if metric is AP and drift >= NOTABLE_DRIFT:
+                found.notes.append(reads_high(drift))
+    return found
+
+
+def reads_high(drift: float) -> Note:
+    least, most = (factor * drift for factor in BIAS_PER_DRIFT)
+    bias = f"On a test set of this size mAP reads {least:.3f} to {most:.3f} too high"
+    return Note("map_reads_high", f"{bias}, so its interval lies mostly below it. {SIZES_DIFFER}")

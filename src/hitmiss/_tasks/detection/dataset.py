@@ -1,7 +1,7 @@
 """A detector's checked input: images with true and predicted boxes. This is what is saved and merged."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,16 +9,40 @@ import numpy as np
 from hitmiss._core.arrays import Array, equal_but_for_rounding, rows_by_key
 from hitmiss._core.boxes import Boxes
 from hitmiss._core.data import ItemData
-from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Items
 from hitmiss._core.labels import ClassFilter, natural_order, positions
 from hitmiss._core.messages import InputError, Note, joined_notes, quoted
 from hitmiss._core.score_precision import HalfPrecision
-from hitmiss._tasks.detection.image_labels import ImageLabels
 from hitmiss._tasks.detection.protocols import Protocol
 
 
-@immutable
+@dataclass(frozen=True)
+class ImageLabels:
+    """Pairs of an image and a class."""
+
+    image: Array = field(default_factory=lambda: np.empty(0, np.int32))
+    label: Array = field(default_factory=lambda: np.empty(0, np.int32))
+
+    @classmethod
+    def joined(cls, parts: Sequence["ImageLabels"], first_images: Sequence[int]) -> "ImageLabels":
+        images = [part.image + first for part, first in zip(parts, first_images, strict=False)]
+        return cls(np.concatenate(images), np.concatenate([part.label for part in parts]))
+
+    def moved(self, images: Array | None = None, labels: Array | None = None) -> "ImageLabels":
+        """Give images and classes new numbers, and drop the pairs of those that get -1."""
+        image = self.image if images is None else images[self.image]
+        label = self.label if labels is None else labels[self.label]
+        kept = (image >= 0) & (label >= 0)
+        return replace(self, image=image[kept].astype(np.int32), label=label[kept].astype(np.int32))
+
+
+def pair_keys(image: Array, label: Array, class_count: int) -> Array:
+    keys = np.multiply(image, class_count, dtype=np.int64)
+    keys += label
+    return keys
+
+
+@dataclass(frozen=True)
 class Dataset(ItemData):
     images: Items
     file_names: tuple[str, ...]  # "" where unknown

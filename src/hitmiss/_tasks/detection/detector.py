@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from hitmiss._core.abilities import AreaResampler, AreaTask, BoxTask, ErrorSpans, Truths
-from hitmiss._core.alignment import different_test_sets
 from hitmiss._core.arrays import Array, bin_counts, inverse, occurring, pick
 from hitmiss._core.boxes import Boxes
 from hitmiss._core.calibration import Calibration, within_unit_range
@@ -16,20 +15,21 @@ from hitmiss._core.confusion import Confusion
 from hitmiss._core.counts import OUTCOMES, Counts, apply, pooled
 from hitmiss._core.data import ItemData
 from hitmiss._core.error_table import ErrorTable
+from hitmiss._core.geometry import PointErrors
 from hitmiss._core.interval import Intervals
-from hitmiss._core.items import Column, Items
+from hitmiss._core.items import Column, Items, different_test_sets
 from hitmiss._core.json_values import by_class
 from hitmiss._core.labels import natural_order
 from hitmiss._core.messages import InputError, Note, counted, some
 from hitmiss._core.metric import Sample, values_of
 from hitmiss._core.outcomes import UNFOUND, Outcomes
-from hitmiss._core.point_errors import PointErrors
 from hitmiss._core.task import Figures, Task, Threshold, default_for, is_unknown, passes, remember_last
 from hitmiss._options import Options, Subject
 from hitmiss._tasks.detection._matching import Relation
-from hitmiss._tasks.detection.average_precision import AveragePrecision, mean_average_precision
-from hitmiss._tasks.detection.dataset import Dataset
-from hitmiss._tasks.detection.errors import (
+from hitmiss._tasks.detection.average_precision import AveragePrecision, map_intervals, mean_average_precision
+from hitmiss._tasks.detection.box_profile import detection_profile
+from hitmiss._tasks.detection.dataset import Dataset, ImageLabels, pair_keys
+from hitmiss._tasks.detection.error_causes import (
     FN_CAUSES,
     FP_CAUSES,
     LOOSE,
@@ -37,13 +37,10 @@ from hitmiss._tasks.detection.errors import (
     fingerprints_of,
     in_choosing_order,
     in_image_order,
+    mended_predictions,
 )
-from hitmiss._tasks.detection.image_labels import ImageLabels, pair_keys
 from hitmiss._tasks.detection.input_checks import input_notes
-from hitmiss._tasks.detection.map_intervals import map_intervals
 from hitmiss._tasks.detection.matching import exempt, in_first_lane, match, partners, rank_by_class, scores_of
-from hitmiss._tasks.detection.mending import mended_predictions
-from hitmiss._tasks.detection.profile import detection_profile
 from hitmiss._tasks.detection.sweep import Sweep
 
 SAME_PLACE = 0.01  # pixels: one truth may have been saved in two formats

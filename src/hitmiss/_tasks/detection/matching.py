@@ -11,8 +11,7 @@ from hitmiss._core.counts import Counts
 from hitmiss._core.parallel import over_groups
 from hitmiss._core.ranking import order_by_falling, rank_within
 from hitmiss._tasks.detection._matching import FEW_TRUTHS, Kind, Matcher, Relation
-from hitmiss._tasks.detection.dataset import Dataset
-from hitmiss._tasks.detection.image_labels import ImageLabels, pair_keys
+from hitmiss._tasks.detection.dataset import Dataset, ImageLabels, pair_keys
 from hitmiss._tasks.detection.protocols import Crowds
 
 HIGHEST_LEVEL = 1 - 1e-10  # rounding leaves the overlap of a box with itself a hair under 1

@@ -1,14 +1,13 @@
 """COCO, Pascal VOC, LVIS and Open Images, as settings of the one matcher."""
 
 from collections.abc import Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from numbers import Real
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
-from hitmiss._core.immutable import immutable
 from hitmiss._core.messages import InputError, suggest
 from hitmiss._options import Options
 from hitmiss._options.table import SHAPES
@@ -26,7 +25,7 @@ class Crowds(Enum):
     UNKNOWN = auto()  # an ordinary object: the benchmark has no crowds, and a flag "ignore" instead
 
 
-@immutable(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Convention:
     """The rules of one benchmark."""
 
@@ -76,7 +75,7 @@ BY_SHAPE = {
 }
 
 
-@immutable
+@dataclass(frozen=True)
 class Protocol:
     """A convention, by name, with what the user may set of it."""
 

@@ -1,24 +1,61 @@
 """What is kept of the label maps: each image's confusion matrix of pixel values, and a few small previews."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from hitmiss._core.abilities import Preview
 from hitmiss._core.arrays import Array, inverse, total_by_key
 from hitmiss._core.data import ItemData
 from hitmiss._core.fingerprints import combined, of_numbers
-from hitmiss._core.immutable import immutable
 from hitmiss._core.items import Items
 from hitmiss._core.labels import ClassFilter
 from hitmiss._core.messages import InputError, Note, joined_notes, quoted
-from hitmiss._core.pixels import Preview
-from hitmiss._tasks.segmentation.counting import Cells
+from hitmiss._tasks.segmentation import _pixels
 from hitmiss._tasks.segmentation.legend import Legend
 
+BYTE_VALUES = np.arange(256)
+KERNEL_TYPES = tuple(map(np.dtype, (np.int16, np.uint16, np.int32, np.int64)))
 WORST_IMAGES = 12
+
+
+class Cells(NamedTuple):
+    """The cells of a confusion matrix of pixel values that are not zero."""
+
+    truth: Array
+    pred: Array
+    pixels: Array
+
+
+def numbered(label_map: Array) -> tuple[Array, Array]:
+    """A code for each pixel, which is a single byte if that can be; and the value of each code."""
+    values = label_map.ravel()
+    if values.dtype == np.uint8:
+        return values, BYTE_VALUES
+    values = np.require(values, values.dtype if values.dtype in KERNEL_TYPES else np.int64, "A")
+    codes, distinct = np.empty(len(values), np.uint8), np.zeros(256, np.int64)
+    if _pixels.narrow(values, codes):
+        return codes, BYTE_VALUES
+    if _pixels.number(values, codes, distinct):
+        return codes, distinct
+    distinct, places = np.unique(values, return_inverse=True)
+    return places, distinct.astype(np.int64)
+
+
+def count_cells(truth: Array, pred: Array) -> Cells:
+    """The maps hold whole numbers, and have one shape."""
+    (true_codes, true_values), (pred_codes, pred_values) = numbered(truth), numbered(pred)
+    if true_codes.dtype == pred_codes.dtype == np.uint8:
+        cells, keys = np.zeros(256 * 256, np.int64), np.empty(256 * 256, np.int64)
+        keys = keys[: _pixels.count_pairs(true_codes, pred_codes, cells, keys)]
+        pixels = cells[keys]
+    else:
+        keys, pixels = np.unique(true_codes.astype(np.int64) * len(pred_values) + pred_codes, return_counts=True)
+    rows, columns = np.divmod(keys, len(pred_values))
+    return Cells(true_values[rows], pred_values[columns], pixels)
 
 
 class KeptPreview(NamedTuple):
@@ -32,7 +69,7 @@ def of_worst(previews: Mapping[int, KeptPreview]) -> dict[int, KeptPreview]:
     return {image: previews[image] for image in worst}
 
 
-@immutable
+@dataclass(frozen=True)
 class LabelMaps(ItemData):
     """The values are as they were read, so that the classes can be renamed, merged or left out later."""
 

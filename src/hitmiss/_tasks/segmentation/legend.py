@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from collections.abc import Set as AbstractSet
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 
-from hitmiss._core.immutable import immutable
 from hitmiss._core.labels import ClassFilter
 from hitmiss._core.messages import InputError, Note, some
 from hitmiss._options import Options
@@ -18,7 +17,7 @@ def value_text(value: int) -> str:
     return f"#{value - FIRST_COLOUR:06x}" if FIRST_COLOUR <= value < FIRST_COLOUR + 2**24 else str(value)
 
 
-@immutable
+@dataclass(frozen=True)
 class Legend:
     names: Mapping[int, str] = field(default_factory=dict)
     ignore: tuple[int, ...] = ()

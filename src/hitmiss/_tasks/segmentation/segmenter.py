@@ -7,24 +7,21 @@ from typing import NoReturn, Self
 
 import numpy as np
 
-from hitmiss._core.abilities import Truths
-from hitmiss._core.alignment import different_test_sets
+from hitmiss._core.abilities import ImageFigures, PixelTask, Preview, Truths
 from hitmiss._core.arrays import Array, ratio, total_by_key
 from hitmiss._core.confusion import Confusion
 from hitmiss._core.counts import Counts, rate
 from hitmiss._core.data import ItemData
 from hitmiss._core.error_table import ErrorTable, threshold_range
 from hitmiss._core.fingerprints import combined, of_texts
-from hitmiss._core.items import Items
+from hitmiss._core.items import Items, different_test_sets
 from hitmiss._core.labels import positions, require_few_classes
 from hitmiss._core.messages import InputError, Note, quoted
 from hitmiss._core.outcomes import Outcomes, Tallies
-from hitmiss._core.pixels import ImageFigures, PixelTask, Preview
 from hitmiss._core.task import Figures, Task, Threshold, shared_choice
 from hitmiss._options import Subject
-from hitmiss._tasks.segmentation.counting import Cells
-from hitmiss._tasks.segmentation.label_maps import WORST_IMAGES, LabelMaps
-from hitmiss._tasks.segmentation.profile import SEGMENTATION
+from hitmiss._tasks.segmentation.label_maps import WORST_IMAGES, Cells, LabelMaps
+from hitmiss._tasks.segmentation.pixel_profile import SEGMENTATION
 
 FOUND_FROM = 0.5  # the IoU from which a region, which is one class in one image, counts as found
 

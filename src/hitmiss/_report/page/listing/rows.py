@@ -1,7 +1,9 @@
-"""A task's errors and hits at one threshold, as one table."""
+"""A task's errors and hits as one table, in which a row is stored once with the stops of the slider where it holds."""
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
+from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +12,10 @@ from hitmiss._core.abilities import BoxTask, ItemTask
 from hitmiss._core.arrays import Array
 from hitmiss._core.error_table import ErrorTable
 from hitmiss._core.fingerprints import combined
-from hitmiss._core.immutable import immutable
-from hitmiss._core.task import Threshold
-from hitmiss._report.page.listing.vocabulary import CAUSES, HITS, Kind
+from hitmiss._core.task import Task, Threshold, is_unknown
+from hitmiss._report.formatting import in_words
+from hitmiss._report.page.packing import Json
+from hitmiss._report.page.slider_positions import SliderPositions
 
 # The value of each column that is not given. A row holds at no stop while `first` is past `last`.
 BLANKS: dict[str, ArrayLike] = {
@@ -25,7 +28,63 @@ BLANKS: dict[str, ArrayLike] = {
 }
 
 
-@immutable(kw_only=True)
+class Kind(IntEnum):
+    FP = 0
+    FN = 1
+    WRONG_CLASS = 2
+    TP = 3
+    TN = 4
+    BROKEN = 5
+    FIXED = 6
+    NEW_FP = 7
+    REMOVED_FP = 8
+
+
+HITS = (Kind.TP, Kind.TN)
+GOOD = (*HITS, Kind.FIXED, Kind.REMOVED_FP)
+
+
+class Names(NamedTuple):
+    key: str  # as in the tables that the command writes
+    title: str
+    plural: str
+
+
+NAMES = {
+    Kind.FP: Names("FP", "false positive", "False positives"),
+    Kind.FN: Names("FN", "false negative", "False negatives"),
+    Kind.WRONG_CLASS: Names("FP+FN", "wrong class", "Wrong class"),
+    Kind.TP: Names("TP", "true positive", "True positives"),
+    Kind.TN: Names("TN", "true negative", "True negatives"),
+    Kind.BROKEN: Names("broken", "broken", "Broken"),
+    Kind.FIXED: Names("fixed", "fixed", "Fixed"),
+    Kind.NEW_FP: Names("new_fp", "new false positive", "New false positives"),
+    Kind.REMOVED_FP: Names("removed_fp", "false positive gone", "False positives gone"),
+}
+MULTICLASS_NAMES = {Kind.FN: Names("FN", "no answer", "No answer"), Kind.TP: Names("TP", "right", "Right")}
+
+CAUSES = {
+    "wrong_class": "the {box} is right, but its class is wrong.",
+    "duplicate": "a second {box} on an object that was already found.",
+    "second_label": "a {box} on an object of another class.",
+    "loose_box": "the {box} overlaps the object, but not enough.",
+    "background": "a {box} where no such object is labelled.",
+    "low_score": "the model saw it, but scored it below the threshold.",
+    "unseen": "no {box} of this class matches it, whatever the threshold.",
+}
+
+
+def kinds_of(task: Task) -> list[Json]:
+    names = NAMES | MULTICLASS_NAMES if task.picks_a_class else NAMES
+    return [names[kind]._asdict() | {"isError": kind not in HITS, "isGood": kind in GOOD} for kind in Kind]
+
+
+def causes_in_words(task: Task) -> list[Json]:
+    drawn = task.words.prediction
+    return [{"key": key, "title": in_words(key), "meaning": text.format(box=drawn)} for key, text in CAUSES.items()]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Rows:
     """A prediction, an object or an item, over the stops at which it has one outcome and one cause."""
 
@@ -112,3 +171,52 @@ def true_negatives(task: ItemTask, threshold: Threshold) -> Rows:
 def rows_at(task: ItemTask, threshold: Threshold) -> Rows:
     errors = error_rows(task.errors(threshold))
     return Rows.joined([errors, true_positives(task, threshold), true_negatives(task, threshold)])
+
+
+def first_passed(rows: Rows, thresholds: Array) -> Array:
+    """The first of the falling thresholds that each row's score reaches; their number if it reaches none."""
+    return np.searchsorted(-thresholds, -np.nan_to_num(rows.score, nan=-np.inf))
+
+
+def split_at_score(task: ItemTask, thresholds: Array) -> Rows:
+    """Everything has one outcome above its score and another from there down, so two thresholds show them all."""
+    strict, lenient = rows_at(task, np.inf), rows_at(task, -np.inf)
+    lenient = lenient[lenient.kind != Kind.FN]  # what is never found is among the strict rows already
+    above = strict.changed(first=0, last=first_passed(strict, thresholds) - 1)
+    below = lenient.changed(first=first_passed(lenient, thresholds), last=len(thresholds) - 1)
+    rows = Rows.joined([above, below])
+    return rows[rows.first <= rows.last]
+
+
+def contested_rows(detector: BoxTask, thresholds: Array) -> Rows:
+    """The errors whose cause depends on the threshold, with a row for each run of stops at which it stays the same."""
+    spans = detector.contested_errors(thresholds)
+    rows = Rows.joined([error_rows(errors).changed(first=first, last=last) for errors, first, last in spans])
+    signatures = combined(*(x.astype(np.uint64) for x in (rows.kind, rows.cause, rows.truth_box, rows.pred_box)))
+    order = np.argsort(signatures, kind="stable")
+    rows, signatures = rows[order], signatures[order]
+    starts_a_run = np.ones(len(rows), bool)
+    starts_a_run[1:] = (signatures[1:] != signatures[:-1]) | (rows.first[1:] != rows.last[:-1] + 1)
+    ends_a_run = np.roll(starts_a_run, -1)
+    return rows[starts_a_run].changed(last=rows.last[ends_a_run])
+
+
+def swept_rows(task: ItemTask, thresholds: Array) -> Rows:
+    rows = split_at_score(task, thresholds)
+    if not (detector := BoxTask.of(task)):
+        return rows
+    contested = contested_rows(detector, thresholds)
+    return Rows.joined([rows[~np.isin(rows.keys, contested.keys)], contested])
+
+
+def all_rows(task: ItemTask, positions: SliderPositions) -> Rows:
+    """`task` may hold only some of the evaluation's items."""
+    threshold = positions.results.run.threshold
+    if not positions.grid:
+        return rows_at(task, threshold).changed(standing=True)
+    rows = swept_rows(task, positions.cutoffs)
+    if is_unknown(threshold):
+        return rows
+    if positions.home_is_exact:
+        return rows.changed(standing=(rows.first <= positions.home) & (positions.home <= rows.last))
+    return Rows.joined([rows, rows_at(task, threshold).changed(standing=True)])

@@ -1,28 +1,25 @@
 """Keypoints. Their overlap is COCO's object keypoint similarity (OKS)."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from hitmiss._core.arrays import Array, is_within, ratio, take
 from hitmiss._core.boxes import bounds_of
-from hitmiss._core.geometry import Geometry
-from hitmiss._core.immutable import immutable
+from hitmiss._core.geometry import CLEARLY_BETTER, MISPLACED_BELOW, Fault, Geometry, PointErrors, first_fault
 from hitmiss._core.messages import InputError
 from hitmiss._core.parallel import over_rows
-from hitmiss._core.point_errors import CLEARLY_BETTER, MISPLACED_BELOW, PointErrors
 from hitmiss._options import Options
 from hitmiss._tasks.detection.geometry import _similarity
-from hitmiss._tasks.detection.geometry.faults import Fault, first_fault
 
 FARTHEST = 1e100  # so that squared distances stay finite
 VISIBLE = 2  # COCO's flag
 AREA_OF_BOX = 0.53  # the share of its bounding box that a person fills, for a truth that states no area
 
 
-@immutable
+@dataclass(frozen=True)
 class Skeleton:
     sigmas: tuple[float, ...]  # by point: how far people's labels stray, against the object's size
     names: tuple[str, ...] = ()
@@ -50,7 +47,7 @@ COCO_SKELETON = Skeleton(
 )
 
 
-@immutable
+@dataclass(frozen=True)
 class Keypoints(Geometry):
     skeleton: Skeleton
     points: Array  # by instance, by point: x and y

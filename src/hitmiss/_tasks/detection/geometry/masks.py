@@ -1,6 +1,7 @@
 """Instance masks, kept as they came: as COCO's run-length encoding (RLE), or as polygons."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,14 +10,12 @@ import numpy as np
 from hitmiss._core import limits
 from hitmiss._core.arrays import Array
 from hitmiss._core.fingerprints import combined
-from hitmiss._core.geometry import Geometry
-from hitmiss._core.immutable import immutable
+from hitmiss._core.geometry import Fault, Geometry, first_fault
 from hitmiss._core.messages import InputError
 from hitmiss._core.parallel import in_parallel
 from hitmiss._options import Options
 from hitmiss._tasks.detection.geometry import _run_lengths
 from hitmiss._tasks.detection.geometry.contours import sketched, traced
-from hitmiss._tasks.detection.geometry.faults import Fault, first_fault
 
 BATCH = 4096  # masks, or pairs of them; only one batch for each thread is unpacked at a time
 FARTHEST = 1e8  # pixels; five times this still fits the 32 bits in which pycocotools draws
@@ -51,7 +50,7 @@ def compressed_bitmap(bitmap: Array) -> bytes:
     return compressed(np.diff(np.r_[ends, changes, by_column.size]))
 
 
-@immutable
+@dataclass(frozen=True)
 class MaskStore:
     """Each mask has either some text or some polygons, which are united. With neither, it is empty."""
 
@@ -190,7 +189,7 @@ class MaskStore:
         return first_fault(Fault(is_long, cause, "Simplify it, or give the mask as RLE."))
 
 
-@immutable
+@dataclass(frozen=True)
 class Masks(Geometry):
     """Some masks of a store, so that choosing rows copies no runs and no points."""
 

@@ -1,0 +1,138 @@
+"""Gathers the advice that the findings support into a short list: one entry for each kind of work, the best first."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hitmiss._core.abilities import PixelTask
+from hitmiss._core.arrays import Array, take
+from hitmiss._explain.advice.on_boxes import on_duplicates, on_loose_boxes
+from hitmiss._explain.advice.on_classes import on_pairs, on_unshared, unshared_classes
+from hitmiss._explain.advice.on_false_positives import on_background, on_grouped_items
+from hitmiss._explain.advice.on_labels import labelled_twice, on_confident_errors, on_repeats, on_underlabelled
+from hitmiss._explain.advice.on_misses import on_missed_groups, on_unseen
+from hitmiss._explain.advice.on_pixels import on_pixels
+from hitmiss._explain.advice.on_threshold import on_threshold
+from hitmiss._explain.data_analysis import DataAnalysis
+from hitmiss._explain.findings import Advice, FalseAlarms, MissedGroup, Pair
+from hitmiss._explain.training import TrainingSet
+from hitmiss._explain.weighted_errors import WeightedErrors
+
+MOST_ENTRIES, MOST_PARTS = 8, 6
+LEAST_SHARE = 0.01  # of the errors, or of their cost, for an entry
+LEAST_PART = 0.1  # of its entry's first part
+MATERIAL = 0.1  # of the errors: from here, doubt about the labels is doubt about the figures
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Each list has the most important first, and is empty where the input does not support it."""
+
+    mistakes: WeightedErrors
+    data: DataAnalysis
+    training: TrainingSet | None
+    alarms: FalseAlarms
+    unlabelled: Array  # by error: how likely a detector's false positive is a real object; NaN for the others
+    missed_groups: list[MissedGroup]
+    loose_boxes: dict[str, Array]  # the errors of each kind
+    pairs: list[Pair]
+
+
+def training_counts(training: TrainingSet | None, classes: Sequence[str]) -> Array | None:
+    return None if training is None else np.array([training.by_class.get(name, 0) for name in classes])
+
+
+def candidates(found: Findings, *, may_move_threshold: bool) -> Iterator[Advice]:
+    mistakes, alarms, spots = found.mistakes, found.alarms, found.data.weak_spots
+    if pixel_task := PixelTask.of(mistakes.task):
+        yield from on_pixels(pixel_task, mistakes, spots, found.pairs)
+        return
+    unlabelled_class, unknown_class = unshared_classes(mistakes, found.training)
+    yield from on_unshared(mistakes, unlabelled_class, unknown_class)
+
+    accounted_for = unlabelled_class | unknown_class | labelled_twice(mistakes)
+    for group in alarms.groups:
+        accounted_for[group.rows] = True
+    for missed in found.missed_groups:
+        if missed.name:  # which says more than a slice that holds the same errors
+            accounted_for[missed.rows] = True
+    if mistakes.box_task:
+        # No slice may send the user after hard negatives that lie on objects, labelled or not.
+        accounted_for |= mistakes.is_fp & ~alarms.is_other
+        yield from on_background(mistakes, alarms, found.unlabelled, unlabelled_class)
+        if (counts := training_counts(found.training, mistakes.task.classes)) is not None:
+            yield from on_underlabelled(mistakes, counts, alarms.is_other)
+        yield from on_repeats(mistakes)
+        yield from on_duplicates(mistakes)
+        yield from on_loose_boxes(mistakes, found.loose_boxes)
+        yield from on_unseen(mistakes, spots, found.missed_groups, accounted_for)
+    else:
+        yield from on_grouped_items(mistakes, alarms)
+        yield from on_confident_errors(mistakes, accounted_for)
+
+    yield from found.data.advice(mistakes, accounted_for)
+    yield from on_missed_groups(mistakes, found.missed_groups, spots)
+    yield from on_pairs(mistakes, found.pairs, unlabelled_class | unknown_class)
+    if may_move_threshold:
+        yield from on_threshold(mistakes, alarms)
+
+
+def gain(advice: Advice) -> float:
+    return advice.net if advice.cost is None else advice.cost
+
+
+def stake(advice: Advice) -> float:
+    """Unlike the gain, it is positive for a threshold that serves F1 at the price of more errors."""
+    return advice.errors if advice.cost is None else advice.cost
+
+
+def ranked(advice: Iterable[Advice], mistakes: WeightedErrors) -> list[Advice]:
+    """What makes the figures untrustworthy comes first, since work on the model is judged by those figures."""
+    by_action = dict[str, list[Advice]]()
+    for part in sorted(advice, key=gain, reverse=True):
+        by_action.setdefault(part.action, []).append(part)
+    total = mistakes.total
+    errors = max(total.fp, total.fn)
+    everything = mistakes.cost(total.fp, total.fn) or errors
+    # A classifier's confident errors may as well be overconfidence, so only a detector's labels are in such doubt.
+    doubts = {"align_classes", "review_labels", "check_false_alarms"} if mistakes.box_task else {"align_classes"}
+
+    leakage = by_action.pop("remove_leakage", [])
+    entries = sorted((joined(parts, mistakes) for parts in by_action.values()), key=gain, reverse=True)
+    first, later = [], []
+    for entry in entries:
+        if entry.action in doubts and entry.errors > MATERIAL * errors:
+            first.append(entry)
+        elif stake(entry) > LEAST_SHARE * everything:
+            later.append(entry)
+    return [*leakage, *first, *later][:MOST_ENTRIES]
+
+
+def joined(parts: list[Advice], mistakes: WeightedErrors) -> Advice:
+    """The first part leads, and the others become its details. An error that two parts share counts once."""
+    entry, *others = sorted(parts, key=lambda part: part.is_remainder)
+    if entry.threshold is not None:  # one threshold for all classes and one for a class are alternatives
+        others = [part for part in others if len(part.classes) == len(entry.classes) == 1]
+    least = LEAST_PART * stake(entry)
+    for part in others:
+        is_new = ~np.isin(part.rows, entry.rows)
+        share = float(np.average(is_new, weights=take(mistakes.table.pixels, part.rows))) if len(is_new) else 1
+        is_full = 1 + len(entry.details) >= MOST_PARTS and not part.is_remainder
+        if share < 1 / 2 or stake(part) <= least or is_full:
+            continue
+        rows = np.r_[entry.rows, part.rows[is_new]]
+        entry = replace(
+            entry,
+            errors=entry.errors + mistakes.rounded(share * part.errors),
+            net=entry.net + mistakes.rounded(share * part.net),
+            cost=None if entry.cost is None or part.cost is None else entry.cost + share * part.cost,
+            classes=tuple(name for name, _ in mistakes.class_counts(rows)) or merged(entry.classes, part.classes),
+            details=(*entry.details, part.brief or part.sentence, *part.details),
+            rows=rows,
+        )
+    return entry
+
+
+def merged(names: tuple[str, ...], more: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([*names, *more]))

@@ -1,0 +1,80 @@
+"""Advice on moving the threshold: to the cheapest one, or else to that of the best F1."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from hitmiss._core.arrays import Array
+from hitmiss._core.counts import Counts
+from hitmiss._core.messages import amount, percentage
+from hitmiss._explain.findings import Advice, FalseAlarms
+from hitmiss._explain.weighted_errors import WeightedErrors
+
+# At any score, the unlabelled objects are taken to be at most so many times the labelled ones.
+MOST_UNLABELLED = 3
+UNCOUNTED = 3  # the rule of three: a count of none may stand for so many
+
+
+def is_worth_moving(mistakes: WeightedErrors, then: Counts) -> bool:
+    """Whether other counts cost less, or without costs have a higher F1, by more than chance would give."""
+    now = mistakes.total
+    f1 = np.nan_to_num(now.f1)  # it rises exactly when the errors get cheaper at the prices F1 and 2 - F1
+    prices = np.array(mistakes.prices if mistakes.costs else (f1, 2 - f1))
+    fewer = np.array([now.fp - then.fp, now.fn - then.fn])
+    return bool(prices @ fewer > 2 * np.sqrt(mistakes.typical_weight * prices**2 @ np.abs(fewer)))
+
+
+def if_labels_are_missing(mistakes: WeightedErrors, then: Counts, dropped: Array, alarms: FalseAlarms) -> Counts:
+    """The counts at a higher threshold, when each dropped box that may be a real object is a miss and no gain."""
+    unsettled = dropped & mistakes.caused_by("background") & ~alarms.is_real & ~alarms.is_other
+    hits_lost = max(float(then.fn - mistakes.total.fn), UNCOUNTED)
+    real = int((dropped & alarms.is_real).sum()) + min(float(unsettled.sum()), MOST_UNLABELLED * hits_lost)
+    return replace(then, fp=then.fp + real, fn=then.fn + real)
+
+
+def on_threshold(mistakes: WeightedErrors, alarms: FalseAlarms) -> Iterator[Advice]:
+    task, now, costs = mistakes.task, mistakes.total, mistakes.costs
+    if not task.has_curve or (task.picks_a_class and not costs):
+        return
+    curve = task.curve()
+    point = int(np.argmin(costs.of(curve.counts) if costs else -np.nan_to_num(curve.counts.f1)))
+    then = curve.counts[point]
+    if not point or not is_worth_moving(mistakes, then):
+        return
+    fewer_fp, fewer_fn = (now.fp - then.fp).item(), (now.fn - then.fn).item()
+    threshold, is_lower = curve.shortest(float(curve.thresholds[point]), task.cutoff), fewer_fn > fewer_fp
+    score = mistakes.table.score
+    passes = np.zeros(len(mistakes.item), bool) if score is None else score >= task.cutoff(threshold)
+    mended = ~mistakes.is_fp & passes if is_lower else mistakes.is_fp & ~passes
+    if mistakes.box_task:
+        if is_lower:
+            mended &= mistakes.caused_by("low_score")
+        elif not is_worth_moving(mistakes, if_labels_are_missing(mistakes, then, mended, alarms)):
+            return
+    # Where the model picks a class, every error is a false negative, and a wrong answer a false positive as well.
+    net = fewer_fn if task.picks_a_class else fewer_fp + fewer_fn
+    threshold, goes_down = task.stated(threshold), is_lower == (task.direction > 0)
+    evidence = f"At {threshold!r} {changes(mistakes, then)}, on this data."
+    if not costs:
+        evidence += f" It serves F1, which goes from {percentage(now.f1, 1)} to {percentage(then.f1, 1)}"
+        evidence += "." if net > 0 else ", and does not lower the number of errors."
+    todo = f"{'Lower' if goes_down else 'Raise'} the threshold to {threshold!r}."
+    if costs and mistakes.run.given_threshold is not None:  # it is being confirmed, so this is the test set
+        todo = f"Try a {'lower' if goes_down else 'higher'} threshold, such as {threshold!r}, on validation data."
+    advice = mistakes.advice("change_threshold", todo, evidence, mistakes.worst_first(mended))
+    cost = mistakes.cost(fewer_fp, fewer_fn)
+    yield replace(advice, errors=max(fewer_fp, fewer_fn), net=net, cost=cost, threshold=threshold)
+
+
+def changes(mistakes: WeightedErrors, then: Counts) -> str:
+    now = mistakes.total
+    if mistakes.task.picks_a_class:
+        return (
+            f"the wrong answers go from {amount(now.fp)} to {amount(then.fp)}, "
+            f"and the unanswered items from {amount(now.fn - now.fp)} to {amount(then.fn - then.fp)}"
+        )
+    return (
+        f"the misses go from {amount(now.fn)} to {amount(then.fn)}, "
+        f"and the false alarms from {amount(now.fp)} to {amount(then.fp)}"
+    )

@@ -1,1 +1,0 @@
-"""Finds copies and near copies among pictures, texts, rows and file names, without comparing every pair."""

@@ -1,0 +1,140 @@
+"""Reads the tables, and gathers the columns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hitmiss._core.arrays import Array, take
+from hitmiss._core.items import Items
+from hitmiss._core.labels import ClassFilter, Labels
+from hitmiss._core.messages import InputError, some
+from hitmiss._io import columns
+from hitmiss._io.columns import index_of, require_one_order
+from hitmiss._io.files import Reading
+from hitmiss._io.label_arrays import finished
+from hitmiss._io.label_tables.choices import SCORE, Choices, Sides, keys
+from hitmiss._io.label_tables.joining import bare_results, bare_truths, joined, require_same_order, with_headings
+from hitmiss._io.label_tables.one_label import one_label
+from hitmiss._io.label_tables.several_labels import several_labels
+from hitmiss._io.missing_rows import require_labels_at_random, require_some_left, with_dropped
+from hitmiss._io.tables import Attributes, Table, header_key, read_table
+from hitmiss._tasks.classification.predictions import Predictions, Rules
+
+TOTALS = ("total", "totals", "grand total", "sum")
+
+
+def incomplete_rows(sides: Sides, multilabel: bool) -> Array:
+    """In a multilabel task, an empty list of labels is an answer, so only columns of flags and scores can lack one."""
+    choices, (unlabelled, unanswered) = sides.choices, np.zeros((2, len(sides.truths)), bool)
+    class_scores = sides.score_columns()
+    numbers: list[tuple[Table, str]] = []
+    answers: list[Labels] = []
+    if multilabel:
+        flags = ((sides.truths, choices.truth_prefix, unlabelled), (sides.results, choices.pred_prefix, unanswered))
+        for table, prefix, is_missing in flags:
+            for name in sides.prefixed(table, prefix).values() if prefix else ():
+                is_missing |= is_empty(table, name)
+    else:
+        truth_name = sides.truth_column()
+        unlabelled |= is_empty(sides.truths, truth_name)
+        if pred_name := sides.pred_column(truth_name):
+            table = sides.answer_holder(pred_name)
+            unanswered |= is_empty(table, pred_name)
+            answers += [] if table.series(pred_name).dtype.is_nested() else [table.texts(pred_name)]
+        if choices.score_prefix == "":
+            classes = sides.truths.texts(truth_name).names
+            class_scores = {label: name for label, name in class_scores.items() if label in classes}
+    single = choices.score or choices.confidence or (None if class_scores else sides.find(sides.results, SCORE))
+    if single:
+        numbers.append((sides.answer_holder(single), single))
+    else:
+        numbers += [(sides.results, name) for name in class_scores.values()]
+    for table, name in numbers:
+        unanswered |= is_empty(table, name) if table.holds_vectors(name) else np.isnan(table.floats(name))
+
+    rows = np.flatnonzero(~unanswered)
+    if unlabelled[rows].any() and not choices.weight:
+        scores = [table.floats(name)[rows] for table, name in numbers if not table.holds_vectors(name)]
+        for labels in answers:
+            require_labels_at_random(unlabelled[rows], labels[rows])
+        if scores:
+            require_labels_at_random(unlabelled[rows], np.stack(scores, axis=1))
+    return unlabelled | unanswered
+
+
+def is_empty(table: Table, name: str) -> Array:
+    series = table.series(name)
+    return series.is_null().to_numpy() if series.dtype.is_nested() else table.texts(name).texts() == ""
+
+
+def from_tables(
+    first: object,
+    second: object,
+    choices: Choices,
+    rules: Rules,
+    multilabel: bool,
+    reading: Reading,
+    wanted: ClassFilter,
+    shown: Sequence[str] = (),
+    repeats_allowed: bool = False,
+) -> Predictions:
+    """The `shown` columns stay with the items, even if they have another use."""
+    truths = results = with_rows(read_table(first, reading, choices.expected()))
+    ids = truths.ids(choices.id, repeats_allowed) if choices.id else None
+    if second is not None:
+        truths = bare_truths(truths, choices)
+        results = bare_results(with_rows(read_table(second, reading, choices.expected())), choices)
+        if choices.id and ids:
+            results = joined(truths, ids, results, results.ids(choices.id))
+        else:
+            require_one_order(truth=first, pred=second)
+            truths, results = with_headings(truths, results, choices, reading)
+            require_same_order(truths, results, choices)
+    dropped, index = np.empty(0, bool), index_of(first)
+    if choices.drop_missing:
+        dropped = incomplete_rows(Sides(truths, results, choices, reading), multilabel)
+        require_some_left(dropped)
+        kept, are_apart = np.flatnonzero(~dropped), results is not truths
+        truths, ids = truths[kept], take(ids, kept)
+        results = results[kept] if are_apart else truths
+    sides = Sides(truths, results, choices, reading)
+    given = several_labels(sides) if multilabel else one_label(sides, rules, wanted)
+    items = replace(items_of(sides, ids, shown), index=index)
+    data = Predictions(items, rules=rules, notes=tuple(reading.notes), **given)
+    return finished(with_dropped(data, dropped))
+
+
+def items_of(sides: Sides, ids: Labels | None, shown: Sequence[str]) -> Items:
+    choices, weights, groups, strata = sides.choices, None, None, None
+    if choices.weight:
+        table = sides.truth_holder(choices.weight)
+        weights = columns.weights(table.floats(choices.weight), table.origin(choices.weight))
+    if choices.group:
+        table = sides.truth_holder(choices.group)
+        groups = columns.groups(table.texts(choices.group), table.origin(choices.group))
+    if choices.strata:
+        table = sides.truth_holder(choices.strata)
+        strata = columns.strata(table.texts(choices.strata), table.origin(choices.strata))
+    hidden = [name for name in sides.used if header_key(name) not in keys(*shown)]
+    others = Attributes([sides.truths, sides.results], hidden)
+    return Items(len(sides.truths), ids=ids, weights=weights, groups=groups, strata=strata, columns=others)
+
+
+def with_rows(table: Table) -> Table:
+    if not len(table):
+        raise InputError(f"{table.name} has a header ({some(table.header, 6)}) but no rows.")
+    if ends_in_totals(table):
+        raise InputError(f"{table.locate(len(table) - 1)} holds totals, which would pass for an item. Remove that row.")
+    return table
+
+
+def ends_in_totals(table: Table) -> bool:
+    """A class or a token may be called "total", so a column must add up as well."""
+    if str(table.frame[-1, 0]).strip(" :").lower() not in TOTALS:
+        return False
+    plain = (series for series in table.frame if not series.dtype.is_nested())
+    numbers = (np.array([columns.number_or_nan(str(cell).replace(",", ".")) for cell in series]) for series in plain)
+    return any(
+        np.count_nonzero(x[:-1]) > 1 and np.isfinite(x).all() and np.isclose(x[-1], x[:-1].sum()) for x in numbers
+    )

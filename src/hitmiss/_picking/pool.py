@@ -1,0 +1,101 @@
+"""What the steps of a pick hand to each other."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+import numpy as np
+
+from hitmiss._core.abilities import BoxTask
+from hitmiss._core.arrays import Array, take
+from hitmiss._core.items import Items
+from hitmiss._similarity.image_store import ImageStore
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Vectors: TypeAlias = "Array | csr_array"  # rows of unit length; zeros where nothing is known
+Texts: TypeAlias = Callable[[Array], list[str]]  # of the items in these rows
+# For some items of the pool, a number that near copies share; or -1 for a near copy of a test item.
+CopyFinder: TypeAlias = Callable[[Array], Array]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOutputs:
+    """What the model said of some things, which are whole items or predicted boxes."""
+
+    item: Array
+    answer: Array  # a code, which equals the truth's where the model is right
+    doubt: Array  # the higher, the less sure the model is by its own account
+    signs: Mapping[str, Array] = field(default_factory=dict)  # numbers that may foretell an error, by name
+    flagged: Array | None = None  # whether an error would be a false positive, where that follows from the answer
+    probabilities: Array | None = None  # by class
+    corners: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.item)
+
+    def __getitem__(self, rows: Array) -> "ModelOutputs":
+        return ModelOutputs(
+            item=self.item[rows],
+            answer=self.answer[rows],
+            doubt=self.doubt[rows],
+            signs={name: values[rows] for name, values in self.signs.items()},
+            flagged=take(self.flagged, rows),
+            probabilities=take(self.probabilities, rows),
+            corners=take(self.corners, rows),
+        )
+
+    def boxes(self, rows: Array) -> Array:
+        """x1 y1 x2 y2. NaN stands for a whole item."""
+        return np.full((len(rows), 4), np.nan) if self.corners is None else self.corners[rows]
+
+
+class Targets(NamedTuple):
+    """The known errors that attract picks."""
+
+    rows: Array  # in the task's table of errors
+    costs: Array
+    unsampled: Array  # the rows of all the errors that these were drawn from
+
+
+@dataclass(frozen=True, kw_only=True)
+class Examples:
+    """A sample of the model's outputs on the test set, where the truth is known."""
+
+    outputs: ModelOutputs
+    truth: Array
+    is_wrong: Array
+    weights: Array  # how many outputs each stands for
+    of_target: Array  # by target: the example that shows this error, or -1
+
+
+class Space(NamedTuple):
+    """Vectors whose dot product is high for things that are alike."""
+
+    examples: Vectors
+    of_pool: Callable[[Array], Vectors]  # of these rows of the pool's outputs
+    sharpness: int = 2  # resemblance counts to this power
+
+
+@dataclass(frozen=True, kw_only=True)
+class Level:
+    """The test set and the pool, seen as things of one sort. A detector has two levels: boxes, and whole scenes."""
+
+    noun: str
+    examples: Examples
+    pool: ModelOutputs
+    space: Space | None = None  # None where there are only scores
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pool:
+    """The unlabelled items, ready to be compared with the test set."""
+
+    items: Items
+    levels: Sequence[Level]
+    copy_finders: Sequence[CopyFinder] = ()
+    compared_by: str | None = None  # such as "their texts"
+    texts: Texts | None = None
+    pictures: ImageStore | None = None
+    detections: BoxTask | None = None  # a detector's predictions, against no truth

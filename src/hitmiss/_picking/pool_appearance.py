@@ -1,0 +1,114 @@
+"""Describes boxes and whole pictures of the test set and of the pool, so that they can be compared."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hitmiss._core.arrays import Array, rows_by_key
+from hitmiss._core.messages import InputError, Note, counted, some
+from hitmiss._core.parallel import progress_listener, tracked
+from hitmiss._core.run import Run
+from hitmiss._explain.conditions import LIGHTING, lighting_of
+from hitmiss._io.analysis_options import AnalysisOptions
+from hitmiss._options import Options
+from hitmiss._picking.pool import Level, ModelOutputs
+from hitmiss._picking.spaces import embedding_space
+from hitmiss._similarity.embedders import Embedder, choose_embedder, require_usable
+from hitmiss._similarity.image_store import ImageStore, Picture, crop_of
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+PICTURES_AT_ONCE = 32
+SHARPNESS = 6  # unrelated pictures are far more alike than unrelated texts
+SCENE = "scene"  # the noun of the level whose lighting counts
+
+
+def pictures_tested(run: Run) -> ImageStore:
+    if run.pictures is None:
+        raise InputError(
+            f"{Options.pool_images} are compared with the test set's pictures. Name their folder with {Options.images}."
+        )
+    return ImageStore.of(run, run.pictures)
+
+
+def with_appearance(
+    levels: Sequence[Level], tested: ImageStore, pool: ImageStore, options: AnalysisOptions, notes: list[Note]
+) -> list[Level]:
+    """The levels with their spaces, and without the things in the pool whose picture cannot be had."""
+    require_usable(options.embed)
+    for store, owner in ((tested, "test set"), (pool, "pool")):
+        if (store.places < 0).all():
+            raise InputError(
+                f"{store.folder} has no picture for any item of the {owner} ({some(filter(None, store.names))}). "
+                "Pictures are found by the items' file names or ids: give those, or name another folder."
+            )
+    embedder, _ = choose_embedder(options.embed)
+    if embedder.is_simple and options.embed is None:
+        message = "Pictures were compared by a simple descriptor of colour and shape, not by an embedding model."
+        notes.append(Note("simple_descriptor", message))
+    known, unseen_tested = described(tested, [level.examples.outputs for level in levels], embedder, "test set")
+    offered, unseen_pool = described(pool, [level.pool for level in levels], embedder, "pool")
+    notes += unseen_note(tested, unseen_tested, "They attracted nothing.")
+    notes += unseen_note(pool, unseen_pool, "They were left out of the pool.")
+    return [with_space(*parts) for parts in zip(levels, known, offered, strict=True)]
+
+
+def with_space(level: Level, known: Array, offered: Array) -> Level:
+    """The first columns of the descriptions hold the lighting, and the rest the embedding."""
+    light, seen = len(LIGHTING), np.flatnonzero(~np.isnan(offered[:, 0]))
+    level = replace(level, pool=level.pool[seen])
+    if np.isnan(known[:, 0]).all() or not len(seen):
+        return level
+    # An embedding is made to ignore the light, though that is often why a scene fails. There, both count alike.
+    spreads = np.nanvar(known, axis=0)
+    scale = np.ones(known.shape[1], np.float32)
+    has_light = level.noun == SCENE and spreads[:light].sum() > 0
+    scale[:light] = np.sqrt((spreads[light:].sum() or 1) / spreads[:light].sum()) if has_light else 0
+    space = embedding_space(known * scale, lambda rows: offered[seen[rows]] * scale)
+    return replace(level, space=space._replace(sharpness=SHARPNESS))
+
+
+def described(
+    store: ImageStore, parts: Sequence[ModelOutputs], embedder: Embedder, owner: str
+) -> tuple[list[Array], Array]:
+    """For each part, a row for each thing, of NaN if its picture is missing or unreadable; and those pictures' items.
+
+    Each picture is decoded once, and only a few are in memory at a time.
+    """
+    corners = np.vstack([part.boxes(np.arange(len(part))) for part in parts])
+    items, owners = np.unique(np.concatenate([part.item for part in parts]), return_inverse=True)
+    rows_of = dict(zip(items.tolist(), rows_by_key(owners, len(items)), strict=True))
+
+    def see(item: int, picture: Picture) -> list[tuple[int, Sequence[float], "Image"]]:
+        light = lighting_of(picture.pixels)
+        return [(row, light, crop_of(picture, corners[row])) for row in rows_of[item].tolist()]
+
+    table = None
+    starts = range(0, len(items), PICTURES_AT_ONCE)
+    for start in tracked(starts, f"Looking at the {owner}", len(starts)):
+        quiet = progress_listener.set(None)  # one bar for the whole, not one for each batch
+        try:
+            seen = store.look(items[start : start + PICTURES_AT_ONCE].tolist(), see)
+            if seen:
+                rows, lights, crops = zip(*(thing for things in seen.values() for thing in things), strict=True)
+                found = np.hstack([lights, embedder.pictures(crops)])
+                if table is None:
+                    table = np.full((len(corners), found.shape[1]), np.nan, np.float32)
+                table[list(rows)] = found
+        finally:
+            progress_listener.reset(quiet)
+    if table is None:
+        table = np.full((len(corners), 1), np.nan)
+    ends = np.cumsum([len(part) for part in parts])
+    return np.split(table, ends[:-1]), items[np.unique(owners[np.isnan(table[:, 0])])]
+
+
+def unseen_note(store: ImageStore, items: Array, outcome: str) -> list[Note]:
+    if not len(items):
+        return []
+    names = some(store.names[item] for item in items.tolist())
+    message = f"{store.folder} has no readable picture for {counted(len(items), 'item')} ({names})."
+    return [Note("missing_pictures", f"{message} {outcome}")]

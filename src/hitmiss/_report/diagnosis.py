@@ -1,0 +1,218 @@
+"""Where and why the model fails."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from hitmiss._core.messages import amount, counted, some
+from hitmiss._core.metric import Metric
+from hitmiss._metrics.ratios import OBJECTS
+from hitmiss._report.blocks import Block, Heading, Lines, TextTable
+from hitmiss._report.formatting import (
+    confused,
+    count,
+    estimated,
+    examples_of,
+    figure,
+    in_words,
+    is_undefined,
+    p_value,
+    percent,
+)
+from hitmiss._results.results import Results
+
+if TYPE_CHECKING:
+    from hitmiss._explain.analysis import ErrorAnalysis
+    from hitmiss._explain.data_analysis import DataAnalysis
+    from hitmiss._explain.findings import Advice, Gain, Group, MissedGroup
+    from hitmiss._explain.wording import WordingGroup
+
+MOST_PAIRS, MOST_GROUPS, MOST_EXAMPLES = 5, 8, 3
+LONGEST_EXAMPLES = 70  # characters
+P_VALUE = "A p-value is the chance of so many errors if the slice were like the rest, with Holm's correction."
+
+
+def leakage_blocks(data: "DataAnalysis") -> Iterator[Block]:
+    leakage = data.leakage
+    if leakage is None:
+        return
+    yield Heading("Leakage from the training set")
+    if not leakage.count:
+        yield Lines([f"No copy was found, by {' or '.join(leakage.originals)}."])
+        return
+    ways = ", ".join(f"{leakage.count_by(way):,} by {way}" for way in leakage.originals)
+    examples = leakage.copies(leakage.examples()[:MOST_EXAMPLES])
+    yield Lines(
+        [f"{leakage.finding()} Found: {ways}.", *(f"Test {x['item']} repeats training {x['train']}" for x in examples)]
+    )
+    shown = (*leakage.task.profile.headline, *leakage.task.profile.compared_by_slice)
+    metrics = [
+        metric for metric in leakage.task.profile.metrics if metric in shown and metric.key in leakage.with_copies
+    ]
+    sides = {"all": leakage.with_copies, "without the copies": leakage.without_copies}
+    rows = [[side, *(figure(metric, summary[metric.key]) for metric in metrics)] for side, summary in sides.items()]
+    yield TextTable(["test set", *(metric.title for metric in metrics)], rows)
+
+
+def wording_blocks(data: "DataAnalysis") -> Iterator[Block]:
+    weak = [wording_line(group) for group in data.wording_groups if group.flagged]
+    unproven = [wording_line(group) for group in data.wording_groups if not group.flagged]
+    if weak:
+        yield from (Heading("Weak wordings"), Lines(weak))
+    if unproven:
+        yield Heading("Errors that share words, perhaps by chance or through their class")
+        yield Lines(unproven)
+
+
+def wording_line(group: "WordingGroup") -> str:
+    return (
+        f"{some(group.words, len(group.words))}: {count(group.errors)} {group.kind}, a rate of "
+        f"{percent(group.rate)} against {percent(group.rest_rate)}. See {', '.join(group.examples[:MOST_EXAMPLES])}."
+    )
+
+
+def group_blocks(results: Results) -> Iterator[Block]:
+    if found := results.explanation:
+        yield from lookalike_blocks(found)
+        yield from missed_group_blocks(found)
+
+
+def diagnosis(results: Results) -> Iterator[Block]:
+    """Leakage, the causes, the confused pairs and the slices."""
+    found = results.explanation
+    if found:
+        yield from leakage_blocks(found.data)
+        yield from cause_blocks(found)
+        yield from pair_blocks(found)
+    asked, calm = {slicing.name for slicing in results.slicings}, []
+    automatic = {
+        test.slicing.name for test in (results.slices.tests if results.slices else ()) if test.slicing.subjects
+    }
+    slices = results.document.get("slices", {})
+    for column, values in slices.items():
+        title = in_words(column) if column in automatic else column
+        if column in asked or any(of["flagged"] for of in values.values()):
+            yield from slice_blocks(title, values, results.task.profile.slice_columns)
+        else:
+            calm.append(title)
+    if len(calm) < len(slices):
+        yield Lines([P_VALUE])
+    if calm:
+        yield from (Heading("Slices with no weakness of their own"), Lines([f"By {', '.join(calm)}."]))
+    if found:
+        yield from wording_blocks(found.data)
+        yield from coverage_blocks(found)
+
+
+def cause_blocks(found: "ErrorAnalysis") -> Iterator[Block]:
+    def row(gain: "Gain") -> list[str]:
+        cost = "n/a" if is_undefined(gain.map_cost) else f"{gain.map_cost:z.3f}"
+        mended = map(percent, (gain.precision, gain.recall))
+        return [gain.kind.upper(), in_words(gain.cause), count(gain.errors), *mended, cost]
+
+    if rows := [row(gain) for gain in found.gains if gain.errors]:
+        header = ["error", "cause", "count", "precision if mended", "recall if mended", "mAP cost"]
+        yield from (Heading("Causes"), TextTable(header, rows, text_columns=2))
+
+
+def pair_blocks(found: "ErrorAnalysis") -> Iterator[Block]:
+    if lines := [confused(found.run.task, *pair) for pair in found.pairs[:MOST_PAIRS]]:
+        yield from (Heading("Confused pairs"), Lines(lines))
+
+
+def slice_blocks(column: str, values: Mapping[str, Any], metrics: Sequence[Metric]) -> Iterator[Block]:
+    def cell(metric: Metric, of: Mapping[str, Any]) -> str:
+        if metric is OBJECTS:
+            return count(of["tp"] + of["fn"])
+        return estimated(metric, of[metric.key], of["intervals"].get(metric.key))
+
+    metrics = [x for x in metrics if x is OBJECTS or all(x.key in of for of in values.values())]
+    rows = [[value, *(cell(metric, of) for metric in metrics), p_value(of["p"])] for value, of in values.items()]
+    yield from (Heading(f"By {column}"), TextTable([column, *(metric.title for metric in metrics), "p-value"], rows))
+    verdicts = [
+        f"Weak: {value} has more {' and '.join(of['worse_in'])} than the rest."
+        if of["flagged"]
+        else f"{value} does worse too, but that only mirrors {of['mirrors']}."
+        for value, of in values.items()
+        if of["flagged"] or "mirrors" in of
+    ]
+    if verdicts:
+        yield Lines(verdicts)
+
+
+def coverage_blocks(found: "ErrorAnalysis") -> Iterator[Block]:
+    rows = [
+        [spot.subject, spot.kind, *map(percent, (spot.error_share, spot.test_share, spot.train_share))]
+        for spot in found.data.coverage
+    ]
+    if rows:
+        yield Heading("Coverage: the share that each weak part holds")
+        yield TextTable(["weak part", "error", "of the errors", "of test", "of training"], rows, text_columns=2)
+
+
+def see(examples: Sequence[str]) -> str:
+    """Long ids would bury the sentence, so fewer of those are shown."""
+    shown = list(examples[:MOST_EXAMPLES])
+    while len(shown) > 1 and len(", ".join(shown)) > LONGEST_EXAMPLES:
+        shown.pop()
+    return f" See {', '.join(shown)}." if shown else ""
+
+
+def lookalike_blocks(found: "ErrorAnalysis") -> Iterator[Block]:
+    def line(group: "Group") -> str:
+        likeness = f"the same thing: {group.name}" if group.name else "each other"
+        if group.like_truth:
+            likeness = "the true ones"
+        alarms = f"{len(group.rows):,} false {examples_of(found.run.task, group.label)}"
+        return f"{alarms} look like {likeness}.{see(found.mistakes.examples(group.rows))}"
+
+    lines = list(map(line, found.groups[:MOST_GROUPS]))
+    if len(found.groups) > MOST_GROUPS:
+        lines.append(f"And {counted(len(found.groups) - MOST_GROUPS, 'smaller group')}.")
+    if lines:
+        yield from (Heading("Look-alikes"), Lines(lines))
+
+
+def missed_group_blocks(found: "ErrorAnalysis") -> Iterator[Block]:
+    def line(group: "MissedGroup") -> str:
+        examples = examples_of(found.run.task, group.label)
+        text = (
+            f"About {group.errors:,} of {group.errors + group.found:,} {examples} that "
+            f"{f'are {group.name}' if group.name else 'look alike'} are missed, "
+            f"against {percent(group.rest_rate, 0)} of the others."
+        )
+        if not is_undefined(group.train_share):
+            shares = (percent(share, 0) for share in (group.test_share, group.train_share))
+            text += " They are {} of the class here, and about {} in training.".format(*shares)
+        return text + see(found.mistakes.examples(group.rows))
+
+    if found.missed_groups:
+        yield from (Heading("Misses that look alike"), Lines(list(map(line, found.missed_groups))))
+
+
+def net_gain(advice: "Advice", error: str) -> str:
+    """Empty for advice that mends the test set and no error."""
+    if advice.action == "remove_leakage":
+        return ""
+    change = f"up to {counted(advice.net, error)} fewer" if advice.net > 0 else f"{counted(-advice.net, error)} more"
+    saving = "" if advice.cost is None else f", saving {amount(advice.cost)}"
+    return f" Net: {change}{saving}{' in all' if advice.details else ''}."
+
+
+def advice_blocks(results: Results) -> Iterator[Block]:
+    found = results.explanation
+    if not found or not found.run.task.profile.names_classes:
+        return
+    yield Heading("What to do")
+    if found.advice:
+        error = found.run.task.words.error
+        lines = [advice.sentence + net_gain(advice, error) + see(advice.examples) for advice in found.advice]
+        yield Lines(lines, numbered=True, details=[advice.details for advice in found.advice])
+    else:
+        yield Lines([without_advice(found)])
+    if any(advice.examples for advice in found.advice) and found.mistakes.table.items.ids is None:
+        yield Lines(["The items have no ids, so each goes by its place in the input, from 0."])
+
+
+def without_advice(found: "ErrorAnalysis") -> str:
+    total = found.mistakes.total
+    return "The errors show no pattern to act on." if total.fp + total.fn else "There are no errors."

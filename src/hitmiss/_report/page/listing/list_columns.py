@@ -1,0 +1,185 @@
+"""Rows, with their items, boxes and slices, as the columns that the script reads."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hitmiss._core.abilities import BoxTask, ItemTask
+from hitmiss._core.arrays import Array, inverse, pick, spread
+from hitmiss._core.boxes import Boxes, corners
+from hitmiss._core.error_table import ErrorTable
+from hitmiss._core.items import Column, as_labels
+from hitmiss._core.run import Run
+from hitmiss._core.task import Threshold, is_unknown
+from hitmiss._explain.conditions import box_measures
+from hitmiss._report.formatting import in_words
+from hitmiss._report.page.listing.rows import Kind, Rows, causes_in_words, kinds_of
+from hitmiss._report.page.packing import Json, numbers
+from hitmiss._results.report_results import offered_slicings
+from hitmiss._results.results import Results
+
+LONGEST_TEXT = 5000
+MOST_OUTLINES, MOST_POINTS = 20_000, 80  # of a layer, and of a line
+PIXEL_DIGITS, FRACTION_DIGITS = 1, 5
+
+
+class Layer(NamedTuple):
+    """One side's boxes."""
+
+    role: str  # truth, pred or old
+    title: str
+    task: BoxTask
+    threshold: Threshold = None
+
+
+def texts_of(column: Column) -> list[str]:
+    labels = as_labels(column)
+    texts = (labels.names[code] for code in labels.codes.tolist())
+    return [text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…" for text in texts]
+
+
+def outlines_of(boxes: Boxes, rows: Array) -> list[str]:
+    """SVG paths. A line of one point is a dot. Past a limit, instances are left to be drawn as their boxes."""
+    assert boxes.shapes is not None
+
+    def path(line: Array) -> str:
+        points = line[spread(len(line), MOST_POINTS)].round(PIXEL_DIGITS).tolist()
+        steps = " ".join(f"{x:g},{y:g}" for x, y in points)
+        return f"M{steps}" if len(points) > 1 else f"M{steps}h0"
+
+    return ["".join(map(path, boxes.shapes.sketch(row))) for row in rows[:MOST_OUTLINES].tolist()]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The rows and the layers count their items among `part`, which gives each one's row among the run's."""
+
+    run: Run
+    rows: Rows
+    layers: Sequence[Layer]
+    part: Array
+
+    @cached_property
+    def listed(self) -> Array:
+        """The items that have a row."""
+        return np.unique(self.rows.item)
+
+    @cached_property
+    def items(self) -> Array:
+        """The same, among the run's."""
+        return self.part[self.listed]
+
+    @cached_property
+    def _places(self) -> Array:
+        return inverse(self.listed, len(self.part))
+
+    def _ids(self) -> list[str]:
+        rows, ids = self.rows, np.full(len(self.rows), "", object)
+        is_error, items = rows.is_error, ItemTask.require(self.run.task, "A list of errors").items
+        item, fingerprint = self.part[rows.item[is_error]], rows.fingerprint[is_error]
+        ids[is_error] = replace(ErrorTable.empty(), items=items, item=item, fingerprint=fingerprint).ids
+        return ids.tolist()
+
+    def _items(self) -> Json:
+        """Of the items' own columns, only those that the user named may enter the file."""
+        task, detector = ItemTask.require(self.run.task, "A list of errors"), BoxTask.of(self.run.task)
+        items, file_names, chosen = task.items, task.file_names, self.items
+        sizes = (
+            [size if min(size) > 0 else None for size in np.nan_to_num(detector.sizes[chosen]).tolist()]
+            if detector
+            else None
+        )
+        return {
+            "id": items.names(chosen),
+            "hasIds": items.ids is not None,
+            "fileName": [file_names[item] for item in chosen.tolist()] if file_names and any(file_names) else None,
+            "weight": None if items.weights is None else items.weights[chosen].tolist(),
+            "size": sizes,
+            "textColumn": self.run.text_column,
+            "columns": [[name, texts_of(items.columns[name][chosen])] for name in self.run.shown_columns],
+        }
+
+    def _layer(self, layer: Layer) -> tuple[Json, Array]:
+        """Every label of the listed pictures, and their predictions that count or have a row; and each row's box."""
+        task, threshold = layer.task, layer.threshold
+        of_row = {"truth": self.rows.truth_box, "pred": self.rows.pred_box, "old": self.rows.old_box}[layer.role]
+        if layer.role == "truth":
+            boxes, wanted = task.truth, np.ones(len(task.truth), bool)
+            is_judged = np.isin(np.arange(len(boxes)), task.objects)
+        else:
+            boxes, is_judged = task.pred, task.counted(-np.inf)
+            wanted = task.is_hit | task.counted(threshold)
+            wanted[of_row[of_row >= 0]] = True
+        kept = np.flatnonzero(wanted & (self._places[boxes.image] >= 0))
+        kept = kept[np.argsort(boxes.image[kept], kind="stable")]
+        has_threshold = threshold is not None and not is_unknown(threshold)
+        digits = PIXEL_DIGITS if task.in_pixels else FRACTION_DIGITS
+        columns = {
+            "role": layer.role,
+            "title": layer.title,
+            "thresholds": np.full(len(task.classes), threshold).tolist() if has_threshold else None,
+            "item": self._places[boxes.image[kept]].tolist(),
+            "label": boxes.label[kept].tolist(),
+            "score": None if boxes.score is None else boxes.score[kept].tolist(),
+            "ignored": (~is_judged[kept]).astype(int).tolist(),
+            "corners": numbers(corners(boxes.xywh[kept]).astype(float).round(digits).ravel()),
+            "outlines": outlines_of(boxes, kept) if boxes.shapes else None,
+        }
+        return columns, pick(inverse(kept, len(boxes)), of_row, -1)
+
+    def as_json(self, suspicion: Array) -> Json:
+        rows, task, layers = self.rows, self.run.task, [self._layer(layer) for layer in self.layers]
+        plain = {name: getattr(rows, name).tolist() for name in ("kind", "cause", "truth", "pred", "first", "last")}
+        return {
+            "kinds": kinds_of(task),
+            "causes": causes_in_words(task),
+            "isBinary": task.positive is not None,
+            "items": self._items(),
+            "layers": [columns for columns, _ in layers],
+            "rows": plain
+            | {
+                "id": self._ids(),
+                "item": self._places[rows.item].tolist(),
+                "oldPred": rows.old_pred.tolist() if (rows.old_pred >= 0).any() else None,
+                "score": numbers(self.run.task.stated(rows.score)),
+                "suspicion": suspicion.round(3).tolist(),
+                "standing": rows.standing.astype(int).tolist(),
+                "boxes": [of_row.tolist() for _, of_row in layers],
+            },
+        }
+
+
+def slice_links(results: Results) -> dict[tuple[str, str], str]:
+    """From a table's first heading and a row's name, to the value of the list's filter."""
+    return {
+        (heading, name): f"{place}:{bin_place}"
+        for place, (slicing, bins) in enumerate(offered_slicings(results))
+        for heading in (slicing.name, in_words(slicing.name))
+        for bin_place, name in enumerate(bins)
+        if name is not None
+    }
+
+
+def slicings_of(results: Results, columns: Columns, detector: BoxTask | None) -> Iterator[Json]:
+    """A false positive goes by the predicted box, and any other row by the object's."""
+    rows, offered = columns.rows, offered_slicings(results)
+    measures = {}
+    if detector and any(slicing.of_boxes for slicing, _ in offered):
+        is_fp = rows.kind == Kind.FP
+        sides = (detector.pred[rows.pred_box[is_fp]], detector.truth[rows.truth_box[~is_fp]])
+        of_pred, of_truth = (box_measures(detector.sizes, boxes) for boxes in sides)
+        for name in of_pred:
+            measures[name] = np.empty(len(rows))
+            measures[name][is_fp], measures[name][~is_fp] = of_pred[name], of_truth[name]
+    for slicing, bins in offered:
+        places = slicing.bins.place(measures[slicing.name]) if slicing.of_boxes else slicing.places[columns.items]
+        is_offered = np.array([name is not None for name in (*bins, None)])  # -1, for no bin, reads the last
+        yield {
+            "title": in_words(slicing.name) if slicing.subjects else slicing.name,
+            "bins": bins,
+            "byRow": slicing.of_boxes,
+            "places": np.where(is_offered[places], places, -1).tolist(),
+        }

@@ -1,0 +1,239 @@
+"""The results for two or more models on the same items, each compared with the first."""
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import compress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hitmiss._core.abilities import BoxTask, ItemTask
+from hitmiss._core.arrays import Array, inverse
+from hitmiss._core.boxes import CORNERS, Boxes, corners
+from hitmiss._core.json_values import plain
+from hitmiss._core.messages import InputError, Note, counted, quoted, some
+from hitmiss._core.run import Run
+from hitmiss._core.task import Threshold, is_unknown
+from hitmiss._io.analysis_options import TARGETS, AnalysisOptions
+from hitmiss._options import Options
+from hitmiss._results.json_output import heading_of, of_shown
+from hitmiss._results.results import Results, results_of
+from hitmiss._stats.gates import figures_of_change
+from hitmiss._stats.paired_tests import ModelPair, difference
+from hitmiss._stats.significance import holm
+from hitmiss._stats.threshold_choice import decide
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class ComparisonResults:
+    def __init__(self, old: Run, new: Run, options: AnalysisOptions, names: tuple[str, str] = ("old", "new")):
+        goal = options.goal
+        if options.wants_explanation or options.prevalence or goal.is_tuned or goal.by_class or goal.budget is not None:
+            raise InputError(
+                "A comparison takes each model at its own threshold, or at one target for all classes, such as "
+                f"{Options.target_recall(0.9)}. For other choices and for advice, evaluate one model at a time; "
+                f"{Options.save} keeps its chosen threshold for hitmiss compare."
+            )
+        if options.verdicts is not None:
+            raise InputError(
+                f"{Options.verdicts} judges the errors of one model, and would favour it. Use hitmiss show."
+            )
+        self.options, self.names = options, names
+        old_task, new_task = (ItemTask.require(run.task, "A comparison") for run in (old, new))
+        self.tasks = tuple(ItemTask.require(task, "A comparison") for task in old_task.aligned(new_task))
+        old, new = old.with_task(self.tasks[0]), new.with_task(self.tasks[1])
+        if options.targets:
+            old, new = (at_target(run, options, name) for run, name in zip((old, new), names, strict=True))
+            options = options.without(*TARGETS.values())
+        own_bounds = [rule.text for rule in options.rules if rule.is_on_own_bound]  # these may need resampling
+        self.old, self.new = (
+            results_of(old, options.without(Options.require)),
+            results_of(new, options.replace(require=own_bounds)),
+        )
+        self.thresholds = (self.old.run.threshold, self.new.run.threshold)
+        self.counted = not any(map(is_unknown, self.thresholds))
+
+    @property
+    def models(self) -> dict[str, Results]:
+        return dict(zip(self.names, (self.old, self.new), strict=True))
+
+    @property
+    def titles(self) -> tuple[str, str]:
+        return ("Old model", "New model") if self.names == ("old", "new") else self.names
+
+    @cached_property
+    def alarms(self) -> dict[str, tuple[BoxTask, Array]]:
+        """A detector's false positives that only one of the two raises, as rows of its predictions."""
+        old, new = map(BoxTask.of, self.tasks)
+        if not (old and new and self.counted):
+            return {}
+        before, after = false_positives(old, self.thresholds[0]), false_positives(new, self.thresholds[1])
+        same = new.nearest(new.pred[after], old.pred[before], new.iou, same_class=True, exclusive=True)
+        return {"new_fp": (new, after[same < 0]), "removed_fp": (old, before[inverse(same, len(before)) < 0])}
+
+    @cached_property
+    def difference(self) -> dict[str, Any]:
+        pair = ModelPair(self.tasks, self.thresholds, self.options.level, self.options.seed)
+        found = difference(pair, self.new.slicings)
+        found["classes"] = of_shown(self.tasks[0], found["classes"])
+        found |= {name: len(rows) for name, (_, rows) in self.alarms.items()}
+        return plain(found | {"old_threshold": heading_of(self.old.run)["threshold"]})
+
+    @cached_property
+    def document(self) -> dict[str, Any]:
+        changes, notes = self.difference, self.new.document["notes"]
+        own = [note for note in self.old.document["notes"] if note not in notes]
+        named = [note | {"message": f"{self.titles[0]}: {note['message']}"} for note in own]
+        return self.document_with(changes, [*notes, *named, *plain(list(self.on_silence()))])
+
+    def document_with(self, changes: dict[str, Any], notes: list[dict[str, str]]) -> dict[str, Any]:
+        """The new model's JSON, with this difference and these notes, and the rules checked against them."""
+        document = {key: section for key, section in self.new.document.items() if key != "notes"}
+        document |= {"difference": changes, "notes": notes}
+        if rules := self.options.rules:
+            figures = figures_of_change(changes, self.new.document)
+            document["requirements"] = [rule.check(figures, self.new.task.shown_classes) for rule in rules]
+        return document
+
+    def on_silence(self) -> Iterator[Note]:
+        task, (old, new) = self.new.task, (side.classes for side in (self.old, self.new))
+        silent = (np.minimum(old["predicted"], new["predicted"]) == 0) & (
+            old["support"] + old["predicted"] + new["predicted"] > 0
+        )
+        silent = task.of_shown(silent)
+        if task.positive is None and silent.any():
+            yield Note(
+                "silent_classes",
+                f"One model or both never predict {some(compress(task.shown_classes, silent))}. In the change of macro "
+                "precision such a class counts as 0, so that a model cannot look better by going silent.",
+            )
+
+    def flips(self) -> "pl.DataFrame":
+        """A row for each truth that was fixed or broken, and each false positive that came or went."""
+        import polars as pl
+
+        for side in (self.old, self.new):
+            side.run.require_counts("A list of changes")
+        task, sides = self.tasks[1], list(zip(self.tasks, self.thresholds, strict=True))
+        items, classes = task.items, pl.Series([*task.classes, None], dtype=pl.String)
+        (item, label, before), (_, _, after) = (each.truths(threshold) for each, threshold in sides)
+        rows = np.flatnonzero(before != after)
+
+        def frame(item: Array, change: Any, labels: Array, **more: Any) -> pl.DataFrame:
+            names, change = pl.Series(items.names(item), dtype=pl.String), np.broadcast_to(change, len(item))
+            return pl.DataFrame({"item": names, "change": change.astype(str), "class": classes.gather(labels), **more})
+
+        change = np.where(after[rows], "fixed", "broken")
+        if box_task := BoxTask.of(task):
+            parts: list[tuple[Any, Boxes]] = [(change, box_task.truth[box_task.objects[rows]])]
+            parts += [(name, owner.pred[alarms]) for name, (owner, alarms) in self.alarms.items()]
+            return pl.concat(
+                [
+                    frame(x.image, kind, x.label, **dict(zip(CORNERS, corners(x.xywh).T, strict=True)))
+                    for kind, x in parts
+                ]
+            )
+        old, new = (each.labels(threshold) for each, threshold in sides)
+        if old is None or new is None:
+            return frame(item[rows], change, label[rows])
+        return frame(rows, change, new[0][rows], old=classes.gather(old[1][rows]), new=classes.gather(new[1][rows]))
+
+
+def false_positives(task: BoxTask, threshold: Threshold) -> Array:
+    """Rows of the predictions, by falling score."""
+    errors = task.errors(threshold)
+    assert errors.boxes
+    return errors.boxes.pred_row[errors.is_fp]
+
+
+def at_target(run: Run, options: AnalysisOptions, name: str) -> Run:
+    """At the threshold that just meets the target here, so that both models stand at one operating point."""
+    threshold = decide(run.task, options.goal, run.threshold, by_class=False).observed_threshold
+    if threshold is None:
+        raise InputError(f"No threshold of the model {quoted(name)} meets the target. Ease the target.")
+    return run.at(run.task.stated(threshold))
+
+
+class ModelResults:
+    def __init__(self, runs: Mapping[str, Run], options: AnalysisOptions):
+        self.options = options
+        (self.baseline, first), *others = runs.items()
+        ungated = options.without(Options.require)
+        self.pairs = {name: ComparisonResults(first, run, ungated, (self.baseline, name)) for name, run in others[:-1]}
+        self.last, last_run = others[-1]
+        self.pairs[self.last] = ComparisonResults(first, last_run, options, (self.baseline, self.last))
+
+    @cached_property
+    def models(self) -> dict[str, Results]:
+        baseline = next(iter(self.pairs.values())).old
+        return {self.baseline: baseline} | {name: pair.new for name, pair in self.pairs.items()}
+
+    @cached_property
+    def document(self) -> dict[str, Any]:
+        """The last model's JSON, with every model's own and each one's difference from the first."""
+        differences = {name: copy.deepcopy(pair.difference) for name, pair in self.pairs.items()}
+        correct_over_models(list(differences.values()))
+        return self.pairs[self.last].document_with(differences[self.last], self.notes()) | {
+            "models": {name: results.document for name, results in self.models.items()},
+            "differences": differences,
+        }
+
+    def notes(self) -> list[dict[str, str]]:
+        """A note that not all models share says whose it is."""
+        each = {name: results.document["notes"] for name, results in self.models.items()}
+        shared = [note for note in each[self.baseline] if all(note in notes for notes in each.values())]
+        own = [
+            note | {"message": f"{name}: {note['message']}"}
+            for name, notes in each.items()
+            for note in notes
+            if note not in shared
+        ]
+        general = list(dict.fromkeys(note for pair in self.pairs.values() for note in pair.on_silence()))
+        if self.options.require:
+            message = f"The requirements judge only the last model, {quoted(self.last)}."
+            general.append(Note("last_model_judged", message))
+        return [*shared, *own, *plain(general)]
+
+    def flips(self) -> "pl.DataFrame":
+        import polars as pl
+
+        return pl.concat(
+            pair.flips().select(pl.lit(name).alias("model"), pl.all()) for name, pair in self.pairs.items()
+        )
+
+
+def compared(runs: Mapping[str, Run], options: AnalysisOptions) -> ComparisonResults | ModelResults:
+    if len(runs) > 2:
+        return ModelResults(runs, options)
+    (old_name, old), (new_name, new) = runs.items()
+    return ComparisonResults(old, new, options, (old_name, new_name))
+
+
+def correct_over_models(parts: Sequence[Mapping[str, Any]]) -> None:
+    """Holm's correction of each p-value, over the models that have that figure. `parts` are laid out alike."""
+    if all("change" in part and not isinstance(part["change"], dict) for part in parts):
+        corrected = plain(holm(np.array([part["p"] for part in parts], float)))
+        for part, p in zip(parts, corrected, strict=True):
+            part["p"] = p  # type: ignore[index]
+        return
+    for key in {key for part in parts for key, value in part.items() if isinstance(value, dict)}:
+        correct_over_models([part[key] for part in parts if key in part])
+
+
+def on_shared_rows(runs: Mapping[str, Run]) -> dict[str, Run]:
+    """Of models from one table, each of which has dropped its own incomplete rows: the rows that all have kept."""
+    tasks = [ItemTask.require(run.task, "A comparison") for run in runs.values()]
+    dropped = np.unique(np.concatenate([task.items.dropped for task in tasks]))
+    if all(len(task.items.dropped) == len(dropped) for task in tasks):
+        return dict(runs)
+    shared = {}
+    for (name, run), task in zip(runs.items(), tasks, strict=True):
+        rows = np.flatnonzero(~np.isin(task.items.places(np.arange(task.size)), dropped))
+        message = f"Every model is evaluated on the {counted(len(rows), 'row')} that none of them lacks."
+        data = task.data[rows].with_notes([Note("shared_rows", message)])
+        shared[name] = run.with_task(task.with_data(data.with_items(replace(data.items, dropped=dropped))))
+    return shared

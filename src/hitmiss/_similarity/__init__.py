@@ -1,0 +1,1 @@
+"""How alike two images or texts are: embeddings, TF-IDF, nearest neighbours and near copies."""

@@ -1,1 +1,0 @@
-"""Evaluations that come as counts alone, with no items behind them."""
