@@ -35,7 +35,7 @@ SIZES = (30, 300, 3000)
 PREVALENCE = 0.02
 SHARED_FP_PER_IMAGE = 0.3
 RATIOS = ("precision", "recall", "specificity", "npv", "f1", "iou", "accuracy", "subset_accuracy", "hamming_loss")
-STUDY_FIGURES = {"lr_positive": "LR+", "lr_negative": "LR-", "youden": "Youden's J", "partial_auc": "partial AUC"}
+STUDY_METRICS = {"lr_positive": "LR+", "lr_negative": "LR-", "youden": "Youden's J", "partial_auc": "partial AUC"}
 TARGETS = [{"recall": 0.8}, {"specificity": 0.9}]
 BOX_TARGETS = [{"recall": 0.7}, {"fp_per_image": 0.1}]
 PRECISION_TARGETS = [{"precision": 0.8}, {"recall": 0.7, "precision": 0.6}]
@@ -85,7 +85,7 @@ class Scenario:
 
     @cached_property
     def curve(self):
-        """The population's figures at each threshold, rising."""
+        """The population's metrics at each threshold, rising."""
         curve = self.population.curve().reverse()
         columns = {name: curve[name].to_numpy() for name in curve.columns}
         if self.population.task == "detection":
@@ -171,10 +171,10 @@ def figures_in(document):
 
 
 def kind_of(key):
-    """The row of the table in which a figure is counted: one for each method."""
+    """The row of the table in which a metric is counted: one for each method."""
     section, _, name = key
-    if name in STUDY_FIGURES:
-        return STUDY_FIGURES[name]
+    if name in STUDY_METRICS:
+        return STUDY_METRICS[name]
     if name.startswith("map"):
         return "mAP"
     if name.startswith("ap") or name == "roc_auc":
@@ -189,7 +189,7 @@ def kind_of(key):
 
 
 def intervals(scenario, size, seed):
-    """Rows (test set, figure, covered, width), for each interval that is shown."""
+    """Rows (test set, metric, covered, width), for each interval that is shown."""
     rng = scenario.generator(seed, size, 0)
     for trial in range(max(scenario.plain, scenario.resampled)):
         (sample,) = scenario.draw(rng, size)
@@ -243,7 +243,7 @@ def shared_limits(scenario, size, seed):
 
 
 def comparisons(scenario, size, seed):
-    """Rows (test set, figure, p below 0.05, interval covers 0, width), for two equally good models."""
+    """Rows (test set, metric, p below 0.05, interval covers 0, width), for two equally good models."""
     rng = scenario.generator(seed, size, 2)
     for trial in range(scenario.compared):
         for name, change in hitmiss.compare(*scenario.draw(rng, size, 2), seed=trial).difference["summary"].items():
@@ -253,7 +253,7 @@ def comparisons(scenario, size, seed):
 
 
 def changes(scenario, size, seed):
-    """Rows (test set, figure, interval covers the true change, width), for two unequal models."""
+    """Rows (test set, metric, interval covers the true change, width), for two unequal models."""
     rng = scenario.generator(seed, size, 4)
     for trial in range(scenario.changed):
         for name, change in hitmiss.compare(*scenario.draw(rng, size, 2), seed=trial).difference["summary"].items():
@@ -307,7 +307,7 @@ def main():
     parser.add_argument("--seed", type=int, default=2000)
     parser.add_argument("--only", default="", help="the scenarios whose name matches this regular expression")
     parser.add_argument("--study", nargs="+", choices=[study.__name__ for study in STUDIES], help="default: all")
-    parser.add_argument("--each", action="store_true", help="a row for each figure, not for each method")
+    parser.add_argument("--each", action="store_true", help="a row for each metric, not for each method")
     given = parser.parse_args()
     scenarios = [scenario for scenario in SCENARIOS if re.search(given.only, scenario.name)]
 

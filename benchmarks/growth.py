@@ -3,7 +3,7 @@
     python benchmarks/growth.py
 
 runs each at its size and at ten times that, each in a process of its own, through the public interface. Then it
-checks one figure of each against scikit-learn.
+checks one metric of each against scikit-learn.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """How many removed labels come back at the top of the label issues, beside cleanlab's ranking of overlooked boxes.
 
-    python benchmarks/label_issues.py ../shared/data
+    python benchmarks/label_issues.py "$HITMISS_TEST_DATA"
 
 prints the table of docs/validation.md. From each real test set, a random tenth of the true boxes is removed. A removed
 box comes back if a listed prediction of its class overlaps it by half. The first places are as many as were removed.

@@ -1,4 +1,4 @@
-"""How the search for near copies grows with the training set, on made-up pictures and texts with planted copies.
+"""How the search for near copies grows with the training set, on made-up images and texts with planted copies.
 
 python benchmarks/near_copies.py [--pictures N ...] [--texts N ...]
 """
@@ -21,10 +21,10 @@ TESTED, PLANTED, SIDE = 1000, 300, 48
 def picture(rng):
     """Blotches at two scales, under a sky that all of them share."""
     noise, sky = rng.standard_normal((SIDE, SIDE)), np.linspace(25, -25, SIDE)[:, None]
-    return as_picture(128 + sky + 300 * gaussian_filter(noise, 4) + 50 * gaussian_filter(noise, 1))
+    return as_image(128 + sky + 300 * gaussian_filter(noise, 4) + 50 * gaussian_filter(noise, 1))
 
 
-def as_picture(values):
+def as_image(values):
     return Image.fromarray(np.clip(values, 0, 255).astype(np.uint8))
 
 
@@ -33,7 +33,7 @@ def altered(rng, original):
     side = SIDE * rng.uniform(0.8, 1)
     corner = rng.uniform(0, SIDE - side, 2)
     cropped = original.resize((SIDE, SIDE), Image.BILINEAR, (*corner, *corner + side))
-    copy = as_picture(np.asarray(cropped) + rng.normal(0, 2, (SIDE, SIDE)))
+    copy = as_image(np.asarray(cropped) + rng.normal(0, 2, (SIDE, SIDE)))
     return ImageOps.mirror(copy) if rng.random() < 0.5 else copy
 
 
@@ -65,12 +65,12 @@ def report(what, evaluation, tested, training, **options):
     print(f"{len(training):>9,} {what}: {seconds:.1f} CPU s, {right} of {PLANTED} found, {len(copies) - right} false")
 
 
-def among_pictures(rng, count, folder):
+def among_images(rng, count, folder):
     tested, training, originals = table(rng, TESTED), table(rng, count), [picture(rng) for _ in range(count)]
     own = [altered(rng, each) for each in originals[:PLANTED]] + [picture(rng) for _ in range(TESTED - PLANTED)]
     images, train_images = saved(folder / "test", tested["id"], own), saved(folder / "train", training["id"], originals)
     evaluation = hitmiss.classify(tested, ids="id")
-    report("pictures", evaluation, tested, training, images=images, train_images=train_images, embed="simple")
+    report("images", evaluation, tested, training, images=images, train_images=train_images, embed="simple")
 
 
 def among_texts(rng, count):
@@ -87,7 +87,7 @@ def main():
     options, rng = parser.parse_args(), np.random.default_rng(0)
     for count in options.pictures:
         with tempfile.TemporaryDirectory() as folder:
-            among_pictures(rng, count, Path(folder))
+            among_images(rng, count, Path(folder))
     for count in options.texts:
         among_texts(rng, count)
 

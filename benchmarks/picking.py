@@ -1,4 +1,4 @@
-"""Measures `pick`: what its labels gain on pictures, and its time and memory.
+"""Measures `pick`: what its labels gain on images, and its time and memory.
 
     python benchmarks/picking.py digits
     python benchmarks/picking.py texts --pool 1000000
@@ -50,7 +50,7 @@ def digit_gains(digits, folder, seed):
         "random": rng.choice(pool, BUDGET, replace=False),
         "smallest margins": pool[np.argsort(top[:, -1] - top[:, -2])[:BUDGET]],
         "hitmiss, scores alone": picked(),
-        "hitmiss, pictures with the simple descriptor": picked(images=folder, pool_images=folder, embed="simple"),
+        "hitmiss, images with the simple descriptor": picked(images=folder, pool_images=folder, embed="simple"),
         "hitmiss, pixels as embeddings": picked(embeddings=pixels[seen], pool_embeddings=pixels[pool]),
     }
     before = model.score(pixels[final], labels[final])

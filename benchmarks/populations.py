@@ -138,7 +138,7 @@ def boxes_by_image(image, images, slot, shift, **columns):
 
 
 def detection(rng, objects, models=1, shares=(1.0,), uneven=0.0):
-    """In a hard image the objects score low and fit badly together, and false alarms come in flocks.
+    """In a hard image the objects score low and fit badly together, and false positives come in flocks.
 
     `uneven` shifts the logits of the first class down by that much, and of the last class up.
     """

@@ -95,20 +95,19 @@ def figures(output):
 class Benchmarks:
     """Each public method is a section."""
 
-    def __init__(self, folder: Path, generator: Path, runs: int):
-        self.folder, self.generator, self.runs = folder, generator, runs
-        self.shape_generator = generator.with_name("make_shapes.py")
+    def __init__(self, folder: Path, runs: int):
+        self.folder, self.runs = folder, runs
 
-    def _workload(self, kind, size=None, generator=None):
+    def _workload(self, kind, size=None, generator="box_and_table_workloads.py"):
         folder = self.folder / (kind if size is None else f"{kind}-{size}")
         if not folder.exists():
-            maker = [generator or self.generator, kind] if size is None else [HERE / "workloads.py", kind, str(size)]
+            maker = [HERE / generator, kind] if size is None else [HERE / "sized_workloads.py", kind, str(size)]
             subprocess.run([PYTHON, *maker, unfinished := folder.with_suffix(".unfinished")], check=True)
             unfinished.rename(folder)
         return folder
 
     def _validation_set(self, name):
-        return self._workload(name, generator=HERE / "validation_sets.py")
+        return self._workload(name, generator="validation_sets.py")
 
     def _race(self, title, contenders, **settings):
         show(title, records := race(contenders, self.runs, **settings))
@@ -137,11 +136,11 @@ class Benchmarks:
         self._from_files(self._workload("coco"), "boxes", OLDER_PEERS, 2)
 
     def masks(self):
-        self._from_files(self._workload("masks", generator=self.shape_generator), "masks", RUST_PEERS, 1.5)
+        self._from_files(self._workload("masks", generator="shape_workloads.py"), "masks", RUST_PEERS, 1.5)
 
     def keypoints(self):
         """vernier refuses predicted keypoints that have no box."""
-        self._from_files(self._workload("keypoints", generator=self.shape_generator), "keypoints", RUST_PEERS[:2], 1.5)
+        self._from_files(self._workload("keypoints", generator="shape_workloads.py"), "keypoints", RUST_PEERS[:2], 1.5)
 
     def rotated(self):
         self._from_files(self._validation_set("dota"), "rotated", ["hotcoco"], 1.5)
@@ -205,7 +204,7 @@ class Benchmarks:
             within(records, ours, "import numpy", 2.5)
 
     def growth(self):
-        """YOLO's boxes have no size in pixels, so only the three figures of mAP that need none are checked."""
+        """YOLO's boxes have no size in pixels, so only the three metrics of mAP that need none are checked."""
 
         def mean_aps(contender):
             return replace(contender, answer=lambda output: contender.answer(output)[:3])
@@ -240,22 +239,22 @@ class Benchmarks:
         print(output_of("resampling.py", self.folder, f"--runs={min(self.runs, 3)}"), end="", flush=True)
 
     def report(self):
-        coco, rows, pictures = self._workload("coco"), self._binary(), self._workload("pictures", 5_000)
+        coco, rows, pictures = self._workload("coco"), self._binary(), self._workload("images", 5_000)
         page = self.folder / "report.html"
         scores = command("classify", rows / "binary.parquet", "--json", "--report", page, answer=figures)
-        with_pictures = detect(coco, "--report", page, "--images", pictures, "--embed", "simple")
+        with_images = detect(coco, "--report", page, "--images", pictures, "--embed", "simple")
         jobs = {
             "coco": (detect(coco, "--report", page), hotcoco_on(coco)),
             "10 million rows": (scores, script("scores.py", "areas_scors", rows, times_itself=False)),
-            "coco with pictures": (with_pictures, hotcoco_on(coco)),
+            "coco with images": (with_images, hotcoco_on(coco)),
         }
         for name, (ours, peer) in jobs.items():
             records = self._race(
                 f"The report of {name}", {"the report": ours, "a peer's summary": peer}, tolerance=1e-9
             )
-            if ours is not with_pictures:
+            if ours is not with_images:
                 judge("it is written in under 5 s", records["the report"].median < 5)
-            size, most = page.stat().st_size / 1e6, 20 if ours is with_pictures else 5
+            size, most = page.stat().st_size / 1e6, 20 if ours is with_images else 5
             judge(f"it holds {size:.1f} MB (goal: under {most})", size < most)
             slowest = max(json.loads(output_of("slider.py", page)))
             judge(
@@ -294,7 +293,6 @@ def main():
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(sections)}; default: all")
     parser.add_argument("--runs", type=int, default=7)
     parser.add_argument("--workloads", type=Path, default=Path(tempfile.gettempdir(), "hitmiss-workloads"))
-    parser.add_argument("--generator", type=Path, default=HERE.parent.parent / "shared/tools/make_workload.py")
     options = parser.parse_args()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for every contender, since the hitmiss command sets it for itself
     # The installer compiled the peers' bytecode; an editable install has none yet.
@@ -303,7 +301,7 @@ def main():
     packages = (*RUST_PEERS, *OLDER_PEERS, "scikit-learn", "rapidstats", "scors", "polars", "numpy")
     print(", ".join(f"{name} {version(name)}" for name in packages))
     print(f"The median of {options.runs} runs (least to most), and the peak memory of the process")
-    benchmarks = Benchmarks(options.workloads, options.generator, options.runs)
+    benchmarks = Benchmarks(options.workloads, options.runs)
     for section in options.sections or sections:
         getattr(benchmarks, section)()
 

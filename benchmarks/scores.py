@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 CALLS = 300
-FIGURES = ("precision", "recall", "f1", "support")
+METRICS = ("precision", "recall", "f1", "support")
 
 
 def binary(folder):
@@ -66,7 +66,7 @@ def areas_scors(folder):
 
 
 def areas_scors_sorted_once(folder):
-    """Sorted once for both figures, by its own parallel sort."""
+    """Sorted once for both metrics, by its own parallel sort."""
     import scors
 
     truth, scores = binary(folder)
@@ -100,7 +100,7 @@ def table_hitmiss(folder):
     from hitmiss import classify
 
     truth, pred = multiclass(folder)
-    return lambda: classify(truth, pred).per_class()[FIGURES].to_numpy().T.ravel()
+    return lambda: classify(truth, pred).per_class()[METRICS].to_numpy().T.ravel()
 
 
 def table_sklearn(folder):

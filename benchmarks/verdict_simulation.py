@@ -1,4 +1,4 @@
-"""How often the interval from a sample of verdicts holds the figure that a review of all the errors gives.
+"""How often the interval from a sample of verdicts holds the metric that a review of all the errors gives.
 
     HITMISS_THREADS=1 nice python benchmarks/verdict_simulation.py
 

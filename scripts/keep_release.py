@@ -21,7 +21,7 @@ import polars as pl
 from hitmiss._io.saved import VERSION
 
 TESTS = Path(__file__).resolve().parent.parent / "tests"
-FIGURES = ("task", "threshold", "positive", "summary", "classes", "macro", "confusion", "presence", "bounds")
+METRICS = ("task", "threshold", "positive", "summary", "classes", "macro", "confusion", "presence", "bounds")
 COMMANDS = {
     "counts": "counts --tp 500 --fp 300 --fn 200",
     "matrix": "matrix matrix.csv --zero-division 0",
@@ -87,7 +87,7 @@ def keep_saved_files(folder):
             arguments = [*command.split(), "--json", "--save", folder / f"{name}.hitmiss"]
             found = json.loads(subprocess.check_output([sys.executable, "-m", "hitmiss", *arguments]))
             make_paths_relative(folder / f"{name}.hitmiss")
-            figures = {key: found[key] for key in FIGURES if key in found}
+            figures = {key: found[key] for key in METRICS if key in found}
             (folder / f"{name}.json").write_text(json.dumps(figures) + "\n")
 
 

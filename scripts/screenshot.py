@@ -1,4 +1,4 @@
-"""Remakes the README's picture: the advice and the error browser of the demo's report. Needs chromium on the PATH."""
+"""Remakes the README's image: the advice and the error browser of the demo's report. Needs chromium on the PATH."""
 
 import io
 import shutil
@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-PICTURE = Path(__file__).parent.parent / "docs" / "report.webp"
+IMAGE = Path(__file__).parent.parent / "docs" / "report.webp"
 
 # Hides what lies between and around the two parts, and all but the first row of errors.
 TWO_PARTS = """
@@ -35,5 +35,5 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
     first, last = page.locator("#advice").bounding_box(), page.locator("#errors").bounding_box()
     top, bottom = first["y"] - 12, last["y"] + last["height"] + 12
     shot = page.screenshot(clip={"x": 12, "y": top, "width": 1176, "height": bottom - top})
-Image.open(io.BytesIO(shot)).save(PICTURE, quality=85, method=6)
-print(f"Wrote {PICTURE}")
+Image.open(io.BytesIO(shot)).save(IMAGE, quality=85, method=6)
+print(f"Wrote {IMAGE}")

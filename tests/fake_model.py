@@ -1,4 +1,4 @@
-"""Scenes of coloured tiles, and a stand-in for a model of pictures and words that reads a tile's meaning from it."""
+"""Scenes of coloured tiles, and a stand-in for a model of images and words that reads a tile's meaning from it."""
 
 import zlib
 from collections import Counter
@@ -25,7 +25,7 @@ def unit(rows):
 
 
 class FakeModel:
-    """The first axes mean the words. The next ones are a picture's accidents, and the last is any other word."""
+    """The first axes mean the words. The next ones are an image's accidents, and the last is any other word."""
 
     knows_words = True
     embedded: ClassVar = Counter()
@@ -33,7 +33,7 @@ class FakeModel:
     def __init__(self, name, revision):
         self.embedded["loads"] += 1
 
-    def pictures(self, crops):
+    def images(self, crops):
         self.embedded["pictures"] += len(crops)
         rows = np.zeros((len(crops), len(WORDS) + 9))
         for row, crop in zip(rows, crops, strict=True):

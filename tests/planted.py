@@ -1,4 +1,4 @@
-"""Pictures of discs among clutter, and a made-up detector that errs at random except where a fault is planted."""
+"""Images of discs among clutter, and a made-up detector that errs at random except where a fault is planted."""
 
 from dataclasses import dataclass, field
 
@@ -17,7 +17,7 @@ class Planted:
     truth: list = field(default_factory=list)
     pred: list = field(default_factory=list)
     dark: set = field(default_factory=set)  # ids
-    kinds: dict = field(default_factory=dict)  # what is in each false alarm, by id and corner
+    kinds: dict = field(default_factory=dict)  # what is in each false positive, by id and corner
 
     def evaluation(self, **options):
         return hitmiss.detect(self.truth, self.pred, images=self.folder, **options)
@@ -77,7 +77,7 @@ def leading(explanation, action, path):
 
 
 def largest_group(made, explanation, like_truth):
-    """The false alarms in the largest group of a kind."""
+    """The false positives in the largest group of a kind."""
     groups = [group.rows for group in explanation._found.groups if group.like_truth == like_truth]
     return made.evaluation().errors()[groups[0] if groups else []]
 

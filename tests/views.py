@@ -10,7 +10,7 @@ from samples import boxes, labels
 
 
 def views_of(evaluation):
-    """The figures, errors and text of an evaluation with items and scores."""
+    """The metrics, errors and text of an evaluation with items and scores."""
     return {
         "json": evaluation.to_dict(intervals=True, cost_fp=1, cost_fn=3, calibration=True, by=halves(evaluation)),
         "elsewhere": evaluation.at(0.3).to_dict(),

@@ -14,7 +14,7 @@ def weights_for(seed, n):
 
 
 def check_counts(found, truth, pred, weights, zero_division=np.nan):
-    """Every figure that follows from the labels."""
+    """Every metric that follows from the labels."""
     settings = {"sample_weight": weights, "zero_division": zero_division}
     table = metrics.multilabel_confusion_matrix(truth, pred, sample_weight=weights).reshape(-1, 4)
     ratios = metrics.precision_recall_fscore_support(truth, pred, **settings)

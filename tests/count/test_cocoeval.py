@@ -129,7 +129,7 @@ def test_batches_gathered_as_torchvision_and_detr_do_equal_the_whole(iou_type):
 
 
 @pytest.mark.parametrize(("iou_type", "change"), cases(["nothing", "imgIds", "catIds", "useCats"]))
-def test_the_evaluation_has_the_same_figures(iou_type, change):
+def test_the_evaluation_has_the_same_metrics(iou_type, change):
     found = evaluated(hitmiss.COCOeval, coco_objects(2, iou_type), iou_type, **CHANGES[change])
     found.summarize()
     summary = found.evaluation.summary

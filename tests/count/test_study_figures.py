@@ -1,4 +1,4 @@
-"""The figures of a diagnostic study, and those of a cross-validation, against scikit-learn and statsmodels."""
+"""The metrics of a diagnostic study, and those of a cross-validation, against scikit-learn and statsmodels."""
 
 import numpy as np
 import polars as pl

@@ -8,7 +8,7 @@ def notes_of(document):
     return {note["code"]: note["message"] for note in document["notes"]}
 
 
-def test_thresholds_by_class_state_their_false_alarms_together():
+def test_thresholds_by_class_state_their_false_positives_together():
     found = hitmiss.detect(*boxes(0, images=200))
     document = found.to_dict(target_fp_per_image=0.3)
     own = {name: each["threshold"] for name, each in document["decision"]["classes"].items()}

@@ -47,11 +47,13 @@ def test_intervals_show_by_default_and_a_rare_class_is_marked(cli):
 
 def test_auc_gets_delongs_interval_where_that_is_the_wider():
     rng = np.random.default_rng(0)
-    hits, alarms = rng.normal(2, 4, 40), rng.normal(0, 1, 400)
-    wins = hits[:, None] > alarms
+    hits, false_positives = rng.normal(2, 4, 40), rng.normal(0, 1, 400)
+    wins = hits[:, None] > false_positives
     auc, variance = wins.mean(), sum(x.var(ddof=1) / len(x) for x in (wins.mean(0), wins.mean(1)))
     half = norm.ppf(0.975) * np.sqrt(variance) / (auc * (1 - auc))
-    found = hitmiss.classify([1] * 40 + [0] * 400, scores=np.r_[hits, alarms]).intervals()["summary"]["roc_auc"]
+    found = hitmiss.classify([1] * 40 + [0] * 400, scores=np.r_[hits, false_positives]).intervals()["summary"][
+        "roc_auc"
+    ]
     assert ends(found) == pytest.approx(expit(logit(auc) + np.array([-half, half])))
 
 

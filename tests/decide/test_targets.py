@@ -64,8 +64,8 @@ def test_a_precision_that_is_just_short_at_every_threshold_is_seldom_promised():
 
 
 def test_two_targets_share_the_risk():
-    fewest_alarms = {"cost_fp": 1, "cost_fn": 0}
-    choice = smooth(203)[2].choose_threshold(target_recall=0.8, target_precision=0.3, **fewest_alarms)
+    fewest_false_positives = {"cost_fp": 1, "cost_fn": 0}
+    choice = smooth(203)[2].choose_threshold(target_recall=0.8, target_precision=0.3, **fewest_false_positives)
     assert (choice.basis, choice.fn) == ("exact", errors_allowed(203, 0.8, 0.975))
     assert choice.fn < errors_allowed(203, 0.8, 0.95)
 
@@ -89,7 +89,7 @@ def test_a_target_out_of_reach_gives_the_best_there_is(cli):
     )
 
 
-def test_false_alarms_per_image_keep_a_margin():
+def test_false_positives_per_image_keep_a_margin():
     choice = hitmiss.detect(*boxes(0, images=200)).choose_threshold(target_fp_per_image=2)
     assert choice.fp < choice.observed["fp"] <= 2 * 200
     assert choice.basis == "approximate"

@@ -70,8 +70,8 @@ def test_an_audit_is_still_known_by_its_scores_at_another_threshold():
 
 def test_stated_strata_have_fixed_sizes():
     found = hitmiss.classify(TRUTH, scores=SCORES, weights=WEIGHTS, strata=SCORES).intervals()["summary"]
-    alarms = 3600 * np.array(proportion_confint(180, 300, method="beta"))
-    assert ends(found["specificity"]) == pytest.approx(195_000 / (195_000 + alarms[::-1]), abs=5e-4)
+    false_positives = 3600 * np.array(proportion_confint(180, 300, method="beta"))
+    assert ends(found["specificity"]) == pytest.approx(195_000 / (195_000 + false_positives[::-1]), abs=5e-4)
 
 
 def test_an_audit_of_several_classes():

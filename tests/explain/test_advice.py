@@ -10,7 +10,7 @@ from pycocotools.coco import COCO
 import hitmiss
 from samples import ANIMAL_CELLS, ANIMALS, TASKS, as_coco, boxes, evaluation, labels
 
-ON_THE_FIGURES = {"remove_leakage", "align_classes", "review_labels", "check_false_alarms"}
+ON_THE_METRICS = {"remove_leakage", "align_classes", "review_labels", "check_false_alarms"}
 ON_THE_MODEL = {
     "label_lookalike",
     "collect_examples",
@@ -58,7 +58,7 @@ def test_causes_add_up_to_the_counts_and_match_the_list_of_errors(seed):
 
 
 @pytest.mark.parametrize(
-    ("kind", "cause", "mended"),
+    ("kind", "cause", "fixed"),
     [
         ("fp", "duplicate", [("b", BOX, 0.9)]),
         ("fp", "background", []),
@@ -66,8 +66,8 @@ def test_causes_add_up_to_the_counts_and_match_the_list_of_errors(seed):
         *(("fn", cause, [("a", BOX, 0.9)]) for cause in ("low_score", "unseen")),
     ],
 )
-def test_the_gain_is_what_mending_the_predictions_gives(kind, cause, mended):
-    after = detector(CASES | {cause: (CASES[cause][0], mended, CASES[cause][2])}).summary
+def test_the_gain_is_what_fixing_the_predictions_gives(kind, cause, fixed):
+    after = detector(CASES | {cause: (CASES[cause][0], fixed, CASES[cause][2])}).summary
     expected = {name: after[name] for name in ("precision", "recall")}
     gain = detector().explain()["if_mended"][kind][cause]
     assert {name: gain[name] for name in expected} == pytest.approx(expected)
@@ -155,7 +155,7 @@ def test_unseen_objects_may_have_had_boxes_that_were_filtered_out(lowest, is_war
     assert ("filtered out" in by_action(detector(cases).explain())["collect_examples"]["evidence"]) == is_warned
 
 
-def test_what_spoils_the_figures_comes_before_a_larger_gain():
+def test_what_spoils_the_metrics_comes_before_a_larger_gain():
     stranger = {"stranger": ([], [("z", FAR, 0.9)], 6)}
     advice = detector(CASES | stranger).explain().advice
     assert [(x["action"], x["errors"]) for x in advice[:2]] == [("align_classes", 6), ("check_false_alarms", 5)]
@@ -251,7 +251,7 @@ def test_every_kind_of_evaluation_is_explained(ev, tmp_path):
     assert len(set(actions)) == len(actions)
     gains, total = [x["net"] for x in on_the_model(found)], ev.per_class().select(pl.sum("fp") + pl.sum("fn")).item()
     assert gains == sorted(gains, reverse=True)
-    assert all(0 < x["errors"] <= total and x["action"] in ON_THE_FIGURES | ON_THE_MODEL for x in found.advice)
+    assert all(0 < x["errors"] <= total and x["action"] in ON_THE_METRICS | ON_THE_MODEL for x in found.advice)
     assert max(map(len, str(found).splitlines())) <= 80
     assert "What to do" in found._repr_html_()
     assert ("There are no errors." in str(found)) == (total == 0)

@@ -12,7 +12,7 @@ from samples import evaluation
 
 BOX, BESIDE = [10, 10, 50, 50], [52, 10, 92, 50]
 HIT = ("a", BOX, 0.8)
-CASES = {  # the objects, the predictions, and the predictions once they are mended
+CASES = {  # the objects, the predictions, and the predictions once they are fixed
     "hit": ([BOX], [HIT], [HIT]),
     "duplicate": ([BOX], [("a", BOX, 0.95), ("a", BOX, 0.9)], [("a", BOX, 0.95)]),
     "second_label": ([BOX], [HIT, ("b", BOX, 0.95)], [HIT]),
@@ -35,8 +35,8 @@ def entries(images):
     ]
 
 
-def images(mended=None):
-    cases = [([("a", box) for box in case[0]], case[2 if name == mended else 1]) for name, case in CASES.items()]
+def images(fixed=None):
+    cases = [([("a", box) for box in case[0]], case[2 if name == fixed else 1]) for name, case in CASES.items()]
     return [*cases, ([("b", BOX)], [("b", BOX, 0.7)])]
 
 
@@ -74,7 +74,7 @@ def reference_map(images):
     return reference.stats[0]
 
 
-def test_a_causes_map_is_that_of_the_mended_predictions():
+def test_a_causes_map_is_that_of_the_fixed_predictions():
     gains, now = hitmiss.detect(*entries(images())).explain()["if_mended"], reference_map(images())
     for by_cause in gains.values():
         for cause, gain in by_cause.items():

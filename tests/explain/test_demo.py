@@ -27,5 +27,5 @@ def test_the_demo_takes_the_shared_options(cli):
     assert [path.name for path in Path().iterdir()] == ["out.html"]
 
 
-def test_the_demo_refuses_other_pictures(cli):
+def test_the_demo_refuses_other_images(cli):
     assert cli("demo", "--images", ".").status == 2

@@ -68,7 +68,7 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("changed_side", ["test", "train"])
-def test_changed_copies_are_found_and_left_out_of_the_figures(tmp_path, changed_side):
+def test_changed_copies_are_found_and_left_out_of_the_metrics(tmp_path, changed_side):
     originals = [photo(seed) for seed in range(COPIES)]
     changed = [change(picture) for change, picture in zip(CHANGES.values(), originals, strict=True)]
     own, theirs = (changed, originals) if changed_side == "test" else (originals, changed)
@@ -199,7 +199,7 @@ def test_names_that_hold_the_class_do_not_bear_themselves_out():
     assert hitmiss.classify(table(5), ids="id").explain(train=table(3))["leakage"]["images"] == 0
 
 
-def test_a_classifiers_pictures_are_compared(tmp_path):
+def test_a_classifiers_images_are_compared(tmp_path):
     tables = []
     for side, seeds in {"test": [0, 1, 2, 3], "train": [7, 8, 9, 0]}.items():
         names = [entry["image_id"] for entry in saved(tmp_path / side, list(map(photo, seeds)), 0)]

@@ -15,14 +15,16 @@ def flagged(document):
 
 def faults_found(folder, seed):
     made, review = planted(folder / str(seed), seed), folder / "review.csv"
-    found, alarms = made.evaluation().explain(embed="simple"), Counter(made.kinds.values())
+    found, false_positives = made.evaluation().explain(embed="simple"), Counter(made.kinds.values())
     collect = leading(found, "collect_examples", review)
     assert not {"label_lookalike", "review_labels"} & {x["action"] for x in found.advice if "border" not in x["todo"]}
     return {
         "lookalike": is_mostly(
-            "lookalike", made, largest_group(made, found, like_truth=False), alarms["lookalike"] / 2
+            "lookalike", made, largest_group(made, found, like_truth=False), false_positives["lookalike"] / 2
         ),
-        "labels": is_mostly("unlabelled", made, largest_group(made, found, like_truth=True), alarms["unlabelled"] / 2),
+        "labels": is_mostly(
+            "unlabelled", made, largest_group(made, found, like_truth=True), false_positives["unlabelled"] / 2
+        ),
         "dark": ("brightness", "dark") in flagged(found) and len(collect) > 0 and set(collect["item"]) <= made.dark,
     }
 

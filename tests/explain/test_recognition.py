@@ -1,4 +1,4 @@
-"""What a model of pictures and words adds: verdicts on the false alarms, and names."""
+"""What a model of images and words adds: verdicts on the false positives, and names."""
 
 import numpy as np
 import pytest
@@ -91,7 +91,7 @@ def test_the_user_may_add_nouns(folder, tmp_path):
             ev.explain(nouns=unfit)
 
 
-def test_a_model_that_knows_only_pictures_gives_no_names(folder, monkeypatch):
+def test_a_model_that_knows_only_images_gives_no_names(folder, monkeypatch):
     monkeypatch.setattr(FakeModel, "knows_words", False)
     monkeypatch.delattr(FakeModel, "words")
     found = detector(folder, [*DAY, *NIGHT, LOOKALIKE]).explain()

@@ -131,7 +131,7 @@ def test_a_class_that_a_threshold_mends_is_not_collected():
 
 
 def two_cameras(folder, miss_rate, copies=1):
-    """Camera 0 is mostly dark. `miss_rate` takes the camera, and whether the picture is dark."""
+    """Camera 0 is mostly dark. `miss_rate` takes the camera, and whether the image is dark."""
     rng, truth, pred = np.random.default_rng(0), [], []
     boxes = [[4 + 15 * k, 20, 16 + 15 * k, 32] for k in range(4)]
     for number in range(240 // copies):
@@ -150,7 +150,7 @@ def two_cameras(folder, miss_rate, copies=1):
 def test_darkness_that_only_goes_with_a_hard_camera_is_no_finding(tmp_path):
     found = two_cameras(tmp_path, lambda camera, is_dark: (0.5, 0.1)[camera])
     dark = found["slices"]["brightness"]["dark"]
-    assert (dark["p"] < 0.001, dark["mirrors"]) == (True, "the source of the pictures")
+    assert (dark["p"] < 0.001, dark["mirrors"]) == (True, "the source of the images")
     assert flagged(found) == {("source", "cam0_#")}
 
 

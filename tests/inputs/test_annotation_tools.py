@@ -167,7 +167,7 @@ def scene_of_masks():
     return {"info": {}, "images": [{"id": k} for k in range(7)], "categories": [{"id": 1}], "annotations": truth}, pred
 
 
-def test_mask_results_with_no_box_give_pycocotools_box_figures():
+def test_mask_results_with_no_box_give_pycocotools_box_metrics():
     truth, pred = scene_of_masks()
     pred_file = file("pred.json", json.dumps(pred, default=bytes.decode))
     reference = COCO(file("truth.json", json.dumps(truth)))

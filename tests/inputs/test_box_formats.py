@@ -17,7 +17,7 @@ from samples import assert_same, boxes
 TRUTH, PRED = boxes(1, crowds=False)
 
 
-def assert_same_figures(got):
+def assert_same_metrics(got):
     want = hitmiss.detect(in_memory(TRUTH), in_memory(PRED))
     assert_same(got.to_dict(), want.to_dict(), but=["notes"])
 
@@ -42,15 +42,15 @@ def test_one_scene_in_every_pair_of_formats_gives_one_result(tmp_path_factory, s
 @pytest.mark.parametrize("write", writers.MORE_TRUTH_WRITERS)
 def test_more_formats_of_truth_give_the_same_result(write, tmp_path):
     truth = write(tmp_path / "truth", TRUTH)
-    assert_same_figures(hitmiss.detect(truth, writers.csv(tmp_path / "pred", PRED)))
-    assert_same_figures(hitmiss.detect(truth, writers.results(tmp_path / "pred", PRED), names=NAMES))
+    assert_same_metrics(hitmiss.detect(truth, writers.csv(tmp_path / "pred", PRED)))
+    assert_same_metrics(hitmiss.detect(truth, writers.results(tmp_path / "pred", PRED), names=NAMES))
 
 
 @pytest.mark.parametrize("write", writers.MORE_PRED_WRITERS)
 def test_more_formats_of_predictions_give_the_same_result(write, tmp_path):
     pred = write(tmp_path / "pred", PRED)
-    assert_same_figures(hitmiss.detect(writers.coco(tmp_path / "truth", TRUTH), pred))
-    assert_same_figures(hitmiss.detect(writers.voc(tmp_path / "truth", TRUTH), pred))
+    assert_same_metrics(hitmiss.detect(writers.coco(tmp_path / "truth", TRUTH), pred))
+    assert_same_metrics(hitmiss.detect(writers.voc(tmp_path / "truth", TRUTH), pred))
 
 
 @pytest.mark.parametrize("write", dict.fromkeys(writers.MORE_TRUTH_WRITERS + writers.MORE_PRED_WRITERS))
@@ -93,7 +93,7 @@ def test_a_yolo_folder_as_tools_leave_it(tmp_path):
     names = file(tmp_path / "data.yaml", "names:\n" + "".join(f"  {k}: {name}\n" for k, name in enumerate(NAMES)))
     pictures = writers.pictures(tmp_path / "pictures", TRUTH)
     found = hitmiss.detect(truth, writers.yolo(tmp_path / "pred", PRED), names=names, images=pictures)
-    assert_same_figures(found)
+    assert_same_metrics(found)
     assert {"name_list_skipped", "missing_label_files"} <= codes(found)
 
 
@@ -104,8 +104,8 @@ def test_coco_with_text_ids_and_no_names_of_files(tmp_path):
     for record in (*dataset["annotations"], *records):
         record["image_id"] = f"frame-{record['image_id']:02}"
     paths = (file(tmp_path / name, json.dumps(x)) for name, x in (("truth.json", dataset), ("pred.json", records)))
-    assert_same_figures(hitmiss.detect(*paths))
-    assert_same_figures(hitmiss.detect(dataset, records))
+    assert_same_metrics(hitmiss.detect(*paths))
+    assert_same_metrics(hitmiss.detect(dataset, records))
 
 
 @pytest.mark.parametrize("write", PRED_WRITERS)

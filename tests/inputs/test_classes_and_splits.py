@@ -19,7 +19,7 @@ def edited(entries, new_names):
         yield {"image_id": entry["image_id"], "labels": [new_names[entry["labels"][row]] for row in kept], **arrays}
 
 
-def assert_same_figures(got, want):
+def assert_same_metrics(got, want):
     assert_same(got.to_dict(), want.to_dict(), but=["notes"])
 
 
@@ -35,7 +35,7 @@ def assert_same_figures(got, want):
 )
 def test_classes_are_renamed_and_then_kept_or_dropped(options, new_names):
     want = hitmiss.detect(edited(TRUTH, new_names), edited(PRED, new_names))
-    assert_same_figures(hitmiss.detect(TRUTH, PRED, **options), want)
+    assert_same_metrics(hitmiss.detect(TRUTH, PRED, **options), want)
 
 
 def test_a_pretrained_model_is_tried_on_a_few_classes_of_ones_own(cli):
@@ -74,13 +74,13 @@ def test_a_split_is_listed_by_id_or_by_file_name(spelling, tmp_path):
     truth, pred = boxes(1, crowds=False)
     split = file(tmp_path / "val.txt", "\n".join(spelling.format(number) for number in range(1, 7)))
     found = hitmiss.detect(writers.coco(tmp_path / "truth", truth), writers.records(pred), only_images=split)
-    assert_same_figures(found, hitmiss.detect(TRUTH[:6], PRED[:6]))
+    assert_same_metrics(found, hitmiss.detect(TRUTH[:6], PRED[:6]))
 
 
 def test_the_split_may_be_the_images_that_have_predictions():
     answered = np.flatnonzero([len(entry["boxes"]) for entry in PRED[:6]])
     want = hitmiss.detect([TRUTH[k] for k in answered], [PRED[k] for k in answered])
-    assert_same_figures(hitmiss.detect(TRUTH, PRED[:6], only_images="predicted"), want)
+    assert_same_metrics(hitmiss.detect(TRUTH, PRED[:6], only_images="predicted"), want)
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_paths_join_the_ids_that_they_name_and_else_the_order_does():
 
 
 @pytest.mark.parametrize(("path", "images"), [("image0.jpg", 2), ("/clips/match.mp4", 2), ("/val/a.jpg", 1)])
-def test_only_the_path_of_a_picture_marks_a_repeat(path, images):
+def test_only_the_path_of_a_image_marks_a_repeat(path, images):
     accumulator = hitmiss.Accumulator()
     for _ in range(2):
         accumulator.update([target(LEFT)], [results(LEFT, path)])
@@ -77,7 +77,7 @@ def test_a_box_format_leaves_alone_the_objects_that_have_their_own(box_format):
         ([{"objects": 3}], "must be a dict of lists"),
         ({"objects": [{"bbox": LEFT, "category": 1}], "image_id": 4}, "Put it in a list"),
         ([{"class_labels": [1], "boxes": [[0.5, 0.5, 0.1, 0.1]]}], 'no "orig_size"'),
-        ([{"class_labels": [1], "boxes": [RIGHT], "orig_size": [40, 100]}], "as fractions of the picture"),
+        ([{"class_labels": [1], "boxes": [RIGHT], "orig_size": [40, 100]}], "as fractions of the image"),
         ([SimpleNamespace(boxes=None, names={}, path="", orig_shape=(9, 9))], "holds no boxes"),
         (SimpleNamespace(logits=None, pred_boxes=None), "post_process_object_detection"),
         ([SimpleNamespace(xyxy=[LEFT], class_id=None, confidence=None, mask=None, data={})], "no class_id"),
@@ -141,7 +141,7 @@ def test_a_data_set_of_several_splits_needs_one_named():
         hitmiss.detect(splits, [results(LEFT)], truth_box_format="xyxy")
 
 
-def test_a_model_called_on_each_picture_gives_lists_of_one_result():
+def test_a_model_called_on_each_image_gives_lists_of_one_result():
     truth, pred = [target(LEFT), target(RIGHT)], [[results(LEFT)], [results(RIGHT)]]
     assert found_dogs(hitmiss.detect(truth, pred)) == 2
     accumulator = hitmiss.Accumulator()

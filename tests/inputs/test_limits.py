@@ -67,7 +67,7 @@ def test_unpacking_stops_at_the_limit(cli, monkeypatch):
     assert "unpacks to more than the limit of 4 MB" in cli("classify", "table.csv.gz").err
 
 
-def test_a_picture_past_the_limit_gives_no_size(cli, monkeypatch):
+def test_an_image_past_the_limit_gives_no_size(cli, monkeypatch):
     monkeypatch.setattr(limits, "PICTURE_PIXELS", 99)
     Image.new("1", (10, 10)).save("a.png")
     file("labels/a.txt", "0 0.5 0.5 0.2 0.2")

@@ -1,4 +1,4 @@
-"""What NumPy, pandas, Spark, Keras and Hugging Face write gives scikit-learn's figures for the same items."""
+"""What NumPy, pandas, Spark, Keras and Hugging Face write gives scikit-learn's metrics for the same items."""
 
 import json
 import subprocess

@@ -129,7 +129,7 @@ def test_a_folder_of_several_splits_is_refused():
         "val: val.txt",
     ],
 )
-def test_data_yaml_gives_the_pictures_their_labels_and_the_names(entry):
+def test_data_yaml_gives_the_images_their_labels_and_the_names(entry):
     for name in ("a", "night/b", "empty"):
         picture(f"set/valid/images/{name}.png")
     for name in ("a", "night/b", "deleted"):

@@ -1,4 +1,4 @@
-"""Writes the lists of `samples.boxes` in each box format. The pictures are wider than high, so that axes matter."""
+"""Writes the lists of `samples.boxes` in each box format. The images are wider than high, so that axes matter."""
 
 import json
 from pathlib import Path

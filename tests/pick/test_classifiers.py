@@ -13,7 +13,7 @@ import hitmiss
 from samples import bookings
 
 TOPICS = 20
-MISSED, FALSE_ALARM = 0, 1  # the topics that the model gets wrong
+MISSED, FALSE_POSITIVE = 0, 1  # the topics that the model gets wrong
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -27,7 +27,7 @@ def items(count, seed, first_id=0):
         {
             "id": first_id + np.arange(count),
             "topic": topic,
-            "truth": (flagged ^ np.isin(topic, (MISSED, FALSE_ALARM))).astype(int),
+            "truth": (flagged ^ np.isin(topic, (MISSED, FALSE_POSITIVE))).astype(int),
             "score": 0.5 + np.where(flagged, 1, -1) * rng.uniform(0.02, 0.35, count),
             "text": [" ".join([*own, *(f"any{word}" for word in rng.integers(40, size=4))]) for own in words],
         }
@@ -57,7 +57,7 @@ def notes_of(call):
 @pytest.mark.parametrize("way", WAYS)
 def test_the_picks_resemble_the_errors_and_name_one_each(way):
     picks = EVALUATION.pick(POOL, 20, **WAYS[way])
-    assert topics_of(picks["item"]).keys() == {MISSED, FALSE_ALARM}
+    assert topics_of(picks["item"]).keys() == {MISSED, FALSE_POSITIVE}
     assert min(topics_of(picks["item"]).values()) >= 7
     errors = {row["error_id"]: row for row in EVALUATION.errors().to_dicts()}
     for pick in picks.to_dicts():
@@ -74,16 +74,16 @@ def test_the_picks_are_shared_out_by_cost(way, cost_fp, cost_fn, misses):
 
 
 def test_errors_of_the_labels_attract_nothing():
-    alarms = EVALUATION.errors().filter(kind="FP")
-    picks = EVALUATION.pick(POOL, 10, verdicts=alarms.with_columns(verdict=pl.lit("label_wrong")))
+    false_positives = EVALUATION.errors().filter(kind="FP")
+    picks = EVALUATION.pick(POOL, 10, verdicts=false_positives.with_columns(verdict=pl.lit("label_wrong")))
     assert topics_of(picks["item"]) == {MISSED: 10}
 
-    certain = TESTED.with_columns(score=pl.when(topic=FALSE_ALARM).then(0.99).otherwise("score"))
+    certain = TESTED.with_columns(score=pl.when(topic=FALSE_POSITIVE).then(0.99).otherwise("score"))
     suspect = hitmiss.classify(certain, ids="id", text="text")
     assert topics_of(suspect.pick(POOL, 10)["item"]) == {MISSED: 10}
     assert "15 attracted nothing" in notes_of(lambda: suspect.pick(POOL, 10))
-    cleared = suspect.pick(POOL, 10, verdicts=alarms.with_columns(verdict=pl.lit("model_wrong")))
-    assert FALSE_ALARM in topics_of(cleared["item"])
+    cleared = suspect.pick(POOL, 10, verdicts=false_positives.with_columns(verdict=pl.lit("model_wrong")))
+    assert FALSE_POSITIVE in topics_of(cleared["item"])
 
 
 def test_no_text_is_a_copy_of_a_test_item_or_of_another_pick():
@@ -119,7 +119,7 @@ def test_a_pool_beyond_the_shortlist_is_searched_whole(monkeypatch):
     one_text = POOL[[0] * 300].with_columns(id=pl.int_range(300, dtype=pl.Int64) * TOPICS + 5000)
     picks = EVALUATION.pick(pl.concat([one_text, POOL]), 10)
     assert picks["text"].n_unique() == 10
-    assert topics_of(picks["item"]).keys() == {MISSED, FALSE_ALARM}
+    assert topics_of(picks["item"]).keys() == {MISSED, FALSE_POSITIVE}
 
 
 def test_with_scores_alone_the_likeliest_errors_come_first():
@@ -140,7 +140,7 @@ def test_scores_for_which_lower_is_positive_are_like_their_negatives():
     negated = hitmiss.classify(TESTED.with_columns(-turned), ids="id", text="text", threshold=-0.5)
     picks = evaluation.pick(POOL.with_columns(turned), 10)
     assert picks.equals(negated.pick(POOL.with_columns(-turned), 10))
-    assert topics_of(picks["item"]).keys() == {MISSED, FALSE_ALARM}
+    assert topics_of(picks["item"]).keys() == {MISSED, FALSE_POSITIVE}
 
 
 def test_without_errors_the_least_sure_come_first():
@@ -175,7 +175,7 @@ def test_every_form_of_the_pool_gives_the_same_picks(tmp_path):
 def test_labels_without_scores_and_several_labels_an_item():
     hard = hitmiss.classify(TESTED["truth"], TESTED["score"] >= 0.5, text=TESTED["text"])
     pool = POOL.select("text", pred=pl.col("score") >= 0.5)
-    assert topics_of(hard.pick(pool, 10)["item"]).keys() == {MISSED, FALSE_ALARM}
+    assert topics_of(hard.pick(pool, 10)["item"]).keys() == {MISSED, FALSE_POSITIVE}
     assert "no scores" in notes_of(lambda: hard.pick(pool, 10))
     with pytest.raises(hitmiss.InputError, match="no scores, and nothing to compare"):
         hard.pick(pool.drop("text"), 10)
@@ -183,10 +183,10 @@ def test_labels_without_scores_and_several_labels_an_item():
     truth, scores = np.c_[TESTED["truth"], np.ones(300)], np.c_[TESTED["score"], np.full(300, 0.8)]
     several = hitmiss.classify(truth, scores=scores, multilabel=True, text=TESTED["text"])
     picks = several.pick(POOL.select("text", score_0="score", score_1=0.8), 10)
-    assert topics_of(picks["item"]).keys() == {MISSED, FALSE_ALARM}
+    assert topics_of(picks["item"]).keys() == {MISSED, FALSE_POSITIVE}
 
 
-def test_pictures_are_compared_by_the_given_function(tmp_path):
+def test_images_are_compared_by_the_given_function(tmp_path):
     rng, tested, pool = np.random.default_rng(0), TESTED[:100].drop("text"), POOL[:100].drop("text")
     colours = rng.integers(40, 216, (TOPICS, 3))
     for name, topic in pl.concat([tested.drop("truth"), pool]).select("id", "topic").rows():
@@ -201,9 +201,9 @@ def test_pictures_are_compared_by_the_given_function(tmp_path):
         )
 
     picks = pick()
-    assert topics_of(picks["item"]).keys() == {MISSED, FALSE_ALARM}
+    assert topics_of(picks["item"]).keys() == {MISSED, FALSE_POSITIVE}
     assert {"1000", "1020"}.isdisjoint(picks["item"])
-    assert "no readable picture for 1 item ('1000')" in notes_of(pick)
+    assert "no readable image for 1 item ('1000')" in notes_of(pick)
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ def saved(scenes, cli):
     return pool
 
 
-def test_the_coco_file_has_the_predictions_as_drafts_and_the_report_the_pictures(saved, cli):
+def test_the_coco_file_has_the_predictions_as_drafts_and_the_report_the_images(saved, cli):
     options = ("--pool-images", saved.folder, "--embed", "simple", "--out", "drafts.json", "--json")
     picks = cli("pick", "run", "pool.json", "-n", 8, *options, "--report", "picks.html").json["picks"]
     assert Path("picks.html").read_text(encoding="utf-8").count("data:image/webp") == 2 * 8
@@ -98,7 +98,7 @@ def test_the_coco_file_has_the_predictions_as_drafts_and_the_report_the_pictures
     assert sorted(drafts) == sorted(each for each in counted if each[0] in files.values())
 
 
-def test_without_pictures_the_scores_decide(saved, cli):
+def test_without_images_the_scores_decide(saved, cli):
     result = cli("pick", "run", "pool.json", "-n", 5, "--json").json
     assert "scores_only" in [note["code"] for note in result["notes"]]
     assert [pick["near"] for pick in result["picks"]] == [None] * 5
@@ -108,9 +108,7 @@ def test_a_pool_that_does_not_fit_is_refused(scenes, saved, cli, tmp_path):
     Path("other.json").write_text(json.dumps(coco_results(saved, 3)))
     assert "class number '3' is not among" in cli("pick", "run", "other.json", "-n", 5).err
     (tmp_path / "empty").mkdir()
-    assert (
-        "no picture for any item of the pool" in cli("pick", "run", "pool.json", "-n", 5, "--pool-images", "empty").err
-    )
+    assert "no image for any item of the pool" in cli("pick", "run", "pool.json", "-n", 5, "--pool-images", "empty").err
     box = {"boxes": [[0, 0, 9, 9]], "labels": ["ball"]}
     with pytest.raises(hitmiss.InputError, match="has the classes 'cat', not 'ball'"):
         scenes[2].pick([box | {"labels": ["cat"], "scores": [0.9]}], 1)
@@ -120,7 +118,7 @@ def test_a_pool_that_does_not_fit_is_refused(scenes, saved, cli, tmp_path):
         scenes[2].pick([box], 1)
 
 
-def test_fractions_need_the_pools_own_pictures_to_become_coco(cli):
+def test_fractions_need_the_pools_own_images_to_become_coco(cli):
     for folder, line in (("truth", "0 0.5 0.5 0.2 0.2"), ("pred", "0 0.1 0.1 0.1 0.1 0.8")):
         Path(folder).mkdir()
         Path(folder, "one.txt").write_text(line)

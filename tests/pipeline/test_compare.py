@@ -86,7 +86,7 @@ def test_a_shift_in_scores_shows_at_the_threshold_though_not_in_map():
     assert text.index("Recall went from") < text.index("mAP")
 
 
-def test_a_false_alarm_that_only_moved_a_little_is_not_new():
+def test_a_false_positive_that_only_moved_a_little_is_not_new():
     truth = [{"boxes": [[0, 0, 10, 10]], "labels": ["a"]}]
     old = [{"boxes": [[50, 50, 70, 70], [20, 80, 30, 90]], "labels": ["a", "a"], "scores": [0.9, 0.9]}]
     new = [

@@ -105,7 +105,7 @@ def test_the_schema_has_a_place_for_every_field_of_a_run():
     """Or a field added to one of these classes would be lost without a word."""
     run = evaluation("binary")._run
     predictions, dataset = run.task.data, evaluation("detection")._run.task.data
-    renamed = {"task": "data", "given_threshold": "threshold", "wanted": "class_filter"}
+    renamed = {"image_files": "pictures", "task": "data", "given_threshold": "threshold", "wanted": "class_filter"}
     for live, record in [
         (run, schema.Manifest),
         (run.wanted, schema.ClassFilter),

@@ -170,7 +170,7 @@ def test_the_report_of_two_models_has_their_names_and_no_absolute_path(cli, tabl
     assert str(Path.cwd()) not in page
 
 
-def test_multilabel_models_have_macro_figures_and_verdicts_by_slice():
+def test_multilabel_models_have_macro_metrics_and_verdicts_by_slice():
     truth = np.column_stack([TRUTH, 1 - TRUTH])
     scores = [np.column_stack([each, 1 - each]) for each in SCORES.values()]
     models = [hitmiss.classify(truth, scores=each, multilabel=True) for each in scores]

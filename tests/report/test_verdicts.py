@@ -1,4 +1,4 @@
-"""Verdicts that are made in the page reach the command, and give the figures that the page shows."""
+"""Verdicts that are made in the page reach the command, and give the metrics that the page shows."""
 
 import json
 import re

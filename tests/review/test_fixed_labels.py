@@ -1,4 +1,4 @@
-"""The copy of the truth: a new run on it gives the corrected figures, and all else in it stays as it was."""
+"""The copy of the truth: a new run on it gives the corrected metrics, and all else in it stays as it was."""
 
 import json
 import os
@@ -347,7 +347,7 @@ def test_a_class_that_was_merged_is_written_as_its_commonest_part(cli):
 def test_a_box_is_not_written_in_units_that_are_unknown(cli):
     write("labels/a.txt", "")
     evaluation = hitmiss.detect("labels", write("pred.csv", "image,label,x1,y1,x2,y2\na,0,10,10,50,50\n"))
-    with pytest.raises(hitmiss.InputError, match="takes the picture's size"):
+    with pytest.raises(hitmiss.InputError, match="takes the image's size"):
         evaluation.write_fixed_labels("fixed", all_wrong(evaluation))
 
 

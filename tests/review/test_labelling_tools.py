@@ -18,7 +18,7 @@ yolo = pytest.importorskip("label_studio_converter.imports.yolo")
 
 @pytest.fixture
 def evaluation(cli):
-    """Picture a has a cat that is labelled as a dog, and b a dog and no label file."""
+    """Image a has a cat that is labelled as a dog, and b a dog and no label file."""
     for folder in ("images", "labels", "pred"):
         Path(folder).mkdir()
     for name in "ab":
@@ -31,7 +31,7 @@ def evaluation(cli):
 
 
 def imported(convert, source):
-    """The classes that the project offers, and each box as its picture, class and left edge in percent."""
+    """The classes that the project offers, and each box as its image, class and left edge in percent."""
     convert(source, "tasks.json")
     classes = set(re.findall(r'<Label value="([^"]*)"', Path("tasks.label_config.xml").read_text()))
     boxes = Counter(

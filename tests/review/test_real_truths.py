@@ -1,4 +1,4 @@
-"""On the public data sets, as their makers wrote them: a new run on the fixed labels gives the corrected figures."""
+"""On the public data sets, as their makers wrote them: a new run on the fixed labels gives the corrected metrics."""
 
 from pathlib import Path
 

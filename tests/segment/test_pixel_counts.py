@@ -1,4 +1,4 @@
-"""The figures of label maps, against scikit-learn on all pixels together."""
+"""The metrics of label maps, against scikit-learn on all pixels together."""
 
 import json
 
@@ -93,7 +93,7 @@ def test_the_worst_images_and_the_errors():
     assert errors["error_id"].is_unique().all()
 
 
-def test_maps_without_a_counted_pixel_have_undefined_figures():
+def test_maps_without_a_counted_pixel_have_undefined_metrics():
     result = hitmiss.segment([[9, 9]], [[0, 9]], ignore=9).to_dict(intervals=True, explain=True)
     assert result["summary"] == {"images": 1, "n": 0, "accuracy": None, "miou": None, "mean_dice": None}
 

@@ -190,8 +190,8 @@ def test_a_comparison_is_paired_by_image(tmp_path):
     comparison.report(tmp_path / "change.html")
     assert "Mean IoU went from" in (tmp_path / "change.html").read_text(encoding="utf-8")
 
-    one_mended = np.concatenate([TRUTH[:1], PRED[1:]])  # hundreds of pixels, but one image
-    assert against(one_mended).difference["summary"]["accuracy"]["p"] > 0.2
+    one_fixed = np.concatenate([TRUTH[:1], PRED[1:]])  # hundreds of pixels, but one image
+    assert against(one_fixed).difference["summary"]["accuracy"]["p"] > 0.2
     with pytest.raises(hitmiss.InputError, match="different test sets"):
         against(PRED, truth=PRED)
 

@@ -41,7 +41,7 @@ def assert_agree(tmp_path, truth, pred, keys, expected, **keywords):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_masks_give_the_figures_of_pycocotools(seed, tmp_path):
+def test_masks_give_the_metrics_of_pycocotools(seed, tmp_path):
     truth, pred = mask_scene(seed)
     if seed % 2:  # the box then gives the prediction's size
         pred = [record | {"bbox": coco_mask.toBbox(record["segmentation"]).tolist()} for record in pred]
@@ -51,7 +51,7 @@ def test_masks_give_the_figures_of_pycocotools(seed, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_keypoints_give_the_figures_of_pycocotools(seed, tmp_path):
+def test_keypoints_give_the_metrics_of_pycocotools(seed, tmp_path):
     truth, pred = keypoint_scene(seed)
     if seed % 3 == 1:
         pred = [record | {"bbox": [0, 0, 20 * (place % 7), 90]} for place, record in enumerate(pred)]
@@ -110,7 +110,7 @@ class PolygonEval(COCOeval):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_rotated_boxes_give_the_figures_of_shapely(seed, tmp_path):
+def test_rotated_boxes_give_the_metrics_of_shapely(seed, tmp_path):
     truth, pred = in_one_wide_image(*rotated_scene(seed, 20), "poly", 2) if seed % 2 else rotated_scene(seed)
 
     def sized(records):
@@ -136,7 +136,7 @@ def test_the_overlap_of_any_two_quadrilaterals_is_shapelys():
 
 @pytest.mark.parametrize("decimals", [0, 1, 6])
 def test_polygons_are_drawn_as_pycocotools_draws_them(decimals):
-    """They may cross themselves and leave the picture. One pixel more or less is an overlap below 1."""
+    """They may cross themselves and leave the image. One pixel more or less is an overlap below 1."""
     rng, truth, pred = np.random.default_rng(decimals), [], []
     for image in range(300):
         polygons = [

@@ -12,7 +12,7 @@ from shape_scenes import POINTS, SCENES, keypoint_scene, lvis_scene
 
 KINDS = {shape: (scene, ("--shape", shape)) for shape, scene in SCENES.items()}
 KINDS["lvis"] = (lvis_scene, ("--protocol", "lvis"))
-FIGURES = ("summary", "classes", "confusion", "presence", "keypoints")
+METRICS = ("summary", "classes", "confusion", "presence", "keypoints")
 MIRROR = [0, *(point + 1 if point % 2 else point - 1 for point in range(1, 17))]
 
 
@@ -27,7 +27,7 @@ def write(name, truth, pred, images=range(100)):
 
 
 def figures(result):
-    return {key: result.json.get(key) for key in FIGURES}
+    return {key: result.json.get(key) for key in METRICS}
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -157,7 +157,7 @@ def test_advice_on_masks_speaks_of_masks():
         assert words in advice
 
 
-def test_a_mended_pose_is_a_hit_though_its_points_lie_outside_its_box():
+def test_a_fixed_pose_is_a_hit_though_its_points_lie_outside_its_box():
     def pose(corner):
         return {"labels": [1], "keypoints": [[[corner, corner, 2], [corner + 9, corner + 9, 2]]]}
 

@@ -1,4 +1,4 @@
-"""One scene gives the same figures in every format that can hold it."""
+"""One scene gives the same metrics in every format that can hold it."""
 
 import json
 from pathlib import Path
@@ -66,7 +66,7 @@ def write_yolo(folder, records):
     return folder
 
 
-def write_pictures():
+def write_images():
     Path("images").mkdir()
     for image in range(1, 13):
         Image.new("L", (WIDTH, HEIGHT)).save(f"images/{image}.png")
@@ -77,7 +77,7 @@ def write_pictures():
 def test_yolo(shape):
     truth, pred = plain_scene(shape)
     expected, labels = figures(truth, pred, shape=shape), write_yolo("labels", truth["annotations"])
-    keywords = {"shape": shape, "images": write_pictures()}
+    keywords = {"shape": shape, "images": write_images()}
     assert figures(labels, pred, **keywords) == expected
     if shape != "mask":
         assert figures(labels, write_yolo("pred", pred), **keywords) == expected

@@ -25,7 +25,7 @@ LABELS_AN_IMAGE = 3
 
 
 def untrained(shape):
-    """As it is built, a model gives the same faint, huge boxes everywhere. This one's vary, and fit the picture."""
+    """As it is built, a model gives the same faint, huge boxes everywhere. This one's vary, and fit the image."""
     torch.manual_seed(0)
     model = ultralytics.YOLO(f"{MODELS[shape]}.yaml")
     network, head = model.model, model.model.model[-1]
@@ -48,7 +48,7 @@ def untrained(shape):
 
 
 def as_labels(result):
-    """The best that lie well inside the picture: Ultralytics scores a box before it clips it, and saves it after."""
+    """The best that lie well inside the image: Ultralytics scores a box before it clips it, and saves it after."""
     x1, y1, x2, y2 = (result.boxes if result.obb is None else result.obb).xyxy.T
     height, width = result.orig_shape
     return result[(x1 > 1) & (y1 > 1) & (x2 < width - 1) & (y2 < height - 1)][:LABELS_AN_IMAGE]

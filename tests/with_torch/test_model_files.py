@@ -33,7 +33,7 @@ def model_in(folder, seed):
 
 
 def vectors(model):
-    return choose_embedder(model)[0].pictures(CROPS)
+    return choose_embedder(model)[0].images(CROPS)
 
 
 def test_cached_vectors_belong_to_one_revision(tmp_path):

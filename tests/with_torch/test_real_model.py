@@ -37,14 +37,14 @@ def test_the_default_model_names_what_it_sees_and_its_vectors_are_cached(monkeyp
         vocabulary = Vocabulary(embedder.words, [])
         vocabulary.nouns = ["bottle", "circle", "dog", "square", "triangle"]  # all of them would take a minute
         groups = [[shape(kind, colour) for colour in ("red", "blue")] for kind in ("circle", "triangle")]
-        return [vocabulary.name_of(embedder.pictures(group)) for group in groups]
+        return [vocabulary.name_of(embedder.images(group)) for group in groups]
 
     assert names() == ["circle", "triangle"]
     monkeypatch.setattr(transformers.AutoModel, "from_pretrained", pytest.fail)
     assert names() == ["circle", "triangle"]
 
 
-def test_a_model_of_pictures_alone_groups_the_planted_lookalikes_without_a_name(tmp_path):
+def test_a_model_of_images_alone_groups_the_planted_lookalikes_without_a_name(tmp_path):
     made = planted(tmp_path / "pictures", 0, images=50)
     found = made.evaluation().explain(embed="facebook/dinov2-small")
     assert is_mostly("lookalike", made, largest_group(made, found, like_truth=False), 5)

@@ -103,7 +103,7 @@ class Comparison:
         title : str, optional
             The page's title. By default it is made from the names of the input files.
         report_size : float, default 20
-            The file's largest size, in megabytes. Errors and pictures that do not fit are left out, with a remark.
+            The file's largest size, in megabytes. Errors and images that do not fit are left out, with a remark.
 
         Examples
         --------

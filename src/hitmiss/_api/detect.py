@@ -111,7 +111,7 @@ def detect(
     truth_format, pred_format : str, optional
         The file format, such as "coco", "yolo" or "voc". By default it is recognised from the files.
     pred_relative : bool, default False
-        Whether the predicted boxes are fractions of the picture's size, in a format that usually holds pixels.
+        Whether the predicted boxes are fractions of the image's size, in a format that usually holds pixels.
     pred_score_column : {"first", "last"}, optional
         Whether the score comes before or after the box, in text files of predictions.
     class_offset : int, optional
@@ -130,7 +130,7 @@ def detect(
         Evaluate only these images, given by id or file name; or only those with any prediction. "all" says that the
         model saw every image, where a file of predictions looks as if it covered one split.
     images : path, optional
-        The folder of pictures. It gives their sizes, the images that have no label file, and the crops of errors.
+        The folder of images. It gives their sizes, the images that have no label file, and the crops of errors.
         By default it is the folder that a data.yaml names.
     meta : path, data frame or dict of columns, optional
         A table with a row for each image, whose columns serve `groups` and `Evaluation.by`.
@@ -185,7 +185,7 @@ def run_of_boxes(options: Options) -> Run:
     else:
         sides, how = read_as_found(sources, how, unstated, reading)
         detector = detector_of(sides, sources, how, reading)
-        images = sides.truth.pictures if images is None else images
+        images = sides.truth.image_files if images is None else images
         predicted_names = how.names or sides.truth.categories or predicted_names
         if sides.truth.traits.is_yolo_data_set:
             class_names = sides.truth.categories or class_names
@@ -197,7 +197,7 @@ def run_of_boxes(options: Options) -> Run:
     run = Run(
         detector,
         wanted=how.wanted,
-        pictures=None if images is None else os.path.abspath(images),
+        image_files=None if images is None else os.path.abspath(images),
         provenance=Provenance("detect", truth_format=truth_format),
         class_names=class_names,
         predicted_names=predicted_names,

@@ -210,7 +210,7 @@ class Evaluation:
             The folder of the training images.
         embed : str, path or callable, optional
             What compares the errors' crops: a model's name or folder, "simple" for colour and shape, or a function
-            from a list of PIL images to one vector for each. Only a model of pictures and words can name them.
+            from a list of PIL images to one vector for each. Only a model of images and words can name them.
         nouns : path or list of str, optional
             More names for what a false positive may be, besides the built-in common nouns. A file has one a line.
         verdicts : path or table, optional
@@ -249,7 +249,7 @@ class Evaluation:
         """
         from hitmiss._results.frames import classes_frame
 
-        return classes_frame(self._run.task, self._run.task.class_figures(self._run.threshold, self._run.zero_division))
+        return classes_frame(self._run.task, self._run.task.class_values(self._run.threshold, self._run.zero_division))
 
     def curve(self, label: Label | None = None) -> "pl.DataFrame":
         """Tabulate the counts and ratios at every distinct score.
@@ -639,7 +639,7 @@ class Evaluation:
         title : str, optional
             The page's title. By default it is made from the names of the input files.
         report_size : float, default 20
-            The file's largest size, in megabytes. Errors and pictures that do not fit are left out, with a remark.
+            The file's largest size, in megabytes. Errors and images that do not fit are left out, with a remark.
         **options
             The keywords that `to_dict` describes.
 

@@ -100,12 +100,12 @@ def merged(runs: Sequence[Run]) -> Run:
     if not runs:
         raise InputError("There are no parts to merge.")
     require_same_settings(runs)
-    threshold, pictures = shared_threshold(runs), {run.pictures for run in runs}
+    threshold, image_files = shared_threshold(runs), {run.image_files for run in runs}
     whole = replace(
         runs[0],
         task=runs[0].task.merged([run.task for run in runs]),
         given_threshold=None,
-        pictures=pictures.pop() if len(pictures) == 1 else None,
+        image_files=image_files.pop() if len(image_files) == 1 else None,
         provenance=Provenance.joined([run.provenance for run in runs]),
         notes=joined_notes([run.notes for run in runs]),
     )

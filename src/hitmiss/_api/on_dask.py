@@ -144,7 +144,7 @@ def classify_parts(source: Any, settings: Settings, scheduler: Any) -> Run:
 
 
 def parquet_parts(source: PathLike) -> list[Part]:
-    """Of a file, a folder or a glob. In a glob, the folders from the first wildcard on may be partitions."""
+    """The parts in a file, a folder or a glob. In a glob, folders from the first wildcard on may be partitions."""
     root = Path(os.path.abspath(source))
     while not root.is_dir():
         root = root.parent
@@ -226,10 +226,10 @@ def detect_shards(
                 break
         how = found
         reading.notes += [note for note in own.notes if note.code in ("shapes_compared", "federated_truth")]
-    pictures = sources.pictures and os.path.abspath(sources.pictures)
+    image_files = sources.image_files and os.path.abspath(sources.image_files)
     # A shard may lack the images and the classes that are asked for, so those are picked from the whole.
     wanted, each = how.wanted, replace(how, only_images=None, filter_later=True)
-    work = partial(read_shard, replace(sources, pictures=pictures), each, reading)
+    work = partial(read_shard, replace(sources, image_files=image_files), each, reading)
     with cluster(scheduler) as workers:
         dataset = reduced(work, [Shard(*pair) for pair in zip(truths, preds, strict=True)], workers)
     dataset = dataset.without_repeats().filtered(wanted)

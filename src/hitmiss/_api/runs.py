@@ -62,7 +62,7 @@ def finished(run: Run, options: Options) -> Run:
     run = replace(
         run,
         zero_division=run.zero_division if options.zero_division is None else options.zero_division,
-        pictures=run.pictures if options.images is None else os.path.abspath(options.images),
+        image_files=run.image_files if options.images is None else os.path.abspath(options.images),
         provenance=run.provenance.with_options(options),
     )
     run = with_shown_columns(run, options.text, options.keep_columns)

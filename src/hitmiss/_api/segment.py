@@ -82,7 +82,7 @@ def segment(
     only_images : path, list or "predicted", optional
         Evaluate only these images, given by name; or only those that have a prediction.
     images : path, optional
-        The folder of pictures, for the report's overlays and for slices by lighting.
+        The folder of images, for the report's overlays and for slices by lighting.
     meta : path, data frame or dict of columns, optional
         A table with a row for each image, whose columns serve `groups` and `Evaluation.by`.
     ids : array-like, optional

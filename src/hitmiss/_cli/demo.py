@@ -1,4 +1,4 @@
-"""`hitmiss demo`: a confusion matrix, and the whole loop for a ball detector run on generated pictures."""
+"""`hitmiss demo`: a confusion matrix, and the whole loop for a ball detector run on generated images."""
 
 import os
 import tempfile
@@ -49,8 +49,11 @@ def verdicts_on(balls: Results, tested: Photographs) -> dict[str, list[str]]:
     run = balls.run
     complete = hitmiss.detect(tested.every_ball, tested.pred, class_map=run.wanted.renames)
     real = set(complete.at(run.named_threshold).errors()["error_id"])
-    alarms = errors_frame(run).filter(kind="FP")["error_id"].to_list()
-    return {"error_id": alarms, "verdict": ["model_wrong" if each in real else "label_wrong" for each in alarms]}
+    false_positives = errors_frame(run).filter(kind="FP")["error_id"].to_list()
+    return {
+        "error_id": false_positives,
+        "verdict": ["model_wrong" if each in real else "label_wrong" for each in false_positives],
+    }
 
 
 def run_demo(given: Options, outputs: Outputs) -> CommandResult:
@@ -66,12 +69,12 @@ def run_demo(given: Options, outputs: Outputs) -> CommandResult:
         return [
             Heading("Example 1: a classifier of six animals, from its confusion matrix"),
             *outline.of_evaluation(animals, with_notes),
-            Heading("Example 2: a ball detector that looks for orange blobs, on generated pictures"),
+            Heading("Example 2: a ball detector that looks for orange blobs, on generated images"),
             *outline.of_evaluation(balls, with_notes),
             Heading(f"Next, review the false positives ({Options.verdicts.flag})"),
-            Lines(["The demo drew the pictures, so it knows which balls lack a label, and gives the verdicts itself."]),
+            Lines(["The demo drew the images, so it knows which balls lack a label, and gives the verdicts itself."]),
             *corrected_blocks(reviewed),
-            Heading("Last, pick what to label from new pictures (hitmiss pick)"),
+            Heading("Last, pick what to label from new images (hitmiss pick)"),
             *of_picks(picks),
             Lines(["To see the errors and move the threshold, open the report."]),
         ]

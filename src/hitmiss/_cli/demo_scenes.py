@@ -19,8 +19,8 @@ GRASS, ORANGE, SEAM, CHALK, SKIN = (62, 132, 58), (236, 122, 32), (128, 58, 20),
 SHIRTS = ((40, 80, 190), (235, 235, 240), (120, 60, 160))
 
 
-def find_balls(picture: Image.Image) -> dict[str, Any]:
-    red, green, blue = np.asarray(picture, np.int16).transpose(2, 0, 1)
+def find_balls(image: Image.Image) -> dict[str, Any]:
+    red, green, blue = np.asarray(image, np.int16).transpose(2, 0, 1)
     orange = np.minimum(red - green, green - blue + 20)
     blobs, _ = ndimage.label(ndimage.uniform_filter(orange, 3) >= LEAST_ORANGE)
     boxes, scores = [], []
@@ -34,7 +34,7 @@ def find_balls(picture: Image.Image) -> dict[str, Any]:
 
 
 class Scene(NamedTuple):
-    picture: Image.Image
+    decoded: Image.Image
     balls: Array  # x1 y1 x2 y2
     is_dim: bool
     has_cones: bool
@@ -119,16 +119,16 @@ def photograph(
     cones: float = 0.35,
     unlabelled_share: float = 0,
 ) -> Photographs:
-    """`cones` is their mean number in a picture. `unlabelled_share` of the balls are left out of the labels."""
+    """`cones` is their mean number in an image. `unlabelled_share` of the balls are left out of the labels."""
     folder.mkdir()
     made = Photographs(folder)
     for name in (f"{folder.name}-{number:03}" for number in range(1, count + 1)):
         drawn = scene(rng, dim_share, cones)
-        drawn.picture.save(folder / f"{name}.jpg", quality=90)
+        drawn.decoded.save(folder / f"{name}.jpg", quality=90)
         labelled = drawn.balls[rng.random(len(drawn.balls)) >= unlabelled_share]
         made.truth.append({"image_id": name, "boxes": labelled, "labels": ["ball"] * len(labelled)})
         made.every_ball.append({"image_id": name, "boxes": drawn.balls, "labels": ["ball"] * len(drawn.balls)})
-        made.pred.append({"image_id": name, **find_balls(drawn.picture)})
+        made.pred.append({"image_id": name, **find_balls(drawn.decoded)})
         if drawn.is_dim:
             made.dim.add(name)
         if drawn.has_cones:

@@ -90,7 +90,7 @@ def trace(
 ):
     """From two rising lists of scores, write TP and FP at each distinct score, from place 1 on. Returns the end."""
     cdef Py_ssize_t p = positives.shape[0], n = negatives.shape[0], end = 1
-    cdef double score, hits = 0, alarms = 0
+    cdef double score, hits = 0, false_positives = 0
     cdef bint weighted = positive_weights is not None
     with nogil:
         while p or n:
@@ -100,8 +100,8 @@ def trace(
                 hits += positive_weights[p] if weighted else 1
             while n and negatives[n - 1] == score:
                 n -= 1
-                alarms += negative_weights[n] if weighted else 1
-            thresholds[end], tp[end], fp[end] = score, hits, alarms
+                false_positives += negative_weights[n] if weighted else 1
+            thresholds[end], tp[end], fp[end] = score, hits, false_positives
             end += 1
     return end
 

@@ -19,7 +19,7 @@ from hitmiss._core.items import Column, Items, different_test_sets, same_order, 
 from hitmiss._core.labels import ClassFilter
 from hitmiss._core.outcomes import Outcomes, Tallies
 from hitmiss._core.score_precision import ScorePrecision
-from hitmiss._core.task import Figures, Task, Threshold
+from hitmiss._core.task import MetricValues, Task, Threshold
 from hitmiss._options import Subject
 
 
@@ -47,7 +47,7 @@ class ItemTask(Ability):
 
     items: Items
     data: ItemData
-    file_names: Sequence[str] | None = None  # of the items' pictures; "" where one is unknown
+    file_names: Sequence[str] | None = None  # of the items' images; "" where one is unknown
     class_scores: Array | None = None  # by item and class, where the model scores every class
 
     def __getitem__(self, rows: Array) -> "ItemTask":
@@ -56,7 +56,7 @@ class ItemTask(Ability):
 
     @abstractmethod
     def outcomes(self, threshold: Threshold) -> Outcomes:
-        """Of the positive class alone, where there is one."""
+        """The table of outcomes; for a task with a positive class, only that class's."""
 
     @abstractmethod
     def errors(self, threshold: Threshold) -> ErrorTable: ...
@@ -65,7 +65,7 @@ class ItemTask(Ability):
     def truths(self, threshold: Threshold) -> Truths: ...
 
     @abstractmethod
-    def summary_of(self, rows: Array, threshold: Threshold, zero_division: float | None = None) -> Figures:
+    def summary_of(self, rows: Array, threshold: Threshold, zero_division: float | None = None) -> MetricValues:
         """The summary of some of the items."""
 
     @abstractmethod
@@ -81,7 +81,7 @@ class ItemTask(Ability):
         return None
 
     def item_values(self) -> dict[str, Array]:
-        """By key, for each measured metric that is a mean over the items, such as log loss: each item's term."""
+        """Each item's term in each metric that is a mean over the items, such as log loss."""
         return {}
 
     def tallied_outcomes(self, threshold: Threshold) -> Outcomes:
@@ -174,19 +174,19 @@ class BoxTask(ItemTask):
     @property
     @abstractmethod
     def finder(self) -> Array:
-        """By truth: the prediction that matches it at some threshold, or -1."""
+        """For each truth: the prediction that matches it at some threshold, or -1."""
 
     @abstractmethod
     def counted(self, threshold: Threshold) -> Array:
-        """By prediction: whether it is a TP or an FP."""
+        """For each prediction: whether it is a TP or an FP."""
 
     @abstractmethod
     def presence(self, threshold: Threshold) -> Counts:
-        """By class, over images: is there one in this image, and does the model say so?"""
+        """Each class's counts over images: does this image hold one, and does the model say so?"""
 
     @abstractmethod
-    def map_if_mended(self, threshold: Threshold) -> Mapping[tuple[str, str], float]:
-        """By kind and cause, as in `causes`: the mAP with those errors mended, and nothing else changed."""
+    def map_if_fixed(self, threshold: Threshold) -> Mapping[tuple[str, str], float]:
+        """The mAP with the errors of each kind and cause fixed, and nothing else changed."""
 
     @abstractmethod
     def contested_errors(self, thresholds: Array) -> Iterator[ErrorSpans]:
@@ -225,7 +225,7 @@ class BoxTask(ItemTask):
         return rows[true | ~labelled]  # leaves out an image whose only truth of the class is a crowd
 
 
-class ImageFigures(NamedTuple):
+class ImageMetrics(NamedTuple):
     """Columns with a row for each image. Ignored pixels are in none of them."""
 
     n: Array
@@ -248,7 +248,7 @@ class PixelTask(ItemTask):
 
     @property
     @abstractmethod
-    def by_image(self) -> ImageFigures: ...
+    def by_image(self) -> ImageMetrics: ...
 
     @property
     @abstractmethod

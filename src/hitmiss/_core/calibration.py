@@ -48,7 +48,7 @@ class Calibration:
         bins = np.sum([part.bins for part in parts], axis=0)
         return cls(bins, sum(part.squared_error for part in parts), sum(part.loss for part in parts))
 
-    def figures(self) -> dict[str, float]:
+    def metrics(self) -> dict[str, float]:
         weight, chances, hits = self.bins.T
         sums = {"brier": self.squared_error, "log_loss": self.loss, "ece": np.abs(chances - hits).sum()}
         return {name: float(ratio(total, weight.sum())) for name, total in sums.items()}

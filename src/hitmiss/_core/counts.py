@@ -35,7 +35,7 @@ class Counts:
     Parameters
     ----------
     tp, fp, fn : number or array
-        The true positives (hits), false positives (false alarms) and false negatives (misses).
+        The true positives (hits), false positives and false negatives (misses).
     tn : number or array, optional
         The true negatives. Leave it out where it is unknown, as for bounding boxes: a metric that needs it is NaN.
 

@@ -32,7 +32,7 @@ class PointErrors(NamedTuple):
 class Fault(NamedTuple):
     bad: Array  # by instance
     cause: str
-    remedy: str = "Mend or remove those records."
+    remedy: str = "Fix or remove those records."
 
 
 def first_fault(*possible: Fault) -> Fault | None:

@@ -79,12 +79,16 @@ class Histogram:
 
     def areas(self) -> Array:
         """Rows for ROC AUC and AP; columns for the value if each bin were one tie, and the least and most possible."""
-        hits, alarms, mixed = self.positives.astype(float), self.negatives.astype(float), self.lowest < self.highest
-        tp, fp = hits.cumsum(), alarms.cumsum()
-        auc = 1 - ratio(hits @ (fp - alarms / 2), tp[-1] * fp[-1])
-        doubt = ratio(hits @ (alarms * mixed), 2 * tp[-1] * fp[-1])
-        tied, hits_first = (np.nan_to_num(hits * ratio(tp, tp + ahead)) for ahead in (fp, fp - alarms))
-        # With the bin's alarms first, precision rises from hit to hit, and its integral is below their sum.
-        alarms_first = hits - fp * np.log1p(ratio(hits, np.where(fp > 0, tp - hits + fp, 1)))
-        ap = [ratio(np.where(mixed, each, tied).sum(), tp[-1]) for each in (tied, alarms_first, hits_first)]
+        hits, false_positives, mixed = (
+            self.positives.astype(float),
+            self.negatives.astype(float),
+            self.lowest < self.highest,
+        )
+        tp, fp = hits.cumsum(), false_positives.cumsum()
+        auc = 1 - ratio(hits @ (fp - false_positives / 2), tp[-1] * fp[-1])
+        doubt = ratio(hits @ (false_positives * mixed), 2 * tp[-1] * fp[-1])
+        tied, hits_first = (np.nan_to_num(hits * ratio(tp, tp + ahead)) for ahead in (fp, fp - false_positives))
+        # With the bin's false positives first, precision rises from hit to hit, and its integral is below their sum.
+        false_positives_first = hits - fp * np.log1p(ratio(hits, np.where(fp > 0, tp - hits + fp, 1)))
+        ap = [ratio(np.where(mixed, each, tied).sum(), tp[-1]) for each in (tied, false_positives_first, hits_first)]
         return np.clip(np.array([[auc, auc - doubt, auc + doubt], ap]) + ROUNDING * np.array([0, -1, 1]), 0, 1)

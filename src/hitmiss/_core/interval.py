@@ -33,7 +33,7 @@ class Interval(NamedTuple):
         return Interval(np.where(shown, self.low, np.nan), np.where(shown, self.high, np.nan), self.method)
 
     def mirrored(self) -> "Interval":
-        """The interval of one minus the figure."""
+        """The interval of one minus the metric."""
         return Interval(1 - self.high, 1 - self.low, self.method)
 
 

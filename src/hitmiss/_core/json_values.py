@@ -8,15 +8,15 @@ import numpy as np
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.interval import Interval
-from hitmiss._core.task import Figures
+from hitmiss._core.task import MetricValues
 
 
 def listed(values: Array, undefined: Any) -> list[Any]:
     return [value if value == value else undefined for value in values.tolist()]
 
 
-def by_class(columns: Mapping[str, Any], classes: Sequence[str], undefined: Any = None) -> dict[str, Figures]:
-    """From an array, or an interval of arrays, for each figure to the figures of each class."""
+def by_class(columns: Mapping[str, Any], classes: Sequence[str], undefined: Any = None) -> dict[str, MetricValues]:
+    """From an array, or an interval of arrays, for each metric to the metrics of each class."""
 
     def cells(column: Any) -> list[Any]:
         if not isinstance(column, Interval):

@@ -12,4 +12,4 @@ SHEET_CELLS = 20_000_000  # rows times columns, up to the farthest filled cell
 MISSING_CELLS = 10_000_000  # that short rows and empty lines lack, beyond one for each byte of the file
 XML_TAGS = 1_000_000
 NESTING = 200
-PICTURE_PIXELS = 150_000_000
+IMAGE_PIXELS = 150_000_000

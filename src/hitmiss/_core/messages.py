@@ -6,6 +6,8 @@ from numbers import Real
 from hitmiss._options import Subject
 from hitmiss._options.option import for_command, for_python
 
+FALSE_POSITIVES, BY_IMAGE = "false alarms", "picture"  # as values of the JSON
+
 
 class InputError(ValueError):
     """The input cannot be evaluated. The message gives the place, the cause and a remedy.
@@ -59,7 +61,7 @@ class Note:
 
 
 def joined_notes(parts: Sequence[Sequence[Note]]) -> tuple[Note, ...]:
-    """Of the parts of one evaluation. A class is unknown to the whole only if it is to every part."""
+    """The notes of merged parts. A class is unknown to the whole only if it is unknown to every part."""
     every = dict.fromkeys(note for notes in parts for note in notes)
     return tuple(note for note in every if note.code != "unknown_class" or all(note in notes for notes in parts))
 
@@ -108,7 +110,7 @@ def percentage(share: float, digits: int = 0) -> str:
 
 
 def plural(noun: str) -> str:
-    """Of one of the package's own nouns. Users' words are never inflected."""
+    """The plural of one of the package's own nouns. Users' words are never inflected."""
     return f"{noun}es" if noun.endswith(("s", "x", "ch")) else f"{noun}s"
 
 
@@ -120,3 +122,8 @@ def require_fraction(value: float, option: Subject) -> None:
     if not (isinstance(value, Real) and 0 < float(value) < 1):
         given = value if isinstance(value, Real) else f"the {type(value).__name__} {quoted(value)}"
         raise InputError(f"{option} must lie between 0 and 1, such as 0.95 for 95%, but is {given}.")
+
+
+def term_for(key: str) -> str:
+    """The field's term for a value of the JSON. Two were released in other words, and programs rely on those."""
+    return {FALSE_POSITIVES: "false positives", BY_IMAGE: "image"}.get(key, key)

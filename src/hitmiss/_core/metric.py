@@ -15,7 +15,7 @@ from hitmiss._core.ranking import Ranking, RankingSample
 class Sample:
     """What metrics are computed from. The counts may have a first axis, of resamples or of thresholds."""
 
-    counts: Counts  # what the figure is about: the positive class, all classes pooled, or each class
+    counts: Counts  # what the metric is about: the positive class, all classes pooled, or each class
     classes: Counts  # the last axis is the class
     size: Count  # the number of items
     measured: Mapping[str, Count] = field(default_factory=dict)  # by key: what no counts give, such as log loss
@@ -47,7 +47,7 @@ class Style(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Metric:
-    """A figure that the task measures itself. It is reported wherever the task has a value for its key."""
+    """A metric that the task measures itself. It is reported wherever the task has a value for its key."""
 
     key: str
     title: str
@@ -116,7 +116,7 @@ class RankingMetric(AreaMetric):
 
 
 def values_of(metrics: Iterable[Metric], sample: Sample) -> dict[str, Count]:
-    """By key, for the metrics that apply."""
+    """The value of each metric that applies, under its key."""
     values = {metric.key: metric.value(sample) for metric in metrics}
     return {key: value for key, value in values.items() if value is not None}
 

@@ -115,17 +115,17 @@ class Tallies:
     @classmethod
     def of_labels(cls, truth: Array, pred: Array, class_count: int) -> "Tallies":
         """Each item as a unit. A prediction of `class_count` is no answer."""
-        hit, alarm = truth == pred, np.flatnonzero((truth != pred) & (pred < class_count))
-        none = np.zeros(len(alarm), int)
+        hit, false_positive = truth == pred, np.flatnonzero((truth != pred) & (pred < class_count))
+        none = np.zeros(len(false_positive), int)
         found = Counts(tp=np.r_[hit, none], fp=np.r_[0 * hit, none + 1], fn=np.r_[~hit, none])
-        unit, label = np.r_[np.arange(len(truth)), alarm], np.r_[truth, pred[alarm]]
+        unit, label = np.r_[np.arange(len(truth)), false_positive], np.r_[truth, pred[false_positive]]
         return cls(class_count, True, np.ones(len(truth), int), unit, label, found)
 
     def completed(self, found: Counts, trials: Array) -> Counts:
         return with_tn(trials, tp=found.tp, fp=found.fp, fn=found.fn) if self.has_tn else found
 
     def by_unit(self) -> Counts:
-        """Of tallies with one class: the counts of every unit, including those that hold only TN."""
+        """The counts of every unit, including those that hold only TN. The tallies must have one class."""
         found = apply(lambda count: total_by_key(self.unit, len(self.trials), count), self.found)
         return self.completed(found, self.trials)
 

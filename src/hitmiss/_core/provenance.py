@@ -50,7 +50,7 @@ class Provenance:
 
     @classmethod
     def joined(cls, parts: Sequence["Provenance"]) -> "Provenance":
-        """Of merged parts. An option that names files then names those of every part."""
+        """The provenance of merged parts. An option that names files then names those of every part."""
         settings: dict[str, Any] = {}
         files, disputed = {}, [name for part in parts for name in part.disputed]
         for option in Options.table():
@@ -101,7 +101,7 @@ def paths_in(option: Option[Any], setting: Setting | None) -> tuple[str, ...]:
 
 
 def absolute(path: str | os.PathLike[str]) -> str:
-    """Of a file, a folder or a glob, so that it is found again from any working folder. Empty for any other text."""
+    """The absolute form of a file, a folder or a glob, to find it from any working folder. Other text gives none."""
     if os.path.exists(path):
         return os.path.abspath(path)
     return os.path.join(glob.escape(os.getcwd()), path) if glob.has_magic(os.fspath(path)) else ""

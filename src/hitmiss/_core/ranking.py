@@ -120,11 +120,11 @@ class Ranking:
         return Ranking(weighted(self.positives), weighted(self.negatives))
 
     def _steps_within(self, rows: slice) -> Array:
-        hits, alarms = self.positives.scores, self.negatives.scores
+        hits, false_positives = self.positives.scores, self.negatives.scores
         start, stop = with_whole_ties(hits, rows)
         steps = np.empty((stop - start + 1, 3), np.uint32)
-        below = int(alarms.searchsorted(hits[stop])) if stop < len(hits) else len(alarms)
-        return steps[: _passes.find_steps(hits, alarms, start, stop, below, steps)]
+        below = int(false_positives.searchsorted(hits[stop])) if stop < len(hits) else len(false_positives)
+        return steps[: _passes.find_steps(hits, false_positives, start, stop, below, steps)]
 
     @cached_property
     def _steps(self) -> Array:
@@ -132,21 +132,23 @@ class Ranking:
 
     def areas(self, draws: Array | None = None) -> tuple[float, float]:
         """ROC AUC, where a tie counts half, and AP as the step sum; of a resample, if `draws` gives one."""
-        hits, alarms = self.positives.totals(draws), self.negatives.totals(draws)
+        hits, false_positives = self.positives.totals(draws), self.negatives.totals(draws)
 
         def within(rows: slice) -> tuple[float, float]:
-            return _passes.area_sums(self._steps_within(rows) if draws is None else self._steps, hits, alarms)
+            return _passes.area_sums(self._steps_within(rows) if draws is None else self._steps, hits, false_positives)
 
         sums = over_rows(within, len(self.positives.scores)) if draws is None else [within(slice(None))]
         positives = len(self.positives.scores) if hits is None else hits[-1]
-        negatives = len(self.negatives.scores) if alarms is None else alarms[-1]
+        negatives = len(self.negatives.scores) if false_positives is None else false_positives[-1]
         return areas_from(sums, positives, negatives)
 
     def curve(self, unfound: float = 0, negatives: float | None = None) -> Curve:
         """`unfound` positives have no score. `negatives` counts them all, scored or not, and is NaN for boxes."""
-        hits, alarms = self.positives, self.negatives
-        thresholds, tp, fp = np.zeros((3, len(hits.scores) + len(alarms.scores) + 1))
-        end = _passes.trace(hits.scores, alarms.scores, hits.weights, alarms.weights, thresholds, tp, fp)
+        hits, false_positives = self.positives, self.negatives
+        thresholds, tp, fp = np.zeros((3, len(hits.scores) + len(false_positives.scores) + 1))
+        end = _passes.trace(
+            hits.scores, false_positives.scores, hits.weights, false_positives.weights, thresholds, tp, fp
+        )
         thresholds[0] = np.nextafter(thresholds[1], np.inf) if end > 1 else 1
         tp, fp = (x[:end].astype(np.int64 if hits.weights is None else float) for x in (tp, fp))
         tn = np.nan if negatives != negatives else np.maximum((fp[-1] if negatives is None else negatives) - fp, 0)

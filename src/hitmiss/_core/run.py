@@ -22,7 +22,7 @@ class Run:
     given_threshold: Threshold = None
     zero_division: float | None = None
     wanted: ClassFilter = field(default_factory=ClassFilter)  # already applied; parts must agree on it
-    pictures: str | None = None
+    image_files: str | None = None
     provenance: Provenance = field(default_factory=Provenance)
     notes: tuple[Note, ...] = ()
     class_names: Mapping[str, str] = field(default_factory=dict)  # by number, to read the training labels alike

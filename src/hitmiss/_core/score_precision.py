@@ -81,13 +81,13 @@ class HalfPrecision(NamedTuple):
         return cls(found, float(scores.min()))
 
     def are_close(self, one: Array, other: Array) -> Array:
-        """By row. The error of a logit goes with the largest of its row, and that of a probability with 1."""
+        """Whether each row is close. A logit's error scales with its row's largest, and a probability's with 1."""
         one, other = one.reshape(len(one), -1), other.reshape(len(other), -1)
         scale = np.abs(one).max(axis=1, keepdims=True, initial=1, where=np.isfinite(one))
         return np.asarray(np.isclose(one, other, rtol=0, atol=DRIFT * 2.0**-self.format.bits * scale).all(axis=1))
 
     def have_close_best(self, one: Array, other: Array) -> bool:
-        """Of an image's scores. The rest are no guide: near ties change which boxes survive, and their order."""
+        """Whether an image's best scores are close. The rest are no guide, as near ties change which boxes survive."""
         one_best, other_best = (np.array([scores.max(initial=self.lowest)]) for scores in (one, other))
         return bool(self.are_close(one_best, other_best).all())
 

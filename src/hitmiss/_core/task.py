@@ -23,7 +23,7 @@ from hitmiss._options import Options, Subject
 
 # One for all classes, or one for each. None takes the model's own predictions; NaN leaves the counts undefined.
 Threshold: TypeAlias = float | tuple[float, ...] | None
-Figures: TypeAlias = dict[str, Any]
+MetricValues: TypeAlias = dict[str, Any]
 
 View = TypeVar("View")
 Owner = TypeVar("Owner")
@@ -75,7 +75,7 @@ class Task(ABC):
 
     @abstractmethod
     def counts(self, threshold: Threshold) -> Counts:
-        """By class."""
+        """The counts of each class."""
 
     @property
     @abstractmethod
@@ -100,7 +100,7 @@ class Task(ABC):
             return tuple(by_value[each] for each in threshold)
         return None if threshold is None else self.cutoff(threshold)
 
-    def measured(self, threshold: Threshold) -> Figures:
+    def measured(self, threshold: Threshold) -> MetricValues:
         """The summary's metrics that do not follow from the counts, by key."""
         return {}
 
@@ -111,11 +111,11 @@ class Task(ABC):
         """The areas of all classes' scores in one ranking, where there is a score for each class."""
         return {}
 
-    def bounds(self) -> Figures:
-        """Hard limits on the figures that are not exact, laid out as the intervals are."""
+    def bounds(self) -> MetricValues:
+        """Hard limits on the metrics that are not exact, laid out as the intervals are."""
         return {}
 
-    def sections(self, threshold: Threshold) -> Figures:
+    def sections(self, threshold: Threshold) -> MetricValues:
         """The sections of the JSON that only this kind of task has."""
         return {}
 
@@ -126,7 +126,7 @@ class Task(ABC):
         return None
 
     def curve(self, label: int | None = None) -> Curve:
-        """Of one class, or of all under one threshold."""
+        """The curve of one class, or of all classes under one threshold."""
         self.refuse("A curve")
 
     def ranked_curve(self, label: int | None = None) -> Curve:
@@ -137,11 +137,11 @@ class Task(ABC):
         return [(self.counts(threshold), self.confusion(threshold)) for threshold in thresholds]
 
     def support(self, threshold: Threshold) -> Array:
-        """By class. Known even where the counts are not."""
+        """The true examples of each class, which are known even where the counts are not."""
         return self.counts(0.0 if is_unknown(threshold) else threshold).support
 
     def examples(self) -> Array:
-        """By class: the number of true examples, whatever their weights."""
+        """For each class: the number of true examples, whatever their weights."""
         return self.support(self.default_threshold)
 
     def filtered(self, wanted: ClassFilter) -> "Task":
@@ -202,7 +202,7 @@ class Task(ABC):
         return self.classes if self.only is None else tuple(self.classes[label] for label in self.shown)
 
     def of_shown(self, by_class: Any) -> Any:
-        """Of an array or of counts whose last axis is the class, the classes that are shown and averaged."""
+        """Keeps the classes that are shown and averaged, along the last axis of an array or of counts."""
         return by_class if self.only is None else by_class[..., self.shown]
 
     def dropped_by(self, wanted: ClassFilter) -> ClassFilter:
@@ -210,7 +210,7 @@ class Task(ABC):
         return wanted if self.only is None else replace(wanted, only=None)
 
     def sample(
-        self, classes: Counts, size: Count, measured: Figures | None = None, zero_division: float | None = None
+        self, classes: Counts, size: Count, measured: MetricValues | None = None, zero_division: float | None = None
     ) -> Sample:
         """What the summary's metrics are computed from."""
         return Sample(self.overall(classes), classes, size, measured or {}, zero_division, self.of_shown(classes))
@@ -222,18 +222,18 @@ class Task(ABC):
             return pooled(classes)
         return apply(lambda count: count.take(positive, axis=-1), classes)
 
-    def summary(self, threshold: Threshold, zero_division: float | None = None) -> Figures:
+    def summary(self, threshold: Threshold, zero_division: float | None = None) -> MetricValues:
         sample = self.sample(self.counts(threshold), self.size, self.measured(threshold), zero_division)
         return values_of(self.profile.metrics, sample)
 
-    def class_figures(self, threshold: Threshold, zero_division: float | None = None) -> dict[str, Array]:
+    def class_values(self, threshold: Threshold, zero_division: float | None = None) -> dict[str, Array]:
         classes = self.counts(threshold)
         measured = {"support": self.support(threshold), **self.measured_by_class(threshold)}
         return values_of(self.profile.class_metrics, Sample(classes, classes, self.size, measured, zero_division))
 
-    def macro(self, threshold: Threshold, zero_division: float | None = None) -> Figures:
+    def macro(self, threshold: Threshold, zero_division: float | None = None) -> MetricValues:
         """The plain mean over the classes, of each metric that has one."""
-        by_class = self.class_figures(threshold, zero_division)
+        by_class = self.class_values(threshold, zero_division)
         keys = [metric.key for metric in self.profile.class_metrics if metric.averaged and metric.key in by_class]
         return {key: mean_of_defined(self.of_shown(by_class[key])) for key in keys}
 

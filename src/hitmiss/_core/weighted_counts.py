@@ -86,7 +86,7 @@ def separates(one: Array, other: Array) -> bool:
 
 
 def possible_outcomes(seen: Array, bands: Array) -> Array:
-    """By outcome, stratum and class: whether the way in which the sample was drawn allows such a row.
+    """Whether the way in which the sample was drawn allows a row of each outcome, stratum and class.
 
     An audit is drawn by the model's output, so a stratum of unflagged rows can hold no FP. A case-control study is
     drawn by the truth, so a stratum of negatives can hold no FN. A sample that could be either rules nothing out.

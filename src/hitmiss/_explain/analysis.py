@@ -14,8 +14,8 @@ from hitmiss._explain.advice.gathering import Findings, candidates, ranked, trai
 from hitmiss._explain.appearance.inspection import Inspection
 from hitmiss._explain.causes import confused_pairs, gains_of, loose_box_kinds
 from hitmiss._explain.data_analysis import analyse_data
-from hitmiss._explain.findings import Advice, FalseAlarms, Gain, Group, MissedGroup
-from hitmiss._explain.image_analysis import MOST_PICTURES, lighting_in
+from hitmiss._explain.findings import Advice, FalsePositives, Gain, Group, MissedGroup
+from hitmiss._explain.image_analysis import MOST_IMAGES, lighting_in
 from hitmiss._explain.training import TrainingSet, read_training
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._io.analysis_options import AnalysisOptions
@@ -44,7 +44,7 @@ class ErrorAnalysis(Findings):
 
     @property
     def groups(self) -> list[Group]:
-        return self.alarms.groups
+        return self.false_positives.groups
 
     @cached_property
     def gains(self) -> list[Gain]:
@@ -56,9 +56,9 @@ class ErrorAnalysis(Findings):
     def causes(self) -> dict[str, dict[str, int]]:
         return self._by_cause(lambda gain: gain.errors)
 
-    def _by_cause(self, figure: Callable[[Gain], object]) -> dict[str, Any]:
+    def _by_cause(self, value_of: Callable[[Gain], object]) -> dict[str, Any]:
         kinds = dict.fromkeys(gain.kind for gain in self.gains)
-        return {kind: {gain.cause: figure(gain) for gain in self.gains if gain.kind == kind} for kind in kinds}
+        return {kind: {gain.cause: value_of(gain) for gain in self.gains if gain.kind == kind} for kind in kinds}
 
     def sections(self) -> dict[str, Any]:
         found = {
@@ -78,8 +78,8 @@ class ErrorAnalysis(Findings):
         return {"class": group.label, **fields_of(group, "name", "like_truth"), **counted}
 
     def _missed_group(self, group: MissedGroup) -> dict[str, Any]:
-        figures = fields_of(group, "name", "errors", "found", "test_share", "train_share")
-        return {"class": group.label, **figures, "examples": self.mistakes.examples(group.rows)}
+        values = fields_of(group, "name", "errors", "found", "test_share", "train_share")
+        return {"class": group.label, **values, "examples": self.mistakes.examples(group.rows)}
 
 
 def fields_of(record: object, *names: str) -> dict[str, Any]:
@@ -94,28 +94,31 @@ def advice_entry(advice: Advice) -> dict[str, Any]:
 def explain(run: Run, options: AnalysisOptions, asked: Sequence[Slicing]) -> ErrorAnalysis:
     run.require_counts("An explanation")
     mistakes = WeightedErrors(run, options.costs)
-    store, notes = pictures_of(run, options)
+    store, notes = image_store_of(run, options)
     training = read_training(run, options.train, options.train_images)
     inspection, lighting = None, {}
     if store and not run.task.has_single_errors:  # wrong pixels have no crops to compare
-        seen = lighting_in(store, MOST_PICTURES, "pictures")
+        seen = lighting_in(store, MOST_IMAGES, "images")
         lighting, notes = seen.lighting, notes + seen.notes
     elif store:
         inspection = Inspection(mistakes, store, options)
         lighting = inspection.lighting
     data = analyse_data(mistakes, asked, store, lighting, training, options.level)
-    alarms, missed = FalseAlarms.unsettled(len(mistakes.item)), []
+    false_positives, missed = FalsePositives.unsettled(len(mistakes.item)), []
     if inspection:
         units = mistakes.table.items.units() if data.units is None else data.units
         leaked = data.leakage.leaked if data.leakage else None
-        alarms, missed = inspection.false_alarms(), inspection.missed_groups(training, units, leaked, options.level)
+        false_positives, missed = (
+            inspection.false_positives(),
+            inspection.missed_groups(training, units, leaked, options.level),
+        )
         notes += inspection.notes
     findings = Findings(
         mistakes=mistakes,
         data=data,
         training=training,
-        alarms=alarms,
-        unlabelled=with_plain_signs(alarms.chance, mistakes, training),
+        false_positives=false_positives,
+        unlabelled=with_plain_signs(false_positives.chance, mistakes, training),
         missed_groups=missed,
         loose_boxes=loose_box_kinds(mistakes),
         pairs=confused_pairs(run.task, run.threshold),
@@ -135,23 +138,23 @@ def unlabelled_chances(run: Run, options: AnalysisOptions) -> tuple[Array, list[
     chance = np.full(len(mistakes.item), np.nan)
     if mistakes.box_task is None:
         return chance, []
-    store, notes = pictures_of(run, options)
+    store, notes = image_store_of(run, options)
     if store:
-        inspection = Inspection(mistakes, store, options, alarms_only=True)
-        chance, notes = inspection.false_alarms().chance, inspection.notes
+        inspection = Inspection(mistakes, store, options, false_positives_only=True)
+        chance, notes = inspection.false_positives().chance, inspection.notes
     return with_plain_signs(chance, mistakes, read_training(run, options.train, options.train_images)), notes
 
 
 def with_plain_signs(chance: Array, mistakes: WeightedErrors, training: TrainingSet | None) -> Array:
-    """Where no model judged a false alarm, its score and the other signs of a missing label stand in."""
+    """Where no model judged a false positive, its score and the other signs of a missing label stand in."""
     if mistakes.box_task is None:
         return chance
     counts = training_counts(training, mistakes.task.classes)
     return np.where(np.isnan(chance), missing_label_signs(mistakes.run, counts), chance)
 
 
-def pictures_of(run: Run, options: AnalysisOptions) -> tuple[ImageStore | None, list[Note]]:
-    folder = options.images or run.pictures
+def image_store_of(run: Run, options: AnalysisOptions) -> tuple[ImageStore | None, list[Note]]:
+    folder = options.images or run.image_files
     for option, given in (
         (Options.train, options.train),
         (Options.embed, options.embed),
@@ -162,7 +165,7 @@ def pictures_of(run: Run, options: AnalysisOptions) -> tuple[ImageStore | None, 
     require_usable(options.embed)
     if folder is None and (options.embed is not None or options.nouns is not None):
         option = Options.nouns if options.embed is None else Options.embed
-        raise InputError(f"{option} serves to compare the pictures. Name their folder with {Options.images}.")
+        raise InputError(f"{option} serves to compare the images. Name their folder with {Options.images}.")
     if options.train_images is not None and options.train is None:
         raise InputError(f"{Options.train_images} goes with the training labels. Name those with {Options.train}.")
     if folder is None or run.task.items is None:

@@ -21,10 +21,10 @@ BLOCK = 64  # predictions whose overlaps with the objects around them are held a
 
 
 def gains_of(task: BoxTask, threshold: Threshold) -> list[Gain]:
-    """Mending takes an FP away, or makes an FN a hit. Where it puts a wrong box right, it does both at once."""
+    """Fixing takes an FP away, or makes an FN a hit. Where it puts a wrong box right, it does both at once."""
     errors, now = task.errors(threshold), pooled(task.counts(threshold))
     assert errors.boxes
-    map_now, map_if_mended = task.measured(threshold)["map"], task.map_if_mended(threshold)
+    map_now, map_if_fixed = task.measured(threshold)["map"], task.map_if_fixed(threshold)
     gains = []
     for kind, of_kind, involved in (
         ("fp", errors.is_fp, errors.boxes.truth_row),
@@ -35,10 +35,10 @@ def gains_of(task: BoxTask, threshold: Threshold) -> list[Gain]:
             own = int(np.count_nonzero(chosen))
             along = len(np.intersect1d(involved[chosen], involved[~of_kind])) if cause in MOVES_A_BOX else 0
             removed, found = (own, along) if kind == "fp" else (along, own)
-            mended = Counts(tp=now.tp + found, fp=now.fp - removed, fn=now.fn - found)
-            map_then = map_if_mended[kind, cause]
-            figures = map(float, (mended.precision, mended.recall, map_then, map_then - map_now))
-            gains.append(Gain(kind, cause, own, *figures))
+            fixed = Counts(tp=now.tp + found, fp=now.fp - removed, fn=now.fn - found)
+            map_then = map_if_fixed[kind, cause]
+            values = map(float, (fixed.precision, fixed.recall, map_then, map_then - map_now))
+            gains.append(Gain(kind, cause, own, *values))
     return gains
 
 
@@ -57,7 +57,7 @@ def share_inside(boxes: Array, others: Array) -> Array:
 
 
 def lies_inside(boxes: Boxes, rows: Array, others: Boxes, other_rows: Array) -> Array:
-    """By pair, and by their shapes where those were compared."""
+    """Whether each box lies inside its partner, going by their shapes where those were compared."""
     if not (boxes.shapes and others.shapes):
         return share_inside(corners(boxes.xywh[rows]), corners(others.xywh[other_rows])) >= WITHIN
     if not boxes.shapes.has_interior:
@@ -82,7 +82,7 @@ def neighbourhoods(drawn: Array, rows: Array, labelled: Array, near: Array) -> I
 
 
 def objects_inside(task: BoxTask, pred: Boxes) -> Array:
-    """By prediction: how many objects of its class lie inside it."""
+    """For each prediction: how many objects of its class lie inside it."""
     objects, counts = task.truth[task.objects], np.zeros(len(pred), int)
     drawn, labelled = corners(pred.xywh), corners(objects.xywh)
     by_image = [rows_by_key(boxes.image, task.items.count) for boxes in (pred, objects)]

@@ -9,6 +9,7 @@ import numpy as np
 from hitmiss._core.abilities import BoxTask
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.boxes import Boxes
+from hitmiss._core.messages import FALSE_POSITIVES
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._stats.binning import Bins, natural_split
 from hitmiss._stats.slice_tests import Slicing, Weakness
@@ -17,8 +18,8 @@ from hitmiss._tasks.detection.protocols import SIZE_RANGES
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-NOMINAL_AREA = 640 * 480  # of a picture whose boxes are fractions of an unknown size
-NEAR_BORDER = 0.005  # of the picture's width or height
+NOMINAL_AREA = 640 * 480  # of an image whose boxes are fractions of an unknown size
+NEAR_BORDER = 0.005  # of the image's width or height
 LONG_SHAPE = 1.5
 DARK = 0.4  # of white; a split above this parts only the darker scenes from the lighter
 MEASURED_SIDE = 256
@@ -36,7 +37,7 @@ LIGHTING = {
 
 
 def box_measures(sizes: Array, boxes: Boxes) -> dict[str, Array]:
-    """NaN where a measure needs the picture's size, and that is unknown."""
+    """NaN where a measure needs the image's size, and that is unknown."""
     x, y, w, h = boxes.xywh.T
     width, height = (side[boxes.image] for side in sizes.T)
     in_fractions = (width == 1) & (height == 1)
@@ -61,11 +62,11 @@ def crowding_bins(objects: Array) -> Bins:
 
 
 def geometric_slicings(task: BoxTask, counted: Array) -> Iterator[Slicing]:
-    """An object goes by its own box, and a false alarm by the predicted one."""
+    """An object goes by its own box, and a false positive by the predicted one."""
     of_pred, of_truth = task.outcome_rows()
-    alarms = np.flatnonzero(counted & ~task.is_hit)
-    rows = np.r_[of_pred[alarms], of_truth[task.objects]]
-    measures = [box_measures(task.sizes, boxes) for boxes in (task.pred[alarms], task.truth[task.objects])]
+    false_positives = np.flatnonzero(counted & ~task.is_hit)
+    rows = np.r_[of_pred[false_positives], of_truth[task.objects]]
+    measures = [box_measures(task.sizes, boxes) for boxes in (task.pred[false_positives], task.truth[task.objects])]
     for name, bins in BOX_BINS.items():
         places = np.full(len(task.outcomes(0.0).item), -1, np.int32)
         places[rows] = bins.place(np.concatenate([side[name] for side in measures]))
@@ -76,7 +77,7 @@ def geometric_slicings(task: BoxTask, counted: Array) -> Iterator[Slicing]:
 
 
 def lighting_of(pixels: "Image") -> tuple[float, float, float]:
-    """Brightness, contrast and blur, as logarithms. Dimming a picture changes only the first."""
+    """Brightness, contrast and blur, as logarithms. Dimming an image changes only the first."""
     from PIL import ImageOps
 
     grey = np.asarray(ImageOps.contain(pixels.convert("F"), (MEASURED_SIDE, MEASURED_SIDE)))
@@ -105,11 +106,11 @@ def divides(slicing: Slicing) -> bool:
 
 
 def errors_in(test: Weakness, mistakes: WeightedErrors) -> Array:
-    """By error: whether it is of the test's kind, and in its slice."""
+    """For each error: whether it is of the test's kind, and in its slice."""
     task, boxes, slicing = mistakes.box_task, mistakes.table.boxes, test.slicing
     rows = mistakes.item
     if slicing.of_boxes and task and boxes:
         of_pred, of_truth = task.outcome_rows()
         rows = np.r_[of_pred[boxes.pred_row[mistakes.is_fp]], of_truth[boxes.truth_row[mistakes.is_fn]]]
-    of_kind = mistakes.is_fp if test.trials.kind == "false alarms" else mistakes.is_fn
+    of_kind = mistakes.is_fp if test.trials.kind == FALSE_POSITIVES else mistakes.is_fn
     return of_kind & (slicing.places[rows] == test.place)

@@ -17,7 +17,7 @@ from hitmiss._explain.training import TrainingSet, columns_of
 from hitmiss._explain.wording import Wording
 from hitmiss._stats.slice_tests import Condition, Slicing
 
-MOST_PICTURES = 5000
+MOST_IMAGES = 5000
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ class Coverage:
             found.measured.update(measures, crowding=crowding(objects, training.items.count)[owner])
         if SOURCE in automatic and any(training.names):
             found.measured[SOURCE] = sources_of(training.names)[owner]
-        if training.pictures is not None and not automatic.isdisjoint(LIGHTING):
-            seen = lighting_in(training.pictures, MOST_PICTURES)
+        if training.image_files is not None and not automatic.isdisjoint(LIGHTING):
+            seen = lighting_in(training.image_files, MOST_IMAGES)
             found.measured.update((name, column[owner]) for name, column in seen.lighting.items())
             found.notes.extend(seen.notes)
         if run.text_column is not None and run.text_column in training.items.columns:
@@ -82,6 +82,6 @@ class Coverage:
 
 
 def area_ratio(sizes: Array, other_sizes: Array) -> float:
-    """Between the typical pictures of two sets; 1 where either's sizes are unknown."""
+    """Between the typical images of two sets; 1 where either's sizes are unknown."""
     one, other = (areas[areas > 1] for areas in (sizes.prod(axis=1), other_sizes.prod(axis=1)))
     return float(np.median(one) / np.median(other)) if len(one) and len(other) else 1.0

@@ -9,7 +9,7 @@ import numpy as np
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array
 from hitmiss._core.labels import Labels
-from hitmiss._core.messages import Note, plural, some
+from hitmiss._core.messages import BY_IMAGE, Note, plural, some
 from hitmiss._explain import weak_spots
 from hitmiss._explain.conditions import divides, geometric_slicings, lighting_slicings
 from hitmiss._explain.coverage import Coverage
@@ -32,7 +32,7 @@ from hitmiss._stats.slices import Slices, slice_up
 # Of the significance level. The listed slices spend all of it once, and the weak classes half: twice in all.
 COLUMNS_SHARE, PAIRS_SHARE, WORDING_SHARE = 1 / 4, 1 / 8, 1 / 8
 COVERAGE = ("column", "value", "kind", "errors", "error_share", "test_share", "train_share")
-MOST_PICTURES = 20_000  # with more, and no training pictures to compare them with, near copies are not sought
+MOST_IMAGES = 20_000  # with more, and no training images to compare them with, near copies are not sought
 
 
 class Known(NamedTuple):
@@ -85,7 +85,7 @@ def confounders_of(
         strata = source.places if leaked is None else 2 * source.places + leaked
         # A user's column that never varies within a source, such as the camera, is a better name for the source.
         suspects = [x for x in slicings if x in automatic or varies_within(x.places, source.places)]
-        found.append(Confounder("the source of the pictures", source.places, strata, suspects))
+        found.append(Confounder("the source of the images", source.places, strata, suspects))
     return found
 
 
@@ -130,7 +130,7 @@ def analyse_data(
     training: TrainingSet | None,
     level: float,
 ) -> DataAnalysis:
-    """`store` holds the test pictures, and `lighting` their measures by item."""
+    """`store` holds the test images, and `lighting` their measures by item."""
     run, task = mistakes.run, ItemTask.of(mistakes.task)
     slices, leakage, units = Slices(), None, None
     notes = list(training.notes) if training else []
@@ -156,22 +156,22 @@ def analyse_data(
 
 
 def thumbnails_of(store: ImageStore | None, training: TrainingSet | None) -> Array | None:
-    if store is None or (len(store.places) > MOST_PICTURES and not (training and training.pictures)):
+    if store is None or (len(store.places) > MOST_IMAGES and not (training and training.image_files)):
         return None
     return read_thumbnails(store.paths(), "Looking for near copies")
 
 
 def unchecked(training: TrainingSet | None, leakage: Leakage | None, store: ImageStore | None) -> Iterator[Note]:
-    """No leakage found must not pass for none there, when the pictures were not compared."""
-    if training is None or (leakage and "picture" in leakage.originals):
+    """No leakage found must not pass for none there, when the images were not compared."""
+    if training is None or (leakage and BY_IMAGE in leakage.originals):
         return
-    if training.pictures is not None and store is not None:
-        message = f"{training.pictures.folder} has no picture that {Options.train} names, so no pictures were compared."
+    if training.image_files is not None and store is not None:
+        message = f"{training.image_files.folder} has no image that {Options.train} names, so no images were compared."
         yield Note("leakage_unchecked", message + f" A classifier's training table needs the column of {Options.ids}.")
     elif leakage and (store is not None or training.dataset is not None):
         message = (
             "Leakage was sought by name only. "
-            f"To compare the pictures too, give {Options.images} and {Options.train_images}."
+            f"To compare the images too, give {Options.images} and {Options.train_images}."
         )
         yield Note("leakage_unchecked", message)
 
@@ -183,7 +183,7 @@ def coverage_notes(spots: Sequence[WeakSpot]) -> Iterator[Note]:
             f"The training data does not show its share of {some(unknown)}. Give {Options.train_images} for lighting "
             f"and sizes; a column must be in {Options.train} or {Options.meta}, with the same values.",
         )
-    if plenty := [spot.subject for spot in spots if has_its_share(spot) and spot.mended_at is None]:
+    if plenty := [spot.subject for spot in spots if has_its_share(spot) and spot.fixed_at is None]:
         yield Note(
             "not_scarce",
             f"Perhaps hard rather than scarce: {'; '.join(plenty)}. They are weak though training has its share of "

@@ -41,7 +41,7 @@ class Advice:
 
 
 class Gain(NamedTuple):
-    """A detector's precision, recall and mAP, were every error of one cause mended and nothing else changed."""
+    """A detector's precision, recall and mAP, were every error of one cause fixed and nothing else changed."""
 
     kind: str  # fp or fn
     cause: str
@@ -63,7 +63,7 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Group:
-    """False alarms of one class that look like each other.
+    """False positives of one class that look like each other.
 
     With `like_truth` they also look like the class's true examples.
     """
@@ -71,11 +71,11 @@ class Group:
     label: str
     like_truth: bool
     rows: Array
-    name: str | None = None  # what the things are, where a model of pictures and words can tell
+    name: str | None = None  # what the things are, where a model of images and words can tell
 
 
 @dataclass(frozen=True, kw_only=True)
-class FalseAlarms:
+class FalsePositives:
     """What the crops show of the false positives that nothing else accounts for. The arrays are by error.
 
     A false positive that is neither `is_real` nor `is_other` is unsettled: only a person can tell.
@@ -83,11 +83,11 @@ class FalseAlarms:
 
     is_real: Array  # probably an object of the predicted class, whose label is missing or wrong
     is_other: Array  # probably something else
-    chance: Array  # that it is real; NaN unless a model of pictures and words judged it
+    chance: Array  # that it is real; NaN unless a model of images and words judged it
     groups: list[Group]  # the largest first
 
     @classmethod
-    def unsettled(cls, errors: int) -> "FalseAlarms":
+    def unsettled(cls, errors: int) -> "FalsePositives":
         neither = np.zeros(errors, bool)
         return cls(is_real=neither, is_other=neither, chance=np.full(errors, np.nan), groups=[])
 
@@ -106,4 +106,4 @@ class MissedGroup:
     found: int  # the examples like them that were found
     rest_rate: float  # the share that is missed in the rest of the class
     test_share: float  # of the class
-    train_share: float  # of the class in the training data; NaN without its pictures
+    train_share: float  # of the class in the training data; NaN without its images

@@ -1,4 +1,4 @@
-"""Test items that have a copy or near copy in the training set, and the figures without them."""
+"""Test items that have a copy or near copy in the training set, and the metrics without them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,9 +11,9 @@ from hitmiss._core.arrays import Array, group, ratio, spread
 from hitmiss._core.boxes import Boxes
 from hitmiss._core.items import Column, as_labels
 from hitmiss._core.labels import Labels, positions
-from hitmiss._core.messages import counted, percentage, plural
+from hitmiss._core.messages import BY_IMAGE, counted, percentage, plural
 from hitmiss._core.run import Run
-from hitmiss._core.task import Figures
+from hitmiss._core.task import MetricValues
 from hitmiss._explain.features import Features
 from hitmiss._explain.findings import Advice
 from hitmiss._explain.sources import names_of, texts_of
@@ -27,8 +27,8 @@ from hitmiss._stats.binning import as_numbers
 
 BY_CHANCE = 0.001  # how many equal rows may be expected, were the columns independent
 SAME_SIZE = 0.01  # the relative difference that resizing and rounding make to a box
-WAYS = ("name", "picture", "content")
-WORTH_ADVICE = 0.01  # of the test items; fewer copies cannot move a figure by much more than a point
+WAYS = ("name", BY_IMAGE, "content")
+WORTH_ADVICE = 0.01  # of the test items; fewer copies cannot move a metric by much more than a point
 
 
 def copies_among(queries: Sequence[Column], among: Sequence[Column]) -> Array:
@@ -70,7 +70,7 @@ def matches(keys: Array, among: Array) -> tuple[Array, Array]:
 
 
 def copies_by_name(
-    task: ItemTask, training: TrainingSet, ours: Sequence[Name], theirs: Sequence[Name], pictures_compared: bool
+    task: ItemTask, training: TrainingSet, ours: Sequence[Name], theirs: Sequence[Name], images_compared: bool
 ) -> Array:
     """For each test item, the training item that its name shows it to copy, or -1."""
     places, alike = namesakes(ours, theirs), numbered_alike(ours, theirs)
@@ -78,7 +78,7 @@ def copies_by_name(
     # Equal boxes are proof by themselves. Equal classes are not, since numbered files are often sorted by class.
     trusted |= labels_bear_out(task, training, ours, theirs, places) & (~alike | (training.objects is not None))
     found = np.where(trusted, places, -1)
-    if pictures_compared:  # they show how alike the neighbouring frames really are
+    if images_compared:  # they show how alike the neighbouring frames really are
         return found
     return np.where((found < 0) & ~alike, next_frames(ours, theirs), found)
 
@@ -86,7 +86,7 @@ def copies_by_name(
 def labels_bear_out(
     task: ItemTask, training: TrainingSet, ours: Sequence[Name], theirs: Sequence[Name], places: Array
 ) -> Array:
-    """By test item: whether the namesakes of its series have the same labels, far more often than its others do."""
+    """Whether the namesakes in each test item's series have the same labels far more often than its other items do."""
     own_labels, their_labels = label_signatures(task, training)
     series = Labels.of(name.series if name.number is not None else "" for name in (*ours, *theirs))
     own_series, count = series.codes[: len(ours)], len(series.names)
@@ -121,7 +121,7 @@ def label_signatures(task: ItemTask, training: TrainingSet) -> tuple[Array, Arra
 
 
 def box_signatures(boxes: Boxes, sizes: Array) -> Array:
-    """By image: the number of boxes, and their total perimeter and area. A flip or quarter turn changes none."""
+    """For each image: the number of boxes, and their total perimeter and area. A flip or quarter turn changes none."""
     width, height = (boxes.xywh[:, 2:] / sizes[boxes.image]).T
     return np.column_stack([np.bincount(boxes.image, x, len(sizes)) for x in (None, width + height, width * height)])
 
@@ -132,12 +132,12 @@ class Leakage:
     originals: dict[str, Array]  # by way of comparing, then by test item: the training item that it copies, or -1
     train_names: list[str]
     shared_videos: int
-    with_copies: Figures
-    without_copies: Figures
+    with_copies: MetricValues
+    without_copies: MetricValues
 
     @property
     def leaked(self) -> Array:
-        """By test item."""
+        """Whether each test item has a copy in the training set."""
         return any_copy(self.originals, self.task.size)
 
     @property
@@ -223,24 +223,24 @@ def any_copy(originals: dict[str, Array], count: int) -> Array:
 def find_leakage(
     run: Run, training: TrainingSet, store: ImageStore | None, thumbnails: Array | None, features: Features
 ) -> Leakage | None:
-    """`thumbnails` are those of the test pictures. None where the two sets have nothing to be compared by."""
+    """`thumbnails` are those of the test images. None where the two sets have nothing to be compared by."""
     task = ItemTask.require(run.task, "Leakage")
     own_names, train_names = names_of(task.items, task.file_names), training.names
-    if store is not None and training.pictures is not None:
-        train_names = without_test_pictures(training, training.pictures, store)
+    if store is not None and training.image_files is not None:
+        train_names = without_test_images(training, training.image_files, store)
     ours, theirs = list(map(Name.of, own_names)), list(map(Name.of, train_names))
 
     originals = {}
-    if thumbnails is not None and training.pictures is not None:
-        paths = [path if name else None for path, name in zip(training.pictures.paths(), train_names, strict=True)]
+    if thumbnails is not None and training.image_files is not None:
+        paths = [path if name else None for path, name in zip(training.image_files.paths(), train_names, strict=True)]
         if any(paths):
-            originals["picture"] = image_copies.copies_among(
-                thumbnails, read_thumbnails(paths, "Reading training pictures")
+            originals[BY_IMAGE] = image_copies.copies_among(
+                thumbnails, read_thumbnails(paths, "Reading training images")
             )
     if (by_content := copies_by_content(run, task, training, features)) is not None:
         originals["content"] = by_content
     if any(own_names) and any(train_names):
-        by_name = copies_by_name(task, training, ours, theirs, pictures_compared="picture" in originals)
+        by_name = copies_by_name(task, training, ours, theirs, images_compared=BY_IMAGE in originals)
         for places in originals.values():  # a likeness bears out even the commonest name
             by_name = np.where(places == namesakes(ours, theirs), np.maximum(places, by_name), by_name)
         originals = {"name": by_name, **originals}
@@ -258,10 +258,10 @@ def find_leakage(
     return Leakage(task, originals, shown, len(videos & {name.series for name in theirs}), whole, rest)
 
 
-def without_test_pictures(training: TrainingSet, pictures: ImageStore, tested: ImageStore) -> list[str]:
-    """The training set's names. Where one folder holds both splits, a test picture is not an empty training image."""
+def without_test_images(training: TrainingSet, image_files: ImageStore, tested: ImageStore) -> list[str]:
+    """The training set's names. Where one folder holds both splits, a test image is not an empty training image."""
     in_test = {path.resolve() for path in tested.paths() if path}
-    names, paths = list(training.names), pictures.paths()
+    names, paths = list(training.names), image_files.paths()
     for item in np.flatnonzero(np.bincount(training.owner, minlength=len(names)) == 0).tolist():
         if (path := paths[item]) and path.resolve() in in_test:
             names[item] = ""
@@ -269,7 +269,7 @@ def without_test_pictures(training: TrainingSet, pictures: ImageStore, tested: I
 
 
 def copies_by_content(run: Run, task: ItemTask, training: TrainingSet, features: Features) -> Array | None:
-    """By the text where there is one, and else by the columns that the two tables share."""
+    """Finds copies by the text where there is one, and else by the columns that the two tables share."""
     own, theirs = task.items.columns, training.items.columns
     if run.text_column is not None and run.text_column in theirs:
         return text_copies.copies_among(texts_of(own[run.text_column]), texts_of(theirs[run.text_column]))

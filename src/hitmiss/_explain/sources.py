@@ -28,7 +28,7 @@ def texts_of(column: Column) -> list[str]:
 
 
 def sources_of(names: Sequence[str]) -> Labels:
-    """Pictures in one folder, whose names differ only in a counter, come from one video, camera or collection."""
+    """Images in one folder, whose names differ only in a counter, come from one video, camera or collection."""
 
     def source(name: str) -> str:
         folder = name.replace("\\", "/").split("/")[-2:-1]
@@ -46,7 +46,7 @@ def source_slicing(names: Sequence[str]) -> Slicing | None:
     places = bins.place(sources)
     if len(np.unique(places)) < 2:
         return None
-    subjects = (*(f"pictures named like '{name}'" for name in large), "pictures from the small sources")
+    subjects = (*(f"images named like '{name}'" for name in large), "images from the small sources")
     return Slicing(SOURCE, bins, places, subjects=subjects)
 
 

@@ -37,7 +37,7 @@ class TrainingSet:
     label: Array
     dataset: Dataset | None = None  # a detector's
     objects: Boxes | None = None  # a detector's examples
-    pictures: ImageStore | None = None
+    image_files: ImageStore | None = None
     notes: list[Note] = field(default_factory=list)
 
     @cached_property
@@ -49,12 +49,12 @@ class TrainingSet:
         return names_of(self.items, self.dataset.file_names if self.dataset else None)
 
 
-def read_training(run: Run, source: Any, pictures: PathLike | None) -> TrainingSet | None:
+def read_training(run: Run, source: Any, image_files: PathLike | None) -> TrainingSet | None:
     if source is None:
         return None
     reading = reading_of(run)
     read = boxes_of if BoxTask.of(run.task) else labels_of
-    training = read(run, source, pictures, reading)
+    training = read(run, source, image_files, reading)
     by_class = training.by_class
     if not any(by_class.get(name) for name in run.task.classes):
         raise InputError(
@@ -86,14 +86,14 @@ def columns_of(run: Run, training: TrainingSet, names: Iterable[str]) -> dict[st
     return found
 
 
-def boxes_of(run: Run, source: Any, pictures: PathLike | None, reading: Reading) -> TrainingSet:
+def boxes_of(run: Run, source: Any, image_files: PathLike | None, reading: Reading) -> TrainingSet:
     from hitmiss._io.annotations.interpretation import Interpretation
     from hitmiss._io.annotations.loading import load_training
 
     box_format = run.provenance.agreed("the training labels", Options.truth_box_format).truth_box_format
     protocol = Protocol(run.task.settings["protocol"])
     how = Interpretation(protocol, truth_box_format=box_format, names=run.class_names, wanted=run.wanted)
-    dataset, folder = load_training(source, pictures, how, reading)
+    dataset, folder = load_training(source, image_files, how, reading)
     objects = dataset.truth[np.flatnonzero(~exempt(dataset))]
     return TrainingSet(
         items=dataset.images,
@@ -102,11 +102,11 @@ def boxes_of(run: Run, source: Any, pictures: PathLike | None, reading: Reading)
         label=objects.label,
         dataset=dataset,
         objects=objects,
-        pictures=None if folder is None else ImageStore(folder, dataset.images, dataset.file_names, dataset.sizes),
+        image_files=None if folder is None else ImageStore(folder, dataset.images, dataset.file_names, dataset.sizes),
     )
 
 
-def labels_of(run: Run, source: Any, pictures: PathLike | None, reading: Reading) -> TrainingSet:
+def labels_of(run: Run, source: Any, image_files: PathLike | None, reading: Reading) -> TrainingSet:
     """From a table laid out as the test set's is, or from the labels themselves."""
     from hitmiss._io import columns
     from hitmiss._io.label_arrays import label_sets
@@ -125,8 +125,8 @@ def labels_of(run: Run, source: Any, pictures: PathLike | None, reading: Reading
     labels = labels.renamed(renaming_of(run))
     kept = np.array([run.wanted.keeps(name) for name in labels.names], bool)[labels.codes]
     labels = labels[np.flatnonzero(kept)]
-    store = None if pictures is None else ImageStore(pictures, items)
-    return TrainingSet(items=items, classes=labels.names, owner=owner[kept], label=labels.codes, pictures=store)
+    store = None if image_files is None else ImageStore(image_files, items)
+    return TrainingSet(items=items, classes=labels.names, owner=owner[kept], label=labels.codes, image_files=store)
 
 
 def from_table(run: Run, source: Any, several: bool, reading: Reading) -> tuple[Items, Any]:

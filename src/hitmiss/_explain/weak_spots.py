@@ -7,7 +7,7 @@ import numpy as np
 
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.counts import RATIOS, Counts, pooled
-from hitmiss._core.messages import amount, percentage, plural, quoted
+from hitmiss._core.messages import FALSE_POSITIVES, amount, percentage, plural, quoted, term_for
 from hitmiss._core.task import Task
 from hitmiss._explain.conditions import errors_in
 from hitmiss._explain.coverage import Coverage
@@ -20,7 +20,7 @@ from hitmiss._stats.slices import Slices
 
 MOST_CLASSES = 10
 SCARCE = 0.7  # a share of the training data, against that of the test set
-MENDED = 2 / 3  # of the gap between a class's F1 and the others'
+GAP_CLOSED = 2 / 3  # of the gap between a class's F1 and the others'
 ACTION = "collect_examples"
 MOST_OVERLAPS = 3
 SMALL_SHARE = 0.05  # below this, whole percents would hide the gap between the test set and training
@@ -33,7 +33,7 @@ class WeakSpot:
     column: str | None  # None for a class
     value: str
     subject: str  # in words, such as "dark scenes"
-    kind: str  # misses, false alarms or errors
+    kind: str  # misses, false positives or errors
     errors: float
     rate: float
     rest_rate: float
@@ -43,7 +43,7 @@ class WeakSpot:
     test_share: float  # of the true objects or items
     train_share: float  # the same in the training data, or NaN
     also: tuple[str, ...] = ()  # overlapping slices, which are weak only through this one
-    mended_at: float | None = None  # a threshold of its own that brings a class nearly level with the others
+    fixed_at: float | None = None  # a threshold of its own that brings a class nearly level with the others
 
     @property
     def is_scarce(self) -> bool:
@@ -117,11 +117,11 @@ def weak_classes(mistakes: WeightedErrors, coverage: Coverage | None, level: flo
             rows=mistakes.worst_first((mistakes.truth == label) & (mistakes.is_fn | (task.positive is not None))),
             test_share=float(support[label] / support.sum()),
             train_share=coverage.share_of_class(name) if coverage else np.nan,
-            mended_at=mending_threshold(task, counts, label),
+            fixed_at=fixing_threshold(task, counts, label),
         )
 
 
-def mending_threshold(task: Task, counts: Counts, label: int) -> float | None:
+def fixing_threshold(task: Task, counts: Counts, label: int) -> float | None:
     """The threshold of a weak class's best F1, if that closes most of its gap. The model then ranks the class well."""
     if not task.has_curve or task.picks_a_class or task.positive not in (None, label):
         return None
@@ -129,7 +129,7 @@ def mending_threshold(task: Task, counts: Counts, label: int) -> float | None:
     best = int(np.argmax(np.nan_to_num(curve.counts.f1)))
     now, then = counts[label], curve.counts[best]
     others = pooled(counts[np.arange(len(task.classes)) != label])
-    if then.fn < now.fn and then.f1 - now.f1 >= MENDED * (others.f1 - now.f1) > 0:
+    if then.fn < now.fn and then.f1 - now.f1 >= GAP_CLOSED * (others.f1 - now.f1) > 0:
         return curve.shortest(float(curve.thresholds[best]))
     return None
 
@@ -141,19 +141,19 @@ def on_weak_spots(mistakes: WeightedErrors, spots: Sequence[WeakSpot], accounted
     for spot in spots:
         if len(spot.rows) and accounted_for[spot.rows].mean() > 0.5:
             continue
-        if spot.mended_at is not None:
+        if spot.fixed_at is not None:
             if task.positive is None:  # else the class's threshold is the only one, which has advice of its own
-                yield own_threshold(mistakes, spot, spot.mended_at)
+                yield own_threshold(mistakes, spot, spot.fixed_at)
         elif spot.column is None and task.positive is not None and task.scored and not spot.is_scarce:
             continue  # between two classes, the threshold decides which is the weaker
-        elif spot.kind == "false alarms" and spot.subject == "cut-off objects":
+        elif spot.kind == FALSE_POSITIVES and spot.subject == "cut-off objects":
             todo = "Check that objects cut off by the border are labelled by one rule."
             yield advice_on([spot], "review_labels", todo, mistakes)
         elif not has_its_share(spot):
             to_collect.setdefault(spot.subject, []).append(spot)
     for subject, own in to_collect.items():
-        only_alarms = all(spot.kind == "false alarms" for spot in own)
-        todo = f"Collect hard negatives among {subject}." if only_alarms else f"Collect more {subject}."
+        only_false_positives = all(spot.kind == FALSE_POSITIVES for spot in own)
+        todo = f"Collect hard negatives among {subject}." if only_false_positives else f"Collect more {subject}."
         yield advice_on(own, ACTION, todo, mistakes)
 
 
@@ -167,10 +167,10 @@ def advice_on(spots: Sequence[WeakSpot], action: str, todo: str, mistakes: Weigh
 
 
 def evidence_of(spot: WeakSpot, mistakes: WeightedErrors) -> str:
-    alarms = f"of the {plural(mistakes.task.words.prediction)} are false positives"
+    false_positives = f"of the {plural(mistakes.task.words.prediction)} are false positives"
     if mistakes.task.has_tn:
-        alarms = "of the negatives are flagged"
-    verdict = {"misses": "are missed", "errors": "are wrong", "false alarms": alarms}[spot.kind]
+        false_positives = "of the negatives are flagged"
+    verdict = {"misses": "are missed", "errors": "are wrong", FALSE_POSITIVES: false_positives}[spot.kind]
     sentences = [
         f"Among {spot.subject}, {percentage(spot.rate)} {verdict} ({amount(spot.errors)}), "
         f"against {percentage(spot.rest_rate)} in the rest."
@@ -179,7 +179,7 @@ def evidence_of(spot: WeakSpot, mistakes: WeightedErrors) -> str:
         things = mistakes.task.words.examples
         digits = 1 if spot.test_share < SMALL_SHARE else 0
         sentences.append(
-            f"They hold {percentage(spot.error_share)} of the {spot.kind}, "
+            f"They hold {percentage(spot.error_share)} of the {term_for(spot.kind)}, "
             f"{percentage(spot.test_share, digits)} of the test {things} "
             f"and {percentage(spot.train_share, digits)} of the training {things}."
         )
@@ -194,7 +194,7 @@ def own_threshold(mistakes: WeightedErrors, spot: WeakSpot, threshold: float) ->
     todo = f"Lower the threshold of {quoted(spot.value)} to {threshold!r}."
     evidence = (
         f"The model ranks {spot.subject} well, but scores them low. At {threshold!r} their misses go from "
-        f"{amount(now.fn)} to {amount(then.fn)}, and their false alarms from {amount(now.fp)} to {amount(then.fp)}."
+        f"{amount(now.fn)} to {amount(then.fn)}, and their false positives from {amount(now.fp)} to {amount(then.fp)}."
     )
     rows = spot.rows[mistakes.table.above[spot.rows] >= threshold]
     advice = mistakes.advice("change_threshold", todo, evidence, rows, fewer_fn, net=fewer_fn + fewer_fp)

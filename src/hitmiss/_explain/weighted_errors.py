@@ -56,7 +56,7 @@ class WeightedErrors:
 
     @cached_property
     def prices(self) -> tuple[float, float]:
-        """Of an FP and an FN. At another prevalence, each one here stands for more or fewer of them."""
+        """The cost of an FP and of an FN. At another prevalence, each one here stands for more or fewer of them."""
         if self.costs is None:
             return 1, 1
         worth = np.nan_to_num(ratio(self.costs.expected(self.total), (self.total.fp, self.total.fn)), nan=1)
@@ -70,7 +70,7 @@ class WeightedErrors:
         return () if self.task.items is None else tuple(self.task.items.names(items))
 
     def class_counts(self, rows: Array, labels: Array | None = None) -> list[tuple[str, int]]:
-        """The commonest first. Without `labels`, a miss goes by its truth and a false alarm by its prediction."""
+        """The commonest first. Without `labels`, a miss goes by its truth and a false positive by its prediction."""
         if labels is None:
             labels = np.where(self.is_fn, self.truth, self.pred)
         counts = total_by_key(labels[rows], len(self.task.classes), take(self.table.pixels, rows))
@@ -117,7 +117,7 @@ class WeightedErrors:
 
 
 def confident(mistakes: WeightedErrors, quantile: float) -> Array:
-    """By error: whether a classifier was sure, or a detector's FP outscores this share of the class's hits."""
+    """For each error: whether a classifier was sure, or a detector's FP outscores this share of the class's hits."""
     task = mistakes.box_task
     if task is None:
         answered = mistakes.is_fp | (not mistakes.task.picks_a_class)

@@ -61,8 +61,8 @@ def group_of(wording: Wording, slices: Slices, mistakes: WeightedErrors) -> Word
     if test is None or test.excess <= 0 or isinstance(test.mirrors, Weakness):
         return None
     rows = mistakes.worst_first(errors_in(test, mistakes))
-    figures = mistakes.rounded(float(test.errors)), float(test.rate), float(test.rest_rate), test.p
-    return WordingGroup(wording.words, test.trials.kind, *figures, test.flagged, mistakes.examples(rows))
+    values = mistakes.rounded(float(test.errors)), float(test.rate), float(test.rest_rate), test.p
+    return WordingGroup(wording.words, test.trials.kind, *values, test.flagged, mistakes.examples(rows))
 
 
 def wordings_of(texts: Sequence[str], kinds: Sequence[Trials], share: float) -> list[Wording]:

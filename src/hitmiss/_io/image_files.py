@@ -1,4 +1,4 @@
-"""Picture files: finding them, their sizes, and their pixels."""
+"""Image files: finding them, their sizes, and their pixels."""
 
 import os
 import warnings
@@ -13,7 +13,7 @@ from hitmiss._io.files import PathLike, files_under
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-# Those that Ultralytics trains on, and a few more that Pillow reads. A picture that cannot be opened is still an image.
+# Those that Ultralytics trains on, and a few more that Pillow reads. A file that cannot be opened is still an image.
 SUFFIXES = (
     *(".avif", ".bmp", ".dng", ".heic", ".heif", ".jp2", ".jpeg", ".jpg", ".mpo", ".png", ".tif", ".tiff", ".webp"),
     *(".gif", ".jfif", ".pgm", ".ppm"),
@@ -22,18 +22,18 @@ ORIENTATION = 0x0112
 QUARTER_TURNS = (5, 6, 7, 8)
 
 
-class UnreadablePicture(Exception):
+class UnreadableImage(Exception):
     pass
 
 
-def list_pictures(folder: PathLike) -> list[str]:
+def list_image_files(folder: PathLike) -> list[str]:
     """Paths within the folder and its subfolders."""
     if not os.path.isdir(folder):
-        raise InputError(f"{os.fspath(folder)} is not a folder. Name the folder that holds the pictures.")
-    return list(filter(is_picture, files_under(folder)))
+        raise InputError(f"{os.fspath(folder)} is not a folder. Name the folder that holds the images.")
+    return list(filter(is_image_file, files_under(folder)))
 
 
-def is_picture(name: str) -> bool:
+def is_image_file(name: str) -> bool:
     return name.lower().endswith(SUFFIXES)
 
 
@@ -43,29 +43,29 @@ def opened(path: PathLike) -> Iterator["Image"]:
 
     warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # the limit below is ours
     try:
-        with Image.open(path) as picture:
-            if picture.width * picture.height > limits.PICTURE_PIXELS:
-                raise UnreadablePicture
-            yield picture
+        with Image.open(path) as image:
+            if image.width * image.height > limits.IMAGE_PIXELS:
+                raise UnreadableImage
+            yield image
     except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
-        raise UnreadablePicture from error
+        raise UnreadableImage from error
 
 
-def upright_size(picture: "Image") -> tuple[int, int]:
-    if picture.format == "TIFF":  # Pillow has turned its size already
-        return picture.size
-    if picture.format == "PNG" and "exif" not in picture.info:  # it would be decoded whole in search of EXIF
-        return picture.size
-    is_turned = picture.getexif().get(ORIENTATION) in QUARTER_TURNS
-    return (picture.height, picture.width) if is_turned else picture.size
+def upright_size(image: "Image") -> tuple[int, int]:
+    if image.format == "TIFF":  # Pillow has turned its size already
+        return image.size
+    if image.format == "PNG" and "exif" not in image.info:  # it would be decoded whole in search of EXIF
+        return image.size
+    is_turned = image.getexif().get(ORIENTATION) in QUARTER_TURNS
+    return (image.height, image.width) if is_turned else image.size
 
 
 def size_of(path: PathLike) -> tuple[int, int] | None:
     """From the header alone."""
     try:
-        with opened(path) as picture:
-            return upright_size(picture)
-    except UnreadablePicture:
+        with opened(path) as image:
+            return upright_size(image)
+    except UnreadableImage:
         return None
 
 
@@ -74,10 +74,10 @@ def decode(path: PathLike, longest: int) -> tuple["Image", tuple[int, int]]:
     import numpy as np
     from PIL import Image, ImageOps
 
-    with opened(path) as picture:
-        size = upright_size(picture)
-        picture.draft("RGB", (longest, longest))
-        pixels = ImageOps.exif_transpose(picture)
+    with opened(path) as image:
+        size = upright_size(image)
+        image.draft("RGB", (longest, longest))
+        pixels = ImageOps.exif_transpose(image)
         if pixels.mode.startswith(("I", "F")):  # converting would clip everything above 255
             deep = np.asarray(pixels, np.float32)
             pixels = Image.fromarray((deep * (255 / max(deep.max(), 1))).clip(0).astype(np.uint8))

@@ -52,7 +52,7 @@ def read_image_labels(source: object, reading: Reading) -> ImageLevel:
 
 
 def read_ancestors(path: PathLike, reading: Reading) -> dict[str, list[str]]:
-    """By class, all those above it. A class may stand in several places, and the root is no class."""
+    """All the classes above each class. A class may stand in several places, and the root is no class."""
     data, name = reading.text(path).encode(), shown(path)
     require_shallow(data, name)
     try:

@@ -33,7 +33,7 @@ def is_answer(cell: object) -> bool:
 
 
 def score_key(cell: Mapping[str, Any]) -> str | None:
-    """Of an answer with one label."""
+    """The key of the score, in an answer with one label."""
     return next((key for key in SCORE_KEYS if key in cell), None) if "label" in cell else None
 
 
@@ -67,7 +67,7 @@ class Answers:
         is_bad = ~np.isfinite(scores) | (labels.among([""]) == 0)
         bad_items = (lengths == 0) | np.isin(np.arange(len(pairs)), np.repeat(np.arange(len(pairs)), lengths)[is_bad])
         if bad_items.any():
-            raise origin.refuse(bad_items, "a label or its score is missing", "Mend or remove those rows.")
+            raise origin.refuse(bad_items, "a label or its score is missing", "Fix or remove those rows.")
         return cls(columns.labels(labels, origin), scores, lengths)
 
     @property

@@ -177,13 +177,13 @@ def without_total_row(grid: Grid, name: str) -> Grid:
         return grid.without_rows([len(grid.values) - 1])
     if grid.down and ("total" in names[-1].lower() or share_of_sums(grid.values) > 0.5):
         raise InputError(
-            f"{name}: {quoted(names[-1])} does not hold the sums of the cells. Mend the cells, or remove the totals."
+            f"{name}: {quoted(names[-1])} does not hold the sums of the cells. Fix the cells, or remove the totals."
         )
     return grid
 
 
 def share_of_sums(values: Array) -> float:
-    """Of the columns that hold anything, the share that end in their sum."""
+    """The share of the filled columns that end in their own sum."""
     with np.errstate(over="ignore"):
         are_sums = np.isclose(values[-1], values[:-1].sum(axis=0), rtol=1e-6, atol=0)[values.any(axis=0)]
     return float(are_sums.mean()) if are_sums.size else 0

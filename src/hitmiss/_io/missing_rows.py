@@ -20,7 +20,7 @@ SCORE_QUANTILES = (0.01, 0.1, 0.5, 0.9, 0.99)
 
 
 def is_missing(values: object, name: str) -> Array:
-    """By item. A row of several values is missing if any of them is."""
+    """Whether each item lacks a value. A row of several values is missing if any of them is."""
     if isinstance(values, list | tuple):
         return np.array([is_blank(value) for value in values], bool)
     array = columns.as_array(values, name)

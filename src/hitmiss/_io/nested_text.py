@@ -47,7 +47,7 @@ def parse_xml(text: str, name: str, root_tag: str, title: str) -> ElementTree.El
     try:
         root = ElementTree.fromstring(text.strip() or f"<{root_tag}/>")
     except (ElementTree.ParseError, ValueError) as error:
-        raise InputError(f"{name} is not valid XML: {error}. Mend the file.") from None
+        raise InputError(f"{name} is not valid XML: {error}. Fix the file.") from None
     if root.tag != root_tag:
         raise InputError(f"{name} is not {title}: it must hold one <{root_tag}>.")
     return root

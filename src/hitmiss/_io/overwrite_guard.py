@@ -67,7 +67,7 @@ def require_safe_outputs(options: Options, command: str) -> None:
 def require_inputs_spared(run: Run, options: Options) -> None:
     """The same for an evaluation that exists already: also against the files that it was made from."""
     require_safe_outputs(options, "")
-    files = {**run.provenance.files, "images": (*run.provenance.files.get("images", ()), run.pictures)}
+    files = {**run.provenance.files, "images": (*run.provenance.files.get("images", ()), run.image_files)}
     outputs = {option.name: value for option, value in options.stated(Role.WRITING).items()}
     require_safe_outputs(Options(files, **outputs), run.provenance.command)
 

@@ -34,7 +34,7 @@ def is_collection(text: str) -> bool:
 
 
 def elements(text: str) -> list[str]:
-    """Of a printed list, tuple, set, array or tensor."""
+    """The elements of a printed list, tuple, set, array or tensor."""
     return ["".join(groups) for groups in ELEMENT.findall(unwrapped(text))]
 
 

@@ -202,7 +202,7 @@ def facts_of_yaml(document: Mapping[str, Any], name: str) -> KeypointFacts | Non
     try:
         stated = msgspec.convert({key: value for key, value in document.items() if value}, PoseYaml, strict=False)
     except msgspec.ValidationError as error:
-        raise InputError(f"{name} does not describe its keypoints properly: {error}. Mend that entry.") from None
+        raise InputError(f"{name} does not describe its keypoints properly: {error}. Fix that entry.") from None
     lists = set(stated.kpt_names.values()) if isinstance(stated.kpt_names, dict) else {stated.kpt_names}
     names = lists.pop() if len(lists) == 1 else ()
     return KeypointFacts(stated.kpt_shape[0], names, (), stated.flip_idx, stated.kpt_oks_sigmas)

@@ -40,7 +40,7 @@ class Square(NamedTuple):
     under_header: str = ""  # where pandas prints the title of the rows
 
     def names(self) -> tuple[list[str] | None, list[str] | None]:
-        """Of the rows, and of the columns. Weka heads both with letters, and adds "= NAME" to each row's."""
+        """The names of the rows and of the columns. Weka heads both with letters, and adds "= NAME" to each row's."""
         across = self.header and [self.header.at(place) for place in self.columns]
         if (place := self.names_at) is None:
             return None, across
@@ -63,7 +63,7 @@ class Square(NamedTuple):
 
 
 def side_named(titles: Sequence[str]) -> str | None:
-    """By the first word that names a side, as in "Actual / Predicted" or "y_pred"."""
+    """The side that the text names first, as in "Actual / Predicted" or "y_pred"."""
     words = (re.findall(r"[a-z]+", title.casefold()) for title in titles)
     return next(
         (SIDES[word] for title in words if len(title) <= LONGEST_TITLE for word in title if word in SIDES), None

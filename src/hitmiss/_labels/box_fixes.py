@@ -33,8 +33,8 @@ def box_fixes(dataset: Dataset, judged: Sequence[Verdicts]) -> list[BoxFix]:
         assert boxes is not None
         contests = contests_a_label(verdicts)
         # Where several lie on one label, the one that the confusion matrix pairs with it has the first claim.
-        alarms = np.flatnonzero(verdicts.label_wrong & errors.is_fp)
-        for error in alarms[np.argsort(boxes.cause[alarms] != "wrong_class", kind="stable")].tolist():
+        false_positives = np.flatnonzero(verdicts.label_wrong & errors.is_fp)
+        for error in false_positives[np.argsort(boxes.cause[false_positives] != "wrong_class", kind="stable")].tolist():
             image, row = int(errors.item[error]), int(boxes.truth_row[error])
             label = verdicts.label[error] or dataset.classes[errors.pred[error]]
             prediction = int(boxes.pred_row[error])
@@ -64,7 +64,7 @@ def labels_that_stay(verdicts: Verdicts) -> list[int]:
 
 
 def contests_a_label(verdicts: Verdicts) -> Array:
-    """By error: whether its box and the label that it overlaps cannot both be right.
+    """For each error: whether its box and the label that it overlaps cannot both be right.
 
     A label that the model found is borne out, so a box beside it is another object.
     """

@@ -12,7 +12,7 @@ from hitmiss._core.arrays import Array
 from hitmiss._core.boxes import Boxes
 from hitmiss._core.messages import InputError, Note, counted, some
 from hitmiss._io.files import PathLike
-from hitmiss._io.image_files import is_picture
+from hitmiss._io.image_files import is_image_file
 from hitmiss._io.writing import write_text
 from hitmiss._options import Options, Subject
 
@@ -47,7 +47,7 @@ class CocoExport:
     def __init__(self, task: BoxTask, categories: Mapping[str, int] | None = None, folder: Subject = Options.images):
         if not task.in_pixels:
             raise InputError(
-                f"COCO's boxes are pixels, and these are fractions. Give the pictures' sizes with {folder}, "
+                f"COCO's boxes are pixels, and these are fractions. Give the images' sizes with {folder}, "
                 "or name a .csv file."
             )
         self.task, self.names = task, task.items.names(np.arange(task.items.count))
@@ -123,17 +123,17 @@ class CocoExport:
         return list(self.notes(path, images))
 
     def notes(self, path: PathLike, images: Sequence[int]) -> Iterator[Note]:
-        if unplaced := [self.names[image] for image in images if not self.has_picture(image)]:
+        if unplaced := [self.names[image] for image in images if not self.has_image_file(image)]:
             message = (
-                f"A labelling tool needs each picture's file name and size, which {path} lacks for "
-                f"{counted(len(unplaced), 'image')} ({some(unplaced)}). Name the folder of pictures with {self.folder}."
+                f"A labelling tool needs each image's file name and size, which {path} lacks for "
+                f"{counted(len(unplaced), 'image')} ({some(unplaced)}). Name the folder of images with {self.folder}."
             )
             yield Note("coco_without_pictures", message)
 
-    def has_picture(self, image: int) -> bool:
-        return is_picture(self.file_name(image)) and bool(np.isfinite(self.task.sizes[image]).all())
+    def has_image_file(self, image: int) -> bool:
+        return is_image_file(self.file_name(image)) and bool(np.isfinite(self.task.sizes[image]).all())
 
 
 def box_fields(xywh: Sequence[float]) -> Record:
-    """Of an annotation that is a bounding box and nothing more."""
+    """The fields of an annotation that is a bounding box and nothing more."""
     return {"bbox": list(xywh), "area": xywh[2] * xywh[3], "segmentation": []}

@@ -1,4 +1,4 @@
-"""An evaluation in the light of verdicts: its figures with the wrong labels fixed, and estimates for a full review."""
+"""An evaluation in the light of verdicts: its metrics with the wrong labels fixed, and estimates for a full review."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,7 +11,7 @@ from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.messages import InputError, Note, unworded
 from hitmiss._core.run import Run
-from hitmiss._core.task import Figures
+from hitmiss._core.task import MetricValues
 from hitmiss._io.files import PathLike, Reading
 from hitmiss._io.overwrite_guard import require_inputs_spared
 from hitmiss._labels.box_fixes import contests_a_label
@@ -33,7 +33,7 @@ from hitmiss._tasks.classification.classifier import Classifier
 from hitmiss._tasks.detection.dataset import Dataset
 
 LEANING = (
-    "Only disagreements between the model and the labels were reviewed, so the corrected figures lean toward the "
+    "Only disagreements between the model and the labels were reviewed, so the corrected metrics lean toward the "
     "model: a wrong label that it agrees with, or an object that both missed, stays as it is."
 )
 
@@ -62,7 +62,7 @@ class Correction:
             raise InputError(f"With the labels fixed as {Options.verdicts} says: {unworded(refusal)}") from None
 
     @cached_property
-    def summary(self) -> Figures:
+    def summary(self) -> MetricValues:
         return self.fixed_run.task.summary(self.fixed_run.threshold, self.run.zero_division)
 
     @cached_property
@@ -81,32 +81,32 @@ class Correction:
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
-        """By metric. Empty unless some of the judged errors were sampled."""
+        """The estimate of each metric. There are none unless some of the judged errors were sampled."""
         errors, counts = self.verdicts.errors, self.task.overall(self.task.counts(self.run.threshold))
-        alarms, misses = self.findings.of(errors.is_fp), self.findings.of(~errors.is_fp)
+        false_positives, misses = self.findings.of(errors.is_fp), self.findings.of(~errors.is_fp)
         if self.task.picks_a_class:
             return (
-                {"accuracy": corrected_accuracy(counts, cleared_errors(alarms, self.level))}
-                if alarms.has_sample
+                {"accuracy": corrected_accuracy(counts, cleared_errors(false_positives, self.level))}
+                if false_positives.has_sample
                 else {}
             )
-        if not (alarms.has_sample or misses.has_sample):
+        if not (false_positives.has_sample or misses.has_sample):
             return {}
-        gained, dropped = cleared_errors(alarms, self.level), cleared_errors(misses, self.level)
-        with_others = replace(counts, fn=counts.fn + self.other_classes_found(alarms))
+        gained, dropped = cleared_errors(false_positives, self.level), cleared_errors(misses, self.level)
+        with_others = replace(counts, fn=counts.fn + self.other_classes_found(false_positives))
         return {
             "precision": corrected_precision(counts, gained),
-            "recall": corrected_recall(with_others, gained, dropped, alarms.has_sample and misses.has_sample),
+            "recall": corrected_recall(with_others, gained, dropped, false_positives.has_sample and misses.has_sample),
         }
 
-    def other_classes_found(self, alarms: ReviewedErrors) -> float:
+    def other_classes_found(self, false_positives: ReviewedErrors) -> float:
         """The new false negatives: objects of another class than predicted, where there was no label at all."""
         verdicts, errors = self.verdicts, self.verdicts.errors
         is_new = verdicts.label_wrong & self.findings.upheld & (errors.truth == len(self.task.classes))
-        weights = alarms.weights * is_new[errors.is_fp]
-        decided = alarms.sampled & (alarms.cleared | alarms.upheld)
-        share = ratio(weights[decided].sum(), alarms.weights[decided].sum())
-        return float(np.fmax(share * alarms.weights.sum(), weights.sum()))
+        weights = false_positives.weights * is_new[errors.is_fp]
+        decided = false_positives.sampled & (false_positives.cleared | false_positives.upheld)
+        share = ratio(weights[decided].sum(), false_positives.weights[decided].sum())
+        return float(np.fmax(share * false_positives.weights.sum(), weights.sum()))
 
     def unsampled_kinds(self) -> list[str]:
         """Those that the estimates depend on, but could not extrapolate."""
@@ -126,7 +126,7 @@ class Correction:
             )
             yield Note("kind_not_sampled", message)
 
-    def section(self) -> Figures:
+    def section(self) -> MetricValues:
         """The JSON's `corrected`."""
         return {
             "reviewed": self.count(*VERDICTS),
@@ -151,7 +151,7 @@ def truth_of(run: Run) -> Truth:
 
 
 def labels_at_fault(run: Run, verdicts: object = None, unlabelled: Array | None = None) -> Array:
-    """By error: whether it is the labels' fault, by a verdict or else by a strong suspicion."""
+    """For each error: whether it is the labels' fault, by a verdict or else by a strong suspicion."""
     errors = ItemTask.require(run.task, "A list of label issues").errors(run.threshold)
     suspect, the_models = label_issues(run, unlabelled).strong, np.zeros(len(errors), bool)
     if verdicts is not None:

@@ -1,4 +1,4 @@
-"""From verdicts on a random sample of the errors, the figures that a review of all of them would give."""
+"""From verdicts on a random sample of the errors, the metrics that a review of all of them would give."""
 
 from bisect import bisect_left
 from functools import lru_cache
@@ -18,7 +18,7 @@ class Estimate(NamedTuple):
 
 
 class ReviewedErrors(NamedTuple):
-    """By error of one kind. One that is neither cleared nor upheld is unreviewed, or its verdict is unsure."""
+    """The verdicts on the errors of one kind. One that is neither cleared nor upheld is unreviewed, or unsure."""
 
     cleared: Array  # it is no error once its label is fixed
     upheld: Array
@@ -96,15 +96,15 @@ def cleared_share_of_weight(findings: ReviewedErrors, level: float) -> Estimate:
 
 def corrected_precision(counts: Counts, false_positives: Estimate) -> Estimate:
     """Each cleared false positive becomes a true positive."""
-    return Estimate(*(float(mended(counts, cleared, 0).precision) for cleared in false_positives))
+    return Estimate(*(float(fixed(counts, cleared, 0).precision) for cleared in false_positives))
 
 
 def corrected_accuracy(counts: Counts, wrong_answers: Estimate) -> Estimate:
-    """Of a multiclass task, whose accuracy is the recall of its pooled counts."""
-    return Estimate(*(float(mended(counts, cleared, cleared).recall) for cleared in wrong_answers))
+    """The corrected accuracy of a multiclass task, which is the recall of its pooled counts."""
+    return Estimate(*(float(fixed(counts, cleared, cleared).recall) for cleared in wrong_answers))
 
 
-def mended(counts: Counts, false_positives: float, false_negatives: float) -> Counts:
+def fixed(counts: Counts, false_positives: float, false_negatives: float) -> Counts:
     return Counts(tp=counts.tp + false_positives, fp=counts.fp - false_positives, fn=counts.fn - false_negatives)
 
 
@@ -112,7 +112,7 @@ def corrected_recall(counts: Counts, false_positives: Estimate, false_negatives:
     """Each cleared false negative goes as well. `both` is whether both kinds were sampled."""
 
     def recall(gained: float, dropped: float) -> float:
-        return float(mended(counts, gained, dropped).recall)
+        return float(fixed(counts, gained, dropped).recall)
 
     value = recall(false_positives.value, false_negatives.value)
 

@@ -79,12 +79,12 @@ def item_issues(task: ItemTask, errors: ErrorTable) -> LabelIssues:
 
 
 def confidences(task: BoxTask) -> Array:
-    """By prediction."""
+    """The model's confidence in each prediction."""
     return as_confidence(task.scores) if task.scored else np.full(len(task.pred), UNSCORED)
 
 
 def missing_label_signs(run: Run, train_counts: Array | None = None) -> Array:
-    """By error: how likely a detector's false positive is an unlabelled object, without a look at the picture.
+    """For each error: how likely a detector's false positive is an unlabelled object, without a look at the image.
 
     The signs are its score, an image with no labels, and a class that the test set has nearly stopped labelling.
     `train_counts` are the training labels by class. Other errors get NaN.
@@ -92,11 +92,11 @@ def missing_label_signs(run: Run, train_counts: Array | None = None) -> Array:
     task = BoxTask.require(run.task, "A search for missing labels")
     errors = task.errors(run.threshold)
     assert errors.boxes is not None
-    alarms = errors.boxes.pred_row[errors.is_fp]
+    false_positives = errors.boxes.pred_row[errors.is_fp]
     is_bare = np.bincount(task.truth.image, minlength=task.items.count) == 0
     is_underlabelled = underlabelled_classes(run, train_counts)
-    signs = is_bare[task.pred.image[alarms]].astype(int) + is_underlabelled[task.pred.label[alarms]]
-    confidence = confidences(task)[alarms]
+    signs = is_bare[task.pred.image[false_positives]].astype(int) + is_underlabelled[task.pred.label[false_positives]]
+    confidence = confidences(task)[false_positives]
     raised = confidence * SIGN_ODDS**signs
     chance = np.full(len(errors), np.nan)
     chance[errors.is_fp] = raised / (raised + 1 - confidence)
@@ -104,7 +104,7 @@ def missing_label_signs(run: Run, train_counts: Array | None = None) -> Array:
 
 
 def underlabelled_classes(run: Run, train_counts: Array | None = None) -> Array:
-    """By class: whether a detector's test set has far fewer labels of it than there is reason to expect.
+    """For each class: whether a detector's test set has far fewer labels of it than there is reason to expect.
 
     The expectation is the class's share of the training labels. Without those, it is the number of its predictions
     that score as high as the typical true positive. A class with no label at all is then left out, since a model
@@ -124,7 +124,7 @@ def underlabelled_classes(run: Run, train_counts: Array | None = None) -> Array:
 
 
 def overlaps(one: Array, other: Array) -> tuple[Array, Array]:
-    """Of pairs of boxes, given by their corners: the IoU, and the share of the smaller that the larger covers."""
+    """The IoU of each pair of boxes, given by their corners; and the share of the smaller that the larger covers."""
     sides = np.minimum(one[:, 2:], other[:, 2:]) - np.maximum(one[:, :2], other[:, :2])
     shared = np.maximum(sides, 0).prod(axis=1)
     areas = [(box[:, 2:] - box[:, :2]).prod(axis=1) for box in (one, other)]
@@ -133,7 +133,7 @@ def overlaps(one: Array, other: Array) -> tuple[Array, Array]:
 
 
 def renames_an_object(boxes: ErrorBoxes) -> Array:
-    """By error: whether it is a second class for the very object that a label is drawn around, not for a neighbour."""
+    """Whether each error is a second class for the very object that a label is drawn around, not for a neighbour."""
     return (boxes.cause == "second_label") & (overlaps(boxes.own, boxes.other)[0] >= SAME_OBJECT)
 
 
@@ -164,7 +164,7 @@ def box_issues(task: BoxTask, errors: ErrorTable, boxes: ErrorBoxes, missing: Ar
 
 
 def repeated_labels(task: BoxTask, errors: ErrorTable, boxes: ErrorBoxes) -> Array:
-    """By error: for a missed label that lies on another of its class, from 0 at `SAME_OBJECT` to 1 for a copy."""
+    """For each error: for a missed label that lies on another of its class, from 0 at `SAME_OBJECT` to 1 for a copy."""
     rows = np.flatnonzero(errors.is_fn)
     missed = boxes.truth_row[rows]
     found = np.setdiff1d(task.objects, missed)

@@ -111,7 +111,7 @@ def other_thresholds(task: ItemTask, ids: Collection[str]) -> list[Threshold]:
 
 
 def entries_of(table: Table, classes: Collection[str]) -> dict[str, Entry]:
-    """By id. A row with no verdict counts only if it was sampled."""
+    """The entries, by error id. A row with no verdict counts only if it was sampled."""
     for name in ("error_id", "verdict"):
         if name not in table:
             raise InputError(

@@ -1,4 +1,4 @@
-"""The figures of a diagnostic study, each a contrast between a rate among the positives and one among the negatives.
+"""The metrics of a diagnostic study, each a contrast between a rate among the positives and one among the negatives.
 
 Their intervals are recovered from those of the two rates (Zou and Donner's MOVER), and so allow for groups, weights
 and strata just as those do. Where a group holds both classes, they also allow for the two rates moving apart.

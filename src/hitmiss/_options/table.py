@@ -58,7 +58,7 @@ def number_or_path(text: str) -> float | str:
 
 
 def target(text: str) -> dict[str, float]:
-    """By class, where "*" stands for all."""
+    """Parses VALUE or CLASS=VALUE into a dict, where "*" stands for all classes."""
     name, _, value = text.rpartition("=")
     return {name or "*": float(value)}
 

@@ -93,7 +93,7 @@ def multiclass_outputs(given: Predicted, run: Run) -> ModelOutputs:
 
 
 def top_two(scores: Array) -> Array:
-    """By row: the second highest, then the highest."""
+    """For each row: the second highest, then the highest."""
     if scores.shape[1] == 1:
         return np.repeat(scores, 2, axis=1)
     parts = [scores[start : start + BLOCK] for start in range(0, len(scores), BLOCK)]

@@ -1,4 +1,4 @@
-"""A classifier's pool. Its items are compared by the user's embeddings, else by their pictures, else by their texts."""
+"""A classifier's pool. Its items are compared by the user's embeddings, else by their images, else by their texts."""
 
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ from hitmiss._picking.classifier_outputs import Predicted, outputs_of
 from hitmiss._picking.copies import embedding_copy_finder, image_copy_finder, text_copy_finder
 from hitmiss._picking.known_errors import examples_of
 from hitmiss._picking.pool import Examples, Level, Pool, Targets
-from hitmiss._picking.pool_appearance import pictures_tested, with_appearance
+from hitmiss._picking.pool_appearance import tested_images, with_appearance
 from hitmiss._picking.pool_table import in_evaluation_classes, read_pool_table
 from hitmiss._picking.spaces import embedding_space, embeddings_of, text_space
 from hitmiss._similarity.image_store import ImageStore
@@ -32,18 +32,18 @@ def classifier_pool(run: Run, options: AnalysisOptions, targets: Targets, readin
     items, predicted, texts = read_pool_table(run, options, reading)
     examples = classifier_examples(run, targets, options.seed)
     level = Level(noun="item", examples=examples, pool=outputs_of(predicted, run))
-    shown, finders, compared_by, pictures = examples.outputs.item, [], None, None
+    shown, finders, compared_by, image_files = examples.outputs.item, [], None, None
     embeddings = embeddings_of(options, task, np.arange(items.count))
     if embeddings:
         level = replace(level, space=embedding_space(embeddings.tested[shown], embeddings.of_pool))
         finders.append(embedding_copy_finder(embeddings.of_pool, embeddings.tested))
         compared_by = "their embeddings"
     if options.pool_images is not None:
-        tested, pictures = pictures_tested(run), ImageStore(options.pool_images, items)
-        finders.append(image_copy_finder(pictures, tested))
+        tested, image_files = tested_images(run), ImageStore(options.pool_images, items)
+        finders.append(image_copy_finder(image_files, tested))
         if compared_by is None:
-            (level,) = with_appearance([level], tested, pictures, options, reading.notes)
-            compared_by = "their pictures"
+            (level,) = with_appearance([level], tested, image_files, options, reading.notes)
+            compared_by = "their images"
     if texts and run.text_column is not None:
         known = as_labels(task.items.columns[run.text_column])
         finders.append(text_copy_finder(texts, known.names))
@@ -58,7 +58,7 @@ def classifier_pool(run: Run, options: AnalysisOptions, targets: Targets, readin
     if not predicted.is_scored:
         reading.notes.append(no_scores(compared_by, run))
     return Pool(
-        items=items, levels=[level], copy_finders=finders, compared_by=compared_by, texts=texts, pictures=pictures
+        items=items, levels=[level], copy_finders=finders, compared_by=compared_by, texts=texts, image_files=image_files
     )
 
 

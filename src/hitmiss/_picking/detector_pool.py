@@ -26,18 +26,18 @@ from hitmiss._picking.copies import embedding_copy_finder, image_copy_finder
 from hitmiss._picking.error_chance import bare, chance_from_scores, distance_from, require_same_scale, threshold_signs
 from hitmiss._picking.known_errors import examples_of
 from hitmiss._picking.pool import Level, ModelOutputs, Pool, Targets
-from hitmiss._picking.pool_appearance import SCENE, pictures_tested, with_appearance
+from hitmiss._picking.pool_appearance import SCENE, tested_images, with_appearance
 from hitmiss._picking.spaces import embedding_space, embeddings_of
 from hitmiss._similarity.image_store import ImageStore
 from hitmiss._tasks.detection.dataset import Dataset
 
-# These notes speak of a truth, which a pool lacks. Missing pictures are noted when they are looked at.
+# These notes speak of a truth, which a pool lacks. Missing images are noted when they are looked at.
 NOTES_ON_LABELS = ("missing_label_files", "missing_pictures", "joined_by_file_name", "unsized_pictures")
 BOXES_PER_IMAGE = 8  # of the pool's: those that are likeliest to be errors, by their scores
 
 
 def read_pool_boxes(run: Run, options: AnalysisOptions, reading: Reading) -> Dataset:
-    """With the evaluation's classes. A picture in the pool's folder that has no prediction is an image too."""
+    """With the evaluation's classes. A file in the pool's folder that has no prediction is an image too."""
     needed = (Options.pred_box_format, Options.pred_score_column, Options.pred_relative, Options.class_offset)
     stated = run.provenance.agreed("the pool", *needed)
     box_format = stated.pred_box_format
@@ -93,23 +93,23 @@ def detector_pool(run: Run, options: AnalysisOptions, targets: Targets, reading:
     if options.text is not None or options.ids is not None:
         raise InputError(
             f"{Options.ids} and {Options.text} name a classifier's columns. "
-            f"A detector's pictures go by {Options.pool_images}."
+            f"A detector's images go by {Options.pool_images}."
         )
     task, dataset = BoxTask.require(run.task, "Picking"), read_pool_boxes(run, options, reading)
     embeddings = embeddings_of(options, task, dataset.arrival)
     boxes = box_level(run, dataset, targets, options.seed)
     scenes = scene_level(run, dataset, targets, options.seed, every_error=embeddings is not None)
-    levels, finders, compared_by, pictures = [boxes, scenes], [], None, None
+    levels, finders, compared_by, image_files = [boxes, scenes], [], None, None
     if embeddings:
         space = embedding_space(embeddings.tested[scenes.examples.outputs.item], embeddings.of_pool)
         levels, compared_by = [replace(scenes, space=space)], "their embeddings"
         finders.append(embedding_copy_finder(embeddings.of_pool, embeddings.tested))
     if options.pool_images is not None:
-        tested = pictures_tested(run)
-        pictures = ImageStore(options.pool_images, dataset.images, dataset.file_names, dataset.sizes)
-        finders.append(image_copy_finder(pictures, tested))
+        tested = tested_images(run)
+        image_files = ImageStore(options.pool_images, dataset.images, dataset.file_names, dataset.sizes)
+        finders.append(image_copy_finder(image_files, tested))
         if compared_by is None:
-            levels, compared_by = with_appearance(levels, tested, pictures, options, reading.notes), "their pictures"
+            levels, compared_by = with_appearance(levels, tested, image_files, options, reading.notes), "their images"
     if dataset.pred.score is None:
         if compared_by is None:
             raise InputError(f"The pool has no scores. Save the model's scores too, or give {Options.pool_images}.")
@@ -120,13 +120,13 @@ def detector_pool(run: Run, options: AnalysisOptions, targets: Targets, reading:
         levels=levels,
         copy_finders=finders,
         compared_by=compared_by,
-        pictures=pictures,
+        image_files=image_files,
         detections=BoxTask.of(task.with_data(dataset)),
     )
 
 
 def thresholds_of(boxes: Boxes, run: Run) -> Array:
-    """By box. A class that the evaluation lacks takes the mean of the others'."""
+    """The threshold of each box. A class that the evaluation lacks takes the mean of the others'."""
     known = np.broadcast_to(-np.inf if run.threshold is None else run.threshold, len(run.task.classes))
     other = known.mean() if len(known) else 0.5
     return np.r_[known, other][np.minimum(boxes.label, len(known))]

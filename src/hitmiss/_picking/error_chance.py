@@ -38,7 +38,7 @@ def threshold_signs(flagged: Array, distance: Array) -> dict[str, Array]:
 
 
 def bare(answers: Array, flagged: Array | None = None) -> ModelOutputs:
-    """Of whole items that have no scores."""
+    """The outputs for whole items that have no scores."""
     signs = {} if flagged is None else {"flagged": flagged.astype(float)}
     count = len(answers)
     return ModelOutputs(item=np.arange(count), answer=answers, doubt=np.zeros(count), signs=signs, flagged=flagged)
@@ -101,7 +101,7 @@ def votes(examples: Examples, known: Vectors, vectors: Vectors, answers: Array, 
 
 
 def fitted(examples: Examples, columns: Array) -> Callable[[Array], Array]:
-    """By Newton's method. A standard normal prior on each coefficient keeps a fit to few errors finite."""
+    """Fits by Newton's method. A standard normal prior on each coefficient keeps a fit to few errors finite."""
     if not examples.is_wrong.any():
         return lambda rows: np.zeros(len(rows))
     centre, scale = columns.mean(axis=0), columns.std(axis=0)

@@ -28,7 +28,7 @@ def prices_of(options: AnalysisOptions) -> tuple[float, float]:
 def targets_of(run: Run, options: AnalysisOptions, notes: list[Note]) -> Targets:
     errors = ItemTask.require(run.task, "Picking").errors(run.threshold)
     unlabelled = None
-    if options.pool_images is not None and run.pictures is not None:  # a look tells look-alikes from missing labels
+    if options.pool_images is not None and run.image_files is not None:  # a look tells look-alikes from missing labels
         unlabelled, _ = unlabelled_chances(run, options)
     at_fault = labels_at_fault(run, options.verdicts, unlabelled)
     if at_fault.any():

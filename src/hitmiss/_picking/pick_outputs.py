@@ -64,8 +64,8 @@ def picks_frame(picks: Picks) -> pl.DataFrame:
     }
     if pool.texts:
         table["text"] = pl.Series(pool.texts(picks.item), dtype=pl.String)
-    if pool.pictures:
-        files = [pool.pictures.files[place] if place >= 0 else None for place in pool.pictures.places[picks.item]]
+    if pool.image_files:
+        files = [pool.image_files.files[place] if place >= 0 else None for place in pool.image_files.places[picks.item]]
         table["file_name"] = pl.Series(files, dtype=pl.String)
     if pool.detections:
         table |= {

@@ -130,5 +130,5 @@ def shortlist(
 def too_few(picked: int, wanted: int, pool_size: int) -> Note:
     cause = f"the pool has only {counted(pool_size, 'item')}"
     if picked < pool_size:
-        cause = "the pool's other items are near copies, or lack their picture"
+        cause = "the pool's other items are near copies, or lack their image"
     return Note("fewer_picks", f"Only {picked:,} of {counted(wanted, 'item')} could be picked: {cause}.")

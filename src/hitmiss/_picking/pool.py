@@ -97,5 +97,5 @@ class Pool:
     copy_finders: Sequence[CopyFinder] = ()
     compared_by: str | None = None  # such as "their texts"
     texts: Texts | None = None
-    pictures: ImageStore | None = None
+    image_files: ImageStore | None = None
     detections: BoxTask | None = None  # a detector's predictions, against no truth

@@ -1,4 +1,4 @@
-"""Describes boxes and whole pictures of the test set and of the pool, so that they can be compared."""
+"""Describes boxes and whole images of the test set and of the pool, so that they can be compared."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,38 +16,38 @@ from hitmiss._options import Options
 from hitmiss._picking.pool import Level, ModelOutputs
 from hitmiss._picking.spaces import embedding_space
 from hitmiss._similarity.embedders import Embedder, choose_embedder, require_usable
-from hitmiss._similarity.image_store import ImageStore, Picture, crop_of
+from hitmiss._similarity.image_store import DecodedImage, ImageStore, crop_of
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-PICTURES_AT_ONCE = 32
-SHARPNESS = 6  # unrelated pictures are far more alike than unrelated texts
+IMAGES_AT_ONCE = 32
+SHARPNESS = 6  # unrelated images are far more alike than unrelated texts
 SCENE = "scene"  # the noun of the level whose lighting counts
 
 
-def pictures_tested(run: Run) -> ImageStore:
-    if run.pictures is None:
+def tested_images(run: Run) -> ImageStore:
+    if run.image_files is None:
         raise InputError(
-            f"{Options.pool_images} are compared with the test set's pictures. Name their folder with {Options.images}."
+            f"{Options.pool_images} are compared with the test set's images. Name their folder with {Options.images}."
         )
-    return ImageStore.of(run, run.pictures)
+    return ImageStore.of(run, run.image_files)
 
 
 def with_appearance(
     levels: Sequence[Level], tested: ImageStore, pool: ImageStore, options: AnalysisOptions, notes: list[Note]
 ) -> list[Level]:
-    """The levels with their spaces, and without the things in the pool whose picture cannot be had."""
+    """The levels with their spaces, and without the things in the pool whose image cannot be had."""
     require_usable(options.embed)
     for store, owner in ((tested, "test set"), (pool, "pool")):
         if (store.places < 0).all():
             raise InputError(
-                f"{store.folder} has no picture for any item of the {owner} ({some(filter(None, store.names))}). "
-                "Pictures are found by the items' file names or ids: give those, or name another folder."
+                f"{store.folder} has no image for any item of the {owner} ({some(filter(None, store.names))}). "
+                "Images are found by the items' file names or ids: give those, or name another folder."
             )
     embedder, _ = choose_embedder(options.embed)
     if embedder.is_simple and options.embed is None:
-        message = "Pictures were compared by a simple descriptor of colour and shape, not by an embedding model."
+        message = "Images were compared by a simple descriptor of colour and shape, not by an embedding model."
         notes.append(Note("simple_descriptor", message))
     known, unseen_tested = described(tested, [level.examples.outputs for level in levels], embedder, "test set")
     offered, unseen_pool = described(pool, [level.pool for level in levels], embedder, "pool")
@@ -74,27 +74,27 @@ def with_space(level: Level, known: Array, offered: Array) -> Level:
 def described(
     store: ImageStore, parts: Sequence[ModelOutputs], embedder: Embedder, owner: str
 ) -> tuple[list[Array], Array]:
-    """For each part, a row for each thing, of NaN if its picture is missing or unreadable; and those pictures' items.
+    """For each part, a row for each thing, of NaN if its image is missing or unreadable; and those images' items.
 
-    Each picture is decoded once, and only a few are in memory at a time.
+    Each image is decoded once, and only a few are in memory at a time.
     """
     corners = np.vstack([part.boxes(np.arange(len(part))) for part in parts])
     items, owners = np.unique(np.concatenate([part.item for part in parts]), return_inverse=True)
     rows_of = dict(zip(items.tolist(), rows_by_key(owners, len(items)), strict=True))
 
-    def see(item: int, picture: Picture) -> list[tuple[int, Sequence[float], "Image"]]:
-        light = lighting_of(picture.pixels)
-        return [(row, light, crop_of(picture, corners[row])) for row in rows_of[item].tolist()]
+    def see(item: int, image: DecodedImage) -> list[tuple[int, Sequence[float], "Image"]]:
+        light = lighting_of(image.pixels)
+        return [(row, light, crop_of(image, corners[row])) for row in rows_of[item].tolist()]
 
     table = None
-    starts = range(0, len(items), PICTURES_AT_ONCE)
+    starts = range(0, len(items), IMAGES_AT_ONCE)
     for start in tracked(starts, f"Looking at the {owner}", len(starts)):
         quiet = progress_listener.set(None)  # one bar for the whole, not one for each batch
         try:
-            seen = store.look(items[start : start + PICTURES_AT_ONCE].tolist(), see)
+            seen = store.look(items[start : start + IMAGES_AT_ONCE].tolist(), see)
             if seen:
                 rows, lights, crops = zip(*(thing for things in seen.values() for thing in things), strict=True)
-                found = np.hstack([lights, embedder.pictures(crops)])
+                found = np.hstack([lights, embedder.images(crops)])
                 if table is None:
                     table = np.full((len(corners), found.shape[1]), np.nan, np.float32)
                 table[list(rows)] = found
@@ -110,5 +110,5 @@ def unseen_note(store: ImageStore, items: Array, outcome: str) -> list[Note]:
     if not len(items):
         return []
     names = some(store.names[item] for item in items.tolist())
-    message = f"{store.folder} has no readable picture for {counted(len(items), 'item')} ({names})."
+    message = f"{store.folder} has no readable image for {counted(len(items), 'item')} ({names})."
     return [Note("missing_pictures", f"{message} {outcome}")]

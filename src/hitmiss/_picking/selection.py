@@ -20,7 +20,7 @@ from hitmiss._picking.spaces import cosines
 
 BLOCK = 4096  # rows that are compared with all the errors at once
 OTHER_ANSWER = 0.25  # the agreement of two different answers
-FADING = 2.0  # an error whose demand is met keeps exp(-FADING) of its pull
+FADING = 2.0  # an error's weight decays as its quota fills, to exp(-FADING) once it is full
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +64,7 @@ class Search:
         return chance * price / sum(self.prices) + 1e-9 * np.arctan(pool.doubt[rows])
 
     def likeness(self, rows: Array) -> Array:
-        """By row and error."""
+        """How much each row resembles each error."""
         assert self.space is not None
         return cosines(self.space.of_pool(rows), self.error_vectors)
 

@@ -51,7 +51,7 @@ def checked(given: object, name: str, counts: set[int], owner: str) -> Array:
     for start in range(0, len(values), BLOCK):
         is_finite = np.isfinite(values[start : start + BLOCK]).all(axis=1)
         if not is_finite.all():
-            raise InputError(f"{name}[{start + is_finite.argmin()}] holds a number that is not finite. Mend that row.")
+            raise InputError(f"{name}[{start + is_finite.argmin()}] holds a number that is not finite. Fix that row.")
     return values
 
 
@@ -68,7 +68,7 @@ def embedding_space(examples: Array, pool: Callable[[Array], Array]) -> Space:
 
 
 def projection(examples: Array) -> Callable[[Array], Array]:
-    """From embeddings to unit vectors. A row of NaN, which stands for a missing picture, becomes zeros.
+    """From embeddings to unit vectors. A row of NaN, which stands for a missing image, becomes zeros.
 
     They are centred first, since a model's embeddings share a large part that would make everything alike. One more
     coordinate, of the typical size, keeps points apart that differ only in their distance from the centre.

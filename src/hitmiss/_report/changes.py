@@ -8,7 +8,7 @@ from hitmiss._core.metric import Metric
 from hitmiss._core.task import is_unknown
 from hitmiss._options import Options
 from hitmiss._report.blocks import Block, Heading, Lines, TextTable
-from hitmiss._report.formatting import UNDEFINED, count, estimated, figure, is_share, is_undefined, p_value, sought
+from hitmiss._report.formatting import UNDEFINED, count, estimated, formatted, is_share, is_undefined, p_value, sought
 from hitmiss._report.outline import closing
 from hitmiss._report.overview import MOST_CLASSES, scope, subject
 from hitmiss._report.recommendation import targets_text
@@ -40,7 +40,7 @@ def signed_span(metric: Metric, change: Change) -> str:
 
 
 def cells(metric: Metric, change: Change) -> list[str]:
-    ends = figure(metric, change["old"]), figure(metric, change["new"]), signed(metric, change["change"])
+    ends = formatted(metric, change["old"]), formatted(metric, change["new"]), signed(metric, change["change"])
     return [*ends, "" if change["change"] is None else signed_span(metric, change), p_value(change["p"])]
 
 
@@ -69,7 +69,7 @@ def headline(changes: ComparisonResults) -> list[str]:
         change = found["summary"][metric.key]
         judged = verdict(metric, change, changes.options.level)
         ending = "" if not change["change"] else f": {judged}" if judged else ", which may be chance"
-        old, new = (figure(metric, change[side]) for side in ("old", "new"))
+        old, new = (formatted(metric, change[side]) for side in ("old", "new"))
         lines.append(f"{capitalised(metric.title)} went from {old} to {new}{ending}.")
     truths = "items" if task.profile.one_class_per_item else sought(task)
     lines.append(f"Of the {truths}, {model(changes.names[1])} fixed {found['fixed']:,} and broke {found['broken']:,}.")
@@ -101,7 +101,7 @@ def moved_blocks(changes: ComparisonResults, direction: str) -> Iterator[Block]:
         yield Lines([f"Overall: {', '.join(overall)}." if overall else f"Nothing got {direction} by more than chance."])
         return
     rows = [[part, metric.title, *cells(metric, change)] for part, metric, change in found[:MOST_CLASSES]]
-    yield TextTable(["class or slice", "figure", *changes.names, *HEADER], rows, text_columns=2)
+    yield TextTable(["class or slice", "metric", *changes.names, *HEADER], rows, text_columns=2)
     if len(found) > len(rows):
         yield Lines([f"And {len(found) - len(rows):,} more: see {Options.json.flag}."])
 
@@ -127,7 +127,7 @@ def overall_blocks(changes: ComparisonResults) -> Iterator[Block]:
         yield Heading("All folds pooled")
     overall, level = overall_changes(changes), changes.options.level
     rows = [[label, *cells(metric, change), verdict(metric, change, level)] for label, metric, change in overall]
-    yield TextTable(["figure", *changes.names, *HEADER, ""], rows)
+    yield TextTable(["metric", *changes.names, *HEADER, ""], rows)
     yield Lines(
         [
             f"Changes in a percentage are in points. The {level * 100:g}% confidence intervals are paired.",
@@ -176,7 +176,7 @@ def models_table(found: ModelResults) -> TextTable:
         )
         cells = {"model": name, "threshold": at}
         cells |= {x.title: estimated(x, summary[x.key], intervals.get(x.key)) for x in metrics}
-        cells |= {f"macro {x.title}": figure(x, results.document["macro"][x.key]) for x in macro_metrics(found)}
+        cells |= {f"macro {x.title}": formatted(x, results.document["macro"][x.key]) for x in macro_metrics(found)}
         rows.append(cells | {"cost": count(summary["cost"]) if "cost" in summary else ""})
     header = [title for title in rows[0] if any(row[title] for row in rows)]
     return TextTable(header, [[row[title] for title in header] for row in rows])
@@ -217,7 +217,7 @@ def difference_blocks(found: ModelResults, full: bool) -> Iterator[Block]:
                 cells = [signed(metric, change["change"]), signed_span(metric, change), p_value(change["p"])]
                 rows.append([name, metric.title, *cells, verdict(metric, change, level)])
     yield Heading(f"Against {found.baseline}")
-    yield TextTable(["model", "figure", *HEADER, ""], rows, text_columns=2)
+    yield TextTable(["model", "metric", *HEADER, ""], rows, text_columns=2)
     paired = f"Changes in a percentage are in points. Each {level * 100:g}% confidence interval is paired"
     corrected = "; the p-values are corrected for the number of models." if len(found.pairs) > 1 else "."
     yield Lines([paired + corrected])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from hitmiss._core.messages import amount, counted, some
+from hitmiss._core.messages import amount, counted, some, term_for
 from hitmiss._core.metric import Metric
 from hitmiss._metrics.ratios import OBJECTS
 from hitmiss._report.blocks import Block, Heading, Lines, TextTable
@@ -12,7 +12,7 @@ from hitmiss._report.formatting import (
     count,
     estimated,
     examples_of,
-    figure,
+    formatted,
     in_words,
     is_undefined,
     p_value,
@@ -37,9 +37,9 @@ def leakage_blocks(data: "DataAnalysis") -> Iterator[Block]:
         return
     yield Heading("Leakage from the training set")
     if not leakage.count:
-        yield Lines([f"No copy was found, by {' or '.join(leakage.originals)}."])
+        yield Lines([f"No copy was found, by {' or '.join(map(term_for, leakage.originals))}."])
         return
-    ways = ", ".join(f"{leakage.count_by(way):,} by {way}" for way in leakage.originals)
+    ways = ", ".join(f"{leakage.count_by(way):,} by {term_for(way)}" for way in leakage.originals)
     examples = leakage.copies(leakage.examples()[:MOST_EXAMPLES])
     yield Lines(
         [f"{leakage.finding()} Found: {ways}.", *(f"Test {x['item']} repeats training {x['train']}" for x in examples)]
@@ -49,7 +49,7 @@ def leakage_blocks(data: "DataAnalysis") -> Iterator[Block]:
         metric for metric in leakage.task.profile.metrics if metric in shown and metric.key in leakage.with_copies
     ]
     sides = {"all": leakage.with_copies, "without the copies": leakage.without_copies}
-    rows = [[side, *(figure(metric, summary[metric.key]) for metric in metrics)] for side, summary in sides.items()]
+    rows = [[side, *(formatted(metric, summary[metric.key]) for metric in metrics)] for side, summary in sides.items()]
     yield TextTable(["test set", *(metric.title for metric in metrics)], rows)
 
 
@@ -65,7 +65,7 @@ def wording_blocks(data: "DataAnalysis") -> Iterator[Block]:
 
 def wording_line(group: "WordingGroup") -> str:
     return (
-        f"{some(group.words, len(group.words))}: {count(group.errors)} {group.kind}, a rate of "
+        f"{some(group.words, len(group.words))}: {count(group.errors)} {term_for(group.kind)}, a rate of "
         f"{percent(group.rate)} against {percent(group.rest_rate)}. See {', '.join(group.examples[:MOST_EXAMPLES])}."
     )
 
@@ -106,11 +106,11 @@ def diagnosis(results: Results) -> Iterator[Block]:
 def cause_blocks(found: "ErrorAnalysis") -> Iterator[Block]:
     def row(gain: "Gain") -> list[str]:
         cost = "n/a" if is_undefined(gain.map_cost) else f"{gain.map_cost:z.3f}"
-        mended = map(percent, (gain.precision, gain.recall))
-        return [gain.kind.upper(), in_words(gain.cause), count(gain.errors), *mended, cost]
+        fixed = map(percent, (gain.precision, gain.recall))
+        return [gain.kind.upper(), in_words(gain.cause), count(gain.errors), *fixed, cost]
 
     if rows := [row(gain) for gain in found.gains if gain.errors]:
-        header = ["error", "cause", "count", "precision if mended", "recall if mended", "mAP cost"]
+        header = ["error", "cause", "count", "precision if fixed", "recall if fixed", "mAP cost"]
         yield from (Heading("Causes"), TextTable(header, rows, text_columns=2))
 
 
@@ -129,7 +129,7 @@ def slice_blocks(column: str, values: Mapping[str, Any], metrics: Sequence[Metri
     rows = [[value, *(cell(metric, of) for metric in metrics), p_value(of["p"])] for value, of in values.items()]
     yield from (Heading(f"By {column}"), TextTable([column, *(metric.title for metric in metrics), "p-value"], rows))
     verdicts = [
-        f"Weak: {value} has more {' and '.join(of['worse_in'])} than the rest."
+        f"Weak: {value} has more {' and '.join(map(term_for, of['worse_in']))} than the rest."
         if of["flagged"]
         else f"{value} does worse too, but that only mirrors {of['mirrors']}."
         for value, of in values.items()
@@ -141,7 +141,7 @@ def slice_blocks(column: str, values: Mapping[str, Any], metrics: Sequence[Metri
 
 def coverage_blocks(found: "ErrorAnalysis") -> Iterator[Block]:
     rows = [
-        [spot.subject, spot.kind, *map(percent, (spot.error_share, spot.test_share, spot.train_share))]
+        [spot.subject, term_for(spot.kind), *map(percent, (spot.error_share, spot.test_share, spot.train_share))]
         for spot in found.data.coverage
     ]
     if rows:
@@ -162,8 +162,8 @@ def lookalike_blocks(found: "ErrorAnalysis") -> Iterator[Block]:
         likeness = f"the same thing: {group.name}" if group.name else "each other"
         if group.like_truth:
             likeness = "the true ones"
-        alarms = f"{len(group.rows):,} false {examples_of(found.run.task, group.label)}"
-        return f"{alarms} look like {likeness}.{see(found.mistakes.examples(group.rows))}"
+        false_positives = f"{len(group.rows):,} false {examples_of(found.run.task, group.label)}"
+        return f"{false_positives} look like {likeness}.{see(found.mistakes.examples(group.rows))}"
 
     lines = list(map(line, found.groups[:MOST_GROUPS]))
     if len(found.groups) > MOST_GROUPS:
@@ -190,7 +190,7 @@ def missed_group_blocks(found: "ErrorAnalysis") -> Iterator[Block]:
 
 
 def net_gain(advice: "Advice", error: str) -> str:
-    """Empty for advice that mends the test set and no error."""
+    """Empty for advice that fixes the test set and no error."""
     if advice.action == "remove_leakage":
         return ""
     change = f"up to {counted(advice.net, error)} fewer" if advice.net > 0 else f"{counted(-advice.net, error)} more"

@@ -33,7 +33,7 @@ def is_share(metric: Metric) -> bool:
     return metric.style is Style.PERCENT
 
 
-def figure(metric: Metric, value: Any) -> str:
+def formatted(metric: Metric, value: Any) -> str:
     if metric.style is Style.COUNT:
         return count(value)
     if is_share(metric):
@@ -69,8 +69,8 @@ def digits_for(interval: Mapping[str, Any]) -> int:
 
 def estimated(metric: Metric, value: Any, interval: Mapping[str, Any] | None) -> str:
     if is_undefined(value) or not interval or not (ends := span(metric, interval)):
-        return figure(metric, value)
-    return f"{percent(value, max(digits_for(interval), 1)) if is_share(metric) else figure(metric, value)} ({ends})"
+        return formatted(metric, value)
+    return f"{percent(value, max(digits_for(interval), 1)) if is_share(metric) else formatted(metric, value)} ({ends})"
 
 
 def examples_of(task: Task, name: str) -> str:

@@ -55,13 +55,13 @@ def headline(results: Results) -> list[str]:
         return ["Without a threshold there are no hits or misses to count, only the areas under the curves."]
     if not task.has_counts:
         return ["The matrix holds shares, so the numbers of hits and misses are unknown."]
-    figures, intervals = (of.get("micro", {}) | of["summary"] for of in (document, document["intervals"]))
-    return headline_of(task, task.overall(task.counts(results.run.threshold)), figures, intervals)
+    values, intervals = (of.get("micro", {}) | of["summary"] for of in (document, document["intervals"]))
+    return headline_of(task, task.overall(task.counts(results.run.threshold)), values, intervals)
 
 
-def headline_of(task: Task, total: Counts, figures: Mapping[str, Any], intervals: Mapping[str, Any]) -> list[str]:
+def headline_of(task: Task, total: Counts, values: Mapping[str, Any], intervals: Mapping[str, Any]) -> list[str]:
     def stated(metric: Metric) -> str:
-        return f"{metric.title} {estimated(metric, figures[metric.key], intervals.get(metric.key))}."
+        return f"{metric.title} {estimated(metric, values[metric.key], intervals.get(metric.key))}."
 
     if task.picks_a_class:
         first, *others = task.profile.headline
@@ -78,13 +78,13 @@ def headline_of(task: Task, total: Counts, figures: Mapping[str, Any], intervals
 
 
 def unanswered(total: Counts) -> Any:
-    """Of a multiclass task's pooled counts, where a wrong answer is both an FN and an FP."""
+    """The items with no answer, from a multiclass task's pooled counts, where a wrong answer is an FN and an FP."""
     silent = total.fn - total.fp
     return np.where(silent > 1e-9 * total.support, silent, 0)[()]  # sums of weights have rounding errors
 
 
-def other_figures(results: Results) -> Iterator[TextTable]:
-    """What the headline leaves. COCO's figures stand side by side, unless they have intervals."""
+def other_metrics(results: Results) -> Iterator[TextTable]:
+    """What the headline leaves. COCO's metrics stand side by side, unless they have intervals."""
     task, summary, intervals = results.task, results.document["summary"], results.document["intervals"]["summary"]
     stated = task.profile.headline if task.picks_a_class else (PRECISION, RECALL)
     cells = {
@@ -96,15 +96,15 @@ def other_figures(results: Results) -> Iterator[TextTable]:
     for family in task.profile.side_by_side:
         metrics = [metric for metric in family if metric.key not in intervals]
         across.append(TextTable([metric.title for metric in metrics], [[cells.pop(metric) for metric in metrics]], 0))
-    yield TextTable(["figure", "value"], [[metric.title, cell] for metric, cell in cells.items()])
+    yield TextTable(["metric", "value"], [[metric.title, cell] for metric, cell in cells.items()])
     yield from across
 
 
-def brief_figures(results: Results) -> Iterator[TextTable]:
-    """The short form: two figures a line, without those that are undefined."""
+def brief_metrics(results: Results) -> Iterator[TextTable]:
+    """The short form: two metrics a line, without those that are undefined."""
     task, summary, intervals = results.task, results.document["summary"], results.document["intervals"]["summary"]
     if task.profile.brief is None:
-        overall, *families = other_figures(results)
+        overall, *families = other_metrics(results)
         defined = [row for row in overall.rows if row[1] != UNDEFINED]
         cells, tables = [cell for row in defined for cell in row], families[:1]
     else:
@@ -116,7 +116,7 @@ def brief_figures(results: Results) -> Iterator[TextTable]:
         width = min(len(cells), 4)
         cells += [""] * (-len(cells) % width)
         rows = [cells[start : start + width] for start in range(0, len(cells), width)]
-        yield TextTable(["figure", "value"] * (width // 2), rows)
+        yield TextTable(["metric", "value"] * (width // 2), rows)
     yield from tables
 
 
@@ -234,7 +234,7 @@ def overview(results: Results, full: bool) -> Iterator[Block]:
     if results.intervals.summary:
         remarks.insert(0, f"In brackets: {results.options.level * 100:g}% confidence intervals.")
     yield Lines([*lines, " ".join(remarks)] if remarks else lines)
-    yield from other_figures(results) if full else brief_figures(results)
+    yield from other_metrics(results) if full else brief_metrics(results)
     yield from hard_bounds(results)
     if task.profile.names_classes and task.classes and (full or task.positive is None):
         yield from class_tables(results, full)

@@ -11,12 +11,12 @@ from hitmiss._core.task import Task
 from hitmiss._metrics.ratios import FN, FP, PRECISION, RECALL
 from hitmiss._options import Options
 from hitmiss._report.blocks import Block, Heading, Lines, TextTable
-from hitmiss._report.formatting import count, figure, is_undefined, percent
+from hitmiss._report.formatting import count, formatted, is_undefined, percent
 from hitmiss._report.overview import MOST_CLASSES, unanswered
 from hitmiss._results.results import Results
 from hitmiss._stats.decision import Decision
 from hitmiss._stats.goals import Goal
-from hitmiss._stats.threshold_search import figures_of
+from hitmiss._stats.threshold_search import outcome_at
 
 BY_CLASS = (FP, FN, PRECISION, RECALL)
 SAVING = (
@@ -66,12 +66,12 @@ def recommendation(results: Results) -> list[str]:
     if decision.cost is not None:
         lines += cost_lines(results, decision)
     if decision.threshold is None or results.run.stated_threshold != results.task.stated(decision.threshold):
-        lines.append("The other figures are at the threshold that was given, not at this one.")
+        lines.append("The other metrics are at the threshold that was given, not at this one.")
     return lines
 
 
-def counts_in(figures: Mapping[str, Any]) -> Counts:
-    return Counts(tp=figures["tp"], fp=figures["fp"], fn=figures["fn"])
+def counts_in(values: Mapping[str, Any]) -> Counts:
+    return Counts(tp=values["tp"], fp=values["fp"], fn=values["fn"])
 
 
 def wishes_text(goal: Goal) -> str:
@@ -136,8 +136,8 @@ def outcome(task: Task, total: Counts) -> str:
     return f"here it gives {errors} {rates({'recall': total.recall, 'precision': total.precision})}"
 
 
-def rates(figures: Mapping[str, Any]) -> str:
-    return f"(recall {percent(figures['recall'])}, precision {percent(figures['precision'])})"
+def rates(values: Mapping[str, Any]) -> str:
+    return f"(recall {percent(values['recall'])}, precision {percent(values['precision'])})"
 
 
 def why_none(task: Task, decision: Decision, goal: Goal) -> Iterator[str]:
@@ -151,9 +151,9 @@ def why_none(task: Task, decision: Decision, goal: Goal) -> Iterator[str]:
             yield f"This data has no {LACKING[key]} to measure {metric.title} on."
         elif decision.conflict:
             others = wishes_text(replace(goal, targets={name: x for name, x in goal.targets.items() if name != key}))
-            yield f"With {others}, the best {metric.title} is {figure(metric, best)}."
+            yield f"With {others}, the best {metric.title} is {formatted(metric, best)}."
         else:
-            yield f"The best {metric.title} at any threshold is {figure(metric, best)}."
+            yield f"The best {metric.title} at any threshold is {formatted(metric, best)}."
 
 
 def assurance(results: Results, decision: Decision) -> Iterator[str]:
@@ -235,7 +235,9 @@ def basis_text(task: Task, decision: Decision) -> str:
     if decision.threshold is None:
         if decision.conflict:
             return "targets conflict"
-        best = [figure(task.profile.metric(key), x) for key, x in (decision.best or {}).items() if not is_undefined(x)]
+        best = [
+            formatted(task.profile.metric(key), x) for key, x in (decision.best or {}).items() if not is_undefined(x)
+        ]
         return f"at best {', '.join(best)}" if best else "nothing to measure"
     if decision.tops_out:
         recall = (decision.best or {}).get("recall")
@@ -252,26 +254,26 @@ def class_choices(results: Results, decision: Decision) -> Iterator[Block]:
         yield from own_choices(results, decision)
 
 
-def class_table(task: Task, figures: Mapping[str, Mapping[str, Any]], more: Sequence[str] = ()) -> Iterator[Block]:
-    """`more` are the headings of further columns, whose texts are in `figures`."""
+def class_table(task: Task, values: Mapping[str, Mapping[str, Any]], more: Sequence[str] = ()) -> Iterator[Block]:
+    """`more` are the headings of further columns, whose texts are in `values`."""
     labels, rows = {name: label for label, name in enumerate(task.classes)}, []
-    for name, each in list(figures.items())[:MOST_CLASSES]:
+    for name, each in list(values.items())[:MOST_CLASSES]:
         threshold = "none" if each["threshold"] is None else task.threshold_text(each["threshold"], labels[name])
-        rows.append([name, threshold, *(figure(x, each[x.key]) for x in BY_CLASS), *(each[key] for key in more)])
+        rows.append([name, threshold, *(formatted(x, each[x.key]) for x in BY_CLASS), *(each[key] for key in more)])
     yield TextTable(["class", "threshold", *(x.title for x in BY_CLASS), *more], rows)
-    if len(rows) < len(figures):
+    if len(rows) < len(values):
         yield Lines([f"These are the first {len(rows)} classes."])
 
 
 def own_choices(results: Results, decision: Decision) -> Iterator[Block]:
     choices = decision.classes
-    figures = {
+    values = {
         name: vars(each) | {"cost": count(each.cost), "basis": basis_text(results.task, each)}
         for name, each in choices.items()
     }
     more = [key for key in ("cost", "basis") if any(getattr(each, key) is not None for each in choices.values())]
     yield Lines([f"{'For' if decision.threshold is None else 'Or, for'} each class by itself:"])
-    yield from class_table(results.task, figures, more)
+    yield from class_table(results.task, values, more)
     yield Lines([SAVING])
 
 
@@ -282,9 +284,9 @@ def joint_choices(results: Results, decision: Decision, joint: Mapping[str, floa
         yield Lines(["The classes share the limit, and thresholds by class would not clearly find more within it."])
         return
     counts = task.counts(tuple(joint.values()))
-    figures = {name: {"threshold": joint[name]} | figures_of(counts[label]) for label, name in enumerate(joint)}
+    values = {name: {"threshold": joint[name]} | outcome_at(counts[label]) for label, name in enumerate(joint)}
     yield Lines([f"Or use thresholds by class that meet it together: {outcome(task, counts_in(together))}."])
-    yield from class_table(task, figures)
+    yield from class_table(task, values)
     yield Lines([SAVING])
 
 
@@ -292,9 +294,9 @@ def given_by_class(results: Results, decision: Decision) -> Iterator[Block]:
     if results.goal.is_shared and not results.goal.by_class:
         return
     given = {name: each.given for name, each in decision.classes.items() if each.given}
-    figures = {name: {**x, "cost": count(x.get("cost")), "target": verdict_text(x)} for name, x in given.items()}
+    values = {name: {**x, "cost": count(x.get("cost")), "target": verdict_text(x)} for name, x in given.items()}
     more = [title for title, key in (("cost", "cost"), ("target", "meets")) if any(key in x for x in given.values())]
-    yield from class_table(results.task, figures, more)
+    yield from class_table(results.task, values, more)
 
 
 def verdict_text(given: Mapping[str, Any]) -> str:

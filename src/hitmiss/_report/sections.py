@@ -10,12 +10,12 @@ from hitmiss._core.calibration import chance_ece
 from hitmiss._core.geometry import MISPLACED_BELOW
 from hitmiss._core.messages import counted, percentage, plural
 from hitmiss._core.metric import Metric
-from hitmiss._core.task import Figures, Task, is_unknown
+from hitmiss._core.task import MetricValues, Task, is_unknown
 from hitmiss._metrics.ratios import NPV, PRECISION
 from hitmiss._metrics.scores import ECE
 from hitmiss._options import Options
 from hitmiss._report.blocks import Block, Heading, Lines, TextTable
-from hitmiss._report.formatting import count, estimated, figure, is_undefined, percent
+from hitmiss._report.formatting import count, estimated, formatted, is_undefined, percent
 from hitmiss._report.overview import MOST_CLASSES
 from hitmiss._results.results import Results
 from hitmiss._results.views import calibration_of
@@ -34,7 +34,7 @@ def calibration_line(section: Mapping[str, Any], rows_per_weight: float = 1) -> 
     excess, ece = section["overconfidence"], section["ece"]
     if is_undefined(excess):
         return "There are no scores to judge."
-    stated = f"(ECE {figure(ECE, ece)})"
+    stated = f"(ECE {formatted(ECE, ece)})"
     if ece < WELL_CALIBRATED:
         return f"The scores are well calibrated {stated}."
     n, score, observed = np.array([[x["n"], x["score"], x["observed"]] for x in section["bins"]]).T
@@ -78,9 +78,9 @@ def fold_blocks(results: Results) -> Iterator[Block]:
         for key, spread in folds[section].items():
             metric = task.profile.metric(key)
             values = (document[section].get(key), spread["mean"], spread["sd"])
-            rows.append([prefix + metric.title, *(figure(metric, value) for value in values)])
+            rows.append([prefix + metric.title, *(formatted(metric, value) for value in values)])
     yield Heading(f"Over {folds['count']:,} folds")
-    yield TextTable(["figure", "pooled", "mean", "standard deviation"], rows)
+    yield TextTable(["metric", "pooled", "mean", "standard deviation"], rows)
     yield Lines([CAUTION])
 
 
@@ -91,12 +91,12 @@ def folds_of_models(models: Mapping[str, Results], metrics: Sequence[Metric]) ->
 
     def cell(metric: Metric, name: str) -> str:
         spread = folds[name]["summary"][metric.key]
-        return f"{figure(metric, spread['mean'])} ({figure(metric, spread['sd'])})"
+        return f"{formatted(metric, spread['mean'])} ({formatted(metric, spread['sd'])})"
 
     metrics = [metric for metric in metrics if all(metric.key in each["summary"] for each in folds.values())]
     rows = [[metric.title, *(cell(metric, name) for name in folds)] for metric in metrics]
     yield Heading(f"Over {next(iter(folds.values()))['count']:,} folds: mean (standard deviation)")
-    yield from (TextTable(["figure", *folds], rows), Lines([CAUTION]))
+    yield from (TextTable(["metric", *folds], rows), Lines([CAUTION]))
 
 
 def corrected_blocks(results: Results) -> Iterator[Block]:
@@ -111,7 +111,7 @@ def corrected_blocks(results: Results) -> Iterator[Block]:
     after = corrected["summary"]
     shown = [*(metric for metric in profile.metrics if metric.key in COUNTS), *profile.headline]
     rows = [
-        [metric.title, figure(metric, before[metric.key]), figure(metric, after[metric.key])]
+        [metric.title, formatted(metric, before[metric.key]), formatted(metric, after[metric.key])]
         for metric in dict.fromkeys(shown)
         if metric.key in before and metric.key in after
     ]
@@ -123,7 +123,7 @@ def corrected_blocks(results: Results) -> Iterator[Block]:
         metrics = map(profile.metric, correction.estimates)
         rows = [[x.title, estimated(x, corrected[x.key]["value"], corrected[x.key])] for x in metrics]
         yield TextTable(["", f"estimate ({percentage(correction.level)} interval)"], rows)
-    yield Lines(["Only disagreements were reviewed, so the corrected figures lean toward the model."])
+    yield Lines(["Only disagreements were reviewed, so the corrected metrics lean toward the model."])
 
 
 def are(number: int) -> str:
@@ -191,7 +191,7 @@ def keypoint_blocks(results: Results, full: bool) -> Iterator[Block]:
     yield Lines(lines)
 
 
-def commonest_error(task: Task, image: Figures) -> str:
+def commonest_error(task: Task, image: MetricValues) -> str:
     error = image["commonest_error"]
     return f"{error['truth']} as {error['pred'] or task.words.no_class}"
 

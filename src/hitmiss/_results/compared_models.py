@@ -20,7 +20,7 @@ from hitmiss._io.analysis_options import TARGETS, AnalysisOptions
 from hitmiss._options import Options
 from hitmiss._results.json_output import heading_of, of_shown
 from hitmiss._results.results import Results, results_of
-from hitmiss._stats.gates import figures_of_change
+from hitmiss._stats.gates import gated_changes
 from hitmiss._stats.paired_tests import ModelPair, difference
 from hitmiss._stats.significance import holm
 from hitmiss._stats.threshold_choice import decide
@@ -66,12 +66,12 @@ class ComparisonResults:
         return ("Old model", "New model") if self.names == ("old", "new") else self.names
 
     @cached_property
-    def alarms(self) -> dict[str, tuple[BoxTask, Array]]:
+    def changed_false_positives(self) -> dict[str, tuple[BoxTask, Array]]:
         """A detector's false positives that only one of the two raises, as rows of its predictions."""
         old, new = map(BoxTask.of, self.tasks)
         if not (old and new and self.counted):
             return {}
-        before, after = false_positives(old, self.thresholds[0]), false_positives(new, self.thresholds[1])
+        before, after = false_positive_rows(old, self.thresholds[0]), false_positive_rows(new, self.thresholds[1])
         same = new.nearest(new.pred[after], old.pred[before], new.iou, same_class=True, exclusive=True)
         return {"new_fp": (new, after[same < 0]), "removed_fp": (old, before[inverse(same, len(before)) < 0])}
 
@@ -80,7 +80,7 @@ class ComparisonResults:
         pair = ModelPair(self.tasks, self.thresholds, self.options.level, self.options.seed)
         found = difference(pair, self.new.slicings)
         found["classes"] = of_shown(self.tasks[0], found["classes"])
-        found |= {name: len(rows) for name, (_, rows) in self.alarms.items()}
+        found |= {name: len(rows) for name, (_, rows) in self.changed_false_positives.items()}
         return plain(found | {"old_threshold": heading_of(self.old.run)["threshold"]})
 
     @cached_property
@@ -95,8 +95,8 @@ class ComparisonResults:
         document = {key: section for key, section in self.new.document.items() if key != "notes"}
         document |= {"difference": changes, "notes": notes}
         if rules := self.options.rules:
-            figures = figures_of_change(changes, self.new.document)
-            document["requirements"] = [rule.check(figures, self.new.task.shown_classes) for rule in rules]
+            values = gated_changes(changes, self.new.document)
+            document["requirements"] = [rule.check(values, self.new.task.shown_classes) for rule in rules]
         return document
 
     def on_silence(self) -> Iterator[Note]:
@@ -130,7 +130,10 @@ class ComparisonResults:
         change = np.where(after[rows], "fixed", "broken")
         if box_task := BoxTask.of(task):
             parts: list[tuple[Any, Boxes]] = [(change, box_task.truth[box_task.objects[rows]])]
-            parts += [(name, owner.pred[alarms]) for name, (owner, alarms) in self.alarms.items()]
+            parts += [
+                (name, owner.pred[false_positives])
+                for name, (owner, false_positives) in self.changed_false_positives.items()
+            ]
             return pl.concat(
                 [
                     frame(x.image, kind, x.label, **dict(zip(CORNERS, corners(x.xywh).T, strict=True)))
@@ -143,7 +146,7 @@ class ComparisonResults:
         return frame(rows, change, new[0][rows], old=classes.gather(old[1][rows]), new=classes.gather(new[1][rows]))
 
 
-def false_positives(task: BoxTask, threshold: Threshold) -> Array:
+def false_positive_rows(task: BoxTask, threshold: Threshold) -> Array:
     """Rows of the predictions, by falling score."""
     errors = task.errors(threshold)
     assert errors.boxes
@@ -214,7 +217,7 @@ def compared(runs: Mapping[str, Run], options: AnalysisOptions) -> ComparisonRes
 
 
 def correct_over_models(parts: Sequence[Mapping[str, Any]]) -> None:
-    """Holm's correction of each p-value, over the models that have that figure. `parts` are laid out alike."""
+    """Holm's correction of each p-value, over the models that have that metric. `parts` are laid out alike."""
     if all("change" in part and not isinstance(part["change"], dict) for part in parts):
         corrected = plain(holm(np.array([part["p"] for part in parts], float)))
         for part, p in zip(parts, corrected, strict=True):
@@ -225,7 +228,7 @@ def correct_over_models(parts: Sequence[Mapping[str, Any]]) -> None:
 
 
 def on_shared_rows(runs: Mapping[str, Run]) -> dict[str, Run]:
-    """Of models from one table, each of which has dropped its own incomplete rows: the rows that all have kept."""
+    """Keeps the rows that all models of one table have, after each has dropped its own incomplete rows."""
     tasks = [ItemTask.require(run.task, "A comparison") for run in runs.values()]
     dropped = np.unique(np.concatenate([task.items.dropped for task in tasks]))
     if all(len(task.items.dropped) == len(dropped) for task in tasks):

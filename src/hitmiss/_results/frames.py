@@ -12,7 +12,7 @@ from hitmiss._core.counts import OUTCOMES, rate
 from hitmiss._core.items import Column
 from hitmiss._core.labels import Labels
 from hitmiss._core.run import Run
-from hitmiss._core.task import Figures, Task
+from hitmiss._core.task import MetricValues, Task
 
 
 def errors_frame(run: Run) -> pl.DataFrame:
@@ -59,15 +59,15 @@ def curve_frame(task: Task, label: int | None) -> pl.DataFrame:
     return pl.DataFrame({"threshold": task.stated(curve.thresholds), **counts, **ratios})
 
 
-def classes_frame(task: Task, figures: Mapping[str, Array]) -> pl.DataFrame:
-    return pl.DataFrame({"class": pl.Series(task.classes, dtype=pl.String), **figures})[task.shown]
+def classes_frame(task: Task, values: Mapping[str, Array]) -> pl.DataFrame:
+    return pl.DataFrame({"class": pl.Series(task.classes, dtype=pl.String), **values})[task.shown]
 
 
-def slices_frame(section: Mapping[str, Mapping[str, Figures]]) -> pl.DataFrame:
+def slices_frame(section: Mapping[str, Mapping[str, MetricValues]]) -> pl.DataFrame:
     rows = []
     for column, values in section.items():
-        for value, figures in values.items():
-            ends = {f"{name}_{end}": x[end] for name, x in figures["intervals"].items() for end in ("low", "high")}
-            flat = {name: figure for name, figure in figures.items() if not isinstance(figure, dict | list)}
+        for value, by_metric in values.items():
+            ends = {f"{name}_{end}": x[end] for name, x in by_metric["intervals"].items() for end in ("low", "high")}
+            flat = {name: formatted for name, formatted in by_metric.items() if not isinstance(formatted, dict | list)}
             rows.append({"column": column, "value": value, **flat, **ends})
     return pl.DataFrame(rows, infer_schema_length=None)

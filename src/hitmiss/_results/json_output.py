@@ -14,7 +14,7 @@ from hitmiss._core.json_values import by_class, plain
 from hitmiss._core.messages import Note
 from hitmiss._core.metric import Sample, values_of
 from hitmiss._core.run import Run
-from hitmiss._core.task import Figures, Task
+from hitmiss._core.task import MetricValues, Task
 from hitmiss._results.views import Views
 from hitmiss._stats.intervals import averaged_metrics
 from hitmiss._version import __version__
@@ -27,7 +27,7 @@ UNSAFE = re.compile(r"[^\w -]+")  # MLflow refuses most punctuation, and a slash
 LONGEST_NAME = 100  # MLflow takes keys of up to 250 characters
 
 
-def averages(run: Run, classes: Mapping[str, Array]) -> dict[str, Figures]:
+def averages(run: Run, classes: Mapping[str, Array]) -> dict[str, MetricValues]:
     task = run.task
     counts = task.of_shown(task.counts(run.threshold))
     all_classes = Sample(pooled(counts), counts, task.size, zero_division=run.zero_division)
@@ -40,7 +40,7 @@ def averages(run: Run, classes: Mapping[str, Array]) -> dict[str, Figures]:
     }
 
 
-def of_shown(task: Task, by_name: dict[str, Figures]) -> dict[str, Figures]:
+def of_shown(task: Task, by_name: dict[str, MetricValues]) -> dict[str, MetricValues]:
     return by_name if task.only is None else {name: by_name[name] for name in task.shown_classes if name in by_name}
 
 
@@ -60,7 +60,7 @@ def json_of(views: Views, notes: Sequence[Note]) -> dict[str, Any]:
         "at_prevalence": views.at_prevalence,
         "calibration": views.calibration,
         "corrected": views.correction and views.correction.section(),
-        "folds": views.folds and views.folds.figures,
+        "folds": views.folds and views.folds.by_metric,
         "slices": views.slices and views.slices.section,
     }
     document |= plain({name: section for name, section in optional.items() if section})
@@ -106,15 +106,15 @@ def flat_metrics(run: Run, prefix: str, per_class: bool) -> dict[str, float]:
     task = run.task
     groups: dict[str, dict[str, Any]] = {"": task.summary(run.threshold, run.zero_division)}
     if task.profile.names_classes:
-        classes = task.class_figures(run.threshold, run.zero_division)
-        groups |= {f"{name}/": figures for name, figures in averages(run, classes).items()}
+        classes = task.class_values(run.threshold, run.zero_division)
+        groups |= {f"{name}/": values for name, values in averages(run, classes).items()}
         if per_class:
             for label, name in zip(task.shown, safe_names(task.shown_classes), strict=True):
                 groups[f"classes/{name}/"] = {key: column[label] for key, column in classes.items()}
     return {
         f"{prefix}{group}{key}": float("nan" if value is None else value)
-        for group, figures in groups.items()
-        for key, value in figures.items()
+        for group, values in groups.items()
+        for key, value in values.items()
     }
 
 

@@ -106,12 +106,12 @@ def heavy_rows(views: Views) -> Iterator[Note]:
 
 
 def decision_notes(decision: Decision, goal: Goal, items: float) -> Iterator[Note]:
-    if decision.given:  # the figures are then at a threshold that was not chosen here
+    if decision.given:  # the metrics are then at a threshold that was not chosen here
         return
     if decision.threshold is None and decision.joint is None:
         yield unmet(decision)
     elif any(each.is_tuned for each in (goal, *goal.by_class.values())):
-        message = "The threshold was tuned on this same data, so its figures read a little high."
+        message = "The threshold was tuned on this same data, so its metrics read a little high."
         yield Note("tuned_on_same_data", message)
     if decision.threshold is not None and decision.basis == "none":
         yield unpromised(decision)

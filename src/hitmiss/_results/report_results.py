@@ -56,8 +56,8 @@ def with_choice(results: Results, grid: ThresholdGrid | None) -> Results:
     has_counts = not is_unknown(results.run.threshold)
     if has_counts and not is_worth_moving(WeightedErrors(results.run, None), grid.counts[best]):
         return results
-    figures = {name: getattr(grid.counts[best], name) for name in ("tp", "fp", "fn", "precision", "recall")}
-    decision = Decision(threshold=grid.thresholds.item(best), **figures)
+    values = {name: getattr(grid.counts[best], name) for name in ("tp", "fp", "fn", "precision", "recall")}
+    decision = Decision(threshold=grid.thresholds.item(best), **values)
     return replace(results, options=results.options.replace(best_f1=True), decision=decision)
 
 

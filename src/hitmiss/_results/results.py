@@ -11,7 +11,7 @@ from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._results.json_output import json_of
 from hitmiss._results.notes import notes_on
 from hitmiss._results.views import Views, intervals_of, views_of
-from hitmiss._stats.gates import figures_of
+from hitmiss._stats.gates import gated_values
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,10 +38,10 @@ def results_of(run: Run, options: AnalysisOptions, follow_choice: bool = False) 
     if rules := options.rules:
         document = json_of(views, ())
         classes = list(document.get("classes", ()))
-        if not options.intervals and any(rule.needs_resampling(figures_of(document), classes) for rule in rules):
+        if not options.intervals and any(rule.needs_resampling(gated_values(document), classes) for rule in rules):
             options = options.replace(intervals=True)
             views = replace(views, options=options, intervals=intervals_of(views.run, options))
             document = json_of(views, ())
-        figures = figures_of(document)
-        requirements = [rule.check(figures, classes) for rule in rules]
+        values = gated_values(document)
+        requirements = [rule.check(values, classes) for rule in rules]
     return Results(**vars(views), notes=tuple(notes_on(views)), requirements=tuple(requirements))

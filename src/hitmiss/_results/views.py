@@ -14,7 +14,7 @@ from hitmiss._core.interval import Intervals
 from hitmiss._core.items import Column, Items, as_labels
 from hitmiss._core.messages import InputError, some
 from hitmiss._core.run import Run
-from hitmiss._core.task import Figures, Task, is_unknown
+from hitmiss._core.task import MetricValues, Task, is_unknown
 from hitmiss._io import columns
 from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._io.columns import index_of, is_reordered, two_orders
@@ -93,12 +93,12 @@ class Views:
     run: Run  # at the chosen threshold, unless the user gave one
     options: AnalysisOptions
     decision: "Decision | None"
-    summary: Figures
+    summary: MetricValues
     classes: dict[str, Array]
     intervals: Intervals
     matrix_costs: Confusion | None  # the total cost in each cell of the confusion matrix
-    at_prevalence: Figures | None
-    calibration: Figures | None
+    at_prevalence: MetricValues | None
+    calibration: MetricValues | None
     folds: Folds | None
     slicings: list["Slicing"]  # those that the user asked for
     slices: "Slices | None"
@@ -114,7 +114,7 @@ class Views:
         return self.options.goal.fitted_to(self.task)
 
     def chosen_thresholds(self) -> dict[str, float]:
-        """By class. One that has no usable choice of its own is left out, and so keeps its present threshold."""
+        """The threshold of each class. One with no usable choice is left out, and so keeps its present threshold."""
         from hitmiss._stats.threshold_choice import usable_threshold
 
         whole = self.decision
@@ -149,7 +149,7 @@ def views_of(before: Run, options: AnalysisOptions, follow_choice: bool = False)
         options=options,
         decision=decision,
         summary=summary,
-        classes=task.class_figures(threshold, run.zero_division),
+        classes=task.class_values(threshold, run.zero_division),
         intervals=intervals,
         matrix_costs=matrix_costs,
         at_prevalence=None if prevalence is None else at_prevalence(task, threshold, prevalence, options.level),
@@ -200,11 +200,11 @@ def intervals_of(run: Run, options: Options) -> Intervals:
     return from_counts(run.task, run.threshold, options.level)
 
 
-def calibration_of(task: Task) -> Figures:
+def calibration_of(task: Task) -> MetricValues:
     calibration = task.require_calibration()
     table = calibration.table()
     return {
-        "ece": calibration.figures()["ece"],
+        "ece": calibration.metrics()["ece"],
         "overconfidence": calibration.overconfidence(two_sided=task.has_tn and not task.picks_a_class),
         "bins": [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)],
     }

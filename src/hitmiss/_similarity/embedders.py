@@ -107,8 +107,8 @@ def write_vectors(vectors: Mapping[bytes, Array]) -> None:
 class Embedder:
     """Each function returns a row for each thing that it is given."""
 
-    pictures: Callable[[Sequence["Image"]], Array]
-    words: Callable[[Sequence[str]], Array] | None = None  # in the pictures' space; all rows then have unit length
+    images: Callable[[Sequence["Image"]], Array]
+    words: Callable[[Sequence[str]], Array] | None = None  # in the images' space; all rows then have unit length
     is_simple: bool = False
     is_pretrained: bool = False  # and so slow enough to need small samples
 
@@ -132,11 +132,11 @@ def choose_embedder(choice: object) -> tuple[Embedder, list[Note]]:
     """Where no model was named and the default cannot be had, the simple descriptor serves."""
     if callable(choice):
         return Embedder(lambda crops: checked_vectors(choice, crops)), []
-    remedy = "" if choice else f" A model of pictures and words can. {INSTALL}"
+    remedy = "" if choice else f" A model of images and words can. {INSTALL}"
     if choice != SIMPLE and has_extra():
         try:
             model = CachedModel(os.fspath(choice) if is_path(choice) else DEFAULT_MODEL)
-            return Embedder(model.pictures, model.words if model.knows_words() else None, is_pretrained=True), []
+            return Embedder(model.images, model.words if model.knows_words() else None, is_pretrained=True), []
         except InputError as refusal:
             if choice:
                 raise
@@ -160,8 +160,8 @@ def checked_vectors(embed: Embed, crops: Sequence["Image"]) -> Array:
         fits = vectors.ndim == 2 and vectors.shape == (len(batch), parts[0].shape[1]) and vectors.size
         if not fits or vectors.dtype.kind not in "biuf" or not np.isfinite(vectors).all():
             raise InputError(
-                f"embed= must return a row of finite numbers for each picture, all of one length, "
-                f"but for {len(batch)} pictures it gave {vectors.dtype} of the shape {vectors.shape}."
+                f"embed= must return a row of finite numbers for each image, all of one length, "
+                f"but for {len(batch)} images it gave {vectors.dtype} of the shape {vectors.shape}."
             )
     return np.concatenate(parts).astype(np.float32)
 
@@ -189,9 +189,9 @@ class CachedModel:
             write_vectors(known)
         return bool(known[key][0])
 
-    def pictures(self, crops: Sequence["Image"]) -> Array:
+    def images(self, crops: Sequence["Image"]) -> Array:
         keys = [self.key(crop.size, crop.tobytes()) for crop in crops]
-        return cached(keys, crops, lambda batch: self.loaded.pictures(batch), "Comparing appearances")
+        return cached(keys, crops, lambda batch: self.loaded.images(batch), "Comparing appearances")
 
     def words(self, phrases: Sequence[str]) -> Array:
         keys = [self.key("phrase", phrase.encode()) for phrase in phrases]

@@ -1,6 +1,6 @@
-"""Near copies of pictures: re-encoded, resized, padded, flipped, turned or cropped, or the next frame of a video.
+"""Near copies of images: re-encoded, resized, padded, flipped, turned or cropped, or the next frame of a video.
 
-Fingerprints propose a few candidates for each picture. Each is then aligned with it and compared in detail.
+Fingerprints propose a few candidates for each image. Each is then aligned with it and compared in detail.
 """
 
 from functools import cache
@@ -19,12 +19,12 @@ FAINT = 0.5  # grey levels; detail below this is noise
 PLAIN_SHARES = (0.4, 0.7)  # a photograph has less than the first, and a silhouette about the second
 FINENESS = (0.2, 0.5)  # an enlarged digit has about the first, and a photograph more than the second
 CENTRES = ((np.arange(SIDE) + 0.5) / SIDE - 0.5).astype(np.float32)  # of the pixels, from the middle
-# The parts of a picture that a crop may have kept: left, top and side. The first is all of it.
+# The parts of an image that a crop may have kept: left, top and side. The first is all of it.
 WINDOWS = np.array([(0, 0, 1), (0.11, 0.11, 0.78), *((x, y, 0.82) for x in (0.02, 0.16) for y in (0.02, 0.16))])
 CANDIDATES = 3
 LEAST_FINGERPRINT = 0.75  # cosine similarity
 LEAST_LAYOUT = 0.8  # correlation of the whole
-LEAST_DETAIL = (0.7, 0.97)  # correlation of the detail: for photographs, and for the simplest pictures
+LEAST_DETAIL = (0.7, 0.97)  # correlation of the detail: for photographs, and for the simplest images
 PAIRS_AT_ONCE = 64
 
 
@@ -35,12 +35,12 @@ def gaussian(sigma: float) -> Array:
     return kernel / kernel.sum(axis=1, keepdims=True)
 
 
-def blurred(pictures: Array, sigma: float) -> Array:
-    return gaussian(sigma) @ pictures @ gaussian(sigma).T
+def blurred(image_files: Array, sigma: float) -> Array:
+    return gaussian(sigma) @ image_files @ gaussian(sigma).T
 
 
-def warped(pictures: Array, warps: Array) -> tuple[Array, Array]:
-    """Each picture resampled, and the mask of the pixels that fall within it.
+def warped(image_files: Array, warps: Array) -> tuple[Array, Array]:
+    """Each image resampled, and the mask of the pixels that fall within it.
 
     A warp is the shift in x and y, then the scale in x and y.
     """
@@ -49,13 +49,13 @@ def warped(pictures: Array, warps: Array) -> tuple[Array, Array]:
     positions = np.clip(positions, CENTRES[0], CENTRES[-1])
     bilinear = np.maximum(1 - SIDE * np.abs(positions[..., None] - CENTRES), 0)
     across, down = bilinear[:, 0], bilinear[:, 1]
-    return down @ pictures @ across.transpose(0, 2, 1), inside[:, 1, :, None] & inside[:, 0, None, :]
+    return down @ image_files @ across.transpose(0, 2, 1), inside[:, 1, :, None] & inside[:, 0, None, :]
 
 
-def standardised(pictures: Array, mask: Array) -> Array:
+def standardised(image_files: Array, mask: Array) -> Array:
     """With mean 0 and length 1 within the mask, and 0 outside it."""
     pixels = np.maximum(mask.sum(axis=(1, 2), keepdims=True, dtype=np.float32), 1)
-    centred = (pictures - (pictures * mask).sum(axis=(1, 2), keepdims=True) / pixels) * mask
+    centred = (image_files - (image_files * mask).sum(axis=(1, 2), keepdims=True) / pixels) * mask
     return centred / (np.linalg.norm(centred, axis=(1, 2), keepdims=True) + 1e-6)
 
 
@@ -63,7 +63,7 @@ def aligned(fixed: Array, moving: Array, warps: Array) -> Array:
     """Better warps of `moving` onto `fixed`, by Gauss-Newton steps from coarse to fine (Lucas-Kanade)."""
     for sigma in STEPS:
         moved, mask = warped(moving, warps)
-        target, moved = (standardised(blurred(pictures, sigma), mask) for pictures in (fixed, moved))
+        target, moved = (standardised(blurred(image_files, sigma), mask) for image_files in (fixed, moved))
         down, across = np.gradient((target + moved) * (SIDE / 2), axis=(1, 2))
         slopes = np.stack([across, down, across * CENTRES, down * CENTRES[:, None]], axis=1) * interior(mask)[:, None]
         slopes = slopes.reshape(len(fixed), 4, -1)
@@ -93,7 +93,7 @@ def agreement(fixed: Array, moving: Array, warps: Array) -> tuple[Array, Array, 
         tiles = (values * mask).reshape(len(fixed), SIDE // TILE, TILE, SIDE // TILE, TILE)
         return tiles.mean(axis=(2, 4)).reshape(len(fixed), -1)
 
-    one, other = (blurred(pictures, 0.6) - blurred(pictures, 1.2) for pictures in (fixed, moved))
+    one, other = (blurred(image_files, 0.6) - blurred(image_files, 1.2) for image_files in (fixed, moved))
     energies = by_tile(one * one), by_tile(other * other)
     correlation = by_tile(one * other) / (np.sqrt(energies[0] * energies[1]) + 1e-6)
     votes = np.maximum(*energies) > FAINT**2
@@ -103,9 +103,9 @@ def agreement(fixed: Array, moving: Array, warps: Array) -> tuple[Array, Array, 
     return layout, detail, simplicity(plain, np.maximum(fineness(fixed), fineness(moving)))
 
 
-def fineness(pictures: Array) -> Array:
+def fineness(image_files: Array) -> Array:
     """The finest detail against that of four times its size."""
-    fine, coarse = pictures - blurred(pictures, 0.6), blurred(pictures, 1.2) - blurred(pictures, 2.4)
+    fine, coarse = image_files - blurred(image_files, 0.6), blurred(image_files, 1.2) - blurred(image_files, 2.4)
     return fine.std(axis=(1, 2)) / (coarse.std(axis=(1, 2)) + 1e-6)
 
 
@@ -150,7 +150,7 @@ def copy_groups(thumbnails: Array) -> Array:
 
 
 def propose(queries: Array, among: Array, same: bool = False) -> CandidatePairs:
-    """The best few for each query, in order. With `same`, the two are one set, and no picture is its own copy."""
+    """The best few for each query, in order. With `same`, the two are one set, and no image is its own copy."""
     asking, offered = np.flatnonzero(~is_blank(queries)), np.flatnonzero(~is_blank(among))
     whole, every, cropped = range(1), range(len(WINDOWS)), range(1, len(WINDOWS))
     # Either side may be the crop. Within one set, the wide crops that the alignment finds by itself are enough.
@@ -193,7 +193,7 @@ def compared(pairs: CandidatePairs, queries: Array, among: Array) -> Array:
         rows = np.arange(start, min(start + PAIRS_AT_ONCE, len(pairs.query)))
         batch = pairs.take(rows)
         turned = np.array(list(map(oriented, queries[batch.query], batch.orientation)))
-        # The picture that is seen whole stays fixed, and the other's window is laid over it.
+        # The image that is seen whole stays fixed, and the other's window is laid over it.
         query_is_whole = (batch.query_window == 0)[:, None, None]
         fixed = np.where(query_is_whole, turned, among[batch.other])
         moving = np.where(query_is_whole, among[batch.other], turned)

@@ -1,4 +1,4 @@
-"""The pictures behind the items, and pieces cut from them."""
+"""The images behind the items, and pieces cut from them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from hitmiss._core.items import Items
 from hitmiss._core.parallel import in_parallel
 from hitmiss._core.run import Run
 from hitmiss._io.files import PathLike
-from hitmiss._io.image_files import UnreadablePicture, decode, list_pictures
+from hitmiss._io.image_files import UnreadableImage, decode, list_image_files
 from hitmiss._io.image_names import NameIndex
 from hitmiss._options import Options
 
@@ -22,14 +22,14 @@ if TYPE_CHECKING:
 
 Seen = TypeVar("Seen")
 
-LONGEST = 1600  # pixels; the same for every picture, so that measures of sharpness compare
+LONGEST = 1600  # pixels; the same for every image, so that measures of sharpness compare
 MARGIN = 0.15  # on each side of a box that is embedded, so that the object's outline is in the crop
 NARROWEST = 1 / 2  # such a crop's short side against its long one; a model makes it square
 CROP_SIDE = 224  # pixels at most
 
 
 @dataclass(frozen=True)
-class Picture:
+class DecodedImage:
     pixels: "Image"
     scale: Array  # from the boxes' coordinates to pixels, for x1 y1 x2 y2
 
@@ -38,7 +38,7 @@ class Picture:
         return np.array([0, 0, *self.pixels.size], float)
 
     def in_pixels(self, corners: Array) -> Array:
-        """At least a pixel wide, and within the picture. A box of NaN is all of it."""
+        """At least a pixel wide, and within the image. A box of NaN is all of it."""
         if np.isnan(corners).any():
             return self.whole
         box, size = corners * self.scale, self.whole[2:]
@@ -46,7 +46,7 @@ class Picture:
         return np.r_[low, np.clip(box[2:], low + 1, size)]
 
     def around(self, box: Array, context: float, least: float = 1) -> Array:
-        """A window on a box of pixels: square and centred, as far as the picture allows."""
+        """A window on a box of pixels: square and centred, as far as the image allows."""
         size = self.whole[2:]
         sides = np.minimum(max(context * (box[2:] - box[:2]).max(), least), size)
         low = np.clip((box[:2] + box[2:] - sides) / 2, 0, size - sides)
@@ -58,24 +58,24 @@ class Picture:
         return self.pixels.resize((width, height), box=tuple(window.tolist()))
 
 
-def crop_of(picture: Picture, corners: Array) -> "Image":
+def crop_of(image: DecodedImage, corners: Array) -> "Image":
     """What is embedded of a box. It is never enlarged, so its size shows how much detail it holds."""
-    box = picture.in_pixels(corners)
+    box = image.in_pixels(corners)
     centre, sides = (box[:2] + box[2:]) / 2, (1 + 2 * MARGIN) * (box[2:] - box[:2])
     sides = np.maximum(sides, NARROWEST * sides.max())
-    window = np.r_[np.floor(centre - sides / 2), np.ceil(centre + sides / 2)].clip(0, np.tile(picture.pixels.size, 2))
-    crop = picture.pixels.crop(tuple(window.astype(int).tolist()))
+    window = np.r_[np.floor(centre - sides / 2), np.ceil(centre + sides / 2)].clip(0, np.tile(image.pixels.size, 2))
+    crop = image.pixels.crop(tuple(window.astype(int).tolist()))
     crop.thumbnail((CROP_SIDE, CROP_SIDE))
     return crop
 
 
 class ImageStore:
-    """A folder of pictures, joined to items by file name or id."""
+    """A folder of images, joined to items by file name or id."""
 
     def __init__(
         self, folder: PathLike, items: Items, file_names: Sequence[str] | None = None, sizes: Array | None = None
     ):
-        self.folder, self.files = Path(folder), list_pictures(folder)
+        self.folder, self.files = Path(folder), list_image_files(folder)
         self.sizes, file_names = sizes, file_names or [""] * items.count
         # A place in a list is no name: item 9 need not be 9.jpg.
         ids = [""] * items.count if items.ids is None else items.names(np.arange(items.count))
@@ -93,22 +93,22 @@ class ImageStore:
         task, box_task = ItemTask.require(run.task, Options.images), BoxTask.of(run.task)
         return cls(folder, task.items, task.file_names, box_task.sizes if box_task else None)
 
-    def open(self, item: int) -> Picture | None:
+    def open(self, item: int) -> DecodedImage | None:
         if self.places[item] < 0:
             return None
         try:
             pixels, full_size = decode(self.folder / self.files[self.places[item]], LONGEST)
-        except UnreadablePicture:
+        except UnreadableImage:
             return None
         declared = self.sizes is not None and (self.sizes[item] > 0).all()
         size = self.sizes[item] if self.sizes is not None and declared else full_size
-        return Picture(pixels, np.tile(np.divide(pixels.size, size), 2))
+        return DecodedImage(pixels, np.tile(np.divide(pixels.size, size), 2))
 
-    def look(self, items: Sequence[int], see: Callable[[int, Picture], Seen]) -> dict[int, Seen]:
-        """What `see` makes of each picture that can be read. Only one picture for each thread is in memory."""
+    def look(self, items: Sequence[int], see: Callable[[int, DecodedImage], Seen]) -> dict[int, Seen]:
+        """What `see` makes of each image that can be read. Only one image for each thread is in memory."""
 
         def visit(item: int) -> list[tuple[int, Seen]]:
-            picture = self.open(item)
-            return [] if picture is None else [(item, see(item, picture))]
+            image = self.open(item)
+            return [] if image is None else [(item, see(item, image))]
 
-        return dict(pair for pairs in in_parallel(visit, items, doing="Looking at pictures") for pair in pairs)
+        return dict(pair for pairs in in_parallel(visit, items, doing="Looking at images") for pair in pairs)

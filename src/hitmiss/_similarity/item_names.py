@@ -10,10 +10,10 @@ import numpy as np
 from hitmiss._core.arrays import Array
 from hitmiss._io.image_files import SUFFIXES
 
-PICTURE = "|".join(suffix[1:] for suffix in SUFFIXES)
+SUFFIX = "|".join(suffix[1:] for suffix in SUFFIXES)
 # Roboflow exports `a.jpg` as `a_jpg.rf.HASH.jpg`, and does so again to a file that it has exported before.
-EXPORTED = re.compile(rf"(_({PICTURE}))?[._]rf[._][0-9a-f]{{32}}.*|\.({PICTURE})$", re.I)
-INNER_SUFFIXES = re.compile(rf"(_({PICTURE}))+$", re.I)
+EXPORTED = re.compile(rf"(_({SUFFIX}))?[._]rf[._][0-9a-f]{{32}}.*|\.({SUFFIX})$", re.I)
+INNER_SUFFIXES = re.compile(rf"(_({SUFFIX}))+$", re.I)
 AUGMENTED = re.compile(r"([ _-](aug(mented)?|flip(ped)?|copy)[ _-]?\d*)+$", re.I)
 COUNTER = re.compile(r"(.*?)(\d{1,18})(\D*)", re.ASCII | re.S)
 VIDEO = re.compile(r"[._-](mp4|avi|mov|mkv|webm)(?![a-z0-9])", re.I)

@@ -63,7 +63,7 @@ def cell_centres(vectors: Array, count: int) -> Array:
 
 
 def most_similar(queries: Array, among: Array, count: int) -> Neighbours:
-    """By exhaustive search, in blocks."""
+    """Finds the nearest neighbours by exhaustive search, in blocks."""
     count = min(count, len(among))
     found = Neighbours(np.empty((len(queries), count), np.intp), np.empty((len(queries), count), np.float32))
     step = max(BLOCK // len(among), 1)

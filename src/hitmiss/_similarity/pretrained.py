@@ -21,7 +21,7 @@ DINO_SIDE, SIGLIP_SIDE, USUAL_SIDE = 112, 160, 224
 
 
 class PretrainedModel:
-    """Gives vectors of unit length. If it knows words, a picture's vector lies near that of its description."""
+    """Gives vectors of unit length. If it knows words, an image's vector lies near that of its description."""
 
     def __init__(self, name: str, revision: str | None):
         import torch
@@ -38,7 +38,7 @@ class PretrainedModel:
         device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
         self.model = (model if self.knows_words else getattr(model, "vision_model", model)).to(device).eval()
 
-    def pictures(self, crops: Sequence["Image"]) -> Array:
+    def images(self, crops: Sequence["Image"]) -> Array:
         import torch
 
         config = self.model.config

@@ -58,7 +58,7 @@ def candidates(texts: Sequence[str], is_wanted: Callable[[Array, Array], Array])
 
 
 def band_keys(texts: Sequence[str]) -> Array:
-    """By band and text; the last band is a hash of all the terms. A text with no words has zeros."""
+    """A key for each band and text; the last band is a hash of all the terms. A text with no words has zeros."""
     multipliers = np.random.default_rng(0).integers(2**64, size=(BANDS, HASHES_PER_BAND), dtype=np.uint64) | 1
     keys = np.zeros((BANDS + 1, len(texts)), np.uint64)
     parts = list(chunks(texts))

@@ -52,7 +52,7 @@ class TermIndex:
 
     @classmethod
     def of(cls, texts: Sequence[str], fewest: int = 1) -> "TermIndex":
-        """Of the terms that occur in at least `fewest` texts."""
+        """Learns the weights of the terms that occur in at least `fewest` texts."""
         import polars as pl
 
         parts = [

@@ -1,4 +1,4 @@
-"""Small grey squares that stand for pictures, and the fingerprints by which they are searched."""
+"""Small grey squares that stand for images, and the fingerprints by which they are searched."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -8,7 +8,7 @@ import numpy as np
 from hitmiss._core.arrays import Array
 from hitmiss._core.parallel import in_parallel
 from hitmiss._io.files import PathLike
-from hitmiss._io.image_files import UnreadablePicture, decode
+from hitmiss._io.image_files import UnreadableImage, decode
 from hitmiss._similarity.neighbours import unit_length
 
 SIDE = 48
@@ -20,7 +20,7 @@ ORIENTATIONS = 8  # four quarter turns, each also mirrored
 
 
 def read_thumbnails(paths: Sequence[PathLike | None], doing: str) -> Array:
-    """A picture that is absent or unreadable has a blank thumbnail, which is a copy of nothing."""
+    """An image that is absent or unreadable has a blank thumbnail, which is a copy of nothing."""
     thumbnails = np.zeros((len(paths), SIDE, SIDE), np.uint8)
 
     def read(place: int) -> None:
@@ -28,7 +28,7 @@ def read_thumbnails(paths: Sequence[PathLike | None], doing: str) -> Array:
             return
         try:
             pixels, _ = decode(path, DECODED_SIDE)
-        except UnreadablePicture:
+        except UnreadableImage:
             return
         grey = pixels.convert("L")
         thumbnails[place] = np.asarray(grey.crop(within_margins(np.asarray(grey))).resize((SIDE, SIDE)))
@@ -42,7 +42,7 @@ def is_blank(thumbnails: Array) -> Array:
 
 
 def within_margins(grey: Array) -> tuple[int, int, int, int]:
-    """Left, top, right and bottom of the picture inside any letterboxing, padding or frame."""
+    """Left, top, right and bottom of the image inside any letterboxing, padding or frame."""
     varied_rows, varied_columns = (np.flatnonzero(np.ptp(grey, axis=axis) > PLAIN) for axis in (1, 0))
     height, width = grey.shape
     if min(len(varied_rows), len(varied_columns)) < SIDE // 4:
@@ -60,7 +60,7 @@ def within_margins(grey: Array) -> tuple[int, int, int, int]:
 def margin(rows: Array, plain: int) -> int:
     """How many rows to cut from the start, where the first `plain` of them are of one shade.
 
-    A margin ends in a straight edge. The plain background of an object does not, and is part of the picture.
+    A margin ends in a straight edge. The plain background of an object does not, and is part of the image.
     """
     if plain == 0:
         return 0

@@ -30,12 +30,12 @@ BATCH_ROWS = 1_500_000  # rows times resamples in one batch
 BATCH_KINDS = 250_000  # the same for units with copies, whose draws depend on the batches
 RUNNING_SUMS = 8  # a fixed number, so that the rounding does not depend on the threads
 DOMINATED = 1 / 3  # the effective number of groups, as a share of their number
-HEADROOM = 1.3  # a figure other than a ratio may vary more than a share of its units would
+HEADROOM = 1.3  # a metric other than a ratio may vary more than a share of its units would
 SPLITS = 40  # few suffice, since the noise of one half cancels most of the other's
-# A figure drifts on half of the data by its bias if that falls as 1 / n, and by 0.4 of it if it falls as 1 / sqrt(n).
+# A metric drifts on half of the data by its bias if that falls as 1 / n, and by 0.4 of it if it falls as 1 / sqrt(n).
 BIAS_PER_DRIFT = (1, 2.5)
 
-# Takes resamples as rows, and gives figures by name, each with a row for each resample.
+# Takes resamples as rows, and gives metrics by name, each with a row for each resample.
 Statistic: TypeAlias = Callable[[Array], Mapping[Any, Array]]
 
 
@@ -86,9 +86,9 @@ class Units:
         return np.stack([half, 1 - half])
 
     def observed(self, statistic: Statistic) -> dict[Any, Any]:
-        """Each figure of the data as it is."""
+        """Each metric of the data as it is."""
         once = np.ones(self.count, np.int32) if self.copies is None else self.copies
-        return {name: figure[0] for name, figure in statistic(once[None]).items()}
+        return {name: formatted[0] for name, formatted in statistic(once[None]).items()}
 
     def batches(self, seed: int, rows: int) -> list[Array]:
         """The seeds of the resamples. `rows` is the size of one pass. Equal seeds give equal resamples."""
@@ -98,12 +98,12 @@ class Units:
         return np.array_split(seeds_from(seed, count), min(-(-count * rows // batch_rows), count))
 
     def bootstrap(self, statistic: Statistic, seed: int, rows: int) -> dict[Any, Array]:
-        """Each figure in every resample."""
+        """Each metric in every resample."""
         batches, rows = self.batches(seed, rows), max(rows, self.count, 1)
         return joined(in_parallel(lambda some: statistic(self.draw(some)), batches, rows=rows, doing="Resampling"))
 
     def variances(self, statistic: Statistic, seed: int, rows: int) -> dict[Any, Count]:
-        """Of each figure, over the resamples in which it is defined. Only running sums are kept, to spare memory."""
+        """Each metric's variance, over the resamples in which it is defined. Running sums spare memory."""
         batches, rows = self.batches(seed, rows), max(rows, self.count, 1)
 
         def sum_over(first: int) -> dict[Any, Array]:
@@ -121,7 +121,7 @@ class Units:
         return found
 
     def halves(self, statistic: Statistic, seed: int, rows: int) -> dict[Any, Array]:
-        """Each figure on random halves of the units. These are true smaller test sets, as resamples are not."""
+        """Each metric on random halves of the units. These are true smaller test sets, as resamples are not."""
         return joined(in_parallel(lambda one: statistic(self.split(one)), seeds_from(seed, SPLITS).tolist(), rows=rows))
 
 
@@ -195,7 +195,7 @@ def sampler(task: Task, tallies: Tallies) -> Callable[[Array], Sample]:
 
 
 def moments(samples: Array) -> tuple[Count, Count]:
-    """The mean and the variance, over the resamples in which a figure is defined."""
+    """The mean and the variance, over the resamples in which a metric is defined."""
     mean = mean_of_defined(samples.T)
     return mean, mean_of_defined((samples - mean).T ** 2)
 
@@ -209,10 +209,10 @@ def percentile_interval(samples: Array, level: float) -> Interval:
 def bootstrap_interval(
     metric: Metric, value: Count, samples: Array, units: Count, level: float, inflation: float = 1, drift: Count = None
 ) -> Interval:
-    """Wilson's interval on the size that gives the resamples' variance, less the figure's bias.
+    """Wilson's interval on the size that gives the resamples' variance, less the metric's bias.
 
     Unlike percentiles, it keeps a width where there are no errors to resample: `units` is the size to fall back on.
-    Without a `drift` from halves of the data, that of the resamples serves, as it does for a smooth figure.
+    Without a `drift` from halves of the data, that of the resamples serves, as it does for a smooth metric.
     """
     lowest, span = metric.lowest, metric.highest - metric.lowest
     if not np.isfinite(span):
@@ -230,7 +230,7 @@ def bootstrap_interval(
 def mean_interval(
     metric: Metric, value: Count, samples: Array, sizes: Array, units: Units, level: float, drift: Count = None
 ) -> Interval:
-    """For a figure of all classes. `sizes` are the units behind each class, which classes may share."""
+    """For a metric of all classes. `sizes` are the units behind each class, which classes may share."""
     size = harmonic_size(sizes)
     each = max(ratio(size, np.count_nonzero(sizes > 0)), 2)  # resamples of n units show (n - 1) / n of their variance
     size = min(size, units.independent_count)
@@ -263,18 +263,18 @@ def with_unseen_rows(weighted: WeightedCounts, is_binary: bool, level: float) ->
 
 
 def unseen_variance(value: Count, cases: Array, level: float) -> Count:
-    """`cases` holds the figure with unseen rows."""
+    """`cases` holds the metric with unseen rows."""
     return np.square(np.nan_to_num(cases - value)).sum(axis=0) / normal_quantile(level) ** 2
 
 
 def rows_at_heaviest(weighted: WeightedCounts) -> Array:
-    """By class: the positives or the negatives, whichever are fewer, in units of their heaviest possible row."""
+    """For each class: the positives or the negatives, whichever are fewer, in units of their heaviest possible row."""
     sides = (WeightedRatio.of(weighted, RATIOS[name]) for name in ("recall", "specificity"))
     return np.minimum(*(ratio(side.total, np.maximum(side.part.unseen, side.rest.unseen)) for side in sides))
 
 
 def widened(interval: Interval, metric: Metric, value: Count, cases: Array) -> Interval:
-    """`cases` holds the figure with unseen rows. Independent sources of error add up as squares."""
+    """`cases` holds the metric with unseen rows. Independent sources of error add up as squares."""
     shifts = np.nan_to_num(cases - value)
     below = np.hypot(value - interval.low, np.linalg.norm(np.minimum(shifts, 0)))
     above = np.hypot(interval.high - value, np.linalg.norm(np.maximum(shifts, 0)))

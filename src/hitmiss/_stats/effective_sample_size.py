@@ -17,7 +17,7 @@ from hitmiss._stats.weighted_ratios import WeightedRatio
 # The value was chosen by benchmarks/coverage_simulation.py.
 UNSEEN_FAILURE = 0.5
 USUAL_LEVEL = 0.95
-FEWEST_UNITS = 5  # below this, Student's factor for false alarms grows faster than coverage needs
+FEWEST_UNITS = 5  # below this, Student's factor for false positives grows faster than coverage needs
 
 
 def normal_quantile(level: float) -> float:
@@ -118,7 +118,7 @@ class UnitShares:
 
 
 def effective_size(tallies: Tallies, halves: Halves, level: float) -> Array:
-    """By class: the number of independent trials that would make a ratio as certain as the units make it."""
+    """For each class: the number of independent trials that would make a ratio as certain as the units make it."""
     return UnitShares(tallies, halves).effective_size(level)
 
 
@@ -130,15 +130,15 @@ def ratio_size(counts: Counts, tallies: Tallies | None, halves: Halves, level: f
 
 
 def residuals(counts: Array, trials: Array) -> Array:
-    """By unit: how far its count exceeds what the rate over all units would give it."""
+    """For each unit: how far its count exceeds what the rate over all units would give it."""
     return counts - trials * ratio(counts.sum(), trials.sum())
 
 
-def dispersion(alarms: Array, images: Array, level: float) -> float:
+def dispersion(false_positives: Array, images: Array, level: float) -> float:
     """How many times more a count per image varies between units than a Poisson count would."""
-    scatter = np.square(residuals(alarms, images)).sum()
-    excess = np.fmax(ratio(scatter, alarms.sum()) - 1, 0)
-    return float(1 + excess * few_units_factor(np.fmax(kish_size(alarms), FEWEST_UNITS), level))
+    scatter = np.square(residuals(false_positives, images)).sum()
+    excess = np.fmax(ratio(scatter, false_positives.sum()) - 1, 0)
+    return float(1 + excess * few_units_factor(np.fmax(kish_size(false_positives), FEWEST_UNITS), level))
 
 
 def burst_dispersion(errors: Array, trials: Array, level: float) -> float:

@@ -10,19 +10,19 @@ from hitmiss._core.arrays import mean_of_defined, ratio, rows_by_key
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, Note
 from hitmiss._core.metric import Style
-from hitmiss._core.task import Figures, Threshold
+from hitmiss._core.task import MetricValues, Threshold
 from hitmiss._options import Options
 
 MOST_FOLDS = 1000
 
 
 class Folds(NamedTuple):
-    figures: Figures
+    by_metric: MetricValues
     notes: list[Note]
 
 
 def over_folds(task: ItemTask, folds: Labels, threshold: Threshold, zero_division: float | None) -> Folds:
-    """A fold in which a figure is undefined is left out of that figure's mean."""
+    """A fold in which a metric is undefined is left out of that metric's mean."""
     if "" in folds.names:
         raise InputError(
             f"{Options.folds}: item {task.items.names(np.array([folds.first_row('')]))[0]!r} has no fold. Give it one."
@@ -37,17 +37,17 @@ def over_folds(task: ItemTask, folds: Labels, threshold: Threshold, zero_divisio
     keys = [metric.key for metric in task.profile.metrics if metric.style is not Style.COUNT]
     keys = [key for key in keys if key in summaries[0]]
     macros = [part.macro(threshold, zero_division) for part in parts]
-    figures = {"count": len(parts), "summary": spread_of(summaries, keys), "macro": spread_of(macros, list(macros[0]))}
+    values = {"count": len(parts), "summary": spread_of(summaries, keys), "macro": spread_of(macros, list(macros[0]))}
     lacking = {task.profile.metric(key).title: sum(np.isnan(each[key]) for each in summaries) for key in keys}
     partial = [f"{title} in {count:,}" for title, count in lacking.items() if 0 < count < len(parts)]
     message = f"Each mean leaves out those of the {len(parts):,} folds where it is undefined: {', '.join(partial)}."
-    return Folds(figures, [Note("undefined_in_folds", message)] if partial else [])
+    return Folds(values, [Note("undefined_in_folds", message)] if partial else [])
 
 
-def spread_of(by_fold: Sequence[Mapping[str, float]], keys: Sequence[str]) -> Figures:
+def spread_of(by_fold: Sequence[Mapping[str, float]], keys: Sequence[str]) -> MetricValues:
     found = {}
     for key in keys:
-        values = np.array([figures[key] for figures in by_fold], float)
+        values = np.array([by_metric[key] for by_metric in by_fold], float)
         mean, freedom = mean_of_defined(values), max(np.count_nonzero(~np.isnan(values)) - 1, 0)
         found[key] = {"mean": mean, "sd": np.sqrt(ratio(np.nansum((values - mean) ** 2), freedom))}
     return found

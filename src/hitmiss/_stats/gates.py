@@ -55,12 +55,12 @@ class Rule:
         bound = float(Decimal(found["bound"]).scaleb(-2, UNBOUNDED) if found["percent"] else found["bound"])
         return cls(text, found["path"].strip(), found["sign"], bound)
 
-    def check(self, figures: Mapping[str, Any], classes: Sequence[str] = ()) -> dict[str, Any]:
+    def check(self, by_metric: Mapping[str, Any], classes: Sequence[str] = ()) -> dict[str, Any]:
         """A rule on every class has the value of the class that does worst, and names those that fail."""
         if not (classes and self.is_on_every_class):
-            value = value_at(self.path, figures)
+            value = value_at(self.path, by_metric)
             return {"rule": self.text, "value": value, "passed": self.holds_for(value)}
-        values = {name: value_at(f"classes.{name}{self.path[1:]}", figures) for name in classes}
+        values = {name: value_at(f"classes.{name}{self.path[1:]}", by_metric) for name in classes}
         failing = {name: value for name, value in values.items() if not self.holds_for(value)}
         defined = [value for value in (failing or values).values() if value is not None]
         worst = max(defined, default=None) if self.sign.startswith("<") else min(defined, default=None)
@@ -75,32 +75,32 @@ class Rule:
 
     @property
     def is_on_own_bound(self) -> bool:
-        """Rather than on a figure, or on a bound of its change."""
+        """Rather than on a metric, or on a bound of its change."""
         return self.path.endswith((".low", ".high")) and not self.path.endswith((".change.low", ".change.high"))
 
-    def needs_resampling(self, figures: Mapping[str, Any], classes: Sequence[str] = ()) -> bool:
+    def needs_resampling(self, values: Mapping[str, Any], classes: Sequence[str] = ()) -> bool:
         paths = [f"classes.{name}{self.path[1:]}" for name in classes] if self.is_on_every_class else [self.path]
-        return self.is_on_own_bound and any(value_at(path, figures) is None for path in paths)
+        return self.is_on_own_bound and any(value_at(path, values) is None for path in paths)
 
 
-def value_at(path: str, figures: Mapping[str, Any]) -> Any:
-    """The figure that a path names, under its own key or another name of the field's."""
-    if path in figures:
-        return figures[path]
+def value_at(path: str, values: Mapping[str, Any]) -> Any:
+    """The metric that a path names, under its own key or another name of the field's."""
+    if path in values:
+        return values[path]
     if found := ALIASED.fullmatch(path):
         prefix, name, suffix = found.groups()
-        if name in SYNONYMS and prefix + SYNONYMS[name] + suffix in figures:
-            return figures[prefix + SYNONYMS[name] + suffix]
-        if name in COMPLEMENTS and prefix + COMPLEMENTS[name] + suffix in figures:
-            return complement(prefix + COMPLEMENTS[name], suffix, figures)
-    aliases = [alias for alias, key in (SYNONYMS | COMPLEMENTS).items() if key in figures]
-    raise InputError(f"{Options.require}: there is no figure {quoted(path)}. {suggest(path, [*figures, *aliases])}")
+        if name in SYNONYMS and prefix + SYNONYMS[name] + suffix in values:
+            return values[prefix + SYNONYMS[name] + suffix]
+        if name in COMPLEMENTS and prefix + COMPLEMENTS[name] + suffix in values:
+            return complement(prefix + COMPLEMENTS[name], suffix, values)
+    aliases = [alias for alias, key in (SYNONYMS | COMPLEMENTS).items() if key in values]
+    raise InputError(f"{Options.require}: there is no metric {quoted(path)}. {suggest(path, [*values, *aliases])}")
 
 
-def complement(path: str, suffix: str, figures: Mapping[str, Any]) -> float | None:
-    """One minus a figure. Its bounds change places, and its change has the other sign."""
+def complement(path: str, suffix: str, values: Mapping[str, Any]) -> float | None:
+    """One minus a metric. Its bounds change places, and its change has the other sign."""
     stem, _, end = suffix.rpartition(".")
-    value = figures[f"{path}{stem}.{OTHER_END[end]}" if end in OTHER_END else path + suffix]
+    value = values[f"{path}{stem}.{OTHER_END[end]}" if end in OTHER_END else path + suffix]
     if value is None or suffix == ".p":
         return value
     if suffix.startswith(".change"):
@@ -109,39 +109,39 @@ def complement(path: str, suffix: str, figures: Mapping[str, Any]) -> float | No
 
 
 def prefixed(sections: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    """Each group of figures with what a rule writes before them. Of two equal paths, the later stands."""
+    """Each group of metrics with what a rule writes before them. Of two equal paths, the later stands."""
     classes = sections.get("classes", {})
-    yield from ((f"{name}.", figures) for name, figures in classes.items())
-    yield from ((f"classes.{name}.", figures) for name, figures in classes.items())
+    yield from ((f"{name}.", by_metric) for name, by_metric in classes.items())
+    yield from ((f"classes.{name}.", by_metric) for name, by_metric in classes.items())
     for column, values in sections.get("slices", {}).items():
-        yield from ((f"slices.{column}.{value}.", figures) for value, figures in values.items())
+        yield from ((f"slices.{column}.{value}.", by_metric) for value, by_metric in values.items())
     yield from (
         (f"{name}.", sections[name]) for name in (*AVERAGES, "decision", "at_prevalence", "summary") if name in sections
     )
     yield "", sections.get("summary", {})
 
 
-def figures_of(result: Mapping[str, Any]) -> dict[str, Any]:
+def gated_values(result: Mapping[str, Any]) -> dict[str, Any]:
     """Every path that a rule may name. A bound that was not worked out is undefined."""
-    figures: dict[str, Any] = {}
+    values: dict[str, Any] = {}
     bounds = dict(prefixed(result.get("intervals", {})))
     for prefix, group in prefixed(result):
         for name, value in group.items():
             if value is None or isinstance(value, int | float):
                 interval = (group.get("intervals") or bounds.get(prefix, {})).get(name, {})
-                figures |= {
+                values |= {
                     prefix + name: value,
                     **{f"{prefix}{name}.{end}": interval.get(end) for end in ("low", "high")},
                 }
-    return figures
+    return values
 
 
-def figures_of_change(difference: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
-    """A figure and its bounds are the new model's, so that a rule means what it does for one evaluation."""
-    figures = figures_of(new) | {name: value for name, value in difference.items() if isinstance(value, int)}
+def gated_changes(difference: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    """A metric and its bounds are the new model's, so that a rule means what it does for one evaluation."""
+    values = gated_values(new) | {name: value for name, value in difference.items() if isinstance(value, int)}
     for prefix, group in prefixed(difference):
         for name, change in group.items():
-            figures[prefix + name] = change["new"]
-            figures |= {f"{prefix}{name}.{key}": change[key] for key in ("old", "new", "change", "p")}
-            figures |= {f"{prefix}{name}.change.{end}": change[end] for end in ("low", "high")}
-    return figures
+            values[prefix + name] = change["new"]
+            values |= {f"{prefix}{name}.{key}": change[key] for key in ("old", "new", "change", "p")}
+            values |= {f"{prefix}{name}.change.{end}": change[end] for end in ("low", "high")}
+    return values

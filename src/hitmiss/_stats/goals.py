@@ -38,9 +38,9 @@ class Costs:
     def ratios(self, counts: Counts, point: int) -> tuple[float, float]:
         """The range of cost_fn / cost_fp over which one point of a curve is the cheapest."""
         fp, fn = self.expected(counts)
-        added, mended = fp - fp[point], fn[point] - fn
-        even = ratio(added, mended)  # the ratio at which another point costs the same
-        return abs(float(even[mended < 0].max(initial=0))), float(even[mended > 0].min(initial=np.inf))
+        added, fixed = fp - fp[point], fn[point] - fn
+        even = ratio(added, fixed)  # the ratio at which another point costs the same
+        return abs(float(even[fixed < 0].max(initial=0))), float(even[fixed > 0].min(initial=np.inf))
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,8 +130,10 @@ class Goal:
             raise InputError(
                 f"{Options.target_fp_per_image} is for a detector. For a classifier, use {Options.target_specificity}."
             )
-        if not 0 <= (alarms := self.targets.get("fp_per_image", 0)) < np.inf:
-            raise InputError(f"{Options.target_fp_per_image} must be a number from 0 up, such as 0.1, but is {alarms}.")
+        if not 0 <= (false_positives := self.targets.get("fp_per_image", 0)) < np.inf:
+            raise InputError(
+                f"{Options.target_fp_per_image} must be a number from 0 up, such as 0.1, but is {false_positives}."
+            )
         if self.budget is not None and not 1 <= self.budget < np.inf:
             raise InputError(f"{Options.budget} is a number of items to review, from 1 up, but is {self.budget}.")
 

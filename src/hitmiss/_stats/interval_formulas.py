@@ -26,7 +26,7 @@ ROWS_FOR_WILSON = 10  # it covers too seldom on one or two rows, and a heavy str
 
 
 def clump_sizes(regions: UnitShares) -> Array:
-    """By class: the pixels of a clump, were the regions' error rates dealt out at random. At most a whole region."""
+    """Each class's clump in pixels, if the regions' error rates were dealt out at random. At most a whole region."""
     sizes, value = regions.whole, ratio(regions.sum(regions.part), regions.total)
     between = regions.sum(np.nan_to_num(ratio((regions.part - value[regions.tallies.label] * sizes) ** 2, sizes)))
     unseen = UNSEEN_FAILURE * ratio(regions.total, regions.sum(sizes > 0))
@@ -89,7 +89,7 @@ def ratio_interval(counts: Counts, halves: Halves, level: float, tallies: Tallie
 
 
 def weighted_interval(tallies: Tallies, halves: Halves, level: float) -> Interval:
-    """By class. Weights that are all equal change nothing; groups can only widen the interval."""
+    """The interval of each class. Weights that are all equal change nothing; groups can only widen it."""
     assert tallies.weighted
     rows, units = WeightedRatio.of(tallies.weighted, halves), UnitShares(tallies, halves)
     plain, unseen = wilson(rows.value, rows.rows, level), tallies.weighted.unseen
@@ -105,9 +105,12 @@ def weighted_interval(tallies: Tallies, halves: Halves, level: float) -> Interva
     return Interval(low, high, methods)
 
 
-def per_image_interval(alarms: Array, images: Array, level: float) -> Interval:
+def per_image_interval(false_positives: Array, images: Array, level: float) -> Interval:
     """The score interval of a Poisson rate, from each unit's count and its number of images."""
-    mean, slope = ratio(alarms.sum(), images.sum()), ratio(dispersion(alarms, images, level), images.sum())
+    mean, slope = (
+        ratio(false_positives.sum(), images.sum()),
+        ratio(dispersion(false_positives, images, level), images.sum()),
+    )
     below, above = (score_reach(mean * slope, side * slope, level) for side in (-1, 1))
     return Interval(max(mean - below, 0), mean + above, "poisson_effective")
 
@@ -148,10 +151,10 @@ def newcombe(auc: float, positives: float, negatives: float, level: float) -> In
 
 def auc_interval(ranking: Ranking, auc: float, level: float) -> Interval:
     """The wider of two: DeLong's alone is far too narrow on small, well-separated samples."""
-    hits, alarms = ranking.positives.scores, ranking.negatives.scores
-    variance = delong_variance(share_below(alarms, hits), share_below(hits, alarms))
+    hits, false_positives = ranking.positives.scores, ranking.negatives.scores
+    variance = delong_variance(share_below(false_positives, hits), share_below(hits, false_positives))
     delong = logit_interval(auc, ratio(variance, (auc * (1 - auc)) ** 2), level, "delong_logit")
-    score = newcombe(auc, len(hits), len(alarms), level)
+    score = newcombe(auc, len(hits), len(false_positives), level)
     return delong if delong.high - delong.low > score.high - score.low else score
 
 

@@ -91,19 +91,19 @@ def bootstrapped(task: Task, threshold: Threshold, level: float, seed: int) -> I
     overall = [metric for metric in CountMetric.among(task.profile.metrics) if metric.closed_form is None]
     sample_of = sampler(task, tallies)
 
-    def figures_of(sample: Sample) -> dict[tuple[str, CountMetric], Array]:
+    def metrics_of(sample: Sample) -> dict[tuple[str, CountMetric], Array]:
         each_class = Sample(task.of_shown(sample.classes), sample.classes, sample.size)
-        figures = {("macro", metric): mean_of_defined(metric.value(each_class)) for metric in macro}
-        return figures | {("summary", metric): metric.value(sample) for metric in overall}
+        values = {("macro", metric): mean_of_defined(metric.value(each_class)) for metric in macro}
+        return values | {("summary", metric): metric.value(sample) for metric in overall}
 
     def statistic(draws: Array) -> dict[tuple[str, CountMetric], Array]:
-        return figures_of(sample_of(draws))
+        return metrics_of(sample_of(draws))
 
     resamples = units.bootstrap(statistic, seed, rows=len(tallies.unit) + len(task.classes))
     unseen = {}
     if tallies.weighted:
         cases = with_unseen_rows(tallies.weighted, task.positive is not None, level)
-        unseen = figures_of(task.sample(cases, tallies.trials.sum()))
+        unseen = metrics_of(task.sample(cases, tallies.trials.sum()))
     sections: dict[str, dict[str, Interval]] = {"macro": found.macro, "summary": found.summary}
     for (section, metric), value in units.observed(statistic).items():
         if not np.isnan(value):
@@ -136,7 +136,7 @@ def widen_means(found: Intervals, task: Task, threshold: Threshold) -> None:
 
 
 def units_behind(metric: CountMetric, task: Task, threshold: Threshold, tallies: Tallies) -> Array:
-    """By class: the independent units that a metric rests on."""
+    """For each class: the independent units that a metric rests on."""
     if task.binomial:
         return np.add(*metric.rests_on(task.counts(threshold)))
     return UnitShares(tallies, metric.rests_on).units()

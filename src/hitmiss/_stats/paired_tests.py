@@ -13,7 +13,7 @@ from hitmiss._core.counts import RATIOS, Count, Counts, Halves, share
 from hitmiss._core.messages import InputError
 from hitmiss._core.metric import AreaMetric, CountMetric, Metric, Sample
 from hitmiss._core.outcomes import Outcomes, Tallies
-from hitmiss._core.task import Figures, Task, Threshold, is_unknown
+from hitmiss._core.task import MetricValues, Task, Threshold, is_unknown
 from hitmiss._options import Options
 from hitmiss._stats.bootstrap import (
     Statistic,
@@ -39,7 +39,7 @@ from hitmiss._stats.slice_tests import Slicing
 FEWEST_CLUSTERS = 4  # with fewer, Student's t has no variance
 
 Key: TypeAlias = tuple[str, Metric]  # a section of the JSON, and a metric in it
-Changes: TypeAlias = dict[Key, Figures]
+Changes: TypeAlias = dict[Key, MetricValues]
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class ModelPair:
     def sides(self) -> list[tuple[ItemTask, Threshold]]:
         return list(zip(self.tasks, self.thresholds, strict=True))
 
-    def tested(self, metric: Metric, change: Count, variance: Count, trials: Count = np.inf) -> Figures:
+    def tested(self, metric: Metric, change: Count, variance: Count, trials: Count = np.inf) -> MetricValues:
         """A score test, and the interval of the changes that it does not reject.
 
         `variance` holds at the observed change. Were the true change 0, the trials that flipped would have done so by
@@ -80,7 +80,7 @@ class ModelPair:
     ) -> Changes:
         """Both models see each resample, so what they share cancels.
 
-        `clusters` holds the effective number of groups or images, by section. A figure that it or `trials` lacks rests
+        `clusters` holds the effective number of groups or images, by section. A metric that it or `trials` lacks rests
         on all the units. `unseen` holds the variance from the heavy rows that a weighted sample missed.
         """
         old, new = map(units.observed, statistics)
@@ -109,7 +109,7 @@ class ModelPair:
         return task.items.groups is not None or not task.has_tn
 
     def clusters(self, thresholds: Sequence[Threshold], halves: Halves) -> dict[str, Count]:
-        """By section: the effective number of the units that hold its trials, by the model that has fewer."""
+        """For each section: the effective number of the units that hold its trials, by the model that has fewer."""
         if not self.is_clustered:
             return {}
         first = self.tasks[0]
@@ -145,13 +145,13 @@ class ModelPair:
         return found
 
     def unseen_variances(self, in_use: Array, tallies: Sequence[Tallies]) -> dict[Key, Count]:
-        """By the model that such rows would move more: an audit drawn by one model shows little of the other's FP."""
+        """The variance from unseen rows, for the model that they move more. An audit shows few of the other's FP."""
         found: dict[Key, Count] = {}
         for (task, threshold), each in zip(self.sides, tallies, strict=True):
             if each.weighted:
                 cases = with_unseen_rows(each.weighted, task.positive is not None, self.level)
                 values, moved = (
-                    count_figures(task, in_use, task.sample(counts, task.items.total))
+                    count_metrics(task, in_use, task.sample(counts, task.items.total))
                     for counts in (task.counts(threshold), cases)
                 )
                 for key, value in values.items():
@@ -159,7 +159,7 @@ class ModelPair:
         return found
 
     def count_trials(self, counts: Sequence[Counts], tallies: Sequence[Tallies]) -> dict[Key, Count]:
-        """The independent trials behind each figure, by the model that has more."""
+        """The independent trials behind each metric, by the model that has more."""
         first = self.tasks[0]
 
         def by_class(halves: Halves) -> Array:
@@ -179,7 +179,7 @@ class ModelPair:
         return trials
 
     def overall_change(self, metric: Metric, outcomes: Sequence[Outcomes], clusters: Mapping[str, Count]) -> Changes:
-        """Of a proportion that no counts by class give, such as subset accuracy."""
+        """The change in a proportion that no counts by class give, such as subset accuracy."""
         assert metric.proportion
         halves, of_items = metric.proportion
 
@@ -206,7 +206,7 @@ class ModelPair:
         trials: dict[Key, Count] = {}
         for metric in metrics:
             trials |= trials_by_section(task, metric, positives)
-        statistics = [partial(area_figures, task, each.statistic) for each in (first, second)]
+        statistics = [partial(area_metrics, task, each.statistic) for each in (first, second)]
         clusters = self.clusters((0.0, 0.0), RATIOS["recall"])
         found = self.changes(Units.of(task.items), statistics, first.rows, trials, clusters)
         for metric in metrics:
@@ -217,7 +217,7 @@ class ModelPair:
         return found
 
     def mean_changes(self) -> Changes:
-        """Of the metrics that are a mean over the items, where both models have them."""
+        """The changes in the metrics that are a mean over the items, where both models have them."""
         first, (old, new) = self.tasks[0], (task.item_values() for task in self.tasks)
         metrics = [metric for metric in first.profile.metrics if metric.key in old and metric.key in new]
         if not metrics:
@@ -286,46 +286,46 @@ def trials_by_section(task: Task, metric: Metric, by_class: Array) -> dict[Key, 
 
 def count_statistic(task: Task, in_use: Array, tallies: Tallies) -> Statistic:
     sample_of = sampler(task, tallies)
-    return lambda draws: count_figures(task, in_use, sample_of(draws))
+    return lambda draws: count_metrics(task, in_use, sample_of(draws))
 
 
-def count_figures(task: Task, in_use: Array, sample: Sample) -> dict[Key, Array]:
+def count_metrics(task: Task, in_use: Array, sample: Sample) -> dict[Key, Array]:
     each_class = Sample(sample.classes, sample.classes, sample.size)
-    figures: dict[Key, Array] = {("summary", x): x.value(sample) for x in CountMetric.among(task.profile.metrics)}
+    by_metric: dict[Key, Array] = {("summary", x): x.value(sample) for x in CountMetric.among(task.profile.metrics)}
     for metric in CountMetric.among(task.profile.class_metrics):
-        values = figures["classes", metric] = metric.value(each_class)
+        values = by_metric["classes", metric] = metric.value(each_class)
         if metric.rests_on is RATIOS["precision"]:  # a model must not look better by never predicting a class
             values = np.where(in_use, np.nan_to_num(values), np.nan)
         if metric.averaged:
-            figures["macro", metric] = mean_of_defined(task.of_shown(values))
-    return figures
+            by_metric["macro", metric] = mean_of_defined(task.of_shown(values))
+    return by_metric
 
 
-def area_figures(task: Task, areas: Statistic, draws: Array) -> dict[Key, Array]:
-    figures: dict[Key, Array] = {}
+def area_metrics(task: Task, areas: Statistic, draws: Array) -> dict[Key, Array]:
+    values: dict[Key, Array] = {}
     for key, by_class in areas(draws).items():
         metric = task.profile.metric(key)
-        figures["classes", metric] = by_class
+        values["classes", metric] = by_class
         if task.positive is None:
-            figures[mean_key(task, metric)] = mean_of_defined(task.of_shown(by_class))
+            values[mean_key(task, metric)] = mean_of_defined(task.of_shown(by_class))
         else:
-            figures["summary", metric] = by_class[:, task.positive]
-    return figures
+            values["summary", metric] = by_class[:, task.positive]
+    return values
 
 
-def section_of(changes: Changes, section: str) -> dict[str, Figures]:
+def section_of(changes: Changes, section: str) -> dict[str, MetricValues]:
     return {metric.key: change for (owner, metric), change in changes.items() if owner == section}
 
 
-def by_name(figures: Mapping[str, Figures], names: Sequence[str]) -> dict[str, dict[str, Figures]]:
+def by_name(by_metric: Mapping[str, MetricValues], names: Sequence[str]) -> dict[str, dict[str, MetricValues]]:
     """From arrays for each metric to the metrics of each class or slice."""
     return {
-        name: {key: {field: values[place] for field, values in change.items()} for key, change in figures.items()}
+        name: {key: {field: values[place] for field, values in change.items()} for key, change in by_metric.items()}
         for place, name in enumerate(names)
     }
 
 
-def correct_p_values(parts: Sequence[Mapping[str, Figures]]) -> None:
+def correct_p_values(parts: Sequence[Mapping[str, MetricValues]]) -> None:
     """Holm's correction, where one family of tests is one metric over all the classes and slices."""
     for key in {key for part in parts for key in part}:
         family = [part[key] for part in parts if key in part]

@@ -48,7 +48,7 @@ def at_prevalence(task: Task, threshold: Threshold, prevalence: float, level: fl
 
     if task.positive is not None or len(task.classes) == 1:
         return of_class(task.positive or 0)
-    # The classes of one item are not independent trials, so the pooled figures have no interval.
+    # The classes of one item are not independent trials, so the pooled metrics have no interval.
     return expected(pooled(counts), prevalence) | {"classes": {x: of_class(k) for k, x in enumerate(task.classes)}}
 
 
@@ -73,7 +73,7 @@ def expected(counts: Counts, prevalence: float) -> dict[str, Any]:
 
 
 def from_ends(recall: Interval, specificity: Interval, prevalence: float, method: str) -> dict[str, Interval]:
-    """Both figures rise with both rates."""
+    """Both metrics rise with both rates."""
     worst, best = shares(recall.low, specificity.low, prevalence), shares(recall.high, specificity.high, prevalence)
     return {name: Interval(rate(worst, name), rate(best, name), method) for name in PREDICTIVE}
 

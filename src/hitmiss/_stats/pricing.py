@@ -61,13 +61,13 @@ def priced_by_item(
         places = len(curve) - np.searchsorted(curve.thresholds[::-1], every.score[rows], "right")
         return np.bincount(places, amounts(every)[rows], len(curve) + 1)
 
-    alarms, misses = by_point(~every.true).cumsum()[:-1], by_point(every.true)[::-1].cumsum()[::-1][1:]
+    false_positives, misses = by_point(~every.true).cumsum()[:-1], by_point(every.true)[::-1].cumsum()[::-1][1:]
     now = Counts(tp=0, fp=np.nan, fn=np.nan)
     if present is not None:
         wrong = amounts(present) * (present.true != present.counted)
         now = Counts(tp=0, fp=wrong[~present.true].sum(), fn=wrong[present.true].sum())
     factors = prevalence_factors(curve.counts[0], costs.prevalence)
-    return Pricing(factors, Counts(tp=0, fp=alarms, fn=misses), now, by_item=True)
+    return Pricing(factors, Counts(tp=0, fp=false_positives, fn=misses), now, by_item=True)
 
 
 def prevalence_factors(counts: Counts, prevalence: float | None) -> Costs:
@@ -95,7 +95,7 @@ def cost_of_each(task: ItemTask, cost: float | str | Array, option: Subject) -> 
     if unfit.size:
         raise InputError(
             f"{option}: item {quoted(items.names(unfit[:1])[0])} has no cost of 0 or more "
-            f"({len(unfit):,} of {items.count:,} have none). Mend or remove those items."
+            f"({len(unfit):,} of {items.count:,} have none). Fix or remove those items."
         )
     return found
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from hitmiss._core.arrays import Array, ratio, rows_by_key
 from hitmiss._core.items import Column, Items
+from hitmiss._core.messages import FALSE_POSITIVES
 from hitmiss._core.outcomes import Outcomes
 from hitmiss._core.task import Task
 from hitmiss._stats.binning import Bins, bins_for
@@ -57,7 +58,7 @@ class Condition(NamedTuple):
 class Trials:
     """Chances to make one kind of error."""
 
-    kind: str  # misses, false alarms or errors
+    kind: str  # misses, false positives or errors
     items: Items
     one_each: bool  # whether an item has at most one trial
     rows: Array  # of the outcomes, or -1 where the trial is a whole item
@@ -122,7 +123,7 @@ class Weakness:
 
     @property
     def inside(self) -> Array:
-        """By trial."""
+        """Whether each trial lies in the slice."""
         return self.holds(self.trials)
 
     def holds(self, trials: Trials) -> Array:
@@ -149,12 +150,12 @@ def trials_of(task: Task, outcomes: Outcomes) -> list[Trials]:
         return [misses]
     if one_each or not task.has_tn:
         chances = ~outcomes.true if task.has_tn else outcomes.counted
-        return [misses, of_rows("false alarms", chances, outcomes.counted & ~outcomes.true)]
+        return [misses, of_rows(FALSE_POSITIVES, chances, outcomes.counted & ~outcomes.true)]
     # An item has a chance of a false positive for each class that it lacks, and most of those have no row.
     every = np.arange(items.count)
     found, no_rows = outcomes.count_by(outcomes.item, len(every)), np.full(len(every), -1)
     absent = weights * outcomes.class_count - found.support
-    return [misses, Trials("false alarms", items, False, no_rows, every, np.zeros_like(every), found.fp, absent)]
+    return [misses, Trials(FALSE_POSITIVES, items, False, no_rows, every, np.zeros_like(every), found.fp, absent)]
 
 
 def weaknesses(task: Task, slicing: Slicing, trials: Trials) -> Iterator[Weakness]:
@@ -175,7 +176,7 @@ def weaknesses(task: Task, slicing: Slicing, trials: Trials) -> Iterator[Weaknes
 
 
 def p_values(task: Task, test: Weakness, all_errors: float, all_trials: float) -> Iterator[float]:
-    """Of the tests that a weak slice must all pass."""
+    """The p-values of the tests that a weak slice must all pass."""
     trials, slicing, items = test.trials, test.slicing, test.trials.items
     if trials.are_pixels:  # so many that Fisher's test would be no floor at all
         yield shuffle_test(test.inside, trials.errors, trials.trials, trials.units)
@@ -183,10 +184,10 @@ def p_values(task: Task, test: Weakness, all_errors: float, all_trials: float) -
         yield fisher(*(round(x) for x in (test.errors, test.size, all_errors, all_trials)))
     if not trials.independent:
         yield trials.test_within(test.inside, np.zeros_like(trials.item))[0]
-    if trials.kind == "false alarms" and not task.has_tn and not slicing.of_boxes:
-        # Precision also falls where there is less to find, so ask for more false alarms per image as well.
-        alarms, ones = np.bincount(trials.item, trials.errors, items.count), np.ones(items.count, int)
-        yield score_test(slicing.places == test.place, alarms, ones, items.units(), np.zeros_like(ones))[0]
+    if trials.kind == FALSE_POSITIVES and not task.has_tn and not slicing.of_boxes:
+        # Precision also falls where there is less to find, so ask for more false positives per image as well.
+        false_positives, ones = np.bincount(trials.item, trials.errors, items.count), np.ones(items.count, int)
+        yield score_test(slicing.places == test.place, false_positives, ones, items.units(), np.zeros_like(ones))[0]
     for condition in slicing.conditions:  # where two conditions meet must be worse than either alone
         parent = condition.holds(trials.places(condition.slicing))
         if trials.are_pixels:

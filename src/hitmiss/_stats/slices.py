@@ -1,4 +1,4 @@
-"""Finds the parts of the data on which the model does worse than on the rest, and gives their figures."""
+"""Finds the parts of the data on which the model does worse than on the rest, and gives their metrics."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from hitmiss._core.items import Items
 from hitmiss._core.metric import closed_form_intervals
 from hitmiss._core.outcomes import Outcomes
 from hitmiss._core.parallel import tracked
-from hitmiss._core.task import Figures, Threshold
+from hitmiss._core.task import MetricValues, Threshold
 from hitmiss._stats.confounding import Confounder, findings_among, rule_out
 from hitmiss._stats.intervals import pooled_evidence
 from hitmiss._stats.significance import holm
@@ -23,7 +23,7 @@ from hitmiss._stats.slice_tests import Slicing, Trials, Weakness, trials_of, wea
 
 @dataclass
 class Slices:
-    section: dict[str, dict[str, Figures]] = field(default_factory=dict)
+    section: dict[str, dict[str, MetricValues]] = field(default_factory=dict)
     tests: list[Weakness] = field(default_factory=list)
 
     @property
@@ -50,7 +50,7 @@ def slice_up(
     weak = {finding.slicing for finding in findings_among(significant, 1 - level)}
     shown = [slicing for slicing in slicings if slicing.correction is None or slicing in weak]
 
-    # Without TN, a row that is neither true nor counted is in no figure, and most of a detector's are such.
+    # Without TN, a row that is neither true nor counted is in no metric, and most of a detector's are such.
     matters = outcomes.true | outcomes.counted
     judged = outcomes if task.has_tn else outcomes[np.flatnonzero(matters)]
     tests_of = defaultdict(list)
@@ -62,14 +62,14 @@ def slice_up(
             part = outcomes[rows[matters[rows]]] if slicing.of_boxes else part_of(judged, rows)
             counts = part.tallies(pool=True).resampled(np.ones(part.items.unit_count, int))[0]
             if slicing.of_boxes:
-                figures = box_figures(counts, zero_division)
+                by_metric = box_metrics(counts, zero_division)
             else:
-                figures = task.summary_of(rows, threshold, zero_division)
-            figures |= {name: rate(counts, name) for name in (("fnr", "fpr") if task.has_tn else ("fnr",))}
-            metrics = [metric for metric in task.profile.metrics if metric.key in figures]
-            figures["intervals"] = closed_form_intervals(metrics, pooled_evidence(task, part), level)
+                by_metric = task.summary_of(rows, threshold, zero_division)
+            by_metric |= {name: rate(counts, name) for name in (("fnr", "fpr") if task.has_tn else ("fnr",))}
+            metrics = [metric for metric in task.profile.metrics if metric.key in by_metric]
+            by_metric["intervals"] = closed_form_intervals(metrics, pooled_evidence(task, part), level)
             values = found.section.setdefault(slicing.name, {})
-            values[slicing.bins.names[place]] = figures | verdict(tests_of[slicing, place])
+            values[slicing.bins.names[place]] = by_metric | verdict(tests_of[slicing, place])
     return found
 
 
@@ -99,7 +99,7 @@ def part_of(outcomes: Outcomes, items: Array) -> Outcomes:
     return replace(kept, items=some_items, item=places[kept.item])
 
 
-def box_figures(counts: Counts, zero_division: float | None) -> Figures:
+def box_metrics(counts: Counts, zero_division: float | None) -> MetricValues:
     totals = {name: round(getattr(counts, name)) for name in ("tp", "fp", "fn")}
     return totals | {name: rate(counts, name, zero_division) for name in ("precision", "recall", "f1")}
 

@@ -23,7 +23,7 @@ from hitmiss._stats.decision import Decision
 from hitmiss._stats.goals import Costs, Goal, ItemCosts
 from hitmiss._stats.pricing import Pricing, priced_by_image, priced_by_item
 from hitmiss._stats.targets import Target
-from hitmiss._stats.threshold_search import AT_THRESHOLD, Candidates, choose, figures_of, judge, lift
+from hitmiss._stats.threshold_search import AT_THRESHOLD, Candidates, choose, judge, lift, outcome_at
 
 FOLDS = 5
 PRICES = np.geomspace(1000, 0.001, 400)
@@ -40,7 +40,7 @@ def thresholds_at_prices(curve: Curve) -> Array:
 
 
 def held_out_counts(outcomes: Outcomes) -> Counts:
-    """Of one class, at each price: the counts of each fold, at the thresholds that the other folds give."""
+    """One class's counts in each fold, at each price, at the thresholds that the other folds give."""
     fold, totals = outcomes.items.units()[outcomes.item] % FOLDS, np.zeros((3, len(PRICES)))
     for held in range(FOLDS):
         thresholds, curve = thresholds_at_prices(outcomes[fold != held].curve()), outcomes[fold == held].curve()
@@ -199,7 +199,7 @@ class Chooser:
     def totals_at(self, thresholds: Sequence[float]) -> dict[str, Any]:
         counts = pooled(self.task.counts(tuple(thresholds)))
         per_image = {"fp_per_image": float(counts.fp / self.task.size)} if self.task.profile.has("fp_per_image") else {}
-        return figures_of(counts) | per_image
+        return outcome_at(counts) | per_image
 
     def with_joint(self, shared: Decision) -> Decision:
         """The one threshold meets a shared limit. Thresholds by class may find more objects within it."""

@@ -37,7 +37,7 @@ class Candidates:
         return [Target.on(*target, self.curve, self.clustered, goal.level, point) for target in goal.targets.items()]
 
 
-def figures_of(counts: Counts) -> dict[str, Any]:
+def outcome_at(counts: Counts) -> dict[str, Any]:
     return {name: np.asarray(getattr(counts, name)).item() for name in AT_THRESHOLD}
 
 
@@ -55,7 +55,7 @@ def choose(candidates: Candidates, goal: Goal) -> Decision:
         if not allowed.any():
             return unmet(targets, affordable)
         naive, risk = goal.pick(curve.counts, allowed, costs), (1 - goal.level) / len(targets)
-        found = {"observed_threshold": float(curve.thresholds[naive]), "observed": figures_of(curve.counts[naive])}
+        found = {"observed_threshold": float(curve.thresholds[naive]), "observed": outcome_at(curve.counts[naive])}
         assured: Array = allowed & np.all([target.assured(risk) for target in targets], axis=0)
         if candidates.flagged_only:
             found |= {"basis": "none", "flagged_only": True}
@@ -68,7 +68,7 @@ def choose(candidates: Candidates, goal: Goal) -> Decision:
     if pricing and costs is not None:
         found |= {"cost": float(costs[point]), "saving": pricing.present_total - float(costs[point])}
         found["cost_ratios"] = None if goal.targets or goal.budget else pricing.ratios(point)
-    return Decision(threshold=float(curve.thresholds[point]), **figures_of(curve.counts[point]), **found)
+    return Decision(threshold=float(curve.thresholds[point]), **outcome_at(curve.counts[point]), **found)
 
 
 def shortfall(targets: list[Target], risk: float, allowed: Array, positives: int) -> dict[str, Any]:
@@ -95,7 +95,7 @@ def judge(candidates: Candidates, goal: Goal, threshold: float) -> dict[str, Any
     """The threshold owes nothing to this data, so each target is one test at the whole risk."""
     point = int(candidates.curve.point(threshold))
     counts = candidates.curve.counts[point]
-    found = figures_of(counts)
+    found = outcome_at(counts)
     if candidates.pricing:
         found["cost"] = candidates.pricing.present_total
     targets = candidates.targets(goal, point)

@@ -35,7 +35,7 @@ class WeightSum(NamedTuple):
 
 
 def lower_bound(part: WeightSum, rest: WeightSum, risk: float, design_effect: Count = 1) -> Count:
-    """Of part / (part + rest). The true ratio is below it with a chance of at most `risk`."""
+    """A lower bound on part / (part + rest). The true ratio is below it with a chance of at most `risk`."""
     from scipy.special import betaincinv
 
     rest = rest.with_unseen_row()
@@ -87,7 +87,7 @@ class WeightedRatio:
 
     @property
     def fewest_rows(self) -> Array:
-        """Of the smaller half, where the weights are equal."""
+        """The rows in the smaller half, where the weights are equal."""
         return self.rows * np.minimum(self.value, 1 - self.value)
 
     def ends(self, level: float) -> tuple[Array, Array]:

@@ -15,7 +15,7 @@ from hitmiss._core.labels import ClassFilter, positions
 from hitmiss._core.messages import InputError, Note, joined_notes
 from hitmiss._core.metric import Metric, Sample, values_of
 from hitmiss._core.profile import Profile, Words
-from hitmiss._core.task import Figures, Task, Threshold
+from hitmiss._core.task import MetricValues, Task, Threshold
 from hitmiss._metrics.ratios import F1, FN, FP, NPV, OBJECTS, PRECISION, PREDICTED, RECALL, SPECIFICITY, SUPPORT, TP
 from hitmiss._options import Options
 from hitmiss._tasks.classification.profiles import BINARY, MULTICLASS
@@ -89,7 +89,7 @@ class FourCounts(Task, Data):
     def confusion(self, threshold: Threshold) -> Confusion | None:
         return two_by_two(both_sides(self.positive_counts())) if self.has_tn else None
 
-    def summary(self, threshold: Threshold, zero_division: float | None = None) -> Figures:
+    def summary(self, threshold: Threshold, zero_division: float | None = None) -> MetricValues:
         """From the counts as they were given, so that whole numbers stay whole beside an unknown TN."""
         sample = Sample(self.positive_counts(), self.counts(threshold), self.size, zero_division=zero_division)
         return values_of(self.profile.metrics, sample)
@@ -165,18 +165,18 @@ class Matrix(Task, Data):
             return apply(lambda count: count * np.nan, counts)
         return counts if self.has_tn else replace(counts, tn=np.nan)
 
-    def from_shares(self, metrics: Sequence[Metric]) -> Figures:
+    def from_shares(self, metrics: Sequence[Metric]) -> MetricValues:
         """The few metrics that a matrix of shares still gives."""
         known = [metric for metric in metrics if metric.key in KNOWN_FROM.get(self.unit, ())]
         shares = self.cells.counts()
         return values_of(known, Sample(shares, shares, self.size))
 
-    def summary(self, threshold: Threshold, zero_division: float | None = None) -> Figures:
+    def summary(self, threshold: Threshold, zero_division: float | None = None) -> MetricValues:
         of_classes = [metric for metric in self.profile.metrics if metric.key == "balanced_accuracy"]
         return super().summary(threshold, zero_division) | self.from_shares(of_classes)
 
-    def class_figures(self, threshold: Threshold, zero_division: float | None = None) -> dict[str, Array]:
-        return super().class_figures(threshold, zero_division) | self.from_shares(self.profile.class_metrics)
+    def class_values(self, threshold: Threshold, zero_division: float | None = None) -> dict[str, Array]:
+        return super().class_values(threshold, zero_division) | self.from_shares(self.profile.class_metrics)
 
     def confusion(self, threshold: Threshold) -> Confusion:
         return self.cells

@@ -106,7 +106,7 @@ class COCOeval:
         self.eval = {"params": params, "counts": list(arrays["precision"].shape), "date": date, **arrays}
 
     def summarize(self) -> None:
-        """Print the twelve COCO figures, or the ten for keypoints, and keep them in `stats`.
+        """Print the twelve COCO metrics, or the ten for keypoints, and keep them in `stats`.
 
         Examples
         --------

@@ -31,7 +31,7 @@ class PerImage:
 
     @cached_property
     def _rows(self) -> list[dict[tuple[Any, Any], list[int]]]:
-        """Of the truth and of the predictions, by image id and category id. Predictions go by falling score."""
+        """The true rows and the predicted rows, for each image id and category id. Predictions go by falling score."""
         image_ids, category_ids = self.params.imgIds, self.params.catIds if self.params.useCats else [-1]
         sides: list[dict[tuple[Any, Any], list[int]]] = [{}, {}]
         truth, pred = self.dataset.truth, self.dataset.pred
@@ -44,7 +44,7 @@ class PerImage:
 
     @cached_property
     def records(self) -> list[ByImageAndClass]:
-        """Of the truth and of the predictions, by image id and their own category id.
+        """The true records and the predicted records, for each image id and their own category id.
 
         They are copies, with what pycocotools adds for a subclass's own matcher: the flag "ignore", and masks as RLE.
         """
@@ -72,7 +72,7 @@ class PerImage:
         return truth, pred[:cap]
 
     def overlaps(self, image_id: Any, category_id: Any) -> Array | list[float]:
-        """By prediction, by truth; an empty list where either is missing."""
+        """The overlap of each prediction with each truth; an empty list where either is missing."""
         true_rows, pred_rows = self.rows(image_id, category_id, self.params.maxDets[-1])
         if not (len(true_rows) and len(pred_rows)):
             return []
@@ -86,7 +86,7 @@ class PerImage:
         return result.reshape(len(pred_rows), len(true_rows))
 
     def matched(self, size_range: Sequence[float]) -> tuple[Array, Array]:
-        """By truth, whether it is ignored; and by prediction and level, the truth that it takes, or -1."""
+        """Whether each truth is ignored; and the truth that each prediction takes at each level, or -1."""
         key, dataset, levels = tuple(size_range), self.dataset, list(self.params.iouThrs)
         if key not in self._matched:
             ignored, partners = ignored_truths(dataset, key), np.full((len(dataset.pred), len(levels)), -1, np.int32)

@@ -15,14 +15,14 @@ from hitmiss._explain.advice.on_misses import on_missed_groups, on_unseen
 from hitmiss._explain.advice.on_pixels import on_pixels
 from hitmiss._explain.advice.on_threshold import on_threshold
 from hitmiss._explain.data_analysis import DataAnalysis
-from hitmiss._explain.findings import Advice, FalseAlarms, MissedGroup, Pair
+from hitmiss._explain.findings import Advice, FalsePositives, MissedGroup, Pair
 from hitmiss._explain.training import TrainingSet
 from hitmiss._explain.weighted_errors import WeightedErrors
 
 MOST_ENTRIES, MOST_PARTS = 8, 6
 LEAST_SHARE = 0.01  # of the errors, or of their cost, for an entry
 LEAST_PART = 0.1  # of its entry's first part
-MATERIAL = 0.1  # of the errors: from here, doubt about the labels is doubt about the figures
+MATERIAL = 0.1  # of the errors: from here, doubt about the labels is doubt about the metrics
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Findings:
     mistakes: WeightedErrors
     data: DataAnalysis
     training: TrainingSet | None
-    alarms: FalseAlarms
+    false_positives: FalsePositives
     unlabelled: Array  # by error: how likely a detector's false positive is a real object; NaN for the others
     missed_groups: list[MissedGroup]
     loose_boxes: dict[str, Array]  # the errors of each kind
@@ -44,7 +44,7 @@ def training_counts(training: TrainingSet | None, classes: Sequence[str]) -> Arr
 
 
 def candidates(found: Findings, *, may_move_threshold: bool) -> Iterator[Advice]:
-    mistakes, alarms, spots = found.mistakes, found.alarms, found.data.weak_spots
+    mistakes, false_positives, spots = found.mistakes, found.false_positives, found.data.weak_spots
     if pixel_task := PixelTask.of(mistakes.task):
         yield from on_pixels(pixel_task, mistakes, spots, found.pairs)
         return
@@ -52,30 +52,30 @@ def candidates(found: Findings, *, may_move_threshold: bool) -> Iterator[Advice]
     yield from on_unshared(mistakes, unlabelled_class, unknown_class)
 
     accounted_for = unlabelled_class | unknown_class | labelled_twice(mistakes)
-    for group in alarms.groups:
+    for group in false_positives.groups:
         accounted_for[group.rows] = True
     for missed in found.missed_groups:
         if missed.name:  # which says more than a slice that holds the same errors
             accounted_for[missed.rows] = True
     if mistakes.box_task:
         # No slice may send the user after hard negatives that lie on objects, labelled or not.
-        accounted_for |= mistakes.is_fp & ~alarms.is_other
-        yield from on_background(mistakes, alarms, found.unlabelled, unlabelled_class)
+        accounted_for |= mistakes.is_fp & ~false_positives.is_other
+        yield from on_background(mistakes, false_positives, found.unlabelled, unlabelled_class)
         if (counts := training_counts(found.training, mistakes.task.classes)) is not None:
-            yield from on_underlabelled(mistakes, counts, alarms.is_other)
+            yield from on_underlabelled(mistakes, counts, false_positives.is_other)
         yield from on_repeats(mistakes)
         yield from on_duplicates(mistakes)
         yield from on_loose_boxes(mistakes, found.loose_boxes)
         yield from on_unseen(mistakes, spots, found.missed_groups, accounted_for)
     else:
-        yield from on_grouped_items(mistakes, alarms)
+        yield from on_grouped_items(mistakes, false_positives)
         yield from on_confident_errors(mistakes, accounted_for)
 
     yield from found.data.advice(mistakes, accounted_for)
     yield from on_missed_groups(mistakes, found.missed_groups, spots)
     yield from on_pairs(mistakes, found.pairs, unlabelled_class | unknown_class)
     if may_move_threshold:
-        yield from on_threshold(mistakes, alarms)
+        yield from on_threshold(mistakes, false_positives)
 
 
 def gain(advice: Advice) -> float:
@@ -88,7 +88,7 @@ def stake(advice: Advice) -> float:
 
 
 def ranked(advice: Iterable[Advice], mistakes: WeightedErrors) -> list[Advice]:
-    """What makes the figures untrustworthy comes first, since work on the model is judged by those figures."""
+    """What makes the metrics untrustworthy comes first, since work on the model is judged by those metrics."""
     by_action = dict[str, list[Advice]]()
     for part in sorted(advice, key=gain, reverse=True):
         by_action.setdefault(part.action, []).append(part)

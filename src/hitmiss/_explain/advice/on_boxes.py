@@ -50,7 +50,7 @@ def on_loose_boxes(mistakes: WeightedErrors, by_kind: Mapping[str, Array]) -> It
     for kind, (todo, finding) in texts.items():
         rows = by_kind[kind]
         if len(rows):
-            sides = ((mistakes.is_fp[rows].sum(), "false alarm"), (mistakes.is_fn[rows].sum(), "miss"))
+            sides = ((mistakes.is_fp[rows].sum(), "false positive"), (mistakes.is_fn[rows].sum(), "miss"))
             errors = " and ".join(counted(count, noun) for count, noun in sides if count)
             yield mistakes.advice("tighten_boxes", todo, f"{finding}: {errors}.", rows)
 
@@ -90,7 +90,7 @@ def on_duplicates(mistakes: WeightedErrors) -> Iterator[Advice]:
 
 
 def outscored_by_another_class(task: BoxTask, counted_rows: Array) -> Array:
-    """By prediction: whether suppression across classes would remove it. Of equal scores, the true positive stays."""
+    """Whether suppression across classes would remove each prediction. Of equal scores, the true positive stays."""
     boxes, scores = task.pred[counted_rows], task.scores[counted_rows]
     rival = task.nearest(boxes, boxes, task.iou, same_class=False)
     loses = np.where(task.is_hit[counted_rows], scores < scores[rival], scores <= scores[rival])

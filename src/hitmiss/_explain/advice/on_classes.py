@@ -18,7 +18,7 @@ FEWEST_UNSHARED = 5  # errors of one class. With fewer, a rare class may be abse
 
 
 def unshared_classes(mistakes: WeightedErrors, training: TrainingSet | None) -> tuple[Array, Array]:
-    """By error: whether its class is predicted but never labelled; and whether it is labelled but never predicted."""
+    """Whether each error's class is predicted but never labelled; and whether it is labelled but never predicted."""
     task, neither = mistakes.task, np.zeros(len(mistakes.item), bool)
     if mistakes.box_task:
         sides = (mistakes.box_task.truth, mistakes.box_task.pred)
@@ -47,7 +47,7 @@ def on_unshared(mistakes: WeightedErrors, unlabelled: Array, unknown: Array) -> 
     rows = mistakes.worst_first(unlabelled)
     if len(rows):
         listed = mistakes.classes_in(rows, mistakes.pred)
-        evidence = f"Classes with no label at all make {counted(len(rows), 'false alarm')}: {listed}."
+        evidence = f"Classes with no label at all make {counted(len(rows), 'false positive')}: {listed}."
         todo = (
             "Label the classes that only the model has, "
             f"or rename or drop them with {Options.class_map.flag} or {Options.exclude.flag}."

@@ -1,4 +1,4 @@
-"""Advice on false alarms that may be look-alikes or missing labels. The cures are opposite, so doubt is a question."""
+"""Advice on false positives that may be look-alikes or missing labels. Their cures are opposite."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,17 +8,19 @@ import numpy as np
 from hitmiss._core.arrays import Array
 from hitmiss._core.messages import counted, percentage, quoted
 from hitmiss._explain.advice.on_labels import cut_off
-from hitmiss._explain.appearance.crop_sampling import FEWEST_ALARMS
-from hitmiss._explain.findings import Advice, FalseAlarms, Group
+from hitmiss._explain.appearance.crop_sampling import FEWEST_FALSE_POSITIVES
+from hitmiss._explain.findings import Advice, FalsePositives, Group
 from hitmiss._explain.weighted_errors import WeightedErrors
 
 MOSTLY = 0.75
-FEWEST_NEGATIVES = 10  # scattered false alarms, for a verdict on them to hold as a whole
+FEWEST_NEGATIVES = 10  # scattered false positives, for a verdict on them to hold as a whole
 MOSTLY_SETTLED = 1 / 2  # beyond this share, the rest is no work of its own
 MOST_GROUPS = 3
 
 
-def on_background(mistakes: WeightedErrors, alarms: FalseAlarms, suspicion: Array, unshared: Array) -> Iterator[Advice]:
+def on_background(
+    mistakes: WeightedErrors, false_positives: FalsePositives, suspicion: Array, unshared: Array
+) -> Iterator[Advice]:
     """For a detector. `suspicion` ranks missing labels; `unshared` marks the classes that the labels lack."""
 
     def most_suspect_first(chosen: Array) -> Array:
@@ -26,12 +28,12 @@ def on_background(mistakes: WeightedErrors, alarms: FalseAlarms, suspicion: Arra
         return rows[np.argsort(-suspicion[rows], kind="stable")]
 
     background = mistakes.caused_by("background") & ~unshared
-    is_open = background & ~alarms.is_other
-    real = most_suspect_first(background & alarms.is_real)
-    if len(real) >= FEWEST_ALARMS:
+    is_open = background & ~false_positives.is_other
+    real = most_suspect_first(background & false_positives.is_real)
+    if len(real) >= FEWEST_FALSE_POSITIVES:
         is_open[real] = False
         yield missing_labels(mistakes, real, int(np.count_nonzero(background)))
-    yield from lookalikes(mistakes, alarms, background)
+    yield from lookalikes(mistakes, false_positives, background)
     unsettled = most_suspect_first(is_open)
     if len(unsettled) > (1 - MOSTLY_SETTLED) * np.count_nonzero(background):
         drawn = mistakes.task.words.prediction
@@ -40,20 +42,20 @@ def on_background(mistakes: WeightedErrors, alarms: FalseAlarms, suspicion: Arra
             f"{in_bare_images(mistakes, unsettled)} Label those that are real, and train against the others. "
             "Until then, precision may read too low."
         )
-        todo = "Look at the false alarms on the background: are they unlabelled objects, or other things?"
+        todo = "Look at the false positives on the background: are they unlabelled objects, or other things?"
         advice = mistakes.advice("check_false_alarms", todo, evidence, unsettled)
-        yield replace(advice, details=places_to_start(mistakes, alarms.groups, is_open))
+        yield replace(advice, details=places_to_start(mistakes, false_positives.groups, is_open))
 
 
-def on_grouped_items(mistakes: WeightedErrors, alarms: FalseAlarms) -> Iterator[Advice]:
+def on_grouped_items(mistakes: WeightedErrors, false_positives: FalsePositives) -> Iterator[Advice]:
     """For a classifier."""
-    for group in alarms.groups:
+    for group in false_positives.groups:
         name = quoted(group.label)
         wrong = f"{len(group.rows):,} items wrongly called {name}"
-        likeness = "are confident, and look like the true ones" if group.like_truth else looks(group)
-        if alarms.is_real[group.rows].all():
+        likeness = "are confident, and look like the true ones" if group.like_truth else likeness_of(group)
+        if false_positives.is_real[group.rows].all():
             action, todo = "review_labels", f"Check whether these items are {name} after all."
-        elif alarms.is_other[group.rows].all():
+        elif false_positives.is_other[group.rows].all():
             action, todo = "label_lookalike", f"Label more items like those taken for {name}."
         else:
             action, todo = (
@@ -63,16 +65,16 @@ def on_grouped_items(mistakes: WeightedErrors, alarms: FalseAlarms) -> Iterator[
         yield mistakes.advice(action, todo, f"{wrong} {likeness}.", group.rows)
 
 
-def looks(group: Group) -> str:
+def likeness_of(group: Group) -> str:
     return f"look like the same thing: {group.name}" if group.name else "look alike"
 
 
 def missing_labels(mistakes: WeightedErrors, rows: Array, background: int) -> Advice:
-    total, pictures = mistakes.total, len(np.unique(mistakes.item[rows]))
+    total, image_files = mistakes.total, len(np.unique(mistakes.item[rows]))
     precision = (total.tp + len(rows)) / (total.tp + total.fp)
     evidence = (
-        f"About {len(rows):,} of the {background:,} false alarms on the background look like real, unlabelled objects, "
-        f"in {counted(pictures, 'image')}: {mistakes.classes_in(rows)}.{in_bare_images(mistakes, rows)} "
+        f"About {len(rows):,} of the {background:,} false positives on the background look like real, unlabelled "
+        f"objects, in {counted(image_files, 'image')}: {mistakes.classes_in(rows)}.{in_bare_images(mistakes, rows)} "
         f"With them labelled, precision would be {percentage(precision, 1)}, not {percentage(total.precision, 1)}."
     )
     at_border = np.count_nonzero(cut_off(mistakes)[rows])
@@ -86,31 +88,32 @@ def in_bare_images(mistakes: WeightedErrors, rows: Array) -> str:
     assert mistakes.box_task
     count = np.count_nonzero(~np.isin(mistakes.item[rows], mistakes.box_task.truth.image))
     # With a filter, an image may have labels of the classes that were left out.
-    if count < FEWEST_ALARMS or mistakes.run.wanted:
+    if count < FEWEST_FALSE_POSITIVES or mistakes.run.wanted:
         return ""
     return f" {count:,} are in images with no labels at all."
 
 
-def lookalikes(mistakes: WeightedErrors, alarms: FalseAlarms, background: Array) -> Iterator[Advice]:
+def lookalikes(mistakes: WeightedErrors, false_positives: FalsePositives, background: Array) -> Iterator[Advice]:
     words = mistakes.task.words
-    at_border, scattered = cut_off(mistakes), background & alarms.is_other
-    for group in alarms.groups:
-        if not alarms.is_other[group.rows].all():
+    at_border, scattered = cut_off(mistakes), background & false_positives.is_other
+    for group in false_positives.groups:
+        if not false_positives.is_other[group.rows].all():
             continue
         scattered[group.rows] = False
         name = quoted(group.label)
-        evidence = f"{len(group.rows):,} false {name} {words.scored} {looks(group)}."
+        evidence = f"{len(group.rows):,} false {name} {words.scored} {likeness_of(group)}."
         if at_border[group.rows].mean() > MOSTLY:
             evidence += " They lie at the border, so check first that they are not parts of true ones."
         todo = f"Label the {group.name or 'object'} that is taken for {name}, as its own class."
         yield replace(mistakes.advice("label_lookalike", todo, evidence, group.rows), brief=evidence)
-    # Where most of a class's false alarms are real, a few that look odd may well be real too.
+    # Where most of a class's false positives are real, a few that look odd may well be real too.
     other, real = (
-        np.bincount(mistakes.pred, x, len(mistakes.task.classes) + 1) for x in (alarms.is_other, alarms.is_real)
+        np.bincount(mistakes.pred, x, len(mistakes.task.classes) + 1)
+        for x in (false_positives.is_other, false_positives.is_real)
     )
     rows = mistakes.worst_first(scattered & (other > 2 * real)[mistakes.pred])
     if len(rows) >= FEWEST_NEGATIVES:
-        evidence = f"{len(rows):,} scattered false alarms do not look like their class: {mistakes.classes_in(rows)}."
+        evidence = f"{len(rows):,} scattered false positives do not look like their class: {mistakes.classes_in(rows)}."
         todo = f"Add hard negatives: training images of the other things that draw {words.scored}."
         yield replace(mistakes.advice("label_lookalike", todo, evidence, rows), is_remainder=True)
 

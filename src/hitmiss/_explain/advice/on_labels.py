@@ -27,7 +27,7 @@ def expected_when_sure(mistakes: WeightedErrors) -> float:
 
 
 def labelled_twice(mistakes: WeightedErrors) -> Array:
-    """By error: whether it is a miss whose label is a copy of another."""
+    """For each error: whether it is a miss whose label is a copy of another."""
     task, errors = mistakes.box_task, mistakes.table
     if task is None or errors.boxes is None:
         return np.zeros(len(errors), bool)
@@ -35,11 +35,11 @@ def labelled_twice(mistakes: WeightedErrors) -> Array:
 
 
 def cut_off(mistakes: WeightedErrors) -> Array:
-    """By error: whether it is a false alarm at the picture's border."""
+    """For each error: whether it is a false positive at the image's border."""
     task, at_border = mistakes.box_task, np.zeros(len(mistakes.item), bool)
     if task and mistakes.table.boxes:
-        alarms = task.pred[mistakes.table.boxes.pred_row[mistakes.is_fp]]
-        at_border[mistakes.is_fp] = box_measures(task.sizes, alarms)["border"] < NEAR_BORDER
+        false_positives = task.pred[mistakes.table.boxes.pred_row[mistakes.is_fp]]
+        at_border[mistakes.is_fp] = box_measures(task.sizes, false_positives)["border"] < NEAR_BORDER
     return at_border
 
 

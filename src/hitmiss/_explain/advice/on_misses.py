@@ -6,7 +6,7 @@ import numpy as np
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.calibration import within_unit_range
-from hitmiss._core.messages import counted, percentage, quoted
+from hitmiss._core.messages import FALSE_POSITIVES, counted, percentage, quoted
 from hitmiss._explain.findings import Advice, MissedGroup
 from hitmiss._explain.weak_spots import WeakSpot, has_its_share
 from hitmiss._explain.weighted_errors import WeightedErrors
@@ -19,7 +19,7 @@ def on_missed_groups(
     mistakes: WeightedErrors, groups: Sequence[MissedGroup], spots: Sequence[WeakSpot]
 ) -> Iterator[Advice]:
     """At stake is the excess, as for a weak slice."""
-    slices = [spot.rows for spot in spots if spot.column is not None and spot.kind != "false alarms"]
+    slices = [spot.rows for spot in spots if spot.column is not None and spot.kind != FALSE_POSITIVES]
     for group in groups:
         mirrors_a_slice = not group.name and any(np.isin(group.rows, rows).mean() > 1 / 2 for rows in slices)
         if has_its_share(group) or mirrors_a_slice:
@@ -37,7 +37,7 @@ def on_missed_groups(
 
 
 def faintly_seen(mistakes: WeightedErrors) -> Array:
-    """By error: whether it is a miss whose best box scored so low that it is in effect unseen."""
+    """For each error: whether it is a miss whose best box scored so low that it is in effect unseen."""
     task, scores = mistakes.box_task, mistakes.table.score
     if task is None or scores is None or not within_unit_range(task.scores):
         return np.zeros(len(mistakes.item), bool)

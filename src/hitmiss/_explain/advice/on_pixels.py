@@ -107,7 +107,7 @@ def on_pairs(mistakes: WeightedErrors, pairs: Sequence[Pair]) -> Iterator[Advice
 
 
 def on_outliers(task: PixelTask, mistakes: WeightedErrors) -> Iterator[Advice]:
-    """A few images that are far worse than all the others often have a wrong mask, or that of another picture."""
+    """A few images that are far worse than all the others often have a wrong mask, or that of another image."""
     n, wrong = task.by_image.n, task.by_image.wrong
     suspects = task.worst_images[: min(MOST_OUTLIERS, task.size // 10)]
     others = ratio(wrong.sum() - wrong[suspects].sum(), n.sum() - n[suspects].sum())

@@ -8,7 +8,7 @@ import numpy as np
 from hitmiss._core.arrays import Array
 from hitmiss._core.counts import Counts
 from hitmiss._core.messages import amount, percentage
-from hitmiss._explain.findings import Advice, FalseAlarms
+from hitmiss._explain.findings import Advice, FalsePositives
 from hitmiss._explain.weighted_errors import WeightedErrors
 
 # At any score, the unlabelled objects are taken to be at most so many times the labelled ones.
@@ -25,15 +25,17 @@ def is_worth_moving(mistakes: WeightedErrors, then: Counts) -> bool:
     return bool(prices @ fewer > 2 * np.sqrt(mistakes.typical_weight * prices**2 @ np.abs(fewer)))
 
 
-def if_labels_are_missing(mistakes: WeightedErrors, then: Counts, dropped: Array, alarms: FalseAlarms) -> Counts:
+def if_labels_are_missing(
+    mistakes: WeightedErrors, then: Counts, dropped: Array, false_positives: FalsePositives
+) -> Counts:
     """The counts at a higher threshold, when each dropped box that may be a real object is a miss and no gain."""
-    unsettled = dropped & mistakes.caused_by("background") & ~alarms.is_real & ~alarms.is_other
+    unsettled = dropped & mistakes.caused_by("background") & ~false_positives.is_real & ~false_positives.is_other
     hits_lost = max(float(then.fn - mistakes.total.fn), UNCOUNTED)
-    real = int((dropped & alarms.is_real).sum()) + min(float(unsettled.sum()), MOST_UNLABELLED * hits_lost)
+    real = int((dropped & false_positives.is_real).sum()) + min(float(unsettled.sum()), MOST_UNLABELLED * hits_lost)
     return replace(then, fp=then.fp + real, fn=then.fn + real)
 
 
-def on_threshold(mistakes: WeightedErrors, alarms: FalseAlarms) -> Iterator[Advice]:
+def on_threshold(mistakes: WeightedErrors, false_positives: FalsePositives) -> Iterator[Advice]:
     task, now, costs = mistakes.task, mistakes.total, mistakes.costs
     if not task.has_curve or (task.picks_a_class and not costs):
         return
@@ -46,11 +48,11 @@ def on_threshold(mistakes: WeightedErrors, alarms: FalseAlarms) -> Iterator[Advi
     threshold, is_lower = curve.shortest(float(curve.thresholds[point]), task.cutoff), fewer_fn > fewer_fp
     score = mistakes.table.score
     passes = np.zeros(len(mistakes.item), bool) if score is None else score >= task.cutoff(threshold)
-    mended = ~mistakes.is_fp & passes if is_lower else mistakes.is_fp & ~passes
+    fixed = ~mistakes.is_fp & passes if is_lower else mistakes.is_fp & ~passes
     if mistakes.box_task:
         if is_lower:
-            mended &= mistakes.caused_by("low_score")
-        elif not is_worth_moving(mistakes, if_labels_are_missing(mistakes, then, mended, alarms)):
+            fixed &= mistakes.caused_by("low_score")
+        elif not is_worth_moving(mistakes, if_labels_are_missing(mistakes, then, fixed, false_positives)):
             return
     # Where the model picks a class, every error is a false negative, and a wrong answer a false positive as well.
     net = fewer_fn if task.picks_a_class else fewer_fp + fewer_fn
@@ -62,7 +64,7 @@ def on_threshold(mistakes: WeightedErrors, alarms: FalseAlarms) -> Iterator[Advi
     todo = f"{'Lower' if goes_down else 'Raise'} the threshold to {threshold!r}."
     if costs and mistakes.run.given_threshold is not None:  # it is being confirmed, so this is the test set
         todo = f"Try a {'lower' if goes_down else 'higher'} threshold, such as {threshold!r}, on validation data."
-    advice = mistakes.advice("change_threshold", todo, evidence, mistakes.worst_first(mended))
+    advice = mistakes.advice("change_threshold", todo, evidence, mistakes.worst_first(fixed))
     cost = mistakes.cost(fewer_fp, fewer_fn)
     yield replace(advice, errors=max(fewer_fp, fewer_fn), net=net, cost=cost, threshold=threshold)
 
@@ -76,5 +78,5 @@ def changes(mistakes: WeightedErrors, then: Counts) -> str:
         )
     return (
         f"the misses go from {amount(now.fn)} to {amount(then.fn)}, "
-        f"and the false alarms from {amount(now.fp)} to {amount(then.fp)}"
+        f"and the false positives from {amount(now.fp)} to {amount(then.fp)}"
     )

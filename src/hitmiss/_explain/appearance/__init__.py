@@ -1,1 +1,1 @@
-"""What the crops show: what the false alarms are, and what the misses have in common."""
+"""What the crops show: what the false positives are, and what the misses have in common."""

@@ -1,4 +1,4 @@
-"""Chooses the pieces of the pictures that are compared: few enough to hold in memory, and to embed in minutes."""
+"""Chooses the pieces of the images that are compared: few enough to hold in memory, and to embed in minutes."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
@@ -17,7 +17,7 @@ from hitmiss._options import Options
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-FEWEST_ALARMS = 3  # of a class, to make a group
+FEWEST_FALSE_POSITIVES = 3  # of a class, to make a group
 FEWEST_TRUE = 5  # of a class, to know how its examples vary
 FEWEST_MISSES = 10  # of a class, and as many found, for a difference between the two to show
 USUAL_FOUND = 30  # beside the misses of a class, however few those are
@@ -26,7 +26,7 @@ USUAL_FOUND = 30  # beside the misses of a class, however few those are
 class Budget(NamedTuple):
     """The most crops for each purpose."""
 
-    alarms: int
+    false_positives: int
     true: int
     true_of_a_class: int
     decoys: int
@@ -37,15 +37,27 @@ class Budget(NamedTuple):
 
 # A pretrained model takes some 0.2 s a crop on two cores, and anything else next to nothing.
 SMALL = Budget(
-    alarms=500, true=300, true_of_a_class=30, decoys=40, misses=240, misses_of_a_class=60, training_of_a_class=50
+    false_positives=500,
+    true=300,
+    true_of_a_class=30,
+    decoys=40,
+    misses=240,
+    misses_of_a_class=60,
+    training_of_a_class=50,
 )
 LARGE = Budget(
-    alarms=1500, true=1000, true_of_a_class=90, decoys=100, misses=600, misses_of_a_class=200, training_of_a_class=200
+    false_positives=1500,
+    true=1000,
+    true_of_a_class=90,
+    decoys=100,
+    misses=600,
+    misses_of_a_class=200,
+    training_of_a_class=200,
 )
 
 
 class Role(IntEnum):
-    ALARM = 0  # a false positive that only the picture can account for
+    FALSE_POSITIVE = 0  # a false positive that only the image can account for
     TRUE = 1  # a labelled example, to hold the false positives against
     DECOY = 2  # chosen at random, to show how alike things look by chance
     MISSED = 3
@@ -57,7 +69,7 @@ class CropSample:
     role: Array
     item: Array
     label: Array
-    corners: Array  # NaN for a whole picture
+    corners: Array  # NaN for a whole image
     row: Array  # among the errors, or -1
     weight: Array  # how many of its class and role it stands for; of misses and found examples only
 
@@ -80,18 +92,18 @@ class CropSample:
 
     @property
     def log_areas(self) -> Array:
-        """0 for a whole picture."""
+        """0 for a whole image."""
         areas = (self.corners[:, 2:] - self.corners[:, :2]).prod(axis=1)
         return np.log(np.maximum(np.nan_to_num(areas, nan=1), 1e-12))
 
 
-def unexplained_alarms(mistakes: WeightedErrors) -> Array:
-    """By error: whether it is a false positive for which only the picture can account."""
+def unexplained_false_positives(mistakes: WeightedErrors) -> Array:
+    """For each error: whether it is a false positive for which only the image can account."""
     return mistakes.caused_by("background") if mistakes.box_task else mistakes.pred < len(mistakes.task.classes)
 
 
 def unexplained_misses(mistakes: WeightedErrors) -> Array:
-    """By error: whether it is a false negative for which only the picture can account."""
+    """For each error: whether it is a false negative for which only the image can account."""
     if mistakes.box_task:
         return mistakes.caused_by("unseen") | mistakes.caused_by("low_score")
     return mistakes.is_fn
@@ -100,13 +112,13 @@ def unexplained_misses(mistakes: WeightedErrors) -> Array:
 class CropSampler:
     """Examples are taken in one seeded order, so another threshold or budget mostly picks crops that are cached."""
 
-    def __init__(self, mistakes: WeightedErrors, has_picture: Array, seed: int):
-        self.mistakes, self.has_picture, self.seed = mistakes, has_picture, seed
+    def __init__(self, mistakes: WeightedErrors, has_image_file: Array, seed: int):
+        self.mistakes, self.has_image_file, self.seed = mistakes, has_image_file, seed
         self.classes = len(mistakes.task.classes)
-        self.alarms = np.flatnonzero(unexplained_alarms(mistakes) & has_picture[mistakes.item])
+        self.false_positives = np.flatnonzero(unexplained_false_positives(mistakes) & has_image_file[mistakes.item])
         examples = labelled_examples(mistakes)
         examples = examples[np.random.default_rng(seed).permutation(len(examples))]
-        self.examples = examples[has_picture[examples.item]]
+        self.examples = examples[has_image_file[examples.item]]
         is_found = self.examples.role == Role.FOUND
         is_missed = np.r_[unexplained_misses(mistakes), False][self.examples.row]
         self.labelled = rows_by_key(self.examples.label, self.classes)
@@ -124,42 +136,49 @@ class CropSampler:
         chosen = self.examples[places]
         return CropSample.of(role, chosen.item, chosen.label, chosen.corners, chosen.row, weight)
 
-    def for_alarms(self, budget: Budget) -> Iterator[CropSample]:
-        if not len(self.alarms):
+    def for_false_positives(self, budget: Budget) -> Iterator[CropSample]:
+        if not len(self.false_positives):
             return
-        table, rows = self.mistakes.table, self.alarms[spread(len(self.alarms), budget.alarms)]
-        alarms = CropSample.of(Role.ALARM, table.item[rows], table.pred[rows], table.corners(rows), rows)
-        yield alarms
-        counts, left = np.bincount(alarms.label), budget.true
+        table, rows = (
+            self.mistakes.table,
+            self.false_positives[spread(len(self.false_positives), budget.false_positives)],
+        )
+        false_positives = CropSample.of(
+            Role.FALSE_POSITIVE, table.item[rows], table.pred[rows], table.corners(rows), rows
+        )
+        yield false_positives
+        counts, left = np.bincount(false_positives.label), budget.true
         for label in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
             if left >= FEWEST_TRUE:
-                places = self._true_examples(alarms[alarms.label == label], label, min(budget.true_of_a_class, left))
+                places = self._true_examples(
+                    false_positives[false_positives.label == label], label, min(budget.true_of_a_class, left)
+                )
                 left -= len(places)
                 yield self._take(Role.TRUE, places)
-        yield self._decoys(alarms, budget.decoys)
+        yield self._decoys(false_positives, budget.decoys)
 
-    def _true_examples(self, alarms: CropSample, label: int, most: int) -> Array:
-        """A third at random, and the rest of the false alarms' sizes, since a small crop looks unlike a large one."""
+    def _true_examples(self, false_positives: CropSample, label: int, most: int) -> Array:
+        """A third at random, and the rest sized like the false positives, since size changes how a crop looks."""
         pool = self.found[label]
         if len(pool) < FEWEST_TRUE and self.mistakes.box_task:
             pool = self.labelled[label]
         at_random = max(most // 3, FEWEST_TRUE)
         chosen, rest = pool[:at_random].tolist(), pool[at_random:]
-        count = min(len(alarms), most - at_random, len(rest))
+        count = min(len(false_positives), most - at_random, len(rest))
         sizes = self.examples[rest].log_areas
-        for wanted in np.quantile(alarms.log_areas, (np.arange(count) + 0.5) / max(count, 1)):
+        for wanted in np.quantile(false_positives.log_areas, (np.arange(count) + 0.5) / max(count, 1)):
             nearest = np.abs(sizes - wanted).argmin()
             chosen.append(rest[nearest])
             sizes[nearest] = np.inf
         return np.array(chosen, np.intp)
 
-    def _decoys(self, alarms: CropSample, count: int) -> CropSample:
-        """For a detector, the false alarms' boxes laid on other pictures. For a classifier, items of any class."""
+    def _decoys(self, false_positives: CropSample, count: int) -> CropSample:
+        """For a detector, the false positives' boxes laid on other images. For a classifier, items of any class."""
         if not self.mistakes.box_task:
             return self._take(Role.DECOY, np.flatnonzero(self.examples.role == Role.FOUND)[-count:])
         rng = np.random.default_rng(self.seed)
-        hosts = rng.choice(np.flatnonzero(self.has_picture), count)
-        return CropSample.of(Role.DECOY, hosts, np.full(count, -1), rng.choice(alarms.corners, count))
+        hosts = rng.choice(np.flatnonzero(self.has_image_file), count)
+        return CropSample.of(Role.DECOY, hosts, np.full(count, -1), rng.choice(false_positives.corners, count))
 
     def for_misses(self, budget: Budget) -> Iterator[CropSample]:
         left = budget.misses
@@ -199,19 +218,19 @@ def labelled_examples(mistakes: WeightedErrors) -> CropSample:
 class EmbeddedCrops:
     sample: CropSample
     vectors: Array
-    pictures: Sequence["Image"]
+    images: Sequence["Image"]
 
     @cached_property
     def sides(self) -> Array:
         """In pixels: the root of each crop's area."""
-        return np.sqrt([picture.width * picture.height for picture in self.pictures])
+        return np.sqrt([image.width * image.height for image in self.images])
 
     def __len__(self) -> int:
         return len(self.sample)
 
     def __getitem__(self, places: Array) -> "EmbeddedCrops":
-        pictures = [self.pictures[place] for place in np.arange(len(self))[places]]
-        return EmbeddedCrops(self.sample[places], self.vectors[places], pictures)
+        images = [self.images[place] for place in np.arange(len(self))[places]]
+        return EmbeddedCrops(self.sample[places], self.vectors[places], images)
 
     def labels_of(self, role: Role) -> list[int]:
         return np.unique(self.sample.label[self.sample.role == role]).tolist()

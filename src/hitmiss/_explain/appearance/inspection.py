@@ -9,7 +9,7 @@ from hitmiss._explain.appearance.lookalikes import judge_by_distance
 from hitmiss._explain.appearance.missed_groups import missed_groups
 from hitmiss._explain.appearance.recognition import judge_by_words
 from hitmiss._explain.appearance.vocabulary import Vocabulary, read_nouns
-from hitmiss._explain.findings import FalseAlarms, MissedGroup
+from hitmiss._explain.findings import FalsePositives, MissedGroup
 from hitmiss._explain.image_analysis import analyse_images, sampled
 from hitmiss._explain.training import TrainingSet
 from hitmiss._explain.weighted_errors import WeightedErrors
@@ -22,21 +22,28 @@ class Inspection:
     """The crops are cut at once, along with the lighting. They are embedded only for the question that is asked."""
 
     def __init__(
-        self, mistakes: WeightedErrors, store: ImageStore, options: AnalysisOptions, *, alarms_only: bool = False
+        self,
+        mistakes: WeightedErrors,
+        store: ImageStore,
+        options: AnalysisOptions,
+        *,
+        false_positives_only: bool = False,
     ):
         self.mistakes, self.store, self.seed = mistakes, store, options.seed
         nouns, sampler = read_nouns(options.nouns), CropSampler(mistakes, store.places >= 0, options.seed)
-        has_work = len(sampler.alarms) > 0 or (not alarms_only and len(sampler.classes_with_misses) > 0)
+        has_work = len(sampler.false_positives) > 0 or (
+            not false_positives_only and len(sampler.classes_with_misses) > 0
+        )
         self.embedder, caveats = choose_embedder(options.embed if has_work else SIMPLE)
         self.vocabulary = Vocabulary(self.embedder.words, nouns) if self.embedder.words else None
         self.budget = SMALL if self.embedder.is_pretrained else LARGE
-        misses = () if alarms_only else sampler.for_misses(self.budget)
-        self.sample = CropSample.joined([sampler.examples[:0], *sampler.for_alarms(self.budget), *misses])
-        seen = analyse_images(store, self.sample.item, self.sample.corners, with_lighting=not alarms_only)
+        misses = () if false_positives_only else sampler.for_misses(self.budget)
+        self.sample = CropSample.joined([sampler.examples[:0], *sampler.for_false_positives(self.budget), *misses])
+        seen = analyse_images(store, self.sample.item, self.sample.corners, with_lighting=not false_positives_only)
         self.crops, self.lighting, self.notes = seen.crops, seen.lighting, seen.notes
         if has_work:
             self.notes += caveats + sampled(
-                "Crops were compared", self.budget.alarms, len(sampler.alarms), "false alarms"
+                "Crops were compared", self.budget.false_positives, len(sampler.false_positives), "false positives"
             )
 
     def embedded(self, chosen: Array) -> EmbeddedCrops | None:
@@ -45,13 +52,13 @@ class Inspection:
         if not places:
             return None
         crops = [self.crops[place] for place in places]
-        return EmbeddedCrops(self.sample[np.array(places)], self.embedder.pictures(crops), crops)
+        return EmbeddedCrops(self.sample[np.array(places)], self.embedder.images(crops), crops)
 
-    def false_alarms(self) -> FalseAlarms:
+    def false_positives(self) -> FalsePositives:
         mistakes = self.mistakes
-        crops = self.embedded(np.isin(self.sample.role, (Role.ALARM, Role.TRUE, Role.DECOY)))
-        if crops is None or not crops.labels_of(Role.ALARM):
-            return FalseAlarms.unsettled(len(mistakes.item))
+        crops = self.embedded(np.isin(self.sample.role, (Role.FALSE_POSITIVE, Role.TRUE, Role.DECOY)))
+        if crops is None or not crops.labels_of(Role.FALSE_POSITIVE):
+            return FalsePositives.unsettled(len(mistakes.item))
         # A classifier's item has a label already. That it resembles another class as well does not refute it.
         if self.vocabulary and mistakes.box_task:
             return judge_by_words(mistakes, crops, self.vocabulary)
@@ -72,13 +79,13 @@ class Inspection:
         )
 
     def training_vectors(self, training: TrainingSet | None, class_name: str) -> Array | None:
-        if training is None or training.pictures is None or class_name not in training.classes:
+        if training is None or training.image_files is None or class_name not in training.classes:
             return None
-        is_shown = training.pictures.places[training.owner] >= 0
+        is_shown = training.image_files.places[training.owner] >= 0
         examples = np.flatnonzero(is_shown & (training.label == training.classes.index(class_name)))
         examples = np.random.default_rng(self.seed).permutation(examples)[: self.budget.training_of_a_class]
         boxes = np.full((len(examples), 4), np.nan)
         if training.objects is not None:
             boxes = corners(training.objects.xywh[examples])
-        crops = analyse_images(training.pictures, training.owner[examples], boxes, with_lighting=False).crops
-        return self.embedder.pictures(list(crops.values())) if crops else None
+        crops = analyse_images(training.image_files, training.owner[examples], boxes, with_lighting=False).crops
+        return self.embedder.images(list(crops.values())) if crops else None

@@ -1,6 +1,6 @@
 """Finds the appearances in which a class is missed, such as an angle, a light or a state, and names them.
 
-Darkness, size and blur are measured, since a model of pictures and words takes each for the others, and for a change of
+Darkness, size and blur are measured, since a model of images and words takes each for the others, and for a change of
 angle. The model is asked only about crops that differ in none of those.
 
 A class's missed and found examples are clustered together, blind to which is which. Each cluster can then be tested
@@ -52,7 +52,7 @@ def state_of(class_name: str, group: EmbeddedCrops, rest: EmbeddedCrops, vocabul
         noun = vocabulary.nouns[vocabulary.best_noun(rest.vectors)]
 
     def choices(crops: EmbeddedCrops, phrases: Iterable[str]) -> Array:
-        """By crop: the place of the phrase that fits it best."""
+        """For each crop: the place of the phrase that fits it best."""
         return (crops.vectors @ vocabulary.embed_words([phrase.format(noun) for phrase in phrases]).T).argmax(axis=1)
 
     def most_telling(*families: Family) -> str | None:
@@ -64,7 +64,7 @@ def state_of(class_name: str, group: EmbeddedCrops, rest: EmbeddedCrops, vocabul
         return best if leads[best] else None
 
     (light, _, blur), (usual_light, _, usual_blur) = (
-        np.exp([lighting_of(picture) for picture in crops.pictures]).T for crops in (group, rest)
+        np.exp([lighting_of(image) for image in crops.images]).T for crops in (group, rest)
     )
     darkest, smallest = DARKER * np.median(usual_light), SMALLER * np.median(rest.sides)
     blurriest = BLURRIER * np.median(usual_blur)
@@ -101,7 +101,7 @@ def clusters_of(vectors: Array) -> list[Array]:
 
 
 def p_value(members: Array, is_missed: Array, unit: Array) -> float:
-    """Fisher's test. The objects of one picture, or of its near copies, count once in each cell of the table."""
+    """Fisher's test. The objects of one image, or of its near copies, count once in each cell of the table."""
     inside = np.isin(np.arange(len(unit)), members)
     missed_in, found_in, missed_out, found_out = (
         len(np.unique(unit[side & outcome])) for side in (inside, ~inside) for outcome in (is_missed, ~is_missed)

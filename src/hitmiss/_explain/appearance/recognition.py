@@ -1,8 +1,8 @@
-"""Settles whether a detector's false alarms are unlabelled objects or other things, by what the crops are called.
+"""Settles whether a detector's false positives are unlabelled objects or other things, by what the crops are called.
 
 Either of two signs makes a crop real. Its class's name fits it about as well as any noun does. Or it is as typical of
 the class as the labelled objects of its size are, which also serves where crops are too small or too odd to name. The
-detector's score, and what the other false alarms turn out to be, then tip the balance. Evidence adds up as log odds.
+detector's score, and what the other false positives turn out to be, then tip the balance. Evidence adds up as log odds.
 """
 
 from collections.abc import Iterator
@@ -12,10 +12,10 @@ import numpy as np
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.calibration import within_unit_range
-from hitmiss._explain.appearance.crop_sampling import FEWEST_ALARMS, FEWEST_TRUE, EmbeddedCrops, Role
-from hitmiss._explain.appearance.lookalikes import FEWEST_ALIKE, FEWEST_PICTURES, NEIGHBOURS, alike_in_several_pictures
+from hitmiss._explain.appearance.crop_sampling import FEWEST_FALSE_POSITIVES, FEWEST_TRUE, EmbeddedCrops, Role
+from hitmiss._explain.appearance.lookalikes import FEWEST_ALIKE, FEWEST_IMAGES, NEIGHBOURS, alike_in_several_images
 from hitmiss._explain.appearance.vocabulary import SHARPNESS, Vocabulary
-from hitmiss._explain.findings import FalseAlarms, Group
+from hitmiss._explain.findings import FalsePositives, Group
 from hitmiss._explain.weighted_errors import WeightedErrors
 
 STRONGEST = 2.5  # log odds: no one sign is right more than about 12 times in 13
@@ -28,14 +28,14 @@ BLIND = 0.3  # if random boxes are this typical of a class, typicality says noth
 # A model calls tiny cars sofas. Below so many pixels, what it calls a crop proves no look-alike, unless it gives the
 # labelled objects of that size their class's name with at least this chance.
 LEGIBLE, RECOGNISED = 40, 0.3
-PRIOR_WEIGHT = 10  # in false alarms: how far a class's share of real ones is drawn towards that of all classes
+PRIOR_WEIGHT = 10  # in false positives: how far a class's share of real ones is drawn towards that of all classes
 REAL, OTHER = 0.75, 0.15  # the chances from which a verdict is given. To train against real objects does more harm.
 BEST_NOUNS = 3  # a crop may join the group of any of its so many best nouns
 UNMISTAKABLE = 0.5  # the mean chance of a group's noun: more than all the other nouns together
 
 
-class Looks(NamedTuple):
-    """By false alarm of one class."""
+class Appearance(NamedTuple):
+    """What the crops show of each false positive of one class."""
 
     evidence: Array
     may_be_real: Array  # whether some sign could show that it is real
@@ -43,7 +43,7 @@ class Looks(NamedTuple):
 
 
 def log_chance_of(names: Array, crops: EmbeddedCrops, vocabulary: Vocabulary) -> Array:
-    """By crop: how the best of the names, given by their vectors, fares against all the nouns."""
+    """For each crop: how the best of the names, given by their vectors, fares against all the nouns."""
     from scipy.special import logsumexp
 
     return SHARPNESS * (crops.vectors @ names.T).max(axis=1) - logsumexp(vocabulary.logits(crops.vectors), axis=1)
@@ -58,7 +58,7 @@ def names_of_class(class_name: str, true: EmbeddedCrops, vocabulary: Vocabulary)
 
 
 def peers_of(crops: EmbeddedCrops, true: EmbeddedCrops) -> Array:
-    """By crop: the places of the labelled objects that are nearest to it in size."""
+    """For each crop: the places of the labelled objects that are nearest to it in size."""
     return np.argsort(np.abs(np.log(crops.sides[:, None] / true.sides)), axis=1, kind="stable")[:, :PEERS]
 
 
@@ -76,28 +76,30 @@ def typicality(crops: EmbeddedCrops, true: EmbeddedCrops, names: Array, vocabula
     return np.mean(ranks, axis=0)
 
 
-def looks_of(crops: EmbeddedCrops, label: int, class_name: str, vocabulary: Vocabulary) -> Looks:
-    alarms, true, decoys = (crops.of(role, label) for role in (Role.ALARM, Role.TRUE, Role.DECOY))
-    names, is_legible = names_of_class(class_name, true, vocabulary), alarms.sides >= LEGIBLE
-    by_name = (log_chance_of(names, alarms, vocabulary) - np.log(NAMED)).clip(-STRONGEST, STRONGEST)
+def looks_of(crops: EmbeddedCrops, label: int, class_name: str, vocabulary: Vocabulary) -> Appearance:
+    false_positives, true, decoys = (crops.of(role, label) for role in (Role.FALSE_POSITIVE, Role.TRUE, Role.DECOY))
+    names, is_legible = names_of_class(class_name, true, vocabulary), false_positives.sides >= LEGIBLE
+    by_name = (log_chance_of(names, false_positives, vocabulary) - np.log(NAMED)).clip(-STRONGEST, STRONGEST)
     if len(true) < FEWEST_TRUE:
         # Nothing shows that the model knows the name, unless it is a common noun.
         can_deny = is_legible & vocabulary.has_noun_for(class_name)
-        return Looks(np.where(can_deny, by_name, by_name.clip(0)), by_name > 0, can_deny)
+        return Appearance(np.where(can_deny, by_name, by_name.clip(0)), by_name > 0, can_deny)
 
-    peers = peers_of(alarms, true)
+    peers = peers_of(false_positives, true)
     are_recognised = np.median(log_chance_of(names, true, vocabulary)[peers], axis=1) >= np.log(RECOGNISED)
     are_as_small = np.median(true.sides[peers], axis=1) < LEGIBLE
     is_legible |= are_recognised & are_as_small
     # The log of the ratio of the two densities.
-    by_peers = typicality(alarms, true, names, vocabulary) / OTHERS_TYPICALITY + np.log(OTHERS_TYPICALITY)
+    by_peers = typicality(false_positives, true, names, vocabulary) / OTHERS_TYPICALITY + np.log(OTHERS_TYPICALITY)
     if len(decoys) and typicality(decoys, true, names, vocabulary).mean() >= BLIND:
-        return Looks(np.maximum(by_name, by_peers.clip(max=0)), by_name > 0, np.zeros(len(alarms), bool))
-    return Looks(np.maximum(by_name, by_peers.clip(max=STRONGEST)), np.ones(len(alarms), bool), is_legible)
+        return Appearance(np.maximum(by_name, by_peers.clip(max=0)), by_name > 0, np.zeros(len(false_positives), bool))
+    return Appearance(
+        np.maximum(by_name, by_peers.clip(max=STRONGEST)), np.ones(len(false_positives), bool), is_legible
+    )
 
 
 def with_priors(evidence: Array, labels: Array) -> Array:
-    """Each false alarm's chance of being real, when the share of real ones is estimated along with it.
+    """Each false positive's chance of being real, when the share of real ones is estimated along with it.
 
     Labels go missing by habit, in one class or all through a set. This is expectation-maximisation.
     """
@@ -130,7 +132,7 @@ def named_groups(crops: EmbeddedCrops, names: Array, vocabulary: Vocabulary) -> 
     for noun in np.argsort(-(chances * fits).sum(axis=0), kind="stable"):
         members = np.flatnonzero(fits[:, noun] & is_free)
         group = crops[members[np.argsort(-chances[members, noun], kind="stable")]]
-        if len(group) < FEWEST_ALIKE or len(np.unique(group.sample.item)) < FEWEST_PICTURES:
+        if len(group) < FEWEST_ALIKE or len(np.unique(group.sample.item)) < FEWEST_IMAGES:
             continue
         class_fits = any(vocabulary.fits(name, group.vectors) for name in names)
         if vocabulary.name_of(group.vectors) == vocabulary.nouns[noun] and not class_fits:
@@ -139,7 +141,7 @@ def named_groups(crops: EmbeddedCrops, names: Array, vocabulary: Vocabulary) -> 
 
 
 def is_unmistakable(group: EmbeddedCrops, true: EmbeddedCrops, vocabulary: Vocabulary) -> bool:
-    """Whether a group's noun settles it, even in a class whose other false alarms are real.
+    """Whether a group's noun settles it, even in a class whose other false positives are real.
 
     It does not if the noun fits the labelled objects too: a person in a bright vest is called a vest. Each crop is
     asked by itself, since the mean of unlike things can suit a noun that suits few of them.
@@ -156,29 +158,29 @@ def lookalikes_of(
     crops: EmbeddedCrops, label: int, class_name: str, suspect: Array, is_other: Array, vocabulary: Vocabulary
 ) -> Iterator[Group]:
     """`suspect` marks, by error, the crops that look unlike their class; `is_other` those that surely are."""
-    alarms, true, decoys = (crops.of(role, label) for role in (Role.ALARM, Role.TRUE, Role.DECOY))
-    rows, names = alarms.sample.row, names_of_class(class_name, true, vocabulary)
+    false_positives, true, decoys = (crops.of(role, label) for role in (Role.FALSE_POSITIVE, Role.TRUE, Role.DECOY))
+    rows, names = false_positives.sample.row, names_of_class(class_name, true, vocabulary)
     is_unnamed = is_other[rows]
-    for name, named in named_groups(alarms[suspect[rows]], names, vocabulary):
+    for name, named in named_groups(false_positives[suspect[rows]], names, vocabulary):
         # A noun also gathers odd things that it merely fits best. If most of the group looks alike, that is the group.
-        cores = alike_in_several_pictures(named, true.vectors, decoys.vectors)
+        cores = alike_in_several_images(named, true.vectors, decoys.vectors)
         group = next((core for core in cores if len(core) >= len(named) / 2), named)
         if is_other[group.sample.row].mean() >= 1 / 2 or is_unmistakable(group, true, vocabulary):
             is_unnamed &= ~np.isin(rows, group.sample.row)
             yield Group(class_name, False, group.sample.row, name)
-    for group in alike_in_several_pictures(alarms[is_unnamed], true.vectors, decoys.vectors):
+    for group in alike_in_several_images(false_positives[is_unnamed], true.vectors, decoys.vectors):
         yield Group(class_name, False, group.sample.row)
 
 
-def judge_by_words(mistakes: WeightedErrors, crops: EmbeddedCrops, vocabulary: Vocabulary) -> FalseAlarms:
-    classes, labels, count = mistakes.task.classes, crops.labels_of(Role.ALARM), len(mistakes.item)
-    rows = np.concatenate([crops.of(Role.ALARM, label).sample.row for label in labels])
+def judge_by_words(mistakes: WeightedErrors, crops: EmbeddedCrops, vocabulary: Vocabulary) -> FalsePositives:
+    classes, labels, count = mistakes.task.classes, crops.labels_of(Role.FALSE_POSITIVE), len(mistakes.item)
+    rows = np.concatenate([crops.of(Role.FALSE_POSITIVE, label).sample.row for label in labels])
     by_class = [looks_of(crops, label, classes[label], vocabulary) for label in labels]
-    looks = Looks(*map(np.concatenate, zip(*by_class, strict=True)))
+    seen = Appearance(*map(np.concatenate, zip(*by_class, strict=True)))
     chance, (is_real, is_other, suspect) = np.full(count, np.nan), np.zeros((3, count), bool)
-    chance[rows] = with_priors(looks.evidence + score_evidence(mistakes, rows), mistakes.pred[rows])
-    is_other[rows] = (chance[rows] <= OTHER) & looks.may_be_other
-    suspect[rows] = is_other[rows] | ((looks.evidence < 0) & looks.may_be_other)
+    chance[rows] = with_priors(seen.evidence + score_evidence(mistakes, rows), mistakes.pred[rows])
+    is_other[rows] = (chance[rows] <= OTHER) & seen.may_be_other
+    suspect[rows] = is_other[rows] | ((seen.evidence < 0) & seen.may_be_other)
 
     groups = [
         group
@@ -188,11 +190,11 @@ def judge_by_words(mistakes: WeightedErrors, crops: EmbeddedCrops, vocabulary: V
     for group in groups:
         is_other[group.rows] = True
         chance[group.rows] = np.minimum(chance[group.rows], OTHER)
-    is_real[rows] = (chance[rows] >= REAL) & looks.may_be_real
+    is_real[rows] = (chance[rows] >= REAL) & seen.may_be_real
     likeliest_first = np.argsort(-chance, kind="stable")[: len(rows)]
     for label in labels:
         real = likeliest_first[is_real[likeliest_first] & (mistakes.pred[likeliest_first] == label)]
-        if len(real) >= FEWEST_ALARMS:
+        if len(real) >= FEWEST_FALSE_POSITIVES:
             groups.append(Group(classes[label], True, real, classes[label]))
     groups.sort(key=lambda group: -len(group.rows))
-    return FalseAlarms(is_real=is_real, is_other=is_other, chance=chance, groups=groups)
+    return FalsePositives(is_real=is_real, is_other=is_other, chance=chance, groups=groups)

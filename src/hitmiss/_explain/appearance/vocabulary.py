@@ -1,4 +1,4 @@
-"""Puts words to crops, with a model of pictures and words."""
+"""Puts words to crops, with a model of images and words."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -59,7 +59,7 @@ class Vocabulary:
         return self.embed_words([PHOTO.format(noun) for noun in self.nouns])
 
     def logits(self, vectors: Array) -> Array:
-        """By crop and noun."""
+        """How well each noun fits each crop."""
         return SHARPNESS * vectors @ self.noun_vectors.T
 
     def class_vector(self, class_name: str) -> Array:

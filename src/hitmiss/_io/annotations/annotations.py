@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from hitmiss._tasks.detection.geometry.masks import MaskStore
 
 LARGEST = 1e100  # so that areas stay finite
-LARGEST_FRACTION = 1.5  # boxes may reach a little past the picture
+LARGEST_FRACTION = 1.5  # boxes may reach a little past the image
 
 Size = tuple[float, float]
 
@@ -81,7 +81,7 @@ class Traits(NamedTuple):
     """All that the code beyond a format's reader knows of it."""
 
     file_per_image: bool = False  # an image goes by the name of its label file, and may have none
-    omits_empty_images: bool = False  # a picture that it does not mention is an image with no objects
+    omits_empty_images: bool = False  # an image file that it does not mention has no objects
     has_image_ids: bool = False  # ids that need have nothing to do with the file names
     names_may_be_ids: bool = False  # one field holds either
     has_splits: bool = False
@@ -107,7 +107,7 @@ class Annotations:
     mask_area: Array | None = None  # the pixels of the masks that the boxes were taken from; NaN for other boxes
     is_results: bool = False  # a bare list of predictions, which refers to the images of another file
     label_files: Mapping[str, Path] = field(default_factory=dict)  # by image id
-    pictures: Path | None = None  # the folder that the images' file names start from, where the source names one
+    image_files: Path | None = None  # the folder that the images' file names start from, where the source names one
     keypoint_numbers: int | None = None  # in a YOLO row, where the source says
     ignore: Array | None = None  # LVIS's flag
     image_level: ImageLevel | None = None
@@ -136,14 +136,12 @@ class Annotations:
     def checked(self) -> "Annotations":
         self.require_finite(self.numbers, "box")
         if self.area is not None and (self.area < 0).any():
-            raise self.refuse(self.area < 0, "the area is negative", "Mend it, or leave it out.")
+            raise self.refuse(self.area < 0, "the area is negative", "Fix it, or leave it out.")
         return self
 
     def require_finite(self, values: Array | None, what: str) -> None:
         if values is not None and (bad := ~is_within(values, LARGEST)).any():
-            raise self.refuse(
-                bad, f"the {what} is missing, NaN or not a finite number", "Mend or remove those records."
-            )
+            raise self.refuse(bad, f"the {what} is missing, NaN or not a finite number", "Fix or remove those records.")
 
     def refuse(self, bad: Array | np.bool, cause: str, remedy: str) -> InputError:
         return InputError(
@@ -156,5 +154,5 @@ class Annotations:
         if has_negative_side(boxes):
             bad = (boxes[:, 2:] < 0).any(axis=1)
             cause = f"{self.numbers[bad.argmax()].tolist()}, read as {box_format}, has a negative width or height"
-            raise self.refuse(bad, cause, f"Mend the box, or name the order of its numbers with {option}.")
+            raise self.refuse(bad, cause, f"Fix the box, or name the order of its numbers with {option}.")
         return boxes

@@ -45,7 +45,7 @@ def on_one_scale(truth: Annotations, pred: Annotations, joined: JoinedImages, ho
     if not pred_relative and len(truth) and is_fractions(boxes):
         if truth.relative or not truth_relative:
             raise InputError(
-                f"Every number in the boxes of {pred.name} lies between 0 and 1, like fractions of the picture's "
+                f"Every number in the boxes of {pred.name} lies between 0 and 1, like fractions of the image's "
                 f"size. If they are, add {Options.pred_relative}."
             )
         pred_relative = True  # neither side says so, but both are alike
@@ -57,15 +57,15 @@ def on_one_scale(truth: Annotations, pred: Annotations, joined: JoinedImages, ho
     if truth_relative != pred_relative and (stuck := np.flatnonzero(unsized & has_truth & has_pred)).size:
         fractions, pixels = (truth, pred) if truth_relative else (pred, truth)
         raise InputError(
-            f"The boxes of {fractions.name} are fractions of the picture and those of {pixels.name} are pixels, but "
+            f"The boxes of {fractions.name} are fractions of the image and those of {pixels.name} are pixels, but "
             f"nothing gives the size of {counted(len(stuck), 'image')} ({some(joined.images[k].id for k in stuck)}). "
-            f"Name the folder of pictures with {Options.images}."
+            f"Name the folder of images with {Options.images}."
         )
     # Overlap does not depend on scale, so 1 serves as the size wherever fractions do not meet pixels.
     sizes[unsized & ((has_truth & truth_relative) | (has_pred & pred_relative))] = 1
     notes = []
     if truth_relative and not truth.relative and not pred_relative and len(pred):
-        message = f"The boxes of {truth.name} lie between 0 and 1, and were read as fractions of the picture's size."
+        message = f"The boxes of {truth.name} lie between 0 and 1, and were read as fractions of the image's size."
         notes.append(Note("relative_truth", message))
     return Scaled(
         true_boxes * np.tile(sizes, 2)[joined.truth] if truth_relative else true_boxes,
@@ -132,7 +132,7 @@ def assemble(truth: Annotations, pred: Annotations, joined: JoinedImages, how: I
 
 
 def placeholder_areas(areas: Array, xywh: Array) -> Array:
-    """By object. A mask may fill little of its box, but hardly one pixel, never much more, and not always as much."""
+    """Whether each area is a placeholder. A real mask fills more than a pixel, at most its box, and varying shares."""
     is_stated, drawn = ~np.isnan(areas), xywh[:, 2] * xywh[:, 3]
     stated = areas[is_stated]
     is_usual = areas == (np.median(stated) if len(stated) else np.nan)
@@ -150,6 +150,6 @@ def split_of(names: Sequence[str], images: Sequence[Image], truth: str) -> Array
         unknown = [name for name, place in zip(names, places, strict=True) if place < 0]
         raise InputError(
             f"{Options.only_images} lists {some(unknown)}, which {truth} lacks. List one id or file name a line; "
-            f"for pictures that have no label file, give {Options.images}."
+            f"for images that have no label file, give {Options.images}."
         )
     return np.unique(places)

@@ -258,7 +258,7 @@ class Diagnosis:
         return MixUp(f"{message} {IF_MEANT}", is_refused=True)
 
     def refuse_one_split(self, detector: Detector) -> None:
-        """Of a file that is silent on images in which a model as good as it is elsewhere would have found something."""
+        """Refuses a file that is silent on images where so good a model would have found something."""
         truth, joined = self.truth, self.joined
         if not (self.from_files or self.how.filter_later) or self.how.states_images or not len(detector.pred):
             return

@@ -50,7 +50,7 @@ def of_table(table: Table) -> Annotations:
         )
     ids = columns.filled(table.series(image), table.origin(image), "image")
     numbers = numbers_under(table, headings.split())
-    sizes = picture_sizes(table, ids, headings, numbers)
+    sizes = image_sizes(table, ids, headings, numbers)
     rows = np.flatnonzero(~np.isnan(numbers).all(axis=1) | (table.texts(label).texts() != ""))
     boxes = table[rows]
     scores = boxes.floats(score) if score and boxes.series(score).count() else None
@@ -103,8 +103,8 @@ def flags_under(table: Table, name: str | None) -> Array | None:
     return columns.flags(cells, table.origin(name), "Write 0 or 1.")
 
 
-def picture_sizes(table: Table, ids: Labels, headings: str, numbers: Array) -> dict[int, Size | None]:
-    """By the code of the image. A column `width` may be the picture's, or the box's once more."""
+def image_sizes(table: Table, ids: Labels, headings: str, numbers: Array) -> dict[int, Size | None]:
+    """The size of each image, by its code. A column `width` may be the image's, or the box's once more."""
     for width, height in (("image_width", "image_height"), ("width", "height")):
         if width in table and height in table and width not in headings.split():
             widths, heights = table.floats(width), table.floats(height)

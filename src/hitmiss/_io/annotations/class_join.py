@@ -25,7 +25,7 @@ def shifted(numbers: Collection[str], offset: int) -> list[str]:
 
 
 def declared_names(truth: Annotations, how: Interpretation) -> Mapping[str, str]:
-    """Of the truth's class numbers."""
+    """The names that the truth gives its class numbers."""
     return (how.truth_names or how.names) if is_numbered(truth) else truth.categories
 
 

@@ -80,7 +80,7 @@ class ShapeReader:
         self.box_lengths = np.array([len(record.bbox or ()) for record in records], int)
         self.refuse(~np.isin(self.box_lengths, (0, 4, 5)), "the bbox is not four numbers")
 
-    def refuse(self, bad: Array | list[bool], cause: str, remedy: str = "Mend or remove those records.") -> None:
+    def refuse(self, bad: Array | list[bool], cause: str, remedy: str = "Fix or remove those records.") -> None:
         require_sound(first_fault(Fault(np.asarray(bad, bool), cause, remedy)), self.locate)
 
     def read(self, columns: RecordColumns, shape: str) -> RecordColumns:
@@ -104,7 +104,7 @@ class ShapeReader:
         return bool(0 < np.abs(numbers_of([record.bbox for record in self.records])[4::5]).max() <= np.pi)
 
     def store(self, rows: Array) -> MaskStore:
-        """Of some records, and checked as far as it can be without their images."""
+        """The masks of some records, checked as far as they can be without their images."""
 
         def locate(place: int) -> str:
             return self.locate(rows[place])

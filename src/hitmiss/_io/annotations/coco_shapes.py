@@ -44,7 +44,7 @@ def store_of(segmentations: Sequence[Any], locate: Locate, image_sizes: Array | 
         except (KeyError, TypeError, ValueError, OverflowError):
             raise InputError(
                 f"{locate(row)}: the segmentation is neither a list of polygons, each with an x and a y for every "
-                'point, nor RLE with a "size" and "counts". Mend or remove that record.'
+                'point, nor RLE with a "size" and "counts". Fix or remove that record.'
             ) from None
     return MaskStore.of(np.nan_to_num(sizes), masks)
 
@@ -56,12 +56,12 @@ def text_of(counts: str | bytes | Sequence[int]) -> bytes:
 
 
 def keypoint_triples(lists: Sequence[Any], count: int, locate: Locate) -> Array:
-    """By record, by point: x, y and the flag or score."""
+    """For each record and point: x, y and the flag or score."""
     for row, numbers in enumerate(lists):
         if numbers is None or np.size(numbers) != 3 * count:
             raise InputError(
                 f"{locate(row)}: there should be {count} keypoints, each as x, y and a flag. "
-                f"Mend that record, or give a sigma for each point with {Options.sigmas}."
+                f"Fix that record, or give a sigma for each point with {Options.sigmas}."
             )
     return np.array(lists, float).reshape(-1, count, 3)
 

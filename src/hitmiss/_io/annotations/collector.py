@@ -50,7 +50,7 @@ class Collector:
         self.number, self.groups = 0, {}
 
     def refuse(self, cause: str, remedy: str) -> InputError:
-        """Of the object that would be added next."""
+        """An error that names the object that would be added next."""
         return InputError(f"{self.places[-1]}, object {self.number + 1}: {cause}. {remedy}")
 
     def add_box(

@@ -1,4 +1,4 @@
-"""CVAT for images 1.1: one XML file, with an <image> for each picture and its shapes within."""
+"""CVAT for images 1.1: one XML file, with an <image> for each image and its shapes within."""
 
 import re
 from dataclasses import replace
@@ -61,7 +61,7 @@ def add_shape(shape: Element, found: Collector) -> None:
         left, top, width, height = numbers(shape, "left top width height")
         corners = [(left, top), (left + width, top + height)]
         found.add_outline(label, corners, score, shape.get("group_id"), is_polygon=False)
-    elif shape.tag != "tag":  # which labels the whole picture
+    elif shape.tag != "tag":  # which labels the whole image
         found.skip(shape.tag)
 
 

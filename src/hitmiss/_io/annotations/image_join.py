@@ -14,18 +14,18 @@ from hitmiss._core.messages import InputError, counted, quoted, some
 from hitmiss._core.parallel import in_parallel
 from hitmiss._io.annotations.annotations import Annotations, Image, Size, converted, images_named
 from hitmiss._io.files import PathLike, Reading
-from hitmiss._io.image_files import list_pictures, size_of
+from hitmiss._io.image_files import list_image_files, size_of
 from hitmiss._io.image_names import NameIndex
 from hitmiss._options import Options
 from hitmiss._tasks.detection.dataset import stem
 
 SLACK = 1.05  # boxes may reach a little past the edge
-RESIZED_FROM = 0.25  # the share of pictures too small for their boxes that shows all of them to be resized copies
+RESIZED_FROM = 0.25  # the share of images too small for their boxes that shows all of them to be resized copies
 UNPACKED_NAME = re.compile(r"^[0-9a-f]{32}_")  # a hash of the content may stand before the number
 
 
 def lookup_names(images: Sequence[Image], listing: Annotations) -> list[str]:
-    """A label file's extension says nothing of its picture's, and `a.jpg.txt` stands for `a.jpg`."""
+    """A label file's extension says nothing of its image's, and `a.jpg.txt` stands for `a.jpg`."""
     if listing.traits.file_per_image:
         return [image.file_name.rpartition(".")[0] or image.id for image in images]
     return [image.name for image in images]
@@ -38,39 +38,42 @@ def unlabelled(images: list[Image], truth: Annotations, reading: Reading) -> lis
     return images
 
 
-def with_pictures(
+def with_image_files(
     images: list[Image], folder: PathLike | None, truth: Annotations, need_sizes: bool, reading: Reading
 ) -> list[Image]:
-    """Give each image its picture's name and size, and add the pictures that have no labels."""
+    """Give each image its file's name and size, and add the image files that have no labels."""
     if folder is None:
         names = [image.file_name for image in images]
-        return images if truth.pictures is None else measured(images, truth.pictures, names, truth, reading)
-    files = list_pictures(folder)
+        return images if truth.image_files is None else measured(images, truth.image_files, names, truth, reading)
+    files = list_image_files(folder)
     places = NameIndex(files).find_all(lookup_names(images, truth), strict=need_sizes)
     if lacking := [image.name for image, place in zip(images, places, strict=True) if place < 0]:
-        message = f"{folder} has no picture for {counted(len(lacking), 'image')} ({some(lacking)})."
+        message = f"{folder} has no file for {counted(len(lacking), 'image')} ({some(lacking)})."
         reading.note("missing_pictures", message)
     if truth.traits.omits_empty_images and (len(lacking) < len(images) or not images):
-        spare, pictured = sorted(set(range(len(files))).difference(places)), images_named(files)
-        images, places = images + unlabelled([pictured[place] for place in spare], truth, reading), places + spare
+        spare, with_image_file = sorted(set(range(len(files))).difference(places)), images_named(files)
+        images, places = (
+            images + unlabelled([with_image_file[place] for place in spare], truth, reading),
+            places + spare,
+        )
     return measured(images, Path(folder), [files[place] if place >= 0 else "" for place in places], truth, reading)
 
 
 def measured(images: list[Image], folder: Path, names: list[str], truth: Annotations, reading: Reading) -> list[Image]:
-    """`names` are those of the pictures in the folder; empty for an image that has none."""
-    real = in_parallel(lambda name: size_of(folder / name) if name else None, names, doing="Reading picture sizes")
+    """`names` are those of the files in the folder; empty for an image that has none."""
+    real = in_parallel(lambda name: size_of(folder / name) if name else None, names, doing="Reading image sizes")
     found = [
         Image(image.id, name or image.file_name, size or image.size)
         for image, name, size in zip(images, names, real, strict=True)
     ]
     if broken := [image.name for image, name in zip(found, names, strict=True) if name and not image.size]:
-        cause = f"damaged, of an unknown kind, or larger than the limit of {limits.PICTURE_PIXELS:,} pixels"
-        reading.note("unsized_pictures", f"{counted(len(broken), 'picture')} gave no size ({some(broken)}): {cause}.")
+        cause = f"damaged, of an unknown kind, or larger than the limit of {limits.IMAGE_PIXELS:,} pixels"
+        reading.note("unsized_pictures", f"{counted(len(broken), 'image')} gave no size ({some(broken)}): {cause}.")
     return with_conflicts_settled(images, found, truth, reading)
 
 
 def with_conflicts_settled(stated: list[Image], real: list[Image], truth: Annotations, reading: Reading) -> list[Image]:
-    """A picture's own size stands, unless the boxes show that they were drawn on a larger original."""
+    """An image's own size stands, unless the boxes show that they were drawn on a larger original."""
     conflicts = [place for place, image in enumerate(stated) if image.size not in (None, real[place].size)]
     if not conflicts:
         return real
@@ -84,12 +87,12 @@ def with_conflicts_settled(stated: list[Image], real: list[Image], truth: Annota
         if len(places):
             first = places[0]
             example = f"{quoted(real[first].name)} is {pixels(real[first].size)}, not {pixels(stated[first].size)}"
-            message = f"The size that {truth.name} states is not that of {counted(len(places), 'picture')}: {example}."
+            message = f"The size that {truth.name} states is not that of {counted(len(places), 'image')}: {example}."
             reading.note("stated_size_differs", f"{message} {outcome}")
 
     resized, misstated = np.array(conflicts)[is_resized], np.array(conflicts)[~is_resized]
-    note(misstated, "The picture's own size was used. If it was resized after labelling, give the original.")
-    note(resized, "The boxes fit only the stated size, so that was used, and the picture taken for a resized copy.")
+    note(misstated, "The image's own size was used. If it was resized after labelling, give the original.")
+    note(resized, "The boxes fit only the stated size, so that was used, and the image taken for a resized copy.")
     settled = list(real)
     for place in resized.tolist():
         settled[place] = real[place]._replace(size=stated[place].size)
@@ -97,7 +100,7 @@ def with_conflicts_settled(stated: list[Image], real: list[Image], truth: Annota
 
 
 def reach_of_boxes(truth: Annotations, images: Sequence[Image]) -> Array:
-    """By image, how far right and down its boxes go."""
+    """How far right and down each image's boxes go."""
     reach = np.zeros((len(images), 2))
     corners = converted(truth.numbers, truth.box_format, "xyxy")
     np.maximum.at(reach, truth.image.among([image.id for image in images]), corners[:, 2:])
@@ -118,7 +121,7 @@ class JoinedImages:
 
 
 def find_images(names: Sequence[str], images: Sequence[Image]) -> Array:
-    """By id if that places every name; else by file name where that places more. -1 where there is none."""
+    """The image of each name, or -1. Ids are used if they place every name, and else file names if they place more."""
     by_id = positions(names, [image.id for image in images])
     if (by_id >= 0).all():
         return by_id
@@ -130,11 +133,11 @@ def find_by_name(names: Sequence[str], images: Sequence[Image], strict: bool = T
     return np.array(NameIndex(image.name for image in images).find_all(names, strict), np.int32)
 
 
-def join_images(truth: Annotations, pred: Annotations, pictures: PathLike | None, reading: Reading) -> JoinedImages:
+def join_images(truth: Annotations, pred: Annotations, image_files: PathLike | None, reading: Reading) -> JoinedImages:
     images = list(map(Image, truth.image.names) if truth.images is None else truth.images)
     truth_places = positions(truth.image.names, [image.id for image in images])
     refuse_unknown(truth, truth_places, 'is not among its own "images". Add it there.')
-    images = with_pictures(images, pictures, truth, truth.relative or pred.relative, reading)
+    images = with_image_files(images, image_files, truth, truth.relative or pred.relative, reading)
 
     # The usual cases: bare results, and two lists by image. The predictions then tell nothing of an image but its id.
     if pred.images is None or (pred.images == images and not any(image.file_name for image in images)):
@@ -146,7 +149,7 @@ def join_images(truth: Annotations, pred: Annotations, pictures: PathLike | None
     seen = images_of(pred)
     places = place_predictions(seen, images, truth, pred, reading)
     unplaced = np.flatnonzero(places < 0)
-    if truth.traits.file_per_image and (len(unplaced) < len(seen) or pictures is not None):
+    if truth.traits.file_per_image and (len(unplaced) < len(seen) or image_files is not None):
         places[unplaced] = len(images) + np.arange(len(unplaced))
         images += unlabelled([as_label_file(seen[place]) for place in unplaced], truth, reading)
     refuse_unknown(pred, places[: len(pred.image.names)], unknown_image_complaint(truth, images))

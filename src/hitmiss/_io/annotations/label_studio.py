@@ -13,9 +13,9 @@ from hitmiss._io.annotations.annotations import Annotations, Size, known_size
 from hitmiss._io.annotations.collector import Collector
 from hitmiss._io.annotations.outlines import Point, around_ellipse, turned
 from hitmiss._io.annotations.source import Source, typed_json
-from hitmiss._io.image_files import is_picture
+from hitmiss._io.image_files import is_image_file
 
-WHOLE_PICTURE = {"choices", "textarea", "rating", "number", "taxonomy", "datetime", "relation"}  # no regions
+WHOLE_IMAGE = {"choices", "textarea", "rating", "number", "taxonomy", "datetime", "relation"}  # no regions
 
 
 class Value(msgspec.Struct):
@@ -125,7 +125,7 @@ def by_image(
 ) -> list[tuple[str, list[Result]]]:
     """The project chooses the key of each image's address. It is mostly the name of its tag, or `image`."""
     paths = {key: path_in(address) for key, address in task.data.items() if isinstance(address, str)}
-    images = {key: path for key, path in paths.items() if key == "image" or is_picture(path)}
+    images = {key: path for key, path in paths.items() if key == "image" or is_image_file(path)}
     if len(tags) < 2 or len(images) < 2:
         return [(next(filter(None, map(images.get, (*tags, "image", *images))), ""), results)]
     if not images.keys() >= set(tags):
@@ -160,7 +160,7 @@ def add_regions(results: list[Result], found: Collector) -> None:
     for result in results:
         if result.value.classes:
             add_region(result, found)
-        elif result.id not in classified and result.type not in WHOLE_PICTURE:
+        elif result.id not in classified and result.type not in WHOLE_IMAGE:
             found.skip(result.type or "region")
 
 
@@ -178,14 +178,14 @@ def add_region(result: Result, found: Collector) -> None:
         found.add_outline(label, [(x / width, y / height) for x, y in corners], result.score, is_polygon=False)
     elif value.x is None or value.y is None or value.width is None or value.height is None:
         if value.rectanglelabels:
-            raise found.refuse("the rectangle lacks x, y, width or height", "Mend or remove it.")
+            raise found.refuse("the rectangle lacks x, y, width or height", "Fix or remove it.")
         found.skip(result.type)
     else:
         box = (value.x / 100, value.y / 100, (value.x + value.width) / 100, (value.y + value.height) / 100)
         if value.rotation == 0:
             found.add_box(label, box, result.score)
         elif result.size is None:
-            raise found.refuse("a rotated box needs the picture's size", "Give it original_width and original_height.")
+            raise found.refuse("a rotated box needs the image's size", "Give it original_width and original_height.")
         else:  # about the top left corner, and in pixels
             width, height = result.size
             x1, y1, x2, y2 = box[0] * width, box[1] * height, box[2] * width, box[3] * height

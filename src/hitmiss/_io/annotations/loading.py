@@ -21,7 +21,7 @@ from hitmiss._io.image_names import MISSING, NameIndex
 from hitmiss._options import Options
 from hitmiss._tasks.detection.dataset import Dataset
 from hitmiss._tasks.detection.detector import Detector
-from hitmiss._tasks.detection.input_checks import PICTURE_NOTES
+from hitmiss._tasks.detection.input_checks import IMAGE_NOTES
 from hitmiss._tasks.detection.protocols import Protocol
 
 
@@ -32,7 +32,7 @@ class Sources:
     truth_format: str | None = None
     pred_format: str | None = None
     pred_score_column: str | None = None
-    pictures: PathLike | None = None
+    image_files: PathLike | None = None
     split: str | None = None
     keypoint_numbers: int | None = None
 
@@ -94,7 +94,7 @@ def explained_by(reading: Reading) -> Iterator[None]:
     try:
         yield
     except InputError as refusal:
-        causes = [note.text for note in reading.notes if note.code in (*PICTURE_NOTES, "shapes_compared")]
+        causes = [note.text for note in reading.notes if note.code in (*IMAGE_NOTES, "shapes_compared")]
         raise InputError(" ".join([unworded(refusal), *causes])) from None
 
 
@@ -160,7 +160,7 @@ def in_box_format(source: Any, box_format: str | None, side: str, shape: str) ->
 
 
 def paired_ids(truth: Any, pred: Any) -> tuple[list[str] | None, list[str] | None]:
-    """Of two lists by image. A side without ids is in the order of the other, and takes its ids."""
+    """The image ids of two lists. A side without ids is in the order of the other, and takes its ids."""
     true_ids, pred_ids = memory.image_ids(truth, "truth"), memory.image_ids(pred, "pred")
     are_true_files, are_pred_files = true_ids == memory.file_names(truth), pred_ids == memory.file_names(pred)
     if true_ids and pred_ids and are_true_files != are_pred_files:
@@ -197,7 +197,7 @@ def detector_of(sides: AnnotationPair, sources: Sources, how: Interpretation, re
     refuse_swapped(truth, pred)
     pred.require_finite(pred.score, "score")
     truth, pred = with_labelled_images(truth, pred, how), with_true_names(truth, pred, reading)
-    joined = join_images(truth, pred, sources.pictures, reading)
+    joined = join_images(truth, pred, sources.image_files, reading)
     is_whole_file = is_path(sources.pred) and not how.filter_later  # a shard may be as small as a batch
     diagnosis = Diagnosis(truth, pred, joined, how, is_whole_file, sources.pred_score_column is not None)
     with explained_by(reading):
@@ -222,12 +222,12 @@ def detector_of(sides: AnnotationPair, sources: Sources, how: Interpretation, re
 
 
 def load_training(
-    source: Any, pictures: PathLike | None, how: Interpretation, reading: Reading
+    source: Any, image_files: PathLike | None, how: Interpretation, reading: Reading
 ) -> tuple[Dataset, Path | None]:
-    """The training labels, with no predictions; and the folder of their pictures, if that is known."""
+    """The training labels, with no predictions; and the folder of their images, if that is known."""
     how = replace(how, protocol=Protocol(), image_level=None, ancestors={})  # only classes and boxes are counted
     truth = read_boxes(prepared(source, how.truth_box_format, "train"), "train", None, reading)
     nothing = read_boxes([], "pred", None, reading)
-    dataset = assemble(truth, nothing, join_images(truth, nothing, pictures, reading), how)
+    dataset = assemble(truth, nothing, join_images(truth, nothing, image_files, reading), how)
     # Notes on which classes the filter names are the test set's to give.
-    return replace(dataset, notes=()), truth.pictures if pictures is None else Path(pictures)
+    return replace(dataset, notes=()), truth.image_files if image_files is None else Path(image_files)

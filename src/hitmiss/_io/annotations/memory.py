@@ -90,7 +90,7 @@ def image_of(image_id: str, entry: Mapping[str, Any]) -> Image:
 
 
 def class_names(entries: Sequence[Mapping[str, Any]], name: str) -> dict[str, str]:
-    """By class number, as far as a library's objects state them. A model with no names calls its class 0 "0"."""
+    """The names of the class numbers, where a library's objects state them. A model with none calls class 0 "0"."""
     stated = [entry[FACTS].class_names for entry in entries if FACTS in entry]
     found: dict[str, str] = {}
     for names in {id(each): each for each in stated if each}.values():  # most images share one dict
@@ -105,7 +105,7 @@ def class_names(entries: Sequence[Mapping[str, Any]], name: str) -> dict[str, st
 
 
 def kept(entry: Mapping[str, Any], shape: str, place: str) -> dict[str, Any]:
-    """A copy of only what is evaluated: pictures and the like would fill the memory."""
+    """A copy of only what is evaluated: images and the like would fill the memory."""
     copy: dict[str, Any] = {
         key: np.array(columns.as_array(entry[key], f'"{key}" of {place}')) for key in KEYS if entry.get(key) is not None
     }

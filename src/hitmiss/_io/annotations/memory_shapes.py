@@ -37,10 +37,10 @@ def encoded(mask: Any, place: str) -> dict[str, Any]:
     pixels = columns.as_array(mask, f'"masks" of {place}')
     if pixels.ndim == 3 and len(pixels) == 1:  # torchvision's predictions have one channel
         pixels = pixels[0]
-    if pixels.ndim != 2 or pixels.dtype.kind not in "biuf" or not 0 < pixels.size <= limits.PICTURE_PIXELS:
+    if pixels.ndim != 2 or pixels.dtype.kind not in "biuf" or not 0 < pixels.size <= limits.IMAGE_PIXELS:
         raise InputError(
             f'{place}: each of the "masks" must be RLE, or an array of the height and the width of its image, '
-            f"of at most {limits.PICTURE_PIXELS:,} pixels; but one has the shape {pixels.shape}."
+            f"of at most {limits.IMAGE_PIXELS:,} pixels; but one has the shape {pixels.shape}."
         )
     if is_polygon(pixels):
         raise InputError(

@@ -32,7 +32,7 @@ def corners_of(box: Sequence[float]) -> list[Point]:
 
 
 def turned(box: Corners, degrees: float, pivot: Point) -> list[Point]:
-    """The corners of a box that is rotated clockwise, as it is seen in the picture."""
+    """The corners of a box that is rotated clockwise, as it is seen in the image."""
     pivot_x, pivot_y = pivot
     cos, sin = cos_and_sin(degrees)
     offsets = [(x - pivot_x, y - pivot_y) for x, y in corners_of(box)]

@@ -23,7 +23,7 @@ from hitmiss._tasks.detection.geometry.rotated import Quadrilaterals
 COCO_POINTS = len(COCO_SKELETON.sigmas)
 SIDE = re.compile(r"left|right|(?<![a-z])[lr](?![a-z])")
 OTHER_SIDE = {"left": "right", "right": "left", "l": "r", "r": "l"}
-ASK_FOR_SIZES = f"Name the folder of pictures with {Options.images}."
+ASK_FOR_SIZES = f"Name the folder of images with {Options.images}."
 
 
 def skeleton_of(truth: Annotations, pred: Annotations, how: Interpretation) -> tuple[Skeleton, tuple[Note, ...]]:
@@ -79,7 +79,7 @@ class ListedSide(NamedTuple):
     relative: bool  # whether the listing holds fractions
 
     def scales(self, sizes: Array) -> Array:
-        """By row: what its fractions are multiplied by."""
+        """For each row: what its fractions are multiplied by."""
         return sizes[self.boxes.image]
 
     def stated(self, shapes: object, what: str) -> None:
@@ -95,7 +95,7 @@ class ListedSide(NamedTuple):
         are_fractions = np.all(np.abs(points) <= LARGEST_FRACTION) and np.any(points % 1)
         if are_fractions and self.boxes.xywh[:, 2:].max() > 2 * LARGEST_FRACTION:
             raise InputError(
-                f"The {what} of {self.listing.name} are fractions of the picture's size, but its bounding boxes are "
+                f"The {what} of {self.listing.name} are fractions of the image's size, but its bounding boxes are "
                 "pixels. Give both in pixels."
             )
 
@@ -146,7 +146,7 @@ def require_one_size(side: ListedSide, own: Array, canvases: Array) -> None:
         differs = (own != canvases).any(axis=1)
         (height, width), (usual_height, usual_width) = own[differs.argmax()], canvases[differs.argmax()]
         cause = f"the mask is {width} by {height} pixels, but others of its image are {usual_width} by {usual_height}"
-        remedy = "Save every mask at the size of its picture; RLE's size is the height, then the width."
+        remedy = "Save every mask at the size of its image; RLE's size is the height, then the width."
         require_sound(Fault(differs, cause, remedy), side.listing.locate)
 
 
@@ -188,7 +188,7 @@ def predicted_poses(pred: ListedSide, skeleton: Skeleton, sizes: Array) -> Boxes
 
 
 def keypoints_in_pixels(side: ListedSide, count: int, sizes: Array) -> Array:
-    """By row, by point: x, y, and perhaps a flag."""
+    """For each row and point: x, y, and perhaps a flag."""
     stated, rows = side.listing.keypoints, len(side.boxes)
     if stated is None or not rows:
         return np.empty((0, count, 3))
@@ -203,7 +203,7 @@ def keypoints_in_pixels(side: ListedSide, count: int, sizes: Array) -> Array:
     if not side.relative:
         return numbers
     scales = side.scales(sizes)
-    cause = "the keypoints are fractions of a picture of unknown size, and their distances depend on it"
+    cause = "the keypoints are fractions of an image of unknown size, and their distances depend on it"
     require_sound(first_fault(Fault((scales == 1).all(axis=1), cause, ASK_FOR_SIZES)), side.listing.locate)
     return np.concatenate([numbers[..., :2] * scales[:, None], numbers[..., 2:]], axis=2)
 

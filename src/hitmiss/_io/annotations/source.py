@@ -14,7 +14,7 @@ from hitmiss._core.messages import InputError, counted, some
 from hitmiss._io.annotations.annotations import Image, images_named
 from hitmiss._io.annotations.label_lines import LabelLines, read_lines
 from hitmiss._io.files import BYTE_ORDER_MARKS, Content, PathLike, Reading, files_under, read_bytes, shown
-from hitmiss._io.image_files import is_picture
+from hitmiss._io.image_files import is_image_file
 from hitmiss._io.nested_text import require_shallow
 from hitmiss._options import Options
 
@@ -115,7 +115,7 @@ class Source:
     @property
     def holds_only_images(self) -> bool:
         """Or arrays, as opposed to label files."""
-        has_images = any(is_picture(name) or name.endswith(".npy") for name in self._listing)
+        has_images = any(is_image_file(name) or name.endswith(".npy") for name in self._listing)
         return has_images and not any(map(self._listed, (".txt", ".xml", ".json")))
 
     def _listed(self, suffix: str) -> list[str]:
@@ -166,4 +166,4 @@ def typed_json(data: bytes, kind: type[Parsed], name: str, title: str) -> Parsed
     try:
         return msgspec.json.decode(data, type=kind, strict=False)
     except (msgspec.DecodeError, UnicodeError, OverflowError) as error:
-        raise InputError(f"{name} is not {title}: {error}. Mend the file, or export it again.") from None
+        raise InputError(f"{name} is not {title}: {error}. Fix the file, or export it again.") from None

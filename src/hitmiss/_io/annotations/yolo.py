@@ -56,7 +56,7 @@ def of_lines(lines: LabelLines, files: Mapping[Image, Path], source: Source) -> 
         remedy = f"For pixels, use {Options.truth_format('text')} or {Options.pred_format('text')}."
         if len(polygons):
             remedy += f" For keypoints, give a data.yaml with their kpt_shape as {Options.names}."
-        raise found.refuse(large, "YOLO boxes are fractions of the picture, but this one is far above 1", remedy)
+        raise found.refuse(large, "YOLO boxes are fractions of the image, but this one is far above 1", remedy)
     if source.shape == "box" or not len(found):
         return found
     from hitmiss._io.annotations.yolo_shapes import SHAPED, Rows
@@ -69,7 +69,7 @@ def outlined(coordinates: Array) -> str:
 
 
 def ends_in_track_id(lines: LabelLines, keypoints: Array, source: Source) -> Array:
-    """By row. A tracker gives no id to a box that it has not yet confirmed."""
+    """Whether each row ends in a track id. A tracker gives none to a box that it has not yet confirmed."""
     counts, last = lines.counts - keypoints, lines.column(lines.counts - 1)
     are_all_whole = bool((last == np.floor(last)).all() and (last > 1).any())
     if source.is_prediction:  # a box or a polygon is an even count of numbers, and so is one with a score and an id

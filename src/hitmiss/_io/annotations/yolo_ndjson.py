@@ -21,7 +21,7 @@ TITLE = "Ultralytics NDJSON"
 class Header(msgspec.Struct):
     task: str = "detect"
     class_names: dict[str, str] = {}
-    path: str | None = None  # of a local data set, whose pictures are in PATH/images/SPLIT
+    path: str | None = None  # of a local data set, whose images are in PATH/images/SPLIT
     kpt_shape: tuple[int, int] | None = None
     flip_idx: tuple[int, ...] | None = None
     kpt_oks_sigmas: tuple[float, ...] | None = None
@@ -49,13 +49,13 @@ def read(source: Source) -> Annotations:
             found.begin_image(record.file, known_size(record.width, record.height))
             for row in next(iter((record.annotations or {}).values()), []):
                 add_row(row, header.task == "pose", found)
-    pictures = Path(source.path).parent / (header.path or "") / "images" / source.wanted_split
+    image_files = Path(source.path).parent / (header.path or "") / "images" / source.wanted_split
     mirror, sigmas = header.flip_idx or (), header.kpt_oks_sigmas or ()
     facts = KeypointFacts(header.kpt_shape[0], mirror=mirror, sigmas=sigmas) if header.kpt_shape else None
     return replace(
         found.annotations(),
         categories=names_by_number(header.class_names) if header.class_names else {},
-        pictures=pictures if header.path and os.path.isdir(pictures) else None,
+        image_files=image_files if header.path and os.path.isdir(image_files) else None,
         keypoint_numbers=header.kpt_shape[0] * header.kpt_shape[1] if header.kpt_shape else None,
         keypoint_facts=facts,
         record_names={str(n): x.file.strip() for n, x in enumerate(records, 1) if x.split == source.wanted_split},

@@ -15,7 +15,7 @@ from hitmiss._options import Options
 from hitmiss._tasks.detection.geometry.masks import MaskStore, starts_of
 
 SAMPLE = 1000  # rows
-SLACK = 0.05  # of a box's side or the picture's
+SLACK = 0.05  # of a box's side or the image's
 NEARLY_ALL = 0.9
 SPANNING = 0.55  # of a side: more than points on one side of the box's centre can span
 FAR = 2  # times the reach of the other points
@@ -30,7 +30,7 @@ class Rows(NamedTuple):
     keypoints: Array  # by row: how many of those belong to keypoints
 
     def coordinates(self, skipping: int = 0) -> Array:
-        """Of all rows end to end, without the first few of each."""
+        """The numbers of all rows end to end, without the first few of each."""
         lengths = self.lengths - skipping
         starts = starts_of(lengths)
         offsets = self.lines.starts + self.first + skipping - starts[:-1]
@@ -101,7 +101,7 @@ def keypoint_counts(lines: LabelLines, source: Source) -> Array:
 
 
 def has_room_for(numbers: int, lines: LabelLines) -> Array:
-    """By row: whether it is a box and so many numbers, with no more after them than a score and a track id."""
+    """For each row: whether it is a box and so many numbers, with no more after them than a score and a track id."""
     spare = lines.counts - 4 - numbers
     return (spare == 0) | (spare == 1) | ((spare == 2) & could_be_track_ids(lines.column(lines.counts - 1)))
 
@@ -113,7 +113,7 @@ def inferred_shape(lines: LabelLines, is_prediction: bool) -> tuple[int, int] | 
         return None
     starts = lines.starts[:: len(lines.starts) // SAMPLE + 1]
     rows = lines.numbers[starts[:, None] + np.arange(length)]
-    if not (np.abs(rows) < 1e9).all() or not are_in_picture(rows[:, :4]) or are_rotated_boxes(rows):
+    if not (np.abs(rows) < 1e9).all() or not are_in_image(rows[:, :4]) or are_rotated_boxes(rows):
         return None
     if are_convex_polygons(rows):
         return None
@@ -134,7 +134,7 @@ def inferred_shape(lines: LabelLines, is_prediction: bool) -> tuple[int, int] | 
     return best.shape[1], best.shape[2]
 
 
-def are_in_picture(boxes: Array) -> bool:
+def are_in_image(boxes: Array) -> bool:
     """Most of them; a few may reach past its edge."""
     fit = (np.abs(boxes[:, :2] - 0.5) + boxes[:, 2:] / 2 <= 0.5 + SLACK).all(axis=1)
     return bool(fit.mean() > 0.5)
@@ -148,7 +148,7 @@ def are_rotated_boxes(rows: Array) -> bool:
 
 
 def are_convex_polygons(rows: Array) -> bool:
-    """Of five or more corners, and perhaps a score. A centre, a size and keypoints hardly ever trace one."""
+    """Whether rows trace convex polygons of five or more corners. A centre, a size and keypoints hardly ever do."""
     corner_count = rows.shape[1] // 2
     if corner_count < 5:
         return False
@@ -165,7 +165,7 @@ def are_marked(keypoints: Array) -> Array:
 
 
 def share_held(boxes: Array, keypoints: Array) -> float:
-    """Of the marked points, the share that lie in their box; 0 unless nearly every box holds most of its own."""
+    """The share of the marked points that lie in their box; 0 unless nearly every box holds most of its own."""
     is_marked = are_marked(keypoints)
     is_inside = (np.abs(keypoints[..., :2] - boxes[:, None, :2]) <= (0.5 + SLACK) * boxes[:, None, 2:]).all(axis=2)
     held, marked = (is_inside & is_marked).sum(axis=1), is_marked.sum(axis=1)

@@ -1,4 +1,4 @@
-"""A YOLO data.yaml: it names the classes and each split's pictures, and the label files follow from those."""
+"""A YOLO data.yaml: it names the classes and each split's images, and the label files follow from those."""
 
 import os
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ from hitmiss._io.annotations.image_join import unlabelled
 from hitmiss._io.annotations.label_lines import read_lines
 from hitmiss._io.annotations.source import Source
 from hitmiss._io.files import PathLike, Reading, files_under
-from hitmiss._io.image_files import is_picture, list_pictures
+from hitmiss._io.image_files import is_image_file, list_image_files
 from hitmiss._io.side_files import (
     checked_names,
     facts_of_yaml,
@@ -33,25 +33,25 @@ WITHOUT_YAML = f"Or give the folder of label files, and this file as {Options.na
 def read(source: Source) -> Annotations:
     document = yaml_document(source.reading.text(source.path), source.name)
     entries = [located(entry, document, source) for entry in split_entries(document, source)]
-    pictures = list(dict.fromkeys(picture for entry in entries for picture in pictures_in(entry, source)))
-    folder = Path(os.path.commonpath([picture.parent for picture in pictures]))
-    images = images_named([picture.relative_to(folder).as_posix() for picture in pictures])
-    expected = dict(zip(images, map(label_file_of, pictures), strict=True))
+    image_files = list(dict.fromkeys(decoded for entry in entries for decoded in images_in(entry, source)))
+    folder = Path(os.path.commonpath([decoded.parent for decoded in image_files]))
+    images = images_named([decoded.relative_to(folder).as_posix() for decoded in image_files])
+    expected = dict(zip(images, map(label_file_of, image_files), strict=True))
     files = {image: path for image, path in expected.items() if os.path.isfile(path)}
     if not files:
-        example = f"that of {pictures[0]} would be {label_file_of(pictures[0])}"
-        raise InputError(f"{source.name}: no picture of the split has a label file; {example}. {WITHOUT_YAML}")
+        example = f"that of {image_files[0]} would be {label_file_of(image_files[0])}"
+        raise InputError(f"{source.name}: no image of the split has a label file; {example}. {WITHOUT_YAML}")
 
     keypoints = keypoint_numbers(document, source.name)
     lines = read_lines(list(files.values()), source.reading)
     found = yolo.of_lines(lines, files, replace(source, keypoint_numbers=keypoints))
     unlabelled([image for image in images if image not in files], found, source.reading)
-    note_labels_without_pictures(entries, set(files.values()), source)
+    note_labels_without_images(entries, set(files.values()), source)
     return replace(
         found,
         images=images,
         categories=class_names(document, source),
-        pictures=folder,
+        image_files=folder,
         keypoint_numbers=keypoints or found.keypoint_numbers,
         keypoint_facts=facts_of_yaml(document, source.name) if source.shape == "keypoints" else None,
     )
@@ -64,7 +64,7 @@ def class_names(document: Mapping[str, Any], source: Source) -> dict[str, str]:
 
 
 def split_entries(document: Mapping[str, Any], source: Source) -> list[str]:
-    """Each is a folder of pictures, or a text file that lists some."""
+    """Each is a folder of images, or a text file that lists some."""
     split = source.wanted_split
     keys = (split, *VALIDATION) if split in VALIDATION else (split,)
     value = next((document[key] for key in keys if document.get(key)), None)
@@ -72,7 +72,7 @@ def split_entries(document: Mapping[str, Any], source: Source) -> list[str]:
     if not all(isinstance(entry, str) for entry in entries):
         present = [key for key in USUAL_SPLITS if document.get(key) and key != split]
         remedy = f"Name one of {some(present)} with {Options.split}." if present else f"Add `{split}: images/{split}`."
-        raise InputError(f"{source.name} gives no pictures for the split {quoted(split)}. {remedy} {WITHOUT_YAML}")
+        raise InputError(f"{source.name} gives no images for the split {quoted(split)}. {remedy} {WITHOUT_YAML}")
     return [str(entry).replace("\\", "/") for entry in entries]
 
 
@@ -84,53 +84,53 @@ def located(entry: str, document: Mapping[str, Any], source: Source) -> Path:
     for path in tried:
         if os.path.exists(path):
             return path.resolve()
-    raise InputError(f"{source.name} names {quoted(entry)}, but there is no {tried[0]}. Mend the path. {WITHOUT_YAML}")
+    raise InputError(f"{source.name} names {quoted(entry)}, but there is no {tried[0]}. Fix the path. {WITHOUT_YAML}")
 
 
-def pictures_in(entry: Path, source: Source) -> list[Path]:
+def images_in(entry: Path, source: Source) -> list[Path]:
     if entry.is_dir():
-        pictures = [entry / name for name in list_pictures(entry)]
+        image_files = [entry / name for name in list_image_files(entry)]
     else:
-        pictures = [listed_picture(line, entry) for line in read_list(entry, source.reading) if is_picture(line)]
-    if not pictures:
-        raise InputError(f"{source.name} names {entry}, which holds no pictures. Mend the path. {WITHOUT_YAML}")
-    return pictures
+        image_files = [listed_image(line, entry) for line in read_list(entry, source.reading) if is_image_file(line)]
+    if not image_files:
+        raise InputError(f"{source.name} names {entry}, which holds no images. Fix the path. {WITHOUT_YAML}")
+    return image_files
 
 
-def listed_picture(line: str, listing: Path) -> Path:
+def listed_image(line: str, listing: Path) -> Path:
     line = line.replace("\\", "/")
     for path in (listing.parent / line, line):
         if os.path.isfile(path):
             return Path(os.path.abspath(path))
-    raise InputError(f"{listing} lists {quoted(line)}, but there is no such picture. Mend or remove that line.")
+    raise InputError(f"{listing} lists {quoted(line)}, but there is no such image. Fix or remove that line.")
 
 
 def among_labels(folder: Path) -> Path:
-    """The last folder called `images` becomes `labels`. With none, the labels lie beside the pictures."""
+    """The last folder called `images` becomes `labels`. With none, the labels lie beside the images."""
     before, found, after = f"{folder}{os.sep}".rpartition(f"{os.sep}images{os.sep}")
     return Path(f"{before}{os.sep}labels", after) if found else folder
 
 
-def label_file_of(picture: Path) -> Path:
-    return among_labels(picture.parent) / f"{picture.stem}.txt"
+def label_file_of(image: Path) -> Path:
+    return among_labels(image.parent) / f"{image.stem}.txt"
 
 
-def note_labels_without_pictures(entries: list[Path], used: set[Path], source: Source) -> None:
+def note_labels_without_images(entries: list[Path], used: set[Path], source: Source) -> None:
     folders = [among_labels(entry) for entry in entries if entry.is_dir() and among_labels(entry).is_dir()]
     present = (folder / name for folder in folders for name in files_under(folder) if name.endswith(".txt"))
     if spare := [path.name for path in present if path not in used and path.name != "classes.txt"]:
-        which = f"{counted(len(spare), 'label file')} with no picture ({some(spare)})"
+        which = f"{counted(len(spare), 'label file')} with no image ({some(spare)})"
         source.reading.note("labels_without_pictures", f"{source.name} was read without {which}.")
 
 
 def named_paths(path: PathLike) -> list[Path]:
-    """The lists, picture folders and label folders of every split, as far as they can be found."""
+    """The lists, image folders and label folders of every split, as far as they can be found."""
     source, found = Source(path, "truth", Reading()), []
     for split in USUAL_SPLITS:
         with suppress(InputError):
             document = yaml_document(source.reading.text(path), source.name)
             for entry in split_entries(document, replace(source, split=split)):
                 found.append(place := located(entry, document, source))
-                folders = {place} if place.is_dir() else {picture.parent for picture in pictures_in(place, source)}
+                folders = {place} if place.is_dir() else {image.parent for image in images_in(place, source)}
                 found += [*folders, *map(among_labels, folders)]
     return list(dict.fromkeys(found))

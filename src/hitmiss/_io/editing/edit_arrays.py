@@ -30,7 +30,7 @@ def edited_npz(file: TableFile, edits: TableEdits) -> bytes:
 
 
 def edited_table(content: bytes, edits: TableEdits) -> bytes:
-    """Of one array that holds all the columns."""
+    """Edits one array that holds all the columns."""
     array = np.load(io.BytesIO(content))
     if not (names := array.dtype.names):
         columns = [edited_column(each, place, edits) for place, each in enumerate(array.reshape(len(array), -1).T)]

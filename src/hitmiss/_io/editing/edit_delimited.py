@@ -56,7 +56,7 @@ def edited(file: TableFile, edits: TableEdits) -> bytes:
 
 
 def first_lines(edits: TableEdits) -> Array:
-    """By row: the number of the line on which it starts. Cells may hold line breaks."""
+    """For each row: the number of the line on which it starts. Cells may hold line breaks."""
     breaks = edits.table.frame.select(pl.sum_horizontal(pl.all().cast(pl.String).str.count_matches(LINE_END.pattern)))
     counts = breaks.to_series().to_numpy().astype(np.int64)
     return edits.table.first_line + edits.places + np.cumsum(counts) - counts

@@ -25,7 +25,7 @@ def edited_frame(frame: pl.DataFrame, edits: TableEdits) -> pl.DataFrame:
 
 
 def sources(cells: dict[int, Cell], records: int, edits: TableEdits) -> Array:
-    """By row of the copy: its place among a column's old values, then the new `cells`, then one null."""
+    """For each row of the copy: its place among a column's old values, then the new `cells`, then one null."""
     places = np.r_[np.arange(records), np.full(len(edits.added), records + len(cells))]
     places[list(cells)] = records + np.arange(len(cells))
     return places[edits.surviving(records)]

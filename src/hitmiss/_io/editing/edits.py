@@ -78,7 +78,7 @@ class TableEdits:
 
     @property
     def places(self) -> Array:
-        """By row: its place among the file's records, which include the empty ones."""
+        """For each row: its place among the file's records, which include the empty ones."""
         return np.arange(len(self.table)) if self.table.kept is None else self.table.kept
 
     def by_column(self, records: int) -> dict[int, dict[int, Cell]]:

@@ -13,7 +13,7 @@ from hitmiss._core.arrays import Array
 from hitmiss._core.messages import InputError
 from hitmiss._io.columns import as_array
 from hitmiss._io.files import PathLike, is_path, read_bytes
-from hitmiss._io.image_files import UnreadablePicture, opened
+from hitmiss._io.image_files import UnreadableImage, opened
 from hitmiss._io.label_maps.plain_png import plain_png
 from hitmiss._options import Options
 from hitmiss._tasks.segmentation.legend import FIRST_COLOUR, WHITE
@@ -117,13 +117,13 @@ def read_image(path: PathLike, as_colours: bool) -> LabelMap:
             return LabelMap(*plain)
         with opened(path) as image:
             return pixels_of(image, name, as_colours)
-    except UnreadablePicture as error:
+    except UnreadableImage as error:
         if isinstance(error.__cause__, InputError):
             raise error.__cause__ from None
         if name.lower().endswith((".tif", ".tiff")) and is_tiff_of_64_bits(path):
             return LabelMap(read_wide_tiff(name))
         raise InputError(
-            f"{name} is missing, damaged, no image, or above the limit of {limits.PICTURE_PIXELS:,} pixels. "
+            f"{name} is missing, damaged, no image, or above the limit of {limits.IMAGE_PIXELS:,} pixels. "
             "Give a PNG, TIFF or .npy file."
         ) from None
 
@@ -152,8 +152,8 @@ def read_wide_tiff(path: str) -> Array:
         ) from None
     try:
         with tifffile.TiffFile(path) as file:
-            if file.series[0].size > limits.PICTURE_PIXELS:
-                raise InputError(f"{path} is above the limit of {limits.PICTURE_PIXELS:,} pixels. Cut it into tiles.")
+            if file.series[0].size > limits.IMAGE_PIXELS:
+                raise InputError(f"{path} is above the limit of {limits.IMAGE_PIXELS:,} pixels. Cut it into tiles.")
             return file.asarray()
     except InputError:
         raise
@@ -202,7 +202,7 @@ def raw_mode(image: "Image") -> str:
 
 
 def low_bytes(image: "Image", packing: str, name: str) -> Array:
-    """Of 16-bit channels Pillow keeps the high bytes. Told that the bytes are in the other order, it keeps the rest."""
+    """The low bytes of 16-bit channels. Pillow keeps the high ones, unless it is told that the order is reversed."""
     if image.format != "PNG" or packing not in ("RGB;16B", "RGBA;16B") or not (path := getattr(image, "filename", "")):
         raise InputError(f"{name} has several channels of 16 bits. Save the classes in one channel.")
     with opened(path) as again:

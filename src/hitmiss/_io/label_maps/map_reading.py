@@ -48,7 +48,7 @@ def has_soft_edges(label_map: Array, values: Array, pixels: Array) -> bool:
 
 
 def share_on_ramps(label_map: Array, black: int, white: int) -> float:
-    """Of the grey pixels: those that lie strictly between two opposite neighbours."""
+    """The share of the grey pixels that lie strictly between two opposite neighbours."""
     inner = label_map[1:-1, 1:-1]
     rows, columns = np.nonzero((inner > black) & (inner < white))
     greys, on_ramp = inner[rows, columns], np.zeros(len(rows), bool)

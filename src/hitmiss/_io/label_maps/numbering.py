@@ -26,7 +26,7 @@ class Stored(NamedTuple):
     palette: bytes
 
     def colours(self) -> Array:
-        """Of every index, used or not. One past the palette's end is black."""
+        """The colour of every index, used or not. One past the palette's end is black."""
         return colour_values(np.frombuffer(self.palette.ljust(3 * 256, b"\0"), np.uint8)[: 3 * 256].reshape(-1, 3))
 
     @property

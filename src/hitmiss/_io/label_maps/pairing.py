@@ -20,7 +20,7 @@ from hitmiss._options import Options
 SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".bmp", ".gif", ".pgm", *NIFTI_SUFFIXES)
 JPEG_SUFFIXES = (".jpg", ".jpeg")
 ENDING = re.compile(r"([_.-][^\W\d_][^\W_]*)+")  # words that each start with a letter
-SMALLEST_PICTURE = 16  # pixels a side. A smaller array whose last axis is 3 may as well be a stack of narrow maps.
+SMALLEST_IMAGE = 16  # pixels a side. A smaller array whose last axis is 3 may as well be a stack of narrow maps.
 
 
 class MapPair(NamedTuple):
@@ -77,13 +77,13 @@ def unstacked(stack: Any, name: str) -> list[Any]:
     """An array or a tensor is one map, or has a map for each index of its first axis."""
     if stack.ndim <= 2:
         return [stack]
-    if stack.ndim == 3 and stack.shape[2] in (1, 3, 4) and min(stack.shape[:2]) >= SMALLEST_PICTURE:
-        return [stack]  # one picture with channels
+    if stack.ndim == 3 and stack.shape[2] in (1, 3, 4) and min(stack.shape[:2]) >= SMALLEST_IMAGE:
+        return [stack]  # one image with channels
     return list(stack)
 
 
 def files_in(source: PathLike) -> dict[str, str]:
-    """By name, less the suffix: a file's path within its folder, or the file name alone where a glob matches it."""
+    """The files by name, less the suffix: the path within the folder, or the file name where a glob matches it."""
     files = []
     for match in glob.glob(os.fspath(source), recursive=True) if is_glob(source) else [os.fspath(source)]:
         if os.path.isdir(match):

@@ -11,14 +11,14 @@ import numpy as np
 from hitmiss._core import limits
 from hitmiss._core.arrays import Array
 from hitmiss._io.files import Content
-from hitmiss._io.image_files import UnreadablePicture
+from hitmiss._io.image_files import UnreadableImage
 from hitmiss._io.label_maps import _filters
 
 START = b"\x89PNG\r\n\x1a\n\0\0\0\x0dIHDR"  # the signature, and the length and the name of the first chunk
 FIRST_CHUNK = 8
 # The rest of the header: bit depth, colour type, compression, filtering and interlacing.
 GREY, PALETTE = bytes([8, 0, 0, 0, 0]), bytes([8, 3, 0, 0, 0])
-BANDS = 32  # a band of rows stays in the cache between the two steps, where a whole picture would not
+BANDS = 32  # a band of rows stays in the cache between the two steps, where a whole image would not
 
 
 def plain_png(content: Content) -> tuple[Array, bytes] | None:
@@ -31,12 +31,12 @@ def plain_png(content: Content) -> tuple[Array, bytes] | None:
     chunks = chunks_of(content)
     header = chunks[b"IHDR"][0]
     width, height = struct.unpack_from(">II", header)
-    if header[8:] not in (GREY, PALETTE) or b"acTL" in chunks or not 0 < width * height <= limits.PICTURE_PIXELS:
+    if header[8:] not in (GREY, PALETTE) or b"acTL" in chunks or not 0 < width * height <= limits.IMAGE_PIXELS:
         return None
     try:
         values = decoded(b"".join(chunks.get(b"IDAT", ())), width, height)
     except zlib.error:
-        raise UnreadablePicture from None
+        raise UnreadableImage from None
     return None if values is None else (values, b"".join(chunks.get(b"PLTE", ())) if header[8:] == PALETTE else b"")
 
 
@@ -56,14 +56,14 @@ def decoded(packed: bytes, width: int, height: int) -> Array | None:
 
 
 def chunks_of(content: Content) -> dict[bytes, list[bytes]]:
-    """By name."""
+    """The file's chunks, by name."""
     chunks: dict[bytes, list[bytes]] = {}
     start = FIRST_CHUNK
     while b"IEND" not in chunks:
         end = start + 8 + int.from_bytes(content[start : start + 4])
         chunk, checksum = content[start + 4 : end], content[end : end + 4]
         if zlib.crc32(chunk).to_bytes(4) != checksum or len(chunk) < 4:
-            raise UnreadablePicture
+            raise UnreadableImage
         chunks.setdefault(chunk[:4], []).append(chunk[4:])
         start = end + 4
     return chunks

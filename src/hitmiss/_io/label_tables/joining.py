@@ -91,7 +91,7 @@ def require_same_order(truths: Table, results: Table, choices: Choices) -> None:
 
 
 def are_ids(name: str, first: pl.Series, second: pl.Series) -> bool:
-    """Of a column that both files have. A row index of numbers may only count each file's own rows."""
+    """Whether a column that both files have holds ids. A row index of numbers may only count each file's own rows."""
     is_index_of_names = not name and first.cast(pl.Float64, strict=False).has_nulls()
     if is_index_of_names and first.is_in(second.implode()).any():
         return True

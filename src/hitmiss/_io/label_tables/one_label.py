@@ -54,7 +54,7 @@ def numbers_in(row: Sequence[str]) -> Array:
 
 
 def is_printed_list(text: str) -> bool:
-    """Of quoted names, or of numbers."""
+    """Whether the text is a printed list of quoted names, or of numbers."""
     if not (text.startswith("[") and text.endswith("]")):
         return False
     return "'" in text or '"' in text or not np.isnan(numbers_in(printed.elements(text))).any()

@@ -41,7 +41,7 @@ def adapted(source: Any, side: str) -> Any:
     if ultralytics.is_results(source) or supervision.is_detections(source):
         source = [source]
     if isinstance(source, Iterator) or (isinstance(source, list | tuple) and not is_coco_results(source)):
-        # One by one, so that the pictures which a stream of results holds are not all in memory at once.
+        # One by one, so that the images which a stream of results holds are not all in memory at once.
         entries = [converted(image, IMAGES, f"{side}[{place}]") for place, image in enumerate(source)]
         return torchvision.with_empty_entries(entries)
     return source

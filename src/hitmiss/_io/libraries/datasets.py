@@ -51,7 +51,7 @@ def entries_of_dataset(dataset: Any, side: str) -> list[Entry]:
     if format_type in TABLE_FORMATS or not hasattr(dataset, "format"):  # a stream does not tell its format
         dataset = dataset.with_format(None)
     has_transform = format_type == "custom"  # which may need every column
-    if not has_transform:  # so that no picture is decoded
+    if not has_transform:  # so that no image is decoded
         dataset = dataset.select_columns([name for name in COLUMNS if name in dataset.features])
     return [entry_of(row, f"{side}[{place}]") | {FACTS: Facts(None, class_names)} for place, row in enumerate(dataset)]
 

@@ -35,7 +35,7 @@ def entry_of(detections: Any, place: str) -> Entry:
         pairs = set(zip(as_array(numbers, place).tolist(), map(str, names), strict=True))
         class_names = dict(pairs)
         if len(class_names) < len(pairs):
-            raise InputError(f'{place} has several names for one class_id. Mend its data["class_name"], or remove it.')
+            raise InputError(f'{place} has several names for one class_id. Fix its data["class_name"], or remove it.')
     entry = poses_of(detections) if is_key_points(detections) else shapes_of(detections)
     if not place.startswith("pred"):
         # One value may stand for all the objects.

@@ -22,16 +22,16 @@ def is_target(given: Any) -> bool:
 
 
 def entry_of_target(target: Mapping[str, Any], place: str) -> Entry:
-    """Its "area" is left out, since that is on the scale of the resized picture."""
+    """Its "area" is left out, since that is on the scale of the resized image."""
     size = as_array(target.get("orig_size", ()), f'"orig_size" of {place}').ravel()
     if size.shape != (2,) or size.dtype.kind not in "iuf":
-        raise InputError(f'{place} has "class_labels" but no "orig_size". Add the height and the width of its picture.')
+        raise InputError(f'{place} has "class_labels" but no "orig_size". Add the height and the width of its image.')
     height, width = size.tolist()
     fractions = as_array(target["boxes"], f'"boxes" of {place}')
     is_regular = fractions.dtype.kind in "iuf" and fractions.shape[1:] == (4,)
     if fractions.size and not (is_regular and fractions.max() <= 1 + ROUNDING):
         raise InputError(
-            f'{place}: beside "class_labels", "boxes" must hold centres and sizes as fractions of the picture, as an '
+            f'{place}: beside "class_labels", "boxes" must hold centres and sizes as fractions of the image, as an '
             f'image processor makes them. For other boxes, name the key "labels", and give {Options.truth_box_format}.'
         )
     return {

@@ -10,10 +10,10 @@ import numpy as np
 from hitmiss._core.arrays import Array
 from hitmiss._core.messages import InputError
 from hitmiss._io.columns import as_array
-from hitmiss._io.image_files import is_picture
+from hitmiss._io.image_files import is_image_file
 from hitmiss._io.libraries.facts import FACTS, Entry, Facts, has_attributes
 
-# What Ultralytics calls a picture that came from memory. It counts from 0 again in every batch.
+# What Ultralytics calls an image that came from memory. It counts from 0 again in every batch.
 PLACEHOLDER = re.compile(r"image\d+\.jpg")
 
 
@@ -22,7 +22,7 @@ def is_results(given: Any) -> bool:
 
 
 def is_list_of_results(given: Any) -> bool:
-    """A model returns a list even for one picture."""
+    """A model returns a list even for one image."""
     return isinstance(given, list) and bool(given) and is_results(given[0])
 
 
@@ -51,21 +51,21 @@ def entry_of(results: Any, place: str) -> Entry:
     if getattr(results, "keypoints", None) is not None:
         entry["keypoints"] = results.keypoints.data
     if getattr(results, "masks", None) is not None:
-        entry["masks"] = MasksOnPicture(results.masks.data, width, height)
+        entry["masks"] = MasksOnImage(results.masks.data, width, height)
     return entry
 
 
 def file_name_of(results: Any) -> str:
     """Empty unless the path names this image alone: the frames of a video share theirs."""
     path = str(results.path)
-    return path if is_picture(path) and not PLACEHOLDER.fullmatch(path) else ""
+    return path if is_image_file(path) and not PLACEHOLDER.fullmatch(path) else ""
 
 
 @dataclass(frozen=True)
-class MasksOnPicture:
-    """Masks come at the size of the model's input, in which the picture is scaled and centred (letterboxed).
+class MasksOnImage:
+    """Masks come at the size of the model's input, in which the image is scaled and centred (letterboxed).
 
-    Each is moved back onto the picture only when it is read, since hundreds at full size would fill the memory.
+    Each is moved back onto the image only when it is read, since hundreds at full size would fill the memory.
     """
 
     masks: Any
@@ -76,9 +76,9 @@ class MasksOnPicture:
         return len(self.masks)
 
     def __iter__(self) -> Iterator[Array]:
-        return (self.on_picture(as_array(mask, "A mask")) for mask in self.masks)
+        return (self.on_image(as_array(mask, "A mask")) for mask in self.masks)
 
-    def on_picture(self, mask: Array) -> Array:
+    def on_image(self, mask: Array) -> Array:
         from PIL import Image
 
         if mask.shape == (self.height, self.width):

@@ -25,7 +25,7 @@ class Header(Struct, frozen=True):
 
 
 class Record(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """To skip an unknown field could change a figure, so it is refused."""
+    """To skip an unknown field could change a metric, so it is refused."""
 
 
 class Text(Record, frozen=True, tag="text"):

@@ -89,7 +89,7 @@ def common_length(lengths: pl.Series, origin: Origin) -> int:
     usual = int(distinct[uses.argmax()])
     odd = (found != usual) | (found <= 0)
     if odd.any():
-        raise origin.refuse(odd, "the list is empty, or unlike the others in length", "Mend those rows.")
+        raise origin.refuse(odd, "the list is empty, or unlike the others in length", "Fix those rows.")
     return usual
 
 
@@ -107,7 +107,7 @@ def spark_vectors(fields: pl.DataFrame, origin: Origin) -> Array:
     outside = (place < 0) | (place >= width)
     if outside.any():
         rows = np.isin(np.arange(len(fields)), row[outside])
-        raise origin.refuse(rows, "an index lies outside the vector", "Mend those rows.")
+        raise origin.refuse(rows, "an index lies outside the vector", "Fix those rows.")
     dense = np.zeros((len(fields), width))
     dense[row, place] = entries["values"].to_numpy()
     return dense

@@ -81,7 +81,7 @@ def of_columns(columns: dict[str, Sequence[Any]], file: TableFile) -> Table:
 
 
 def layout_of(document: dict[str, Any], expected: Expected) -> str:
-    """Of one object that holds the whole table. The first four go by the names of pandas' `orient`."""
+    """The layout of one object that holds the whole table. The first four are named as pandas' `orient` is."""
     values = list(document.values())
     if isinstance(document.get("schema"), dict) and isinstance(document.get("data"), list):
         return "table"

@@ -80,7 +80,7 @@ class BoxFile(ABC):
         return is_fractions(self.xywh)
 
     def find_records(self) -> Array | None:
-        """By loaded box: its place in the file. None if the two do not hold the same boxes."""
+        """For each loaded box: its place in the file. None if the two do not hold the same boxes."""
         dataset, listing, truth = self.dataset, self.listing, self.dataset.truth
         classes = map(self.spellings.class_of, listing.label.names)
         label = positions(classes, dataset.classes)[listing.label.codes]
@@ -118,7 +118,7 @@ class BoxFile(ABC):
         return fix._replace(xywh=self.listed_xywh(numbers) * self.scale(fix.image))
 
     def listed_xywh(self, numbers: list[float]) -> Array:
-        """By the reader's own arithmetic, so that the last digits agree."""
+        """The boxes as the reader computes them, so that the last digits agree."""
         return converted(np.array([numbers]), self.box_format, "xywh")[0]
 
     def edit_for(self, fix: BoxFix) -> Edit:
@@ -126,8 +126,8 @@ class BoxFile(ABC):
         image_id = self.image_ids[fix.image]
         if fix.xywh is not None and not self.can_hold_a_box(fix.image):
             raise InputError(
-                f"To write a predicted box into the labels of {quoted(image_id)} takes the picture's size, since one "
-                f"side is in fractions and the other in pixels. Name the folder of pictures with {Options.images}."
+                f"To write a predicted box into the labels of {quoted(image_id)} takes the image's size, since one "
+                f"side is in fractions and the other in pixels. Name the folder of images with {Options.images}."
             )
         record = None if fix.row is None else int(self.records[fix.row])
         numbers = None if fix.xywh is None else self.numbers_of(fix.image, fix.xywh)

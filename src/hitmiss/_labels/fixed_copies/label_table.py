@@ -89,7 +89,7 @@ class LabelTable(ABC):
 
     @abstractmethod
     def cells_for(self, row: int, fix: RowFix) -> dict[int, Cell]:
-        """By the place of their column."""
+        """The new cells, by the place of their column."""
 
     def holds_the_truth(self) -> bool:
         column, ids, truth = self.sides.choices.id, self.data.items.ids, self.data.truth
@@ -122,7 +122,7 @@ class LabelTable(ABC):
         return [spelled_like(values[label], flag) if label in values else flag for label, flag in by_label]
 
     def names_by_position(self, width: int) -> tuple[str, ...]:
-        """Of flags that have no heading."""
+        """The classes of flags that have no heading."""
         truth = self.data.truth
         names = truth.named if isinstance(truth, ByClass) else self.data.rules.classes or ()
         return names if len(names) == width else tuple(map(str, range(width)))

@@ -19,7 +19,7 @@ from hitmiss._io.annotations.yolo import centred_bounds
 from hitmiss._io.annotations.yolo_yaml import label_file_of
 from hitmiss._io.editing.edits import SourceText, Splice
 from hitmiss._io.files import read_bytes
-from hitmiss._io.image_files import is_picture
+from hitmiss._io.image_files import is_image_file
 from hitmiss._io.writing import TABLE_SUFFIXES, suffix_of
 from hitmiss._labels.fixed_copies.box_file import BoxFile, Edit
 from hitmiss._options import Options
@@ -113,14 +113,16 @@ class YoloFolder(BoxFile):
 
     @cached_property
     def places(self) -> dict[str, Path]:
-        """By image: its label file, or where a reader would look for one."""
+        """For each image: its label file, or where a reader would look for one."""
         own = {image: Path(os.path.abspath(file)) for image, file in self.listing.label_files.items()}
-        if self.listing.pictures is not None:  # a data.yaml
-            return {x.id: label_file_of(self.listing.pictures / x.file_name) for x in self.listing.images or ()} | own
+        if self.listing.image_files is not None:  # a data.yaml
+            return {
+                x.id: label_file_of(self.listing.image_files / x.file_name) for x in self.listing.images or ()
+            } | own
         top = self.source if self.source.is_dir() else self.source.parent
         common = Path(os.path.commonpath([file.parent for file in own.values()] or [top]))
         names = {  # PureWindowsPath takes either kind of slash
-            image: PureWindowsPath(next(filter(is_picture, (name, image)), f"{image}.png"))
+            image: PureWindowsPath(next(filter(is_image_file, (name, image)), f"{image}.png"))
             for image, name in zip(self.image_ids, self.dataset.file_names, strict=True)
         }
         neighbours = {names[image].parent: own[image].parent for image in own if image in names}
@@ -128,7 +130,9 @@ class YoloFolder(BoxFile):
         def new_file(name: PureWindowsPath) -> Path:
             if name.parent in neighbours:
                 return neighbours[name.parent] / f"{name.stem}.txt"
-            if self.run.pictures and (usual := label_file_of(Path(self.run.pictures, *name.parts))).is_relative_to(top):
+            if self.run.image_files and (
+                usual := label_file_of(Path(self.run.image_files, *name.parts))
+            ).is_relative_to(top):
                 return usual
             has_subfolders = any(file.parent != top for file in own.values())
             if has_subfolders and len(name.parts) > 1 and not name.anchor and ".." not in name.parts:
@@ -142,9 +146,9 @@ class YoloFolder(BoxFile):
         files = [self.places[image] for image in self.listing.label_files]
         yield from files
         is_named = self.source.is_dir()
-        for folder in {file.parent for file in files} if is_named or self.listing.pictures else ():
+        for folder in {file.parent for file in files} if is_named or self.listing.image_files else ():
             others = [file for file in folder.iterdir() if file.is_file() and not file.name.startswith(".")]
-            holds_more = not is_named and any(is_picture(file.name) for file in others)
+            holds_more = not is_named and any(is_image_file(file.name) for file in others)
             yield from (file for file in others if file.suffix == ".txt" or not holds_more)
 
     def write(self, edits: Sequence[Edit], path: Path) -> list[Note]:

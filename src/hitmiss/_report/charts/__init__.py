@@ -1,4 +1,4 @@
-"""Each chart is defined once, in Vega-Lite. It becomes an Altair object, a picture file, or part of the report."""
+"""Each chart is defined once, in Vega-Lite. It becomes an Altair object, an image file, or part of the report."""
 
 import mmap
 import sys

@@ -93,15 +93,15 @@ def ranges(rows: Sequence[Mapping[str, Any]], axis: Spec, colour: Spec, **more: 
 
 def slices(task: Task, section: Mapping[str, Mapping[str, Any]]) -> Spec | None:
     """The weak slices are drawn first, if not all fit."""
-    figures = [metric.key for metric in task.profile.headline]
+    by_metric = [metric.key for metric in task.profile.headline]
     every = [(f"{in_words(column)}: {value}", of) for column, values in section.items() for value, of in values.items()]
     kept = sorted(sorted(range(len(every)), key=lambda place: not every[place][1]["flagged"])[:MOST_ROWS])
     shown = [every[place] for place in kept]
     rows = [
-        {"row": row, "figure": place, "value": of[name]}
+        {"row": row, "metric": place, "value": of[name]}
         | {end: of["intervals"].get(name, {}).get(end) for end in ("low", "high")}
-        for row, (_, of) in enumerate(shown, len(figures))
-        for place, name in enumerate(figures)
+        for row, (_, of) in enumerate(shown, len(by_metric))
+        for place, name in enumerate(by_metric)
         if not is_undefined(of.get(name))
     ]
     if not rows:
@@ -111,8 +111,8 @@ def slices(task: Task, section: Mapping[str, Mapping[str, Any]]) -> Spec | None:
         *(f"{name} ▼" if of["flagged"] else name for name, of in shown),
     ]
     lowest = min(row["value"] if row["low"] is None else row["low"] for row in rows)
-    axis = share("value", names[0] if len(figures) == 1 else None, min(np.floor(10 * lowest) / 10, 0.9))
-    layers = ranges(rows, axis, coloured("figure", (PINK, GREEN)[: len(figures)]), yOffset=field("figure", "nominal"))
+    axis = share("value", names[0] if len(by_metric) == 1 else None, min(np.floor(10 * lowest) / 10, 0.9))
+    layers = ranges(rows, axis, coloured("metric", (PINK, GREEN)[: len(by_metric)]), yOffset=field("metric", "nominal"))
     remark = "Lines are confidence intervals; ▼ marks a weak slice."
     remark += f" {len(shown)} of {len(every):,} slices." if len(shown) < len(every) else ""
     return chart("Slices", remark, layers, names, (NARROW, (ROW + 4) * len(shown)))

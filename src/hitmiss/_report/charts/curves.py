@@ -1,4 +1,4 @@
-"""The charts of scores: PR, ROC, figures and cost against the threshold, and calibration."""
+"""The charts of scores: PR, ROC, metrics and cost against the threshold, and calibration."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""The figures of a diagnostic study, and of several models: ROC curves with their areas, and the decision curve."""
+"""The metrics of a diagnostic study, and of several models: ROC curves with their areas, and the decision curve."""
 
 from collections.abc import Mapping
 

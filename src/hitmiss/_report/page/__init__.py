@@ -1,4 +1,4 @@
-"""One HTML file that opens offline. Python works out and words the figures; the script looks them up."""
+"""One HTML file that opens offline. Python works out and words the metrics; the script looks them up."""
 
 from hitmiss._report.page.comparison_page import comparison_page
 from hitmiss._report.page.evaluation_page import evaluation_page

@@ -8,7 +8,7 @@ from hitmiss._core.abilities import ItemTask
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
 from hitmiss._core.metric import AreaMetric, Metric, Sample, values_of
-from hitmiss._report.formatting import examples_of, figure, short_names, span
+from hitmiss._report.formatting import examples_of, formatted, short_names, span
 from hitmiss._report.overview import class_columns
 from hitmiss._report.page.packing import Json, numbers
 from hitmiss._report.page.slider import candidates_of
@@ -39,7 +39,7 @@ def class_header(results: Results) -> dict[str, str]:
 
 def fixed_columns(results: Results) -> dict[str, list[str]]:
     """Those that the slider leaves alone."""
-    columns = {x.key: [figure(x, value) for value in results.classes[x.key].tolist()] for x in area_metrics(results)}
+    columns = {x.key: [formatted(x, value) for value in results.classes[x.key].tolist()] for x in area_metrics(results)}
     if isinstance(own := results.run.stated_threshold, tuple):
         columns["own_threshold"] = list(map(repr, own))
     return columns
@@ -81,7 +81,7 @@ def class_table_of(positions: SliderPositions) -> Json:
         "shown": task.shown.tolist(),
         "scarce": np.flatnonzero(scarce_classes(results)).tolist(),
         "series": [series[place] for place in np.argsort(worst_first).tolist()],
-        "texts": {key: list(map(cache(partial(figure, metric(key))), x.tolist())) for key, x in columns.items()},
+        "texts": {key: list(map(cache(partial(formatted, metric(key))), x.tolist())) for key, x in columns.items()},
         "totals": {key: numbers(columns[key]) for key in ("tp", "support", "predicted")},
         "fixed": fixed_columns(results),
         "intervals": {each.key: interval_texts(results, each) for each in with_intervals},

@@ -23,7 +23,7 @@ from hitmiss._report.charts import bars
 from hitmiss._report.charts.curves import AXES, Series, drawn, trade_off
 from hitmiss._report.charts.study import model_charts
 from hitmiss._report.charts.style import INK, PINK, Spec
-from hitmiss._report.formatting import figure
+from hitmiss._report.formatting import formatted
 from hitmiss._report.overview import scope
 from hitmiss._report.page.listing.change_list import ChangeList
 from hitmiss._report.page.listing.fitting import Listing, ListView
@@ -34,7 +34,7 @@ from hitmiss._results.compared_models import ComparisonResults, ModelResults
 
 
 def change_chart(changes: ComparisonResults, kind: str, parts: Mapping[str, Mapping[str, Change]]) -> Spec | None:
-    """The leading figure of each class or slice."""
+    """The leading metric of each class or slice."""
     profile, known = changes.new.task.profile, next(iter(parts.values()), {})
     keys = [key for key in (*(metric.key for metric in profile.headline), "recall", "ap") if key in known]
     if not keys:
@@ -67,7 +67,7 @@ def charts(changes: ComparisonResults) -> dict[str, Spec | None]:
 
 
 def class_changes(changes: ComparisonResults) -> tuple[TextTable, list[list[str]]] | None:
-    """Every class's figures, old and new; and for each cell whether the change is for the better or the worse."""
+    """Every class's metrics, old and new; and for each cell whether the change is for the better or the worse."""
     task, classes = changes.new.task, changes.document["difference"]["classes"]
     if len(task.judged) < 2:
         return None
@@ -77,7 +77,7 @@ def class_changes(changes: ComparisonResults) -> tuple[TextTable, list[list[str]
         moved = signed(metric, change["change"])
         if change["change"] is not None and change["low"] is not None:
             moved += f" ({signed(metric, change['low'])} to {signed(metric, change['high'])})"
-        return [f"{figure(metric, change['old'])} → {figure(metric, change['new'])}", moved]
+        return [f"{formatted(metric, change['old'])} → {formatted(metric, change['new'])}", moved]
 
     rows, marks = [], []
     for name, of in classes.items():

@@ -13,7 +13,7 @@ from hitmiss._report.charts.style import HEIGHT, WIDTH
 from hitmiss._report.diagnosis import without_advice
 from hitmiss._report.formatting import estimated
 from hitmiss._report.outline import sections_of
-from hitmiss._report.overview import headline, other_figures, scope
+from hitmiss._report.overview import headline, other_metrics, scope
 from hitmiss._report.page.class_table import class_header, class_table_of, class_thresholds_of
 from hitmiss._report.page.listing.error_list import ErrorList
 from hitmiss._report.page.listing.fitting import Listing, ListView
@@ -101,7 +101,7 @@ def content_of(positions: SliderPositions, given: Results, choice: Results) -> d
         "cost_labels": cost_labels(task),
         "whole_hull": not grid or grid.whole_hull,
         "class_header": class_header(results) if task.classes and task.profile.names_classes else None,
-        "more_figures": [*other_figures(results), *averages(results)],
+        "more_metrics": [*other_metrics(results), *averages(results)],
         "leading": {name: sections[name] for name in LEADING if name in sections},
         "findings": by_heading(sections.get("diagnosis", ())),
         "others": {name: each for name, each in sections.items() if name not in (*INTERACTIVE, *LEADING, "diagnosis")},

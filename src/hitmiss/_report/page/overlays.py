@@ -1,4 +1,4 @@
-"""Pictures of the worst images' label maps: the truth, the prediction, and the wrong pixels over the photograph."""
+"""Overlays for the worst images: the truth, the prediction, and the wrong pixels over the photograph."""
 
 import base64
 import io
@@ -47,27 +47,27 @@ def overlays_of(task: PixelTask, results: Results, options: PageOptions) -> Over
     ranks = np.argsort(np.argsort(-(counts.support + counts.predicted), kind="stable"))
     colours = [*(CLASS_COLOURS[rank % len(CLASS_COLOURS)] for rank in ranks), IGNORED]
     room = SHARE_OF_PAGE * options.most_bytes
-    for item, figures in zip(task.worst_images.tolist(), results.document["worst_images"], strict=True):
+    for item, values in zip(task.worst_images.tolist(), results.document["worst_images"], strict=True):
         caption = (
-            f"{counted(figures['wrong'], 'wrong pixel')} of {count(figures['n'])}, most often "
-            f"{commonest_error(task, figures)}. Mean IoU {percent(figures['miou'])}."
+            f"{counted(values['wrong'], 'wrong pixel')} of {count(values['n'])}, most often "
+            f"{commonest_error(task, values)}. Mean IoU {percent(values['miou'])}."
         )
         preview = task.preview(item) if room > 0 else None
         panels = {} if preview is None else panels_of(preview, colours, photograph(store, item))
         keys = [] if preview is None else keys_of(preview, [*task.classes, task.words.no_class], colours)
         room -= sum(map(len, panels.values()))
-        images.append(Overlay(figures["item"], caption, panels, keys))
+        images.append(Overlay(values["item"], caption, panels, keys))
     if not all(image.panels for image in images):
         remarks.append(
-            "Some have no pictures: only the maps that were the worst when they were read are kept, and only as many "
+            "Some have no images: only the maps that were the worst when they were read are kept, and only as many "
             f"as {Options.report_size.flag} has room for are shown."
         )
     return Overlays(images, remarks)
 
 
 def photograph(store: ImageStore | None, item: int) -> Image.Image | None:
-    picture = store.open(item) if store else None
-    return picture.pixels if picture else None
+    image = store.open(item) if store else None
+    return image.pixels if image else None
 
 
 def panels_of(preview: Preview, colours: list[str], photo: Image.Image | None) -> dict[str, str]:
@@ -77,9 +77,9 @@ def panels_of(preview: Preview, colours: list[str], photo: Image.Image | None) -
     ground = truth.convert("L") if photo is None else photo.resize(truth.size).convert("L")
     overlay = Image.blend(ground.convert("RGB"), Image.new("RGB", truth.size, "white"), FADE)
     overlay.paste(WRONG, mask=Image.fromarray(wrong))
-    panels = {} if photo is None else {"Picture": data_url(photo.resize(truth.size), lossless=False)}
+    panels = {} if photo is None else {"Image": data_url(photo.resize(truth.size), lossless=False)}
     maps = {"Truth": truth, "Prediction": pred, "Wrong pixels": overlay}
-    return panels | {title: data_url(picture, lossless=True) for title, picture in maps.items()}
+    return panels | {title: data_url(image, lossless=True) for title, image in maps.items()}
 
 
 def keys_of(preview: Preview, names: list[str], colours: list[str]) -> list[tuple[str, str]]:
@@ -88,7 +88,7 @@ def keys_of(preview: Preview, names: list[str], colours: list[str]) -> list[tupl
     return [(names[label], colours[label]) for label in largest]
 
 
-def data_url(picture: Image.Image, lossless: bool) -> str:
+def data_url(image: Image.Image, lossless: bool) -> str:
     encoded = io.BytesIO()
-    picture.save(encoded, "WEBP", lossless=lossless, method=1, exif=b"", icc_profile=b"")
+    image.save(encoded, "WEBP", lossless=lossless, method=1, exif=b"", icc_profile=b"")
     return f"data:image/webp;base64,{base64.b64encode(encoded.getvalue()).decode()}"

@@ -13,7 +13,7 @@ from hitmiss._picking.picks import Picks
 from hitmiss._report.page.embedded_images import embedded
 from hitmiss._report.page.rendering import rendered
 from hitmiss._report.pick_summary import method_of, title_of
-from hitmiss._similarity.image_store import ImageStore, Picture
+from hitmiss._similarity.image_store import DecodedImage, ImageStore
 
 MOST_SHOWN = 500
 LONGEST_TEXT = 600  # characters
@@ -53,8 +53,8 @@ def picks_page(picks: Picks) -> str:
         title=title_of(picks),
         scope=" ".join([*method_of(picks), *cut]),
         groups=[(capitalised(reason), sizes[reason], pairs) for reason, pairs in groups.items() if pairs],
-        has_boxes=picks.pool.detections is not None and picks.pool.pictures is not None,
-        has_pictures=picks.pool.pictures is not None,
+        has_boxes=picks.pool.detections is not None and picks.pool.image_files is not None,
+        has_images=picks.pool.image_files is not None,
         notes=[note.message for note in picks.notes],
     )
 
@@ -63,7 +63,7 @@ def pairs_of(picks: Picks) -> list[PickAndError]:
     pool, items, corners = picks.pool, picks.item[:MOST_SHOWN], picks.corners[:MOST_SHOWN]
     texts = pool.texts(items) if pool.texts else None
     own = shown(
-        pool.items.names(items), texts, thumbnails(pool.pictures, items, corners, zoom=~np.isnan(corners[:, 0]))
+        pool.items.names(items), texts, thumbnails(pool.image_files, items, corners, zoom=~np.isnan(corners[:, 0]))
     )
     errors = errors_shown(picks, np.flatnonzero(picks.near[:MOST_SHOWN] >= 0))
     return [
@@ -79,20 +79,20 @@ def pairs_of(picks: Picks) -> list[PickAndError]:
 
 
 def errors_shown(picks: Picks, places: Array) -> dict[int, Shown]:
-    """By the place of the pick. Beside a whole scene, an error is shown in its whole scene too."""
+    """The error to show beside each pick. Beside a whole scene, an error is shown in its whole scene too."""
     run, errors, rows = picks.run, picks.errors, picks.near[places]
     items, texts = errors.item[rows], None
     if run.text_column is not None:
         column = as_labels(errors.items.columns[run.text_column])
         texts = [column.names[code] for code in column.codes[items].tolist()]
-    store = ImageStore.of(run, run.pictures) if picks.pool.pictures and run.pictures else None
-    pictures = thumbnails(store, items, errors.corners(rows), zoom=picks.noun[places] == "box")
-    return dict(zip(places.tolist(), shown(errors.items.names(items), texts, pictures), strict=True))
+    store = ImageStore.of(run, run.image_files) if picks.pool.image_files and run.image_files else None
+    image_files = thumbnails(store, items, errors.corners(rows), zoom=picks.noun[places] == "box")
+    return dict(zip(places.tolist(), shown(errors.items.names(items), texts, image_files), strict=True))
 
 
-def shown(names: list[str], texts: list[str] | None, pictures: dict[int, Thumbnail]) -> list[Shown]:
+def shown(names: list[str], texts: list[str] | None, image_files: dict[int, Thumbnail]) -> list[Shown]:
     return [
-        Shown(name, None if texts is None else shortened(texts[place]), pictures.get(place))
+        Shown(name, None if texts is None else shortened(texts[place]), image_files.get(place))
         for place, name in enumerate(names)
     ]
 
@@ -102,22 +102,22 @@ def shortened(text: str) -> str:
 
 
 def thumbnails(store: ImageStore | None, items: Array, corners: Array, zoom: Array) -> dict[int, Thumbnail]:
-    """By place, where the picture can be read."""
+    """The thumbnails by place, where the image can be read."""
     if store is None:
         return {}
     distinct, owners = np.unique(items, return_inverse=True)
     places = dict(zip(distinct.tolist(), rows_by_key(owners, len(distinct)), strict=True))
 
-    def see(item: int, picture: Picture) -> dict[int, Thumbnail]:
-        return {place: thumbnail(picture, corners[place], zoom[place]) for place in places[item].tolist()}
+    def see(item: int, image: DecodedImage) -> dict[int, Thumbnail]:
+        return {place: thumbnail(image, corners[place], zoom[place]) for place in places[item].tolist()}
 
     return {place: each for found in store.look(list(places), see).values() for place, each in found.items()}
 
 
-def thumbnail(picture: Picture, corners: Array, zoom: bool) -> Thumbnail:
-    box = picture.in_pixels(corners)
-    window = picture.around(box, CONTEXT) if zoom else picture.whole
-    pixels = picture.cut(window, SIDE)
-    source = embedded(Picture(pixels, np.ones(4)), SIDE)["source"]
+def thumbnail(image: DecodedImage, corners: Array, zoom: bool) -> Thumbnail:
+    box = image.in_pixels(corners)
+    window = image.around(box, CONTEXT) if zoom else image.whole
+    pixels = image.cut(window, SIDE)
+    source = embedded(DecodedImage(pixels, np.ones(4)), SIDE)["source"]
     drawn = np.r_[box[:2] - window[:2], box[2:] - box[:2]] * SIDE / (window[2:] - window[:2]).max()
     return Thumbnail(source, pixels.size, None if np.isnan(corners).any() else drawn.round(1).tolist())

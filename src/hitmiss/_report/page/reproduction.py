@@ -1,4 +1,4 @@
-"""Where a report came from: its title, its settings, and the command that gives its figures again."""
+"""Where a report came from: its title, its settings, and the command that gives its metrics again."""
 
 import os
 import shlex

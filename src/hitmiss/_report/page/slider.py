@@ -10,7 +10,7 @@ from hitmiss._core.json_values import plain
 from hitmiss._core.metric import Metric, Sample, values_of
 from hitmiss._core.score_precision import ScorePrecision
 from hitmiss._core.task import Task
-from hitmiss._report.formatting import count, figure, is_share
+from hitmiss._report.formatting import count, formatted, is_share
 from hitmiss._report.overview import headline, headline_of, unanswered
 from hitmiss._report.page.packing import Json, numbers
 from hitmiss._report.page.slider_positions import SliderPositions
@@ -33,7 +33,7 @@ TILES = {
     "tn": Tile("true negatives", "rightly passed over"),
     "recall": Tile("recall", "of what was there, the share found"),
     "precision": Tile("precision", "of what it said, the share right"),
-    "f1": Tile("F1", "recall and precision in one figure"),
+    "f1": Tile("F1", "recall and precision in one metric"),
     "specificity": Tile("specificity", "of the negatives, the share left alone"),
     "fp_per_image": Tile("FP per image", "false positives in an average image"),
     "accuracy": Tile("accuracy", "of all items, the share right"),
@@ -72,9 +72,9 @@ def summary_of(positions: SliderPositions) -> Json:
     def headline_at(stop: int) -> list[str]:
         return headline_of(task, positions.total[stop], {key: column[stop] for key, column in values.items()}, {})
 
-    def figure_of(metric: Metric) -> Json:
+    def tile_of(metric: Metric) -> Json:
         return {
-            "texts": [figure(metric, value) for value in values[metric.key].tolist()],
+            "texts": [formatted(metric, value) for value in values[metric.key].tolist()],
             "values": numbers(values[metric.key]),
             "isPercent": is_share(metric),
             "higherIsBetter": metric.higher_is_better and metric.key not in ERROR_COUNTS,
@@ -83,7 +83,7 @@ def summary_of(positions: SliderPositions) -> Json:
     return {
         "headlines": [*map(headline_at, range(positions.standing)), headline(positions.results)],
         "bars": [bars_of(task, positions.total[stop]) for stop in range(positions.standing + 1)],
-        "figures": {metric.key: figure_of(metric) for metric in metrics},
+        "figures": {metric.key: tile_of(metric) for metric in metrics},
     }
 
 

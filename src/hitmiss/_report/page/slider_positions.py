@@ -69,7 +69,7 @@ class SliderPositions:
 
 
 def changes(values: Array) -> Array:
-    """By series and by stop: whether the value differs from the one before."""
+    """Whether each series differs at each stop from the stop before."""
     return np.c_[np.ones(len(values), bool), values[:, 1:] != values[:, :-1]]
 
 

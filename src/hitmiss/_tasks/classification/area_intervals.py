@@ -30,7 +30,7 @@ def needs_resampling(task: ItemTask) -> bool:
 
 
 def units_beside_an_unseen_row(task: ItemTask) -> Array | float:
-    """By class: a positive or a negative that was not drawn would move an area as one of this many trials does."""
+    """Each class's number of trials, one of which moves an area as much as an item that was not drawn would."""
     if task.items.weights is None:
         return np.inf
     weighted = task.tallies(0.0).weighted

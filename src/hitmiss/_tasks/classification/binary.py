@@ -17,7 +17,7 @@ from hitmiss._core.messages import Note
 from hitmiss._core.outcomes import Outcomes
 from hitmiss._core.parallel import over_rows
 from hitmiss._core.ranking import Ranking, RankingSample, are_few, areas_by_lookup
-from hitmiss._core.task import Figures, Threshold, default_for, is_unknown, remember_last
+from hitmiss._core.task import MetricValues, Threshold, default_for, is_unknown, remember_last
 from hitmiss._options import Options
 from hitmiss._tasks.classification.classifier import Classifier, Inferred, log_losses, undefined_counts
 from hitmiss._tasks.classification.profiles import BINARY
@@ -161,8 +161,8 @@ class Binary(Classifier):
         own = np.where(self._true, chances, 1 - chances)
         return {"brier": (1 - own) ** 2, "log_loss": log_losses(own)}
 
-    def measured(self, threshold: Threshold) -> Figures:
-        calibration = self._calibration.figures() if self._calibration else {}
+    def measured(self, threshold: Threshold) -> MetricValues:
+        calibration = self._calibration.metrics() if self._calibration else {}
         return self._positive_areas | calibration | self.item_means(threshold)
 
     def outcomes(self, threshold: Threshold) -> Outcomes:

@@ -57,7 +57,7 @@ class ByClass:
         return ByClass(holds[:, holds.any(axis=0)], tuple(compress("01", holds.any(axis=0))))
 
     def totals(self) -> Array:
-        """By class."""
+        """The totals of each class."""
         return self.values.sum(axis=0)
 
     def with_classes(self, names: Sequence[str]) -> "ByClass":

@@ -24,7 +24,7 @@ from hitmiss._core.metric import RankingMetric
 from hitmiss._core.parallel import in_parallel
 from hitmiss._core.ranking import Ranking, RankingSample
 from hitmiss._core.score_precision import ScorePrecision
-from hitmiss._core.task import Figures, Task, Threshold, shared_choice
+from hitmiss._core.task import MetricValues, Task, Threshold, shared_choice
 from hitmiss._metrics.scores import partial_auc
 from hitmiss._options import Options, Subject
 from hitmiss._tasks.classification.area_intervals import area_intervals, needs_resampling, resampled_areas
@@ -139,7 +139,7 @@ class Classifier(AreaTask):
     def cutoff(self, threshold: float) -> float:
         return self._score_precision.cutoff(threshold)
 
-    def summary_of(self, rows: Array, threshold: Threshold, zero_division: float | None = None) -> Figures:
+    def summary_of(self, rows: Array, threshold: Threshold, zero_division: float | None = None) -> MetricValues:
         return self[rows].summary(threshold, zero_division)
 
     def examples(self) -> Array:
@@ -254,8 +254,8 @@ class Classifier(AreaTask):
     def mean(self, values: Array) -> float:
         return float(ratio(self.total(values), self.items.total))
 
-    def item_means(self, threshold: Threshold) -> Figures:
-        """The figures that are means over the items, and that neither counts nor the calibration's sums give."""
+    def item_means(self, threshold: Threshold) -> MetricValues:
+        """The metrics that are means over the items, and that neither counts nor the calibration's sums give."""
         return {} if (in_top_k := self.in_top_k()) is None else {"top_k_accuracy": self.mean(in_top_k)}
 
     def in_top_k(self) -> Array | None:
@@ -267,7 +267,7 @@ class Classifier(AreaTask):
         return ahead < self.top_k
 
     def losses(self) -> dict[str, Array]:
-        """By item: the terms of the Brier score and of log loss, where the scores are probabilities."""
+        """For each item: the terms of the Brier score and of log loss, where the scores are probabilities."""
         return {}
 
     def item_values(self) -> dict[str, Array]:

@@ -15,7 +15,7 @@ from hitmiss._core.counts import Counts
 from hitmiss._core.error_table import ErrorTable
 from hitmiss._core.labels import Labels
 from hitmiss._core.outcomes import UNFOUND, Outcomes
-from hitmiss._core.task import Figures, Threshold, passes, remember_last
+from hitmiss._core.task import MetricValues, Threshold, passes, remember_last
 from hitmiss._tasks.classification.classifier import Classifier, log_losses
 from hitmiss._tasks.classification.profiles import MULTICLASS
 
@@ -87,7 +87,7 @@ class Multiclass(Classifier):
         own = scores[np.arange(len(scores)), self.truth]
         return {"brier": np.einsum("ij,ij->i", scores, scores) - own**2 + (1 - own) ** 2, "log_loss": log_losses(own)}
 
-    def summary_of(self, rows: Array, threshold: Threshold, zero_division: float | None = None) -> Figures:
+    def summary_of(self, rows: Array, threshold: Threshold, zero_division: float | None = None) -> MetricValues:
         """With macro F1 and ROC AUC, since accuracy alone hides a slice's rare classes."""
         part = self[rows]
         macro = part.macro(threshold, zero_division)
@@ -96,12 +96,12 @@ class Multiclass(Classifier):
     def calibration(self) -> Calibration | None:
         return self._calibration if self.scored else None
 
-    def measured(self, threshold: Threshold) -> Figures:
-        figures = {}
+    def measured(self, threshold: Threshold) -> MetricValues:
+        values = {}
         if calibration := self.calibration():
-            found = calibration.figures()
-            figures = {"ece": found["ece"]} if self.class_scores is None else found
-        return figures | self.item_means(threshold)
+            found = calibration.metrics()
+            values = {"ece": found["ece"]} if self.class_scores is None else found
+        return values | self.item_means(threshold)
 
     def outcomes(self, threshold: Threshold) -> Outcomes:
         (best, score), n = self._top, self.items.count

@@ -14,7 +14,7 @@ from hitmiss._core.counts import Counts, with_tn
 from hitmiss._core.error_table import ErrorTable, threshold_range
 from hitmiss._core.items import Items
 from hitmiss._core.outcomes import Outcomes
-from hitmiss._core.task import Figures, Threshold, default_for, is_unknown, remember_last
+from hitmiss._core.task import MetricValues, Threshold, default_for, is_unknown, remember_last
 from hitmiss._tasks.classification.by_class import LabelSets
 from hitmiss._tasks.classification.classifier import Classifier, Inferred, undefined_counts
 from hitmiss._tasks.classification.profiles import MULTILABEL
@@ -71,14 +71,14 @@ class Multilabel(Classifier):
     def calibration(self) -> Calibration | None:
         return self._calibration
 
-    def item_means(self, threshold: Threshold) -> Figures:
+    def item_means(self, threshold: Threshold) -> MetricValues:
         return {"subset_accuracy": np.nan if is_unknown(threshold) else self.mean(self.are_exact(threshold))}
 
     def are_exact(self, threshold: Threshold) -> Array:
-        """By item: whether all of its labels are right."""
+        """For each item: whether all of its labels are right."""
         return (self.flagged(threshold) == self.truth).all(axis=1)
 
-    def measured(self, threshold: Threshold) -> Figures:
+    def measured(self, threshold: Threshold) -> MetricValues:
         return self.item_means(threshold)
 
     def cells(self, threshold: Threshold) -> LabelCells:

@@ -68,7 +68,7 @@ class Spellings:
 
 
 def commonest_spellings(truth: Labels | ByClass, predicted: Sequence[str]) -> dict[str, str]:
-    """By the label in lower case: the spelling that the truth uses most."""
+    """The spelling that the truth uses most, for each label in lower case."""
     names = list(dict.fromkeys((*(truth.names or ()), *predicted)))
     if truth.names and spelled_alike(truth.names):
         uses = np.bincount(truth.codes) if isinstance(truth, Labels) else truth.totals()

@@ -17,7 +17,7 @@ from hitmiss._core.histogram import Histogram
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, Note, joined_notes
 from hitmiss._core.score_precision import ScorePrecision
-from hitmiss._core.task import Figures, Task, Threshold, is_unknown
+from hitmiss._core.task import MetricValues, Task, Threshold, is_unknown
 from hitmiss._metrics.scores import partial_auc, partial_auc_of
 from hitmiss._options import Options, Subject
 from hitmiss._tasks.classification.by_class import ByClass
@@ -49,7 +49,7 @@ class StreamingSummary(Task, Data):
     totals: Counts  # by class, at the kind's threshold
     truths: Array  # the support, which is known even where the totals are not
     cells: Confusion | None
-    sums: Mapping[str, float]  # of the figures that are means over the items
+    sums: Mapping[str, float]  # of the metrics that are means over the items
     reliability: Calibration | None
     histograms: tuple[Histogram, ...]  # by class; then, with a score for each class, of all together
     input_notes: tuple[Note, ...]
@@ -222,7 +222,7 @@ class StreamingSummary(Task, Data):
 
     @cached_property
     def _areas(self) -> list[dict[str, Array]]:
-        """By histogram, by metric: the value, and its lower and upper bound."""
+        """For each histogram and metric: the value, and its lower and upper bound."""
         found = [dict(zip(("roc_auc", "ap"), histogram.areas(), strict=True)) for histogram in self.histograms]
         if max_fpr := self.settings.get("max_fpr"):
             for areas, histogram in zip(found, self.histograms, strict=True):
@@ -237,7 +237,7 @@ class StreamingSummary(Task, Data):
     def micro_areas(self) -> dict[str, float]:
         return {name: area[0] for pooled in self._areas[len(self.classes) :] for name, area in pooled.items()}
 
-    def bounds(self) -> Figures:
+    def bounds(self) -> MetricValues:
         found = [{name: {"low": low, "high": high} for name, (_, low, high) in x.items()} for x in self._areas]
         if not found:
             return {}
@@ -245,13 +245,13 @@ class StreamingSummary(Task, Data):
         micro = {"micro": found[-1]} if self.micro_areas() else {}
         return overall | {"classes": {self.classes[label]: found[label] for label in self.shown}} | micro
 
-    def measured(self, threshold: Threshold) -> Figures:
-        figures = {name: ratio(total, self.weight) for name, total in self.sums.items()}
+    def measured(self, threshold: Threshold) -> MetricValues:
+        values = {name: ratio(total, self.weight) for name, total in self.sums.items()}
         if self.positive is not None:
-            figures |= {name: areas[self.positive] for name, areas in self.measured_by_class(None).items()}
+            values |= {name: areas[self.positive] for name, areas in self.measured_by_class(None).items()}
         if self.reliability:
-            figures |= {name: value for name, value in self.reliability.figures().items() if not np.isnan(value)}
-        return figures
+            values |= {name: value for name, value in self.reliability.metrics().items() if not np.isnan(value)}
+        return values
 
 
 def bins_for(classes: Sequence[str]) -> int:

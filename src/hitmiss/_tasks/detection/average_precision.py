@@ -13,7 +13,7 @@ from hitmiss._core.interval import Intervals
 from hitmiss._core.messages import Note
 from hitmiss._core.metric import AreaMetric
 from hitmiss._core.parallel import in_parallel, over_rows
-from hitmiss._core.task import Figures
+from hitmiss._core.task import MetricValues
 from hitmiss._metrics.mean_ap import AP, FREQUENCIES
 from hitmiss._stats.bootstrap import BIAS_PER_DRIFT, Units, bootstrap_interval, mean_interval
 from hitmiss._stats.effective_sample_size import UnitShares
@@ -105,7 +105,7 @@ class AveragePrecision:
         at_levels = {"ap_50": ap[:, LEVEL_50], "ap_75": ap[:, LEVEL_75]} if ap.shape[1] > 1 else {}
         return {"ap": ap.mean(axis=1), **at_levels}
 
-    def _recalls_within(self, caps: Sequence[int], draws: Array | None) -> Figures:
+    def _recalls_within(self, caps: Sequence[int], draws: Array | None) -> MetricValues:
         levels, classes = len(self.protocol.levels), len(self.dataset.classes)
         hits = np.bitwise_count(self.hit & lanes_of(0, levels))
         places = np.flatnonzero(hits)
@@ -115,20 +115,20 @@ class AveragePrecision:
         found = {cap: np.bincount(labels, weights * (ranks < cap), classes) for cap in caps}
         return {f"mar_{cap}": mean_of_defined(ratio(found[cap], truths)) for cap in caps}
 
-    def summary(self, draws: Array | None = None) -> Figures:
+    def summary(self, draws: Array | None = None) -> MetricValues:
         tables = self._whole if draws is None else self._all_tables(draws)
         (ap, recall), convention = tables[0], self.protocol.convention
-        figures = {"map": mean_of_defined(ap.ravel())}
+        values = {"map": mean_of_defined(ap.ravel())}
         if ap.shape[1] > 1:
-            figures |= {"map_50": mean_of_defined(ap[:, LEVEL_50]), "map_75": mean_of_defined(ap[:, LEVEL_75])}
-            figures |= {"mar_50": mean_of_defined(recall[:, LEVEL_50]), "mar_75": mean_of_defined(recall[:, LEVEL_75])}
+            values |= {"map_50": mean_of_defined(ap[:, LEVEL_50]), "map_75": mean_of_defined(ap[:, LEVEL_75])}
+            values |= {"mar_50": mean_of_defined(recall[:, LEVEL_50]), "mar_75": mean_of_defined(recall[:, LEVEL_75])}
         for size, (sized_ap, sized_recall) in zip(convention.size_ranges, tables[1:], strict=True):
-            figures[f"map_{size}"] = mean_of_defined(sized_ap.ravel())
-            figures[f"mar_{size}"] = mean_of_defined(sized_recall.ravel())
+            values[f"map_{size}"] = mean_of_defined(sized_ap.ravel())
+            values[f"mar_{size}"] = mean_of_defined(sized_recall.ravel())
         if convention.by_frequency:
             frequencies = np.array([self.dataset.frequencies.get(name, "") for name in self.dataset.classes], str)
-            figures |= {f"map_{name}": mean_of_defined(ap[frequencies == name].ravel()) for name in FREQUENCIES}
-        return figures | self._recalls_within(self.protocol.recall_caps, draws)
+            values |= {f"map_{name}": mean_of_defined(ap[frequencies == name].ravel()) for name in FREQUENCIES}
+        return values | self._recalls_within(self.protocol.recall_caps, draws)
 
 
 def mean_average_precision(dataset: Dataset) -> float:

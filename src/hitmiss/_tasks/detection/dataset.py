@@ -60,7 +60,7 @@ class Dataset(ItemData):
 
     @property
     def in_fractions(self) -> Array:
-        """By image: whether its boxes are fractions of an unknown size."""
+        """For each image: whether its boxes are fractions of an unknown size."""
         return np.all(self.sizes == 1, axis=1)
 
     @property

@@ -23,7 +23,7 @@ from hitmiss._core.labels import natural_order
 from hitmiss._core.messages import InputError, Note, counted, some
 from hitmiss._core.metric import Sample, values_of
 from hitmiss._core.outcomes import UNFOUND, Outcomes
-from hitmiss._core.task import Figures, Task, Threshold, default_for, is_unknown, passes, remember_last
+from hitmiss._core.task import MetricValues, Task, Threshold, default_for, is_unknown, passes, remember_last
 from hitmiss._options import Options, Subject
 from hitmiss._tasks.detection._matching import Relation
 from hitmiss._tasks.detection.average_precision import AveragePrecision, map_intervals, mean_average_precision
@@ -35,9 +35,9 @@ from hitmiss._tasks.detection.error_causes import (
     LOOSE,
     BoxErrors,
     fingerprints_of,
+    fixed_predictions,
     in_choosing_order,
     in_image_order,
-    mended_predictions,
 )
 from hitmiss._tasks.detection.input_checks import input_notes
 from hitmiss._tasks.detection.matching import exempt, in_first_lane, match, partners, rank_by_class, scores_of
@@ -125,10 +125,10 @@ class Detector(BoxTask, AreaTask):
     def counts(self, threshold: Threshold) -> Counts:
         return known_if(self._count(self.counted_rows(threshold), self.objects), threshold)
 
-    def measured(self, threshold: Threshold) -> Figures:
+    def measured(self, threshold: Threshold) -> MetricValues:
         return self._if_scored(self.precision.summary())
 
-    def summary_of(self, rows: Array, threshold: Threshold, zero_division: float | None = None) -> Figures:
+    def summary_of(self, rows: Array, threshold: Threshold, zero_division: float | None = None) -> MetricValues:
         chosen = np.zeros(self.items.count, bool)
         chosen[rows] = True
         counted = self.counted_rows(threshold)
@@ -139,8 +139,8 @@ class Detector(BoxTask, AreaTask):
         sample = Sample(pooled(classes), classes, len(rows), self._if_scored(measured), zero_division)
         return values_of(self.profile.metrics, sample)
 
-    def _if_scored(self, figures: Figures) -> Figures:
-        return figures if self.scored else {name: value * np.nan for name, value in figures.items()}
+    def _if_scored(self, values: MetricValues) -> MetricValues:
+        return values if self.scored else {name: value * np.nan for name, value in values.items()}
 
     def measured_by_class(self, threshold: Threshold) -> dict[str, Array]:
         return {"tn_images": self.presence(threshold).tn, **self._if_scored(self.precision.by_class())}
@@ -158,7 +158,7 @@ class Detector(BoxTask, AreaTask):
         return map_intervals(self, self.area_resampler(), level, seed)
 
     @remember_last
-    def sections(self, threshold: Threshold) -> Figures:
+    def sections(self, threshold: Threshold) -> MetricValues:
         presence, points = self.presence(threshold), self.point_errors(threshold)
         found = {"presence": by_class({name: getattr(presence, name) for name in OUTCOMES}, self.classes)}
         return found | {"keypoints": points.section()} if points else found
@@ -243,13 +243,13 @@ class Detector(BoxTask, AreaTask):
         return self.pred.shapes.point_errors(rows[order], self.truth.shapes, objects[order]) if len(rows) else None
 
     @remember_last
-    def map_if_mended(self, threshold: Threshold) -> dict[tuple[str, str], float]:
+    def map_if_fixed(self, threshold: Threshold) -> dict[tuple[str, str], float]:
         errors, now = self.box_errors(threshold), float(self.measured(threshold)["map"])
-        figures = {(kind, cause): now for kind, causes in self.causes.items() for cause in causes}
+        values = {(kind, cause): now for kind, causes in self.causes.items() for cause in causes}
         if threshold is not None and self.scored:
-            for keys, pred in mended_predictions(errors, np.broadcast_to(threshold, len(self.classes))):
-                figures |= dict.fromkeys(keys, mean_average_precision(replace(self.dataset, pred=pred)))
-        return figures
+            for keys, pred in fixed_predictions(errors, np.broadcast_to(threshold, len(self.classes))):
+                values |= dict.fromkeys(keys, mean_average_precision(replace(self.dataset, pred=pred)))
+        return values
 
     def outcome_rows(self) -> tuple[Array, Array]:
         found, unfound = self._outcome_boxes

@@ -28,8 +28,8 @@ def in_image_order(rows: Array, boxes: Boxes) -> Array:
     return rows[np.argsort(boxes.image[rows], kind="stable")]
 
 
-def in_choosing_order(alarms: Array, pred: Boxes) -> Array:
-    return by_falling(scores_of(pred), in_image_order(alarms, pred))
+def in_choosing_order(false_positives: Array, pred: Boxes) -> Array:
+    return by_falling(scores_of(pred), in_image_order(false_positives, pred))
 
 
 def first_that_fits(candidates: list[Array]) -> tuple[Array, Array]:
@@ -49,13 +49,13 @@ class BoxErrors:
 
     @cached_property
     def mistaken_for(self) -> Array:
-        """By FP: the place among the FNs of the object that it gave the wrong class, or -1."""
+        """For each FP: the place among the FNs of the object that it gave the wrong class, or -1."""
         return self._paired()
 
     def _paired(self) -> Array:
         dataset = self.dataset
-        alarms, missed = dataset.pred[self.fp], dataset.truth[self.fn]
-        return partners(dataset, alarms, missed, dataset.protocol.iou, Relation.OTHER_CLASS, exclusive=True)
+        false_positives, missed = dataset.pred[self.fp], dataset.truth[self.fn]
+        return partners(dataset, false_positives, missed, dataset.protocol.iou, Relation.OTHER_CLASS, exclusive=True)
 
     def confusion(self, counts: Counts) -> Confusion:
         """The errors that `counts` has beyond these are taken to involve no other class."""
@@ -77,19 +77,19 @@ class BoxErrors:
 
     @cached_property
     def fp_causes(self) -> tuple[Array, Array]:
-        """By FP: its place in FP_CAUSES, and the truth involved or -1."""
-        alarms, objects, iou = (
+        """For each FP: its place in FP_CAUSES, and the truth involved or -1."""
+        false_positives, objects, iou = (
             self.dataset.pred[self.fp],
             np.flatnonzero(~exempt(self.dataset)),
             self.dataset.protocol.iou,
         )
         tests = ((iou, Relation.SAME_CLASS), (iou, Relation.OTHER_CLASS), (LOOSE, Relation.SAME_CLASS))
-        near = self._nearest(alarms, self.dataset.truth, objects, *tests)
+        near = self._nearest(false_positives, self.dataset.truth, objects, *tests)
         return first_that_fits([pick(self.fn, self.mistaken_for, -1), *near])
 
     @cached_property
     def fn_causes(self) -> tuple[Array, Array]:
-        """By FN: its place in FN_CAUSES, and the prediction involved or -1."""
+        """For each FN: its place in FN_CAUSES, and the prediction involved or -1."""
         missed = self.dataset.truth[self.fn]
         mistaken = pick(self.fp, inverse(self.mistaken_for, len(self.fn)), -1)
         loose = self._nearest(missed, self.dataset.pred, self.counted, (LOOSE, Relation.SAME_CLASS))
@@ -102,7 +102,7 @@ class BoxErrors:
         truth_row, pred_row = np.r_[objects, self.fn], np.r_[self.fp, predictions]
         is_fp = np.arange(len(truth_row)) < len(self.fp)
         predicted, true = corners(pick(pred.xywh, pred_row, np.nan)), corners(pick(truth.xywh, truth_row, np.nan))
-        deciding = np.r_[self.fp, self.finder[self.fn]]  # the prediction whose score makes or mends the error
+        deciding = np.r_[self.fp, self.finder[self.fn]]  # the prediction whose score makes or fixes the error
         above, up_to = threshold_range(is_fp, None if pred.score is None else pick(pred.score, deciding, -np.inf))
         return ErrorTable(
             items=self.dataset.images,
@@ -126,14 +126,14 @@ class BoxErrors:
 
 
 def fingerprints_of(boxes: Boxes, classes: Sequence[str], side: str) -> Array:
-    """Of each box's side, class, place and score. Exact copies in one image are told apart by their order."""
+    """A hash of each box's side, class, place and score. Exact copies in one image are told apart by their order."""
     numbers = boxes.xywh if boxes.score is None else np.c_[boxes.xywh, boxes.score]
     content = combined(of_texts(f"{side} {name}" for name in classes)[boxes.label], *of_numbers(numbers).T)
     return combined(content, occurrence(combined(content, boxes.image.astype(np.uint64))))
 
 
-def mended_predictions(errors: BoxErrors, thresholds: Array) -> Iterator[tuple[list[Cause], Boxes]]:
-    """For each mend that changes something: the causes that it removes, and the predictions after it.
+def fixed_predictions(errors: BoxErrors, thresholds: Array) -> Iterator[tuple[list[Cause], Boxes]]:
+    """For each fix that changes something: the causes that it removes, and the predictions after it.
 
     A false positive is dropped or given the right class, and a loose box moves onto its object. A miss that had no
     counted box gets one with the lowest score that counts, which `thresholds` gives by class.

@@ -14,7 +14,7 @@ from hitmiss._tasks.detection.dataset import Dataset
 FILTERED_FROM = 0.2  # detectors keep boxes down to 0.001 or 0.05 for evaluation, and from 0.25 for use
 ENOUGH_TO_TELL = 20
 PARTIAL_COVER = 0.8
-PICTURE_NOTES = ("missing_pictures", "unsized_pictures")  # given only where there is a folder of pictures
+IMAGE_NOTES = ("missing_pictures", "unsized_pictures")  # given only where there is a folder of images
 
 
 def input_notes(dataset: Dataset, rank: Array) -> Iterator[Note]:
@@ -73,15 +73,15 @@ def on_truth(dataset: Dataset) -> Iterator[Note]:
 
 def no_sizes_note(dataset: Dataset) -> Note:
     unsized = np.flatnonzero(dataset.in_fractions)
-    are_pictures_given = any(note.code in PICTURE_NOTES for note in dataset.notes)
-    which, lost = "The boxes", "the figures by size are undefined"
+    are_images_given = any(note.code in IMAGE_NOTES for note in dataset.notes)
+    which, lost = "The boxes", "the metrics by size are undefined"
     if not dataset.in_fractions[dataset.truth.image].all():
         which += f" of {counted(len(unsized), 'image')} ({some(dataset.images.names(unsized))})"
-        lost = "the figures by size leave those images out"
+        lost = "the metrics by size leave those images out"
     if dataset.protocol.convention.pixel_margin:
         lost = "VOC's extra pixel is not added to any box"
-    remedy = "Add or mend their pictures." if are_pictures_given else f"Add {Options.images}."
-    return Note("no_sizes", f"{which} are fractions of pictures of unknown size, so {lost}. {remedy}")
+    remedy = "Add or fix their images." if are_images_given else f"Add {Options.images}."
+    return Note("no_sizes", f"{which} are fractions of images of unknown size, so {lost}. {remedy}")
 
 
 def on_cover(dataset: Dataset) -> Iterator[Note]:

@@ -19,7 +19,7 @@ ALL_LANES, NO_LANES = ~np.uint64(0), np.uint64(0)
 
 
 class Matches(NamedTuple):
-    """By prediction. Lane 0 serves the counts; lane 1 + size * levels + level serves AP."""
+    """What each prediction matched. Lane 0 serves the counts; lane 1 + size * levels + level serves AP."""
 
     hit: Array  # the lanes in which it took a regular truth
     absorbed: Array  # and those in which it is neither a TP nor an FP
@@ -106,7 +106,7 @@ def match(dataset: Dataset, ranking: Array) -> Matches:
 
 
 def coco_counts(images: int, truth: Boxes, pred: Boxes, iou: float, threshold: float) -> Counts:
-    """Of all classes together, with none of the work for AP. The predictions that fail the threshold play no part."""
+    """The counts of all classes together, with no work for AP. Predictions that fail the threshold play no part."""
     passing, crowd = pred[(scores_of(pred) >= threshold).nonzero()[0]], truth.flags("crowd")
     order = (-scores_of(passing)).argsort(kind="stable").astype(np.int32)
     kinds, ignored = crowd * np.uint8(Kind.REUSABLE | Kind.CROWD), crowd * ALL_LANES
@@ -135,7 +135,7 @@ def match_with_groups(dataset: Dataset, ranking: Array, ignored: Array, levels: 
 
 
 def in_pairs(own: Boxes | ImageLabels, others: Sequence[Boxes | ImageLabels], dataset: Dataset) -> Array:
-    """By row: whether the others have its image and class too."""
+    """For each row: whether the others have its image and class too."""
     classes = len(dataset.classes)
     keys, *other_keys = (pair_keys(side.image, side.label, classes) for side in (own, *others))
     return is_among(keys, np.concatenate(other_keys), dataset.images.count * classes)

@@ -39,13 +39,13 @@ class Sweep:
     def _pairable(self) -> tuple[Array, Array]:
         """Few FPs lie on an object of another class. Only they and those objects can be paired, at any threshold."""
         truth, pred, iou = self.dataset.truth, self.dataset.pred, self.dataset.protocol.iou
-        alarms, objects = self.judged[~self.is_hit[self.judged]], in_image_order(self.objects, truth)
-        alarms = alarms[self._overlapping(pred[alarms], truth, iou, Relation.OTHER_CLASS)]
-        is_covered = self._overlapping(truth[objects], pred[alarms], ROUNDING * iou, Relation.OTHER_CLASS)
-        return in_choosing_order(alarms, pred), objects[is_covered]
+        false_positives, objects = self.judged[~self.is_hit[self.judged]], in_image_order(self.objects, truth)
+        false_positives = false_positives[self._overlapping(pred[false_positives], truth, iou, Relation.OTHER_CLASS)]
+        is_covered = self._overlapping(truth[objects], pred[false_positives], ROUNDING * iou, Relation.OTHER_CLASS)
+        return in_choosing_order(false_positives, pred), objects[is_covered]
 
     def counts(self, thresholds: Array) -> Counts:
-        """By threshold and class."""
+        """The counts at each threshold, for each class."""
         truth, pred, classes = self.dataset.truth, self.dataset.pred, len(self.dataset.classes)
         rising = np.sort(thresholds)
         passed = np.searchsorted(rising, scores_of(pred)[self.judged], side="right")
@@ -55,19 +55,22 @@ class Sweep:
         return Counts(tp=tp, fp=fp, fn=bin_counts(truth.label[self.objects], classes) - tp)
 
     def at(self, thresholds: Sequence[float]) -> list[tuple[Counts, Confusion | None]]:
-        counts, (alarms, objects) = self.counts(np.array(thresholds, float)), self._pairable
-        scores, found_at = scores_of(self.dataset.pred)[alarms], self._found_at(objects)
+        counts, (false_positives, objects) = self.counts(np.array(thresholds, float)), self._pairable
+        scores, found_at = scores_of(self.dataset.pred)[false_positives], self._found_at(objects)
 
         def at_stop(stop: int) -> tuple[Counts, Confusion | None]:
-            fp, fn = alarms[scores >= thresholds[stop]], objects[(found_at < thresholds[stop]) | (found_at == UNFOUND)]
+            fp, fn = (
+                false_positives[scores >= thresholds[stop]],
+                objects[(found_at < thresholds[stop]) | (found_at == UNFOUND)],
+            )
             return counts[stop], BoxErrors(self.dataset, fp, self.finder, fp, fn).confusion(counts[stop])
 
-        return in_parallel(at_stop, range(len(thresholds)), rows=len(alarms) + len(objects))
+        return in_parallel(at_stop, range(len(thresholds)), rows=len(false_positives) + len(objects))
 
     def contested_errors(self, thresholds: Array, fingerprints: tuple[Array, Array]) -> Iterator[ErrorSpans]:
         """An FN's cause changes where an FP can be paired with it, or where it is never found but has a loose box."""
         truth, pred, scores = self.dataset.truth, self.dataset.pred, scores_of(self.dataset.pred)
-        alarms, pairable = self._pairable
+        false_positives, pairable = self._pairable
         judged, unfound = pred[self.judged], self.objects[self.finder[self.objects] < 0]
         loose = self.judged[self._overlapping(judged, truth[unfound], LOOSE, Relation.SAME_CLASS)]
         touched = unfound[self._overlapping(truth[unfound], judged, LOOSE, Relation.SAME_CLASS)]
@@ -75,13 +78,17 @@ class Sweep:
         found_at = self._found_at(contested)
 
         # Nothing changes in an image until one of these predictions passes.
-        deciding = np.r_[alarms, loose, self.finder[contested][found_at > UNFOUND]]
+        deciding = np.r_[false_positives, loose, self.finder[contested][found_at > UNFOUND]]
         is_changed = np.zeros((len(thresholds) + 1, self.dataset.images.count), bool)  # by threshold, by image
         is_changed[np.searchsorted(-thresholds, -scores[deciding]), pred.image[deciding]] = True
         is_changed[[0, -1]] = True
-        alarm_scores, alarm_images, loose_scores = scores[alarms], pred.image[alarms], scores[loose]
+        false_positive_scores, false_positive_images, loose_scores = (
+            scores[false_positives],
+            pred.image[false_positives],
+            scores[loose],
+        )
         for place, threshold in enumerate(thresholds.tolist()):
-            fp = alarms[(alarm_scores >= threshold) & is_changed[place, alarm_images]]
+            fp = false_positives[(false_positive_scores >= threshold) & is_changed[place, false_positive_images]]
             fn = contested[(found_at < threshold) & is_changed[place, truth.image[contested]]]
             if place == 0 or len(fp) or len(fn):
                 counted = loose[loose_scores >= threshold]

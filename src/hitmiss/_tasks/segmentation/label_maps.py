@@ -64,7 +64,7 @@ class KeptPreview(NamedTuple):
 
 
 def of_worst(previews: Mapping[int, KeptPreview]) -> dict[int, KeptPreview]:
-    """Of equally bad images, the first."""
+    """The previews of the worst images. Among equally bad ones, the first is kept."""
     worst = sorted(previews, key=lambda image: (-previews[image].wrong, image))[:WORST_IMAGES]
     return {image: previews[image] for image in worst}
 

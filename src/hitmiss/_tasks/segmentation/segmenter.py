@@ -7,7 +7,7 @@ from typing import NoReturn, Self
 
 import numpy as np
 
-from hitmiss._core.abilities import ImageFigures, PixelTask, Preview, Truths
+from hitmiss._core.abilities import ImageMetrics, PixelTask, Preview, Truths
 from hitmiss._core.arrays import Array, ratio, total_by_key
 from hitmiss._core.confusion import Confusion
 from hitmiss._core.counts import Counts, rate
@@ -18,7 +18,7 @@ from hitmiss._core.items import Items, different_test_sets
 from hitmiss._core.labels import positions, require_few_classes
 from hitmiss._core.messages import InputError, Note, quoted
 from hitmiss._core.outcomes import Outcomes, Tallies
-from hitmiss._core.task import Figures, Task, Threshold, shared_choice
+from hitmiss._core.task import MetricValues, Task, Threshold, shared_choice
 from hitmiss._options import Subject
 from hitmiss._tasks.segmentation.label_maps import WORST_IMAGES, Cells, LabelMaps
 from hitmiss._tasks.segmentation.pixel_profile import SEGMENTATION
@@ -30,7 +30,7 @@ class Segmenter(PixelTask):
     """An ignored pixel of the truth is in no count. To predict an ignored value is an FN, and no class's FP."""
 
     profile = SEGMENTATION
-    has_tn = False  # the other classes' pixels would swamp any figure that counted them
+    has_tn = False  # the other classes' pixels would swamp any metric that counted them
     data: LabelMaps
 
     def __init__(
@@ -83,7 +83,7 @@ class Segmenter(PixelTask):
         part.only = self.only
         return part
 
-    def summary_of(self, rows: Array, threshold: Threshold, zero_division: float | None = None) -> Figures:
+    def summary_of(self, rows: Array, threshold: Threshold, zero_division: float | None = None) -> MetricValues:
         return self[rows].summary(threshold, zero_division)
 
     def paired(self, other: Self, own_data: ItemData, other_data: ItemData) -> tuple[Task, Task]:
@@ -126,11 +126,11 @@ class Segmenter(PixelTask):
     def outcomes(self, threshold: Threshold) -> Outcomes:
         """A row for each cell under its true class, and one for each wrong cell under its predicted class."""
         truth, pred, pixels = self.cells
-        alarms = np.flatnonzero((truth != pred) & (pred < len(self.classes)))
-        cell = np.r_[np.arange(len(truth)), alarms]
+        false_positives = np.flatnonzero((truth != pred) & (pred < len(self.classes)))
+        cell = np.r_[np.arange(len(truth)), false_positives]
         true = np.arange(len(cell)) < len(truth)
         counted = ~true | (truth == pred)[cell]
-        label, score = np.r_[truth, pred[alarms]], counted.astype(float)
+        label, score = np.r_[truth, pred[false_positives]], counted.astype(float)
         return Outcomes(
             self.items, len(self.classes), False, self.image[cell], label, score, true, counted, pixels[cell]
         )
@@ -166,11 +166,11 @@ class Segmenter(PixelTask):
         return Truths(regions.unit[is_true], regions.label[is_true], is_found[is_true])
 
     @cached_property
-    def by_image(self) -> ImageFigures:
+    def by_image(self) -> ImageMetrics:
         image, counts = self._regions.unit, self._regions.found
         n, wrong = (total_by_key(image, self.size, count) for count in (counts.support, counts.fn))
         ious = total_by_key(image, self.size, rate(counts, "jaccard"))
-        return ImageFigures(n, wrong, ratio(n - wrong, n), ratio(ious, total_by_key(image, self.size)))
+        return ImageMetrics(n, wrong, ratio(n - wrong, n), ratio(ious, total_by_key(image, self.size)))
 
     @property
     def worst_images(self) -> Array:
@@ -178,15 +178,15 @@ class Segmenter(PixelTask):
         worst = np.argsort(-wrong, kind="stable")[:WORST_IMAGES]
         return worst[wrong[worst] > 0]
 
-    def sections(self, threshold: Threshold) -> Figures:
+    def sections(self, threshold: Threshold) -> MetricValues:
         """The worst images, each with its commonest error. Its `pred` is None where that is an ignored value."""
         errors, names, found = self.errors(None), (*self.classes, None), []
         for item, name in zip(self.worst_images, self.items.names(self.worst_images), strict=True):
             rows = np.flatnonzero(errors.item == item)
             row = rows[errors.weights[rows].argmax()]
             error = {"truth": names[errors.truth[row]], "pred": names[errors.pred[row]], "pixels": errors.weights[row]}
-            figures = {key: column[item] for key, column in self.by_image._asdict().items()}
-            found.append({"item": name, **figures, "commonest_error": error})
+            values = {key: column[item] for key, column in self.by_image._asdict().items()}
+            found.append({"item": name, **values, "commonest_error": error})
         return {"worst_images": found}
 
     def preview(self, item: int) -> Preview | None:

@@ -16,16 +16,19 @@ def changed_rows(changes: ComparisonResults) -> Rows:
     old = old.changed(old_pred=old.pred, old_box=old.pred_box, pred_box=-1)
 
     broken, fixed = new[~np.isin(new.keys, old.keys)], old[~np.isin(old.keys, new.keys)]
-    alarms = []
+    false_positives = []
     if (old_boxes := BoxTask.of(old_task)) and (new_boxes := BoxTask.of(new_task)):
         broken, fixed = broken[broken.kind == Kind.FN], fixed[fixed.kind == Kind.FN]
         broken = broken.changed(old_box=old_boxes.finder[broken.truth_box])
         fixed = fixed.changed(pred_box=new_boxes.finder[fixed.truth_box])
-        added = new[(new.kind == Kind.FP) & np.isin(new.pred_box, changes.alarms["new_fp"][1])]
-        removed = old[(old.kind == Kind.FP) & np.isin(old.old_box, changes.alarms["removed_fp"][1])]
-        alarms = [added.changed(kind=Kind.NEW_FP, old_pred=none), removed.changed(kind=Kind.REMOVED_FP, pred=none)]
+        added = new[(new.kind == Kind.FP) & np.isin(new.pred_box, changes.changed_false_positives["new_fp"][1])]
+        removed = old[(old.kind == Kind.FP) & np.isin(old.old_box, changes.changed_false_positives["removed_fp"][1])]
+        false_positives = [
+            added.changed(kind=Kind.NEW_FP, old_pred=none),
+            removed.changed(kind=Kind.REMOVED_FP, pred=none),
+        ]
     flips = [broken.changed(kind=Kind.BROKEN, old_pred=broken.truth), fixed.changed(kind=Kind.FIXED, pred=fixed.truth)]
-    return Rows.joined([*flips, *alarms]).changed(standing=True)
+    return Rows.joined([*flips, *false_positives]).changed(standing=True)
 
 
 class ChangeList:

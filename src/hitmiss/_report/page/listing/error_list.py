@@ -16,7 +16,7 @@ from hitmiss._core.task import is_unknown
 from hitmiss._explain.analysis import ErrorAnalysis
 from hitmiss._labels.estimates import cleared_in_sample, corrected_accuracy, corrected_precision
 from hitmiss._labels.label_issues import renames_an_object
-from hitmiss._report.formatting import estimated, figure
+from hitmiss._report.formatting import estimated, formatted
 from hitmiss._report.page.listing.fitting import BYTES_A_ROW, Draft, first_items, first_rows, item_ranks
 from hitmiss._report.page.listing.list_columns import Columns, Layer, slicings_of
 from hitmiss._report.page.listing.rows import Rows, all_rows, keys_of
@@ -33,18 +33,18 @@ OUTCOMES_IN_KEY = 100_000
 
 
 def drawn_sample(errors: ErrorTable, seed: int) -> Array:
-    """Drawn here and not in the page, so that its pictures are in the file and a reload cannot draw a luckier one."""
+    """Drawn here and not in the page, so that its images are in the file and a reload cannot draw a luckier one."""
     population = np.flatnonzero(errors.is_fp)
     return np.random.default_rng(seed).choice(population, min(SAMPLE_SIZE, len(population)), replace=False)
 
 
 def estimates_of(results: Results, population: int, drawn: int) -> list[list[str]]:
-    """By the number of wrong labels, then by the number of unsure verdicts."""
+    """A sentence for each number of wrong labels, and each number of unsure verdicts."""
     task, level = results.task, results.options.level
     total = task.overall(task.counts(results.run.threshold))
     metric = task.profile.metric("accuracy" if task.picks_a_class else "precision")
     corrected = corrected_accuracy if task.picks_a_class else corrected_precision
-    measured = figure(metric, total.recall if task.picks_a_class else total.precision)
+    measured = formatted(metric, total.recall if task.picks_a_class else total.precision)
 
     def sentence(cleared: int, unsure: int) -> str:
         if unsure == drawn:

@@ -1,4 +1,4 @@
-"""A list that fits its share of the file: which rows it holds, its pictures, and what it leaves out."""
+"""A list that fits its share of the file: which rows it holds, its images, and what it leaves out."""
 
 import json
 import math
@@ -11,7 +11,7 @@ import numpy as np
 from hitmiss._core.arrays import Array, inverse
 from hitmiss._core.messages import InputError, counted
 from hitmiss._options import Options
-from hitmiss._report.page.embedded_images import Pictures, embed_pictures, picture_links
+from hitmiss._report.page.embedded_images import EmbeddedImages, embed_images, image_links
 from hitmiss._report.page.listing.list_columns import Columns
 from hitmiss._report.page.listing.rows import Rows
 from hitmiss._report.page.packing import Json, packed
@@ -22,11 +22,11 @@ from hitmiss._similarity.image_store import ImageStore
 HIT_SHARE = 0.15  # of the rows, kept for hits even where errors are left out
 BYTES_A_ROW = 54  # about, once packed, with its share of the items and the boxes
 FEWEST_ROWS = 100
-SLACK = 2000  # bytes, for the remarks on the pictures
+SLACK = 2000  # bytes, for the remarks on the images
 
 
 def item_ranks(count: int, featured: Array, with_errors: Array, seed: int) -> Array:
-    """By item; the lowest come first. Items with errors precede the rest, and within each the order is random."""
+    """Each item's rank; the lowest come first. Items with errors precede the rest, and each group is shuffled."""
     ranks = np.random.default_rng(seed).random(count)
     ranks[with_errors] -= 1
     ranks[featured] = -2
@@ -54,7 +54,7 @@ def first_rows(rows: Rows, ranks: Array, home: int, most: int) -> Rows:
     return rows[np.sort(np.r_[errors[: most - hit_count], hits[:hit_count]])]
 
 
-def picture_order(rows: Rows, featured: Array, home: int) -> Array:
+def image_order(rows: Rows, featured: Array, home: int) -> Array:
     """The rows' items: the featured ones, those with errors as the list first shows them, and then those with hits."""
     order = np.lexsort((-np.nan_to_num(rows.score, nan=-np.inf), distances(rows, home), ~rows.is_error))
     items = np.r_[featured[np.isin(featured, rows.item)], rows.item[order]].astype(np.intp)
@@ -71,18 +71,18 @@ class ListView(NamedTuple):
     """What the template needs to say about the list."""
 
     packed: str
-    pictures: str  # JSON
+    image_files: str  # JSON
     remarks: list[str]
     has_folder: bool
 
 
 def opened_store(results: Results) -> tuple[ImageStore | None, list[str]]:
-    if (folder := results.options.images or results.run.pictures) is None:
+    if (folder := results.options.images or results.run.image_files) is None:
         return None, []
     try:
         return ImageStore.of(results.run, folder), []
-    except InputError as error:  # a saved evaluation outlives its pictures
-        return None, [f"There are no pictures here. {error.message}"]
+    except InputError as error:  # a saved evaluation outlives its images
+        return None, [f"There are no images here. {error.message}"]
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Listing:
         while True:
             draft = draft_with(most_rows)
             items, row_count = draft.columns.items.tolist(), len(draft.columns.rows)
-            text = packed(draft.data | {"links": picture_links(store, items, options.path) if store else None})
+            text = packed(draft.data | {"links": image_links(store, items, options.path) if store else None})
             if len(text) <= options.most_list_bytes or row_count <= FEWEST_ROWS:
                 break
             most_rows = max(int(0.9 * row_count * options.most_list_bytes / len(text)), FEWEST_ROWS)
@@ -114,30 +114,30 @@ class Listing:
         return cls(draft, text, store, remarks, options)
 
     def page(self, render: Callable[[ListView], str], featured: Array, home: int) -> str:
-        """The page, with as many pictures as the rest of it leaves room for. Those of `featured` items come first."""
+        """The page, with as many images as the rest of it leaves room for. Those of `featured` items come first."""
         bare = render(ListView(self.packed, "{}", self.remarks, self.store is not None))
         if self.store is None:
             return bare
         columns, rows = self.draft.columns, self.draft.columns.rows
-        order = columns.part[picture_order(rows, featured, home)]
+        order = columns.part[image_order(rows, featured, home)]
         with_errors = np.unique(columns.part[rows.item[rows.standing & rows.is_error]])
         room = self.options.most_bytes - len(bare.encode()) - SLACK
-        pictures = embed_pictures(self.store, order.tolist(), room, len(with_errors))
+        image_files = embed_images(self.store, order.tolist(), room, len(with_errors))
 
         places = inverse(columns.items, len(self.store.places))
-        by_place = json.dumps({int(places[item]): each for item, each in pictures.embedded.items()})
-        remarks = [*self.remarks, *self._on_pictures(pictures, len(order), with_errors)]
+        by_place = json.dumps({int(places[item]): each for item, each in image_files.embedded.items()})
+        remarks = [*self.remarks, *self._on_images(image_files, len(order), with_errors)]
         return render(ListView(self.packed, by_place, remarks, True))
 
-    def _on_pictures(self, pictures: Pictures, wanted: int, with_errors: Array) -> list[str]:
-        held, megabytes, remarks = len(pictures.embedded), self.options.megabytes, []
-        if pictures.unreadable:
-            remarks.append(f"The picture is missing or unreadable for {counted(len(pictures.unreadable), 'item')}.")
-        if left_out := wanted - held - len(pictures.unreadable):
-            held_with_errors = int(np.isin(with_errors, list(pictures.embedded)).sum())
-            enough = math.ceil(megabytes + 1.1 * left_out * pictures.bytes_each / 10**6)
+    def _on_images(self, image_files: EmbeddedImages, wanted: int, with_errors: Array) -> list[str]:
+        held, megabytes, remarks = len(image_files.embedded), self.options.megabytes, []
+        if image_files.unreadable:
+            remarks.append(f"The image is missing or unreadable for {counted(len(image_files.unreadable), 'item')}.")
+        if left_out := wanted - held - len(image_files.unreadable):
+            held_with_errors = int(np.isin(with_errors, list(image_files.embedded)).sum())
+            enough = math.ceil(megabytes + 1.1 * left_out * image_files.bytes_each / 10**6)
             remarks.append(
-                f"Within its {megabytes:g} MB, this file holds {counted(held, 'picture')}, among them "
+                f"Within its {megabytes:g} MB, this file holds {counted(held, 'image')}, among them "
                 f"{held_with_errors:,} of the {len(with_errors):,} that have errors at its own threshold. The other "
                 f"{left_out:,} load from their folder while it is at hand; "
                 f"{Options.report_size.flag} {enough} would hold about all."

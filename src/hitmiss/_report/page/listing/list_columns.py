@@ -84,7 +84,7 @@ class Columns:
         return ids.tolist()
 
     def _items(self) -> Json:
-        """Of the items' own columns, only those that the user named may enter the file."""
+        """The items as JSON. Only the columns that the user named may enter the file."""
         task, detector = ItemTask.require(self.run.task, "A list of errors"), BoxTask.of(self.run.task)
         items, file_names, chosen = task.items, task.file_names, self.items
         sizes = (
@@ -103,7 +103,7 @@ class Columns:
         }
 
     def _layer(self, layer: Layer) -> tuple[Json, Array]:
-        """Every label of the listed pictures, and their predictions that count or have a row; and each row's box."""
+        """Every label of the listed images, and their predictions that count or have a row; and each row's box."""
         task, threshold = layer.task, layer.threshold
         of_row = {"truth": self.rows.truth_box, "pred": self.rows.pred_box, "old": self.rows.old_box}[layer.role]
         if layer.role == "truth":

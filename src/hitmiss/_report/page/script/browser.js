@@ -40,7 +40,7 @@ function startFolderPicker() {
   for (const button of all(".pick-folder")) button.onclick = () => picker.click();
   picker.onchange = () => {
     const found = useFolder([...(picker.files ?? [])]);
-    byId("folder-result").textContent = `That folder has the picture of ${counted(found, "item")}.`;
+    byId("folder-result").textContent = `That folder has the image of ${counted(found, "item")}.`;
   };
 }
 
@@ -75,7 +75,7 @@ export function startBrowser(list) {
     const first = page * PAGE_SIZE;
     const onPage = shown.slice(first, first + PAGE_SIZE);
     const before = [...cards.keys()];
-    // A card that stays is kept, so that its picture is not decoded again at each move of the slider.
+    // A card that stays is kept, so that its image is not decoded again at each move of the slider.
     cards = new Map(onPage.map((row) => [row, cards.get(row) ?? newCard(row)]));
     const isSame = before.length === onPage.length && before.every((row, place) => row === onPage[place]);
     if (!isSame) fill(grid, ...cards.values());

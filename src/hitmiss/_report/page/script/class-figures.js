@@ -1,4 +1,4 @@
-// Each class's figures at the current stop, and finding a class by name.
+// Each class's metrics at the current stop, and finding a class by name.
 
 import { data, required } from "./data.js";
 import { valueNow } from "./decision.js";

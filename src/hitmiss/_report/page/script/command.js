@@ -1,4 +1,4 @@
-// The command, or the line of Python, that gives the figures on the page.
+// The command, or the line of Python, that gives the metrics on the page.
 
 import { currentThreshold, decision, isAtStart } from "./decision.js";
 import { byId } from "./dom.js";

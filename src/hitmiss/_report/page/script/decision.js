@@ -65,7 +65,7 @@ export function currentThreshold() {
   return data.slider.homeIsExact ? stated(data.slider.thresholds[data.slider.home]) : null;
 }
 
-/** What the figures are taken at, to follow the word "at". */
+/** What the metrics are taken at, to follow the word "at". */
 export function currentPlace() {
   const threshold = currentThreshold();
   return threshold === null ? (data.slider?.standingText ?? "") : `threshold ${threshold}`;

@@ -1,11 +1,11 @@
-// Where an item's picture comes from: this file, the folder that it was written beside, or one that the reader picks.
+// Where an item's image comes from: this file, the folder that it was written beside, or one that the reader picks.
 
 import { data } from "./data.js";
 import { byId } from "./dom.js";
 import { itemName } from "./rows.js";
 import { Store } from "./store.js";
 
-/** @typedef {{address: string, size: Size}} Picture the size is in the units of the boxes */
+/** @typedef {{address: string, size: Size}} Image the size is in the units of the boxes */
 
 /** @type {EmbeddedPictures} */
 const embedded = JSON.parse(data.list ? (byId("pictures").textContent ?? "") : "{}");
@@ -69,7 +69,7 @@ export function hasPictures() {
 }
 
 /**
- * Returns the number of items that have a picture among the files.
+ * Returns the number of items that have an image among the files.
  * @param {File[]} chosen
  */
 export function useFolder(chosen) {
@@ -77,7 +77,7 @@ export function useFolder(chosen) {
   /** @type {Map<string, File>} */
   const files = new Map();
   /** @type {Set<string>} */
-  const ambiguous = new Set(); // to show no picture is better than to show another item's
+  const ambiguous = new Set(); // to show no image is better than to show another item's
   for (const file of pictures) {
     for (const name of new Set([file.name, stemOf(file.name)])) {
       if (files.has(name)) ambiguous.add(name);

@@ -108,7 +108,7 @@ export function boxesOfRow({ index }) {
 }
 
 /**
- * Every label of a picture, and every prediction that the file holds. A layer is in the order of its items.
+ * Every label of an image, and every prediction that the file holds. A layer is in the order of its items.
  * @param {number} item
  */
 export function boxesOfItem(item) {

@@ -1,4 +1,4 @@
-// Draws a picture and its boxes as SVG, in the units of the boxes. A thumbnail is the same picture under a smaller view.
+// Draws an image and its boxes as SVG, in the units of the boxes. A thumbnail is the same image under a smaller view.
 
 import { data } from "./data.js";
 import { svgElement } from "./dom.js";
@@ -6,7 +6,7 @@ import { pictureOf } from "./pictures.js";
 import { boxesOfItem, boxesOfRow, isBelowThreshold } from "./rows.js";
 
 const CONTEXT = 1.8; // a thumbnail's side, in lengths of the boxes that it shows
-const LEAST_SHARE = 0.08; // and in lengths of the picture
+const LEAST_SHARE = 0.08; // and in lengths of the image
 
 /**
  * @param {Box[]} boxes
@@ -19,7 +19,7 @@ export function boundsOf(boxes) {
 }
 
 /**
- * A square around some boxes, moved to lie within the picture where it can.
+ * A square around some boxes, moved to lie within the image where it can.
  * @param {Box[]} boxes
  * @param {Size} size
  * @returns {Corners}
@@ -31,7 +31,7 @@ export function windowAround(boxes, [width, height]) {
   const side = Math.max(Math.min(CONTEXT * needed, longest), 1.04 * needed, LEAST_SHARE * longest);
   /** @param {number} low @param {number} high @param {number} length */
   const start = (low, high, length) => {
-    const [least, most] = [Math.min(low, 0), Math.max(high, length) - side]; // a box may reach past the picture
+    const [least, most] = [Math.min(low, 0), Math.max(high, length) - side]; // a box may reach past the image
     return least > most ? (least + most) / 2 : Math.min(Math.max((low + high - side) / 2, least), most);
   };
   const [left, top] = [start(x1, x2, width), start(y1, y2, height)];
@@ -47,7 +47,7 @@ export function setView(svg, [x1, y1, x2, y2]) {
 }
 
 /**
- * The picture, or a blank of its size. Where no size is known, the boxes give one.
+ * The image, or a blank of its size. Where no size is known, the boxes give one.
  * @param {number} item
  */
 export async function backdropOf(item) {
@@ -66,7 +66,7 @@ function extentOf(boxes) {
 }
 
 /**
- * A dark line under the coloured one keeps it visible on any picture.
+ * A dark line under the coloured one keeps it visible on any image.
  * @param {Box} box
  * @param {boolean} isMarked
  */

@@ -19,7 +19,7 @@ export function startSlider({ home }) {
     slider.valueAsNumber = mirrored(stop === data.standing ? home : stop);
     slider.setAttribute("aria-valuetext", currentPlace());
     field.value = threshold === null ? "" : String(threshold);
-    remark.textContent = threshold === null ? `The figures are at ${currentPlace()}.` : "";
+    remark.textContent = threshold === null ? `The metrics are at ${currentPlace()}.` : "";
     setAvailable(byId("reset"), !isAtStart());
   }
 
@@ -33,7 +33,7 @@ export function startSlider({ home }) {
     }
     decision.update(atThreshold(threshold));
     if (decision.value.typed === null) {
-      remark.textContent = `This file has no figures at ${text}, so these are at the nearest threshold that it has.`;
+      remark.textContent = `This file has no metrics at ${text}, so these are at the nearest threshold that it has.`;
     }
   };
   slider.oninput = () => decision.update(atStop(mirrored(slider.valueAsNumber)));

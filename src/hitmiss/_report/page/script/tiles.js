@@ -1,4 +1,4 @@
-// The tiles under the slider: each figure, and how it has changed from the start.
+// The tiles under the slider: each metric, and how it has changed from the start.
 
 import { decision, precisionAtPrevalence, START } from "./decision.js";
 import { all, byId } from "./dom.js";

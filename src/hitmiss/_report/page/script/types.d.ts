@@ -114,7 +114,7 @@ interface ListData {
   sets: { family: "advice" | "group"; title: string; rows: number[] }[];
   /** By stop: the errors that did not fit in the file. */
   leftOut: number[];
-  /** By item: where its picture is, relative to the page. */
+  /** By item: where its image is, relative to the page. */
   links: (string | null)[] | null;
   isBinary: boolean;
 }

@@ -1,4 +1,4 @@
-// The viewer's picture: every label and prediction drawn, and the row's own boxes marked.
+// The viewer's image: every label and prediction drawn, and the row's own boxes marked.
 
 import { data } from "./data.js";
 import { byId, fill, svgElement, typedById } from "./dom.js";
@@ -48,7 +48,7 @@ export class Stage {
   /** @param {Row} row */
   async show(row) {
     this.#row = row;
-    fill(this.#svg); // a verdict must never be given on the previous picture
+    fill(this.#svg); // a verdict must never be given on the previous image
     const { shape, size, hasPicture } = await backdropOf(row.item);
     if (row !== this.#row) return;
 

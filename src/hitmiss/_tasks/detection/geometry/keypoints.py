@@ -87,7 +87,7 @@ class Keypoints(Geometry):
         return cls(skeleton, points, np.ones(points.shape[:2], bool), xywh, xywh[:, 2] * xywh[:, 3], is_truth=False)
 
     def _around_points(self) -> Array:
-        """What `xywh` is for predictions, among which a true pose stands once an error is mended."""
+        """What `xywh` is for predictions, among which a true pose stands once an error is fixed."""
         return bounds_of(self.points, np.isfinite(self.points.sum(axis=2)))
 
     def areas(self) -> Array:
@@ -161,7 +161,7 @@ class Keypoints(Geometry):
         return PointErrors(names, len(rows), labelled, similarity, is_misplaced.sum(axis=0), swapped, mirrored)
 
     def point_similarities(self, rows: Array, order: Array, truth: "Keypoints", true_rows: Array) -> Array:
-        """By pair, by true point: its term in the OKS, with the predicted points in this order."""
+        """For each pair and true point: its term in the OKS, with the predicted points in this order."""
         result, sigmas = np.empty((len(rows), len(order))), np.array(truth.skeleton.sigmas)
         labelled, area = map(np.ascontiguousarray, (truth.labelled.view(np.uint8), truth.area))
 

@@ -118,7 +118,7 @@ class MaskStore:
 
     @cached_property
     def point_starts(self) -> Array:
-        """By mask."""
+        """Where each mask's points start."""
         return self.first_points[self.first_polygons]
 
     @cached_property
@@ -151,7 +151,7 @@ class MaskStore:
     def fault(self) -> Fault | None:
         """The kernels may see the masks only once this is None."""
         pixels = self.sizes[:, 0].astype(np.int64) * self.sizes[:, 1]
-        limit = f"the limit of {limits.PICTURE_PIXELS:,} pixels"
+        limit = f"the limit of {limits.IMAGE_PIXELS:,} pixels"
         if (
             fault := first_fault(
                 Fault(
@@ -160,7 +160,7 @@ class MaskStore:
                     f"Give each image's width and height, or {Options.images}.",
                 ),
                 Fault(
-                    pixels > limits.PICTURE_PIXELS, f"the mask's image is larger than {limit}", "Check its stated size."
+                    pixels > limits.IMAGE_PIXELS, f"the mask's image is larger than {limit}", "Check its stated size."
                 ),
             )
             or self.polygon_fault()

@@ -1,4 +1,4 @@
-"""Thumbnails and the viewer show the right piece of the right picture, within the report's size."""
+"""Thumbnails and the viewer show the right piece of the right image, within the report's size."""
 
 import io
 import re
@@ -16,8 +16,8 @@ pytestmark = pytest.mark.usefixtures("without_charts")
 
 @pytest.fixture
 def folder(tmp_path):
-    """A red object, in a picture that is too large to be stored as it is."""
-    (folder := tmp_path / "my pictures #1").mkdir()
+    """A red object, in an image that is too large to be stored as it is."""
+    (folder := tmp_path / "my images #1").mkdir()
     picture = Image.new("RGB", (3000, 2000), "white")
     picture.paste("red", (2000, 1000, 2600, 1400))
     picture.save(folder / "a.png")
@@ -62,21 +62,21 @@ def test_the_boxes_lie_on_the_object_in_a_thumbnail_and_at_any_zoom(visit, folde
     assert page.evaluate("document.activeElement.className") == "row"
 
 
-def test_without_pictures_it_says_what_they_would_add_and_takes_a_folder(visit, folder):
+def test_without_images_it_says_what_they_would_add_and_takes_a_folder(visit, folder):
     page = visit(found_loosely())
     assert "--images" in page.inner_text("#list-remarks") and page.locator("#list .scene").count() == 0
     page.set_input_files("#folder", folder)
     assert_box_is_on_the_object(page.locator("#list .scene").first)
 
 
-def test_an_evaluation_outlives_its_pictures(visit, folder):
+def test_an_evaluation_outlives_its_images(visit, folder):
     evaluation = found_loosely(images=folder)
     shutil.rmtree(folder)
     page = visit(evaluation)
-    assert "no pictures" in page.inner_text("#list-remarks") and page.locator("#list .row").count() == 2
+    assert "no images" in page.inner_text("#list-remarks") and page.locator("#list .row").count() == 2
 
 
-def test_pictures_past_the_size_load_from_their_folder(visit, folder, tmp_path):
+def test_images_past_the_size_load_from_their_folder(visit, folder, tmp_path):
     rng, names = np.random.default_rng(0), [f"{number} é?" for number in range(12)]
     for name in names:
         Image.fromarray(rng.integers(0, 256, (400, 400, 3), np.uint8)).save(folder / f"{name}.jpg")
@@ -84,7 +84,7 @@ def test_pictures_past_the_size_load_from_their_folder(visit, folder, tmp_path):
     evaluation = hitmiss.classify([0] * 12, scores=scores, ids=names)
     page = visit(evaluation, images=folder, report_size=1)
     assert 0.8e6 < (tmp_path / "report-0.html").stat().st_size <= 1e6
-    remark = r"holds (\d+) pictures.* The other (\d+) .* --report-size (\d+)"
+    remark = r"holds (\d+) images.* The other (\d+) .* --report-size (\d+)"
     held, left_out, enough = map(int, re.search(remark, page.inner_text("#list-remarks")).groups())
 
     page.locator("#list image").nth(11).wait_for()
@@ -99,11 +99,11 @@ def test_a_size_that_makes_no_sense_is_refused(tmp_path, size):
         found_loosely().report(tmp_path / "out.html", report_size=size)
 
 
-def test_a_real_data_set_has_every_errors_picture_under_25_megabytes(visit, data, tmp_path):
+def test_a_real_data_set_has_every_errors_image_under_25_megabytes(visit, data, tmp_path):
     ppe = data / "ppe-yolo"
     files = {"names": ppe / "data.yaml", "images": ppe / "valid/images"}
     evaluation = hitmiss.detect(ppe / "valid/labels", ppe / "predictions.json", class_offset=-1, **files).at(0.25)
     page = visit(evaluation, embed="simple")
     assert (tmp_path / "report-0.html").stat().st_size < 25e6
-    held = page.evaluate("Object.keys(JSON.parse(document.getElementById('pictures').textContent)).length")
+    held = page.evaluate("Object.keys(JSON.parse(document.getElementById('images').textContent)).length")
     assert held >= evaluation.at(0).errors()["item"].n_unique() and "The other" not in page.inner_text("#list-remarks")

@@ -50,11 +50,11 @@ MIX_UPS = {
 @pytest.mark.parametrize(("write", "truth", "pred", "option"), MIX_UPS.values(), ids=MIX_UPS)
 def test_the_option_that_is_named_gives_the_right_result(write, truth, pred, option, cli, tmp_path):
     command = ("detect", writers.coco(tmp_path / "truth", truth), write(tmp_path / "pred", pred), "--json")
-    mixed, mended = cli(*command), cli(*command, *option.split()).json
+    mixed, fixed = cli(*command), cli(*command, *option.split()).json
     assert option in mixed.err
     assert mixed.status == 2
-    assert mended["summary"] == pytest.approx(hitmiss.detect(TRUTH, PRED).to_dict()["summary"])
-    assert "likely_mix_up" not in [note["code"] for note in mended["notes"]]
+    assert fixed["summary"] == pytest.approx(hitmiss.detect(TRUTH, PRED).to_dict()["summary"])
+    assert "likely_mix_up" not in [note["code"] for note in fixed["notes"]]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The workloads that the shared generator lacks: `workloads.py KIND SIZE FOLDER`."""
+"""Writes a seeded workload of a given size: `sized_workloads.py KIND SIZE FOLDER`."""
 
 import json
 import sys
@@ -56,7 +56,7 @@ def crowded(folder, objects, rng):
     write_coco(folder, [scene(rng, objects, 1, 50 * objects**0.5)])
 
 
-def pictures(folder, count, rng):
+def images(folder, count, rng):
     """For the `coco` workload: coarse and fine grain, which JPEG packs no better than a photograph."""
     for image in range(1, count + 1):
         coarse = Image.fromarray(rng.integers(0, 256, (30, 40, 3), np.uint8)).resize((640, 480))
@@ -65,7 +65,7 @@ def pictures(folder, count, rng):
 
 
 def rows(folder, count, rng):
-    """Drawn as the shared `binary` workload is."""
+    """Drawn as the `binary` workload is."""
     for part in range(count // ROWS_A_FILE):
         truth = (rng.random(ROWS_A_FILE) < 0.1).astype(np.int64)
         score = 1 / (1 + np.exp(2 - 2.5 * truth - rng.normal(0, 1.3, ROWS_A_FILE)))

@@ -1,4 +1,4 @@
-"""Which size a picture has, and what follows where that is in doubt or unknown."""
+"""Which size an image has, and what follows where that is in doubt or unknown."""
 
 import pytest
 from PIL import Image
@@ -24,7 +24,7 @@ def test_a_turned_photograph_has_its_upright_size(suffix, tmp_path):
     ("stated", "real", "outcome"),
     [((400, 400), (200, 100), "own size was used"), ((200, 100), (50, 25), "resized copy")],
 )
-def test_a_stated_size_yields_to_the_picture_unless_only_it_fits_the_boxes(stated, real, outcome, tmp_path):
+def test_a_stated_size_yields_to_the_image_unless_only_it_fits_the_boxes(stated, real, outcome, tmp_path):
     Image.new("1", real).save(tmp_path / "a.png")
     truth = {
         "images": [{"id": 1, "file_name": "a.png", "width": stated[0], "height": stated[1]}],
@@ -35,12 +35,12 @@ def test_a_stated_size_yields_to_the_picture_unless_only_it_fits_the_boxes(state
     assert any(note["code"] == "stated_size_differs" and outcome in note["message"] for note in found["notes"])
 
 
-def test_figures_by_size_leave_out_the_images_that_have_no_picture(tmp_path):
+def test_metrics_by_size_leave_out_the_images_that_have_no_image(tmp_path):
     truth, pred = boxes(1, crowds=False)
     folders = writers.yolo(tmp_path / "truth", truth), writers.yolo(tmp_path / "pred", pred)
     found = hitmiss.detect(*folders, images=writers.pictures(tmp_path / "pictures", truth[2:]))
-    pictured = hitmiss.detect(truth[2:], pred[2:]).summary
-    want = hitmiss.detect(truth, pred).summary | {key: pictured[key] for key in BY_SIZE}
+    with_image_file = hitmiss.detect(truth[2:], pred[2:]).summary
+    want = hitmiss.detect(truth, pred).summary | {key: with_image_file[key] for key in BY_SIZE}
     assert found.summary == pytest.approx(want)
     assert {"missing_pictures", "no_sizes"} <= codes(found)
     assert not any("--images" in note["message"] for note in found.to_dict()["notes"])

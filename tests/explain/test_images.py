@@ -54,9 +54,9 @@ def test_an_unfit_embedding_is_refused(made, embed):
         made.evaluation().explain(embed=embed)
 
 
-def test_missing_and_unreadable_pictures_are_notes(made):
+def test_missing_and_unreadable_images_are_notes(made):
     (made.folder / "scene1.jpg").unlink()
-    (made.folder / "scene2.jpg").write_text("not a picture")
+    (made.folder / "scene2.jpg").write_text("not an image")
     (cut_short := made.folder / "scene3.jpg").write_bytes(cut_short.read_bytes()[:900])
     document = made.evaluation().to_dict(explain=True, embed="simple")
     assert [note["code"] for note in document["notes"]].count("missing_pictures") == 1
@@ -65,7 +65,7 @@ def test_missing_and_unreadable_pictures_are_notes(made):
     assert sum(x["images"] for x in document["slices"]["brightness"].values()) == 57
 
 
-def test_a_saved_evaluation_outlives_its_pictures(made, tmp_path):
+def test_a_saved_evaluation_outlives_its_images(made, tmp_path):
     made.evaluation().save(tmp_path / "run.hitmiss")
     shutil.rmtree(made.folder)
     found = hitmiss.load(tmp_path / "run.hitmiss").explain()
@@ -73,7 +73,7 @@ def test_a_saved_evaluation_outlives_its_pictures(made, tmp_path):
     assert found.causes["fp"]["background"] > 0
 
 
-def test_each_picture_is_decoded_once(made, monkeypatch):
+def test_each_image_is_decoded_once(made, monkeypatch):
     """For its lighting and all its crops. The search for near copies reads thumbnails of its own."""
     ev, opened, real = made.evaluation(), [], image_store.decode
     monkeypatch.setattr(image_store, "decode", lambda path, longest: opened.append(path) or real(path, longest))
@@ -83,7 +83,7 @@ def test_each_picture_is_decoded_once(made, monkeypatch):
 
 def test_a_large_set_is_sampled_with_a_note(made, monkeypatch):
     monkeypatch.setattr(image_analysis, "MOST_PICTURES", 30)
-    monkeypatch.setattr(inspection, "LARGE", inspection.LARGE._replace(alarms=20))
+    monkeypatch.setattr(inspection, "LARGE", inspection.LARGE._replace(false_positives=20))
     found = made.evaluation().explain(embed="simple")
     assert sum(x["images"] for x in found["slices"]["brightness"].values()) == 30
     assert 0 < sum(x["errors"] for x in found["lookalikes"]) <= 20
@@ -98,7 +98,7 @@ def test_a_large_set_is_sampled_with_a_note(made, monkeypatch):
         (lambda picture: picture.point(lambda level: level / 4), ("brightness", "dark")),
     ],
 )
-def test_each_kind_of_poor_picture_is_told_from_the_others(tmp_path, spoil, expected):
+def test_each_kind_of_poor_image_is_told_from_the_others(tmp_path, spoil, expected):
     rng, spoiled = np.random.default_rng(0), np.arange(90) % 5 == 0
     for number, is_spoiled in enumerate(spoiled):
         picture = Image.fromarray(rng.integers(0, 256, (8, 8), np.uint8)).resize((256, 256), Image.Resampling.NEAREST)
@@ -109,7 +109,7 @@ def test_each_kind_of_poor_picture_is_told_from_the_others(tmp_path, spoil, expe
     assert weak == {expected: 18}
 
 
-def test_a_classifiers_errors_are_grouped_when_its_ids_name_pictures(tmp_path):
+def test_a_classifiers_errors_are_grouped_when_its_ids_name_images(tmp_path):
     rng, kinds = np.random.default_rng(0), ["disc"] * 40 + ["clutter"] * 40 + ["lookalike"] * 10 + ["unlabelled"] * 5
     ids = [f"{kind}{number}.png" for number, kind in enumerate(kinds)]
     for name, kind in zip(ids, kinds, strict=True):
