@@ -82,7 +82,7 @@ def test_each_image_is_decoded_once(made, monkeypatch):
 
 
 def test_a_large_set_is_sampled_with_a_note(made, monkeypatch):
-    monkeypatch.setattr(image_analysis, "MOST_PICTURES", 30)
+    monkeypatch.setattr(image_analysis, "MOST_IMAGES", 30)
     monkeypatch.setattr(inspection, "LARGE", inspection.LARGE._replace(false_positives=20))
     found = made.evaluation().explain(embed="simple")
     assert sum(x["images"] for x in found["slices"]["brightness"].values()) == 30

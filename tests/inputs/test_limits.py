@@ -68,7 +68,7 @@ def test_unpacking_stops_at_the_limit(cli, monkeypatch):
 
 
 def test_an_image_past_the_limit_gives_no_size(cli, monkeypatch):
-    monkeypatch.setattr(limits, "PICTURE_PIXELS", 99)
+    monkeypatch.setattr(limits, "IMAGE_PIXELS", 99)
     Image.new("1", (10, 10)).save("a.png")
     file("labels/a.txt", "0 0.5 0.5 0.2 0.2")
     assert "limit of 99 pixels" in cli("detect", "labels", "labels", "--images", ".").err

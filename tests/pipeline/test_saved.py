@@ -1,4 +1,3 @@
-import dataclasses
 import io
 import json
 import pickle
@@ -7,6 +6,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import polars as pl
 import pytest
@@ -116,7 +116,7 @@ def test_the_schema_has_a_place_for_every_field_of_a_run():
         (dataset.truth, schema.Boxes),
         (dataset.protocol, schema.Protocol),
     ]:
-        fields = {renamed.get(each.name, each.name) for each in dataclasses.fields(live)}
+        fields = {renamed.get(each.name, each.name) for each in msgspec.structs.fields(live)}
         assert fields - {"index"} <= set(record.__struct_fields__)  # pandas' index only checks later arguments
 
 

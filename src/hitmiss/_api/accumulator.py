@@ -1,9 +1,10 @@
 """Evaluation in a loop."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence, Sized
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
+
+from msgspec.structs import replace
 
 from hitmiss._api.box_batches import AS_TWO_LISTS, BoxBatch, counts_of, kept_batch, without_repeats
 from hitmiss._api.classifier_settings import PER_ITEM, Settings

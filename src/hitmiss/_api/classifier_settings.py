@@ -1,10 +1,10 @@
 """The keywords of `classify` that hold for all items. Whole tables, batches and Dask parts share them."""
 
-from dataclasses import dataclass
 from numbers import Real
 from typing import Self
 
 from hitmiss._api.runs import finished, with_shown_columns
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import ClassFilter, class_name
 from hitmiss._core.messages import InputError, require_fraction
 from hitmiss._core.provenance import Provenance
@@ -33,8 +33,7 @@ PER_ITEM = (
 )
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Frozen):
     options: Options  # without the data
     rules: Rules
     wanted: ClassFilter

@@ -1,10 +1,10 @@
 """The entry points for classifiers."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._api.classifier_settings import PER_ITEM, Settings
 from hitmiss._api.evaluation import Evaluation

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._api.evaluation import Evaluation
 from hitmiss._api.runs import finished, options_of

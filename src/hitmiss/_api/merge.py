@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from hitmiss._api.accumulator import Accumulator, together
 from hitmiss._api.evaluation import Evaluation, load

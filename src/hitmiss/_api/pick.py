@@ -1,6 +1,6 @@
 """Runs a pick and writes its files, for `Evaluation.pick` and for the command."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from hitmiss._api.runs import finished, with_shown_columns
 from hitmiss._core.abilities import ItemTask

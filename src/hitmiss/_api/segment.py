@@ -1,12 +1,14 @@
 """The entry point for label maps."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
+
+from msgspec.structs import replace
 
 from hitmiss._api.evaluation import Evaluation
 from hitmiss._api.runs import finished, options_of
 from hitmiss._api.types import ClassList, ClassMap, ClassNames, PerItem, SupportsArray, TableSource
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Items
 from hitmiss._core.labels import ClassFilter, Labels
 from hitmiss._core.messages import InputError, counted
@@ -138,8 +140,7 @@ def run_of_label_maps(options: Options) -> Run:
     return settings.run_of(maps.with_notes(reading.notes))
 
 
-@dataclass(frozen=True)
-class MapSettings:
+class MapSettings(Frozen):
     """The keywords of `segment` that hold for all images, so that an accumulator can share them."""
 
     options: Options

@@ -2,10 +2,10 @@
 
 import os
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 import hitmiss
 from hitmiss._api.classify import run_of_matrix

@@ -3,10 +3,12 @@
 import json
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from msgspec import field
+
 from hitmiss._cli.console import say, shows_bold, width
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.messages import InputError, Note
 from hitmiss._core.run import Run
 from hitmiss._io.analysis_options import AnalysisOptions
@@ -20,8 +22,7 @@ if TYPE_CHECKING:
     from hitmiss._results.compared_models import ComparisonResults, ModelResults
 
 
-@dataclass(frozen=True)
-class CommandResult:
+class CommandResult(Frozen):
     """Held back until the work is done, so that a refusal leaves standard output empty."""
 
     text: str

@@ -1,13 +1,14 @@
 """The instances of one side of a detector's data, as flat columns. Each has a bounding box, and may have a shape."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core import _passes
 from hitmiss._core.arrays import Array, take
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.geometry import Geometry
 from hitmiss._core.messages import InputError
 from hitmiss._core.parallel import over_rows
@@ -27,8 +28,7 @@ def bounds_of(points: Array, wanted: Array | None = None) -> Array:
     return xywh
 
 
-@dataclass(frozen=True)
-class Boxes:
+class Boxes(Frozen):
     """Flat columns, in the order of the file. A column that the file does not give is None."""
 
     image: Array
@@ -45,7 +45,7 @@ class Boxes:
         return len(self.image)
 
     def __getitem__(self, rows: Array) -> "Boxes":
-        return Boxes(*[take(getattr(self, name), rows) for name in self.__dataclass_fields__])
+        return Boxes(*[take(getattr(self, name), rows) for name in self.__struct_fields__])
 
     @classmethod
     def joined(cls, parts: Sequence["Boxes"]) -> "Boxes":
@@ -54,7 +54,7 @@ class Boxes:
         blanks = {"score": np.nan, "area": np.nan, "crowd": False, "difficult": False, "ignore": False}
         filled = [part for part in parts if len(part)] or parts[:1]
         columns: dict[str, Any] = {}
-        for name in (column.name for column in fields(cls)):
+        for name in cls.__struct_fields__:
             pieces = [(getattr(part, name), len(part)) for part in filled]
             if isinstance(first := pieces[0][0], Geometry):
                 columns[name] = type(first).joined([piece for piece, _ in pieces])

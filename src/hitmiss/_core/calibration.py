@@ -1,12 +1,12 @@
 """How well probabilities match what happens."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from hitmiss._core import _passes
 from hitmiss._core.arrays import Array, ratio
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.parallel import over_rows
 
 BINS = 15
@@ -24,8 +24,7 @@ def within_unit_range(scores: Array) -> bool:
     return overshoot(scores) <= ROUNDING + 1e-12  # 1.0001 - 1 is itself rounded
 
 
-@dataclass(frozen=True)
-class Calibration:
+class Calibration(Frozen):
     """Sums, so that parts add up. Each bin of equal width holds its weight, its chances and its hits."""
 
     bins: Array

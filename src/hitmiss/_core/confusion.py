@@ -1,13 +1,13 @@
 """A confusion matrix, held as its cells that are not zero."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from hitmiss._core import _passes
 from hitmiss._core.arrays import Array, total_by_key
 from hitmiss._core.counts import Counts, both_sides, with_tn
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import Labels, positions
 from hitmiss._core.parallel import over_rows
 
@@ -26,8 +26,7 @@ def count_pairs(truth: Array, pred: Array, side: int) -> Array:
     return sum(over_rows(count, len(truth)), start=np.zeros((side, side), np.int64))
 
 
-@dataclass(frozen=True)
-class Confusion:
+class Confusion(Frozen):
     """Truth is in the rows. With `has_none`, a last row and column stand for no class: background, or no answer."""
 
     class_count: int

@@ -1,16 +1,15 @@
 """Counts at every threshold."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from hitmiss._core.arrays import Array, spread
 from hitmiss._core.counts import Counts
+from hitmiss._core.frozen import Frozen
 
 
-@dataclass(frozen=True)
-class Curve:
+class Curve(Frozen):
     """Thresholds fall. The first is above every score, and predicts nothing; the others are the distinct scores."""
 
     thresholds: Array

@@ -1,19 +1,18 @@
 """The false positives and false negatives at one threshold. The CSV, advice, page and verdicts all read this."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.fingerprints import combined, of_texts
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Items
 
 NO_ROWS = np.empty(0, np.intp)
 
 
-@dataclass(frozen=True, kw_only=True)
-class ErrorBoxes:
+class ErrorBoxes(Frozen, kw_only=True):
     """What a detector's errors have besides. Boxes are x1 y1 x2 y2."""
 
     cause: Array
@@ -23,8 +22,7 @@ class ErrorBoxes:
     pred_row: Array  # among its predicted boxes, or -1
 
 
-@dataclass(frozen=True, kw_only=True)
-class ErrorTable:
+class ErrorTable(Frozen, kw_only=True):
     """Columns with a row for each error. A multiclass task's wrong answer is one row, both FP and FN."""
 
     items: Items

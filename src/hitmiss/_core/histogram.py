@@ -1,13 +1,13 @@
 """A ranking of bounded size. It merges exactly, and brackets the areas that it can no longer give exactly."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
+from hitmiss._core.frozen import Frozen
 
 ROUNDING = 1e-12  # more than summing the bins can lose
 
@@ -18,8 +18,7 @@ def keys_of(scores: Array) -> Array:
     return (bits ^ ((bits >> 63) | np.int64(-(2**63)))).view(np.uint64)
 
 
-@dataclass(frozen=True)
-class Histogram:
+class Histogram(Frozen):
     """Bins by falling score. A bin holds the scores whose keys agree but for their last `shift` bits.
 
     The shift is the least that keeps the bins few enough, so it does not depend on how the rows were split.

@@ -1,13 +1,15 @@
 """The things that were judged, rows of a table or images: what is known of each, and how two sets of them pair up."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
+from msgspec import field
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, take
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, counted, some
 from hitmiss._options import Options, either
@@ -44,8 +46,7 @@ def joined_column(parts: Sequence[Column]) -> Column:
     return np.concatenate(numbers) if len(numbers) == len(parts) else Labels.joined(list(map(as_labels, parts)))
 
 
-@dataclass(frozen=True)
-class Items:
+class Items(Frozen):
     count: int
     ids: Labels | None = None
     weights: Array | None = None

@@ -3,14 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import repeat
 
 import numpy as np
+from msgspec import field
 
 from hitmiss._core import _passes, limits
 from hitmiss._core.arrays import Array
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.messages import InputError, Note, some
 from hitmiss._core.parallel import over_rows
 from hitmiss._options import Options
@@ -95,8 +96,7 @@ def recoded(codes: Array, new: Array, dtype: type = np.int32) -> Array:
     return result
 
 
-@dataclass(frozen=True)
-class Labels:
+class Labels(Frozen):
     """Row i is `names[codes[i]]`. The names differ from each other, and each is used.
 
     The codes may be single bytes, so they are for indexing and comparing; `among` gives numbers to calculate with.
@@ -174,8 +174,7 @@ class Labels:
         return int(np.argmax(self.codes == self.names.index(name)))
 
 
-@dataclass(frozen=True)
-class ClassFilter:
+class ClassFilter(Frozen):
     """Renames or merges classes, then keeps some of them."""
 
     renames: Mapping[str, str] = field(default_factory=dict)

@@ -1,18 +1,19 @@
 """What a metric is. The metrics themselves are in `_metrics`, and each task lists those that it reports."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, Self
 
+from msgspec import field
+
 from hitmiss._core.counts import RATIOS, Count, Counts, Halves
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.interval import Interval
 from hitmiss._core.outcomes import Outcomes, Tallies
 from hitmiss._core.ranking import Ranking, RankingSample
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(Frozen):
     """What metrics are computed from. The counts may have a first axis, of resamples or of thresholds."""
 
     counts: Counts  # what the metric is about: the positive class, all classes pooled, or each class
@@ -23,8 +24,7 @@ class Sample:
     shown: Counts | None = None  # of `classes`, those that are shown and averaged
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(Frozen):
     """What a closed-form interval is computed from. Where the trials are independent, the counts are enough."""
 
     counts: Counts
@@ -45,13 +45,14 @@ class Style(Enum):
     DECIMAL = auto()
 
 
-@dataclass(frozen=True, eq=False)
-class Metric:
+class Named(Frozen, eq=False):
+    key: str  # in the JSON
+    title: str
+
+
+class Metric(Named, eq=False, kw_only=True):
     """A metric that the task measures itself. It is reported wherever the task has a value for its key."""
 
-    key: str
-    title: str
-    _: KW_ONLY
     style: Style = Style.DECIMAL
     higher_is_better: bool = True
     lowest: float = 0
@@ -69,24 +70,23 @@ class Metric:
         return sample.measured.get(self.key)
 
 
-@dataclass(frozen=True, eq=False)
-class Total(Metric):
+class Total(Metric, eq=False):
     """A number of items or outcomes. It describes the test set, so it gets no interval and no comparison."""
 
     formula: Callable[[Sample], Count]
-    _: KW_ONLY
-    style: Style = Style.COUNT
 
     def value(self, sample: Sample) -> Count:
         return self.formula(sample)
 
 
-@dataclass(frozen=True, eq=False)
-class CountMetric(Metric):
+def total(key: str, title: str, formula: Callable[[Sample], Count]) -> Total:
+    return Total(key, title, formula, style=Style.COUNT)
+
+
+class CountMetric(Metric, eq=False):
     """A function of the counts. Without a `closed_form`, its interval comes from the bootstrap."""
 
     formula: Callable[[Sample], Count]
-    _: KW_ONLY
     rests_on: Halves = RATIOS["jaccard"]  # the trials that set how certain it is
     mean_of: str | None = None  # the key of the metric whose macro average it is
     exact_test: Callable[[int, int], float] | None = None  # a p-value, from the items that were fixed and broken
@@ -95,22 +95,18 @@ class CountMetric(Metric):
         return self.formula(sample)
 
 
-@dataclass(frozen=True, eq=False)
-class AreaMetric(Metric):
+class AreaMetric(Metric, eq=False, kw_only=True):
     """An area under a curve, which no threshold affects. The task measures it by class, and resamples it."""
 
-    _: KW_ONLY
     mean_key: str | None = None  # where the summary holds its mean over the classes, as `map` is that of `ap`
     paired_variance: Callable[[Outcomes, Outcomes], float] | None = None  # of the change between two models
 
 
-@dataclass(frozen=True, eq=False)
-class RankingMetric(AreaMetric):
+class RankingMetric(AreaMetric, eq=False):
     """A function of one class's ranking against the rest."""
 
     formula: Callable[[RankingSample], float]
     units_behind: Callable[[Ranking], float]  # the number of independent trials that it is as certain as
-    _: KW_ONLY
     # From the ranking, the value and the confidence level. Without it, or with groups or weights, the bootstrap serves.
     ranking_interval: Callable[[Ranking, float, float], Interval] | None = None
 

@@ -1,12 +1,12 @@
 """The one table that intervals, thresholds, slices and comparisons read, whatever the task."""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, distinct, rows_by_key, take, total_by_key
 from hitmiss._core.counts import Counts, apply, both_sides, with_tn
 from hitmiss._core.curve import Curve
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Items
 from hitmiss._core.ranking import Ranking
 from hitmiss._core.weighted_counts import WeightedCounts
@@ -14,8 +14,7 @@ from hitmiss._core.weighted_counts import WeightedCounts
 UNFOUND = -np.inf  # the score of a truth that no prediction names, at any threshold
 
 
-@dataclass(frozen=True)
-class Outcomes:
+class Outcomes(Frozen):
     """A row for each prediction, and one for each truth that no prediction finds.
 
     A row is a TP if it is true and counted, an FP if only counted, and an FN if only true. Where `has_tn`,
@@ -99,8 +98,7 @@ class Outcomes:
         return WeightedCounts.of(self.items, self.class_count, self.has_tn, self.item, self.label, outcome, self.score)
 
 
-@dataclass(frozen=True)
-class Tallies:
+class Tallies(Frozen):
     """TP, FP and FN for each pair of a unit and a class that has any. The other pairs hold only TN."""
 
     class_count: int

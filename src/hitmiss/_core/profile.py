@@ -1,13 +1,14 @@
 """How a kind of task presents itself: its metrics and its words. Views loop over these, and never ask for its name."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
+from msgspec import field
+
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.metric import Metric
 
 
-@dataclass(frozen=True, kw_only=True)
-class Words:
+class Words(Frozen, kw_only=True):
     """The task's own nouns and phrases, from which the shared views make their sentences."""
 
     input: str = "labels"
@@ -27,8 +28,7 @@ class Words:
     tiles: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Profile:
+class Profile(Frozen, kw_only=True):
     name: str  # the JSON's `task`
     title: str
     metrics: Sequence[Metric]  # of the summary, in its order

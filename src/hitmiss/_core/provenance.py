@@ -3,10 +3,13 @@
 import glob
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
+from msgspec import field
+from msgspec.structs import replace
+
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.messages import InputError
 from hitmiss._options import Option, Options, Role
 
@@ -15,8 +18,7 @@ Setting: TypeAlias = bool | int | float | str | tuple[str, ...] | dict[str, str]
 LONGEST_LIST = 50  # of classes
 
 
-@dataclass(frozen=True)
-class Provenance:
+class Provenance(Frozen):
     command: str = ""  # the one that reads such input, even if Python did
     options: Options = field(default_factory=Options)  # as they were stated, less any data in memory
     files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by option: its absolute paths or globs

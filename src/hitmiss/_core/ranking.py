@@ -4,7 +4,6 @@ That takes half the time of sorting all scores, and a fraction of the memory. Th
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache, cached_property, partial
 
 import numpy as np
@@ -13,6 +12,7 @@ from hitmiss._core import _passes, _sorting
 from hitmiss._core.arrays import Array, group, ratio, take
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.parallel import WORTH_A_THREAD, in_parallel, one_block_each, over_groups, over_rows
 
 BUCKETS = 2**10  # few enough that the end of each stays in the cache while it fills
@@ -73,8 +73,7 @@ def areas_from(sums: Sequence[tuple[float, float]], positives: float, negatives:
     return float(1 - ratio(misordered, float(positives) * negatives)), float(ratio(precisions, positives))
 
 
-@dataclass(frozen=True)
-class Side:
+class Side(Frozen):
     """The positives or the negatives, by rising score."""
 
     scores: Array
@@ -90,8 +89,7 @@ class Side:
         return totals
 
 
-@dataclass(frozen=True)
-class Ranking:
+class Ranking(Frozen):
     positives: Side
     negatives: Side
 

@@ -1,12 +1,14 @@
 """A task and the settings under which it is read. An evaluation is a run, and a saved file holds one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec import field
+from msgspec.structs import replace
 
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import ClassFilter, class_name
 from hitmiss._core.messages import InputError, Note, quoted, some
 from hitmiss._core.provenance import Provenance
@@ -16,8 +18,7 @@ from hitmiss._options import Options, Subject, either
 MOVING = either(Options.threshold.flag, ".at(threshold)")
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Frozen):
     task: Task
     given_threshold: Threshold = None
     zero_division: float | None = None

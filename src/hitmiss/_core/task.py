@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import wraps
 from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, mean_of_defined
 from hitmiss._core.calibration import Calibration

@@ -4,11 +4,11 @@ An audit labels many flagged rows and a few heavy unflagged ones. If no heavy ro
 show no variance in recall, though one such row would move it far. So intervals allow for an unseen row of each outcome.
 """
 
-from dataclasses import dataclass, replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, ratio
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Items
 
 MOST_CELLS = 2_000_000  # strata times classes; past it, the strata are pooled
@@ -20,8 +20,7 @@ SAME_TRUTH = [FN, TN, TP, FP]
 OTHER_CLASS = [TN, FN, FP, TP]  # what each outcome is for the other class of a binary task
 
 
-@dataclass(frozen=True)
-class WeightedCounts:
+class WeightedCounts(Frozen):
     sums: Array  # of the weights, by outcome, stratum and class
     squares: Array  # of the squared weights, likewise
     unseen: Array  # by outcome and class: the weight of the heaviest row that could have had that outcome

@@ -1,11 +1,11 @@
 """From a run to a to-do list, with the evidence for it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec.structs import asdict
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.messages import InputError, Note, unworded
@@ -27,7 +27,6 @@ from hitmiss._stats.slice_tests import Slicing
 from hitmiss._stats.slices import Slices
 
 
-@dataclass(frozen=True)
 class ErrorAnalysis(Findings):
     """The findings, with what to do about them."""
 
@@ -124,7 +123,7 @@ def explain(run: Run, options: AnalysisOptions, asked: Sequence[Slicing]) -> Err
         pairs=confused_pairs(run.task, run.threshold),
     )
     advice = ranked(candidates(findings, may_move_threshold=not has_its_own_aim(options)), mistakes)
-    return ErrorAnalysis(**vars(findings), advice=advice, notes=[*notes, *data.notes, *limits(run)])
+    return ErrorAnalysis(**asdict(findings), advice=advice, notes=[*notes, *data.notes, *limits(run)])
 
 
 def has_its_own_aim(options: AnalysisOptions) -> bool:

@@ -1,12 +1,13 @@
 """The share of the training examples that each weak slice holds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
+from msgspec import field
 
 from hitmiss._core.abilities import BoxTask
 from hitmiss._core.arrays import Array, ratio
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Column
 from hitmiss._core.messages import Note
 from hitmiss._core.run import Run
@@ -20,8 +21,7 @@ from hitmiss._stats.slice_tests import Condition, Slicing
 MOST_IMAGES = 5000
 
 
-@dataclass(frozen=True)
-class Coverage:
+class Coverage(Frozen):
     """The columns have a value for each training example."""
 
     by_class: dict[str, int]

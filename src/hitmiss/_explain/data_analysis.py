@@ -1,13 +1,15 @@
 """What the data has to do with the errors: leakage from training, weak slices and classes, and their coverage."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import field
+from msgspec.structs import replace
 
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import BY_IMAGE, Note, plural, some
 from hitmiss._explain import weak_spots
@@ -94,8 +96,7 @@ def varies_within(places: Array, strata: Array) -> bool:
     return len(np.unique(pairs)) > len(np.unique(strata))
 
 
-@dataclass(frozen=True)
-class DataAnalysis:
+class DataAnalysis(Frozen):
     slices: Slices = field(default_factory=Slices)
     weak_spots: list[WeakSpot] = field(default_factory=list)  # the most excess errors first
     wording_groups: list[WordingGroup] = field(default_factory=list)

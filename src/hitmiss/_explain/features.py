@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 import numpy as np
+from msgspec import field
 
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array, ratio
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Column, as_labels
 from hitmiss._core.messages import Note, some
 from hitmiss._core.run import Run
@@ -21,8 +22,7 @@ SAME_VALUES = 0.95  # the dependence at which one set of categories restates ano
 SAME_ORDER = 0.6  # the same for numbers, where it goes with a rank correlation of about 0.9
 
 
-@dataclass(frozen=True)
-class Features:
+class Features(Frozen):
     """Columns by name."""
 
     sliceable: dict[str, Column] = field(default_factory=dict)
@@ -75,8 +75,7 @@ def counts_rows(numbers: Array, distinct: int) -> bool:
     return bool(np.ptp(numbers) < 2 * distinct or (np.diff(numbers) > 0).all())
 
 
-@dataclass(frozen=True)
-class ItemResults:
+class ItemResults(Frozen):
     """What the evaluation already knows of a sample of items."""
 
     orders: list[Array]  # each puts items with the same results side by side

@@ -4,17 +4,16 @@ Wherever a record has `rows`, they are rows of `task.errors(threshold)`, the cle
 They are empty where the task has no items. A class is its name. With weights, `errors` is a sum of weights.
 """
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.error_table import NO_ROWS
+from hitmiss._core.frozen import Frozen
 
 
-@dataclass(frozen=True, kw_only=True)
-class Advice:
+class Advice(Frozen, kw_only=True):
     """One thing to do.
 
     `errors` are those that it could remove, and `net` is that less the errors that it adds. `cost` is the net saving,
@@ -33,7 +32,7 @@ class Advice:
     brief: str = ""  # how it reads among another entry's details, if not as its whole sentence
     is_remainder: bool = False  # of errors that more particular advice leaves over, and so never the lead
     examples: tuple[str, ...] = ()  # ids
-    rows: Array = field(default_factory=lambda: NO_ROWS, repr=False, compare=False)
+    rows: Array = NO_ROWS
 
     @property
     def sentence(self) -> str:
@@ -61,8 +60,7 @@ class Pair(NamedTuple):
     support: float
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(Frozen):
     """False positives of one class that look like each other.
 
     With `like_truth` they also look like the class's true examples.
@@ -74,8 +72,7 @@ class Group:
     name: str | None = None  # what the things are, where a model of images and words can tell
 
 
-@dataclass(frozen=True, kw_only=True)
-class FalsePositives:
+class FalsePositives(Frozen, kw_only=True):
     """What the crops show of the false positives that nothing else accounts for. The arrays are by error.
 
     A false positive that is neither `is_real` nor `is_other` is unsettled: only a person can tell.
@@ -92,8 +89,7 @@ class FalsePositives:
         return cls(is_real=neither, is_other=neither, chance=np.full(errors, np.nan), groups=[])
 
 
-@dataclass(frozen=True, kw_only=True)
-class MissedGroup:
+class MissedGroup(Frozen, kw_only=True):
     """Examples of one class that look alike, and are missed more often than the rest of it.
 
     In a large class `rows` are a sample, and `errors` and `found` are estimates for the whole.

@@ -1,12 +1,13 @@
 """One pass over the images, for both their lighting and the crops that are compared."""
 
 from collections.abc import Container
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
+from msgspec import field
 
 from hitmiss._core.arrays import Array, rows_by_key, spread
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.messages import Note, counted, some
 from hitmiss._explain.conditions import lighting_columns, lighting_of
 from hitmiss._similarity.image_store import DecodedImage, ImageStore, crop_of
@@ -17,8 +18,7 @@ if TYPE_CHECKING:
 MOST_IMAGES = 20_000
 
 
-@dataclass(frozen=True)
-class ImageAnalysis:
+class ImageAnalysis(Frozen):
     lighting: dict[str, Array] = field(default_factory=dict)  # by item; NaN where it was not measured
     crops: dict[int, "Image"] = field(default_factory=dict)  # by row of the boxes, where the image could be read
     notes: list[Note] = field(default_factory=list)

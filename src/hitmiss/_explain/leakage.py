@@ -1,7 +1,6 @@
 """Test items that have a copy or near copy in the training set, and the metrics without them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from hitmiss._core.abilities import BoxTask, ItemTask
 from hitmiss._core.arrays import Array, group, ratio, spread
 from hitmiss._core.boxes import Boxes
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Column, as_labels
 from hitmiss._core.labels import Labels, positions
 from hitmiss._core.messages import BY_IMAGE, counted, percentage, plural
@@ -126,8 +126,7 @@ def box_signatures(boxes: Boxes, sizes: Array) -> Array:
     return np.column_stack([np.bincount(boxes.image, x, len(sizes)) for x in (None, width + height, width * height)])
 
 
-@dataclass(frozen=True)
-class Leakage:
+class Leakage(Frozen):
     task: ItemTask
     originals: dict[str, Array]  # by way of comparing, then by test item: the training item that it copies, or -1
     train_names: list[str]

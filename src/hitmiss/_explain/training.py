@@ -3,15 +3,16 @@
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec import field
 
 from hitmiss._core.abilities import BoxTask
 from hitmiss._core.arrays import Array
 from hitmiss._core.boxes import Boxes
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Column, Items
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, Note, some
@@ -27,8 +28,7 @@ from hitmiss._tasks.detection.matching import exempt
 from hitmiss._tasks.detection.protocols import Protocol
 
 
-@dataclass(frozen=True, kw_only=True)
-class TrainingSet:
+class TrainingSet(Frozen, kw_only=True):
     """`owner` and `label` have a row for each example: an object, or a class that an item has."""
 
     items: Items

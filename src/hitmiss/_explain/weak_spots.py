@@ -1,12 +1,13 @@
 """The slices and classes on which the model is weak, and which examples to collect where more of them would help."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.counts import RATIOS, Counts, pooled
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.messages import FALSE_POSITIVES, amount, percentage, plural, quoted, term_for
 from hitmiss._core.task import Task
 from hitmiss._explain.conditions import errors_in
@@ -26,8 +27,7 @@ MOST_OVERLAPS = 3
 SMALL_SHARE = 0.05  # below this, whole percents would hide the gap between the test set and training
 
 
-@dataclass(frozen=True, kw_only=True)
-class WeakSpot:
+class WeakSpot(Frozen, kw_only=True):
     """A flagged slice, or a class that is missed more than the others."""
 
     column: str | None  # None for a class

@@ -1,12 +1,12 @@
 """Groups the errors on texts by the words that they share."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.messages import quoted, some
 from hitmiss._explain.conditions import errors_in
 from hitmiss._explain.weighted_errors import WeightedErrors
@@ -29,8 +29,7 @@ MOST_WORDS = 4
 COMMON = 0.05  # a word that is in more of the other texts than this tells little
 
 
-@dataclass(frozen=True)
-class Wording:
+class Wording(Frozen):
     """The texts that hold the first of `words`. The others are typical of the errors among them."""
 
     words: tuple[str, ...]

@@ -2,12 +2,12 @@
 
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Column
 from hitmiss._core.labels import Labels, class_name, require_few_classes
 from hitmiss._core.messages import InputError, quoted, some
@@ -21,8 +21,7 @@ SEVERAL = (list, tuple, set, frozenset, np.ndarray)  # the kinds of cell that ho
 FLAGS = {"1": 1, "yes": 1, "0": 0, "no": 0}
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(Frozen):
     """Where a column came from, for messages."""
 
     name: str

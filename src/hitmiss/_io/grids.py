@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from typing import TypeAlias
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from hitmiss._core import limits
 from hitmiss._core.arrays import Array
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import class_name
 from hitmiss._core.messages import InputError, quoted
 from hitmiss._io import columns
@@ -23,8 +23,7 @@ LONG_NAME = re.compile(r"\S+( \S+)* [^\d\s]\S*\s{2,}\d+\s{2,}\d")
 Rows: TypeAlias = Iterable[tuple[int, Sequence[str]]]  # the cells of each line, with its number
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(Frozen):
     values: Array
     down: Sequence[str] | None = None  # the rows' names
     across: Sequence[str] | None = None

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import compress
 
 import msgspec
+from msgspec import field
 
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import class_name
 from hitmiss._core.messages import InputError, some
 from hitmiss._io import columns
@@ -19,8 +20,7 @@ IMAGE = ("imageid", "image_id", "image")
 LABEL = ("labelname", "label", "class")
 
 
-@dataclass(frozen=True)
-class ImageLevel:
+class ImageLevel(Frozen):
     present: Sequence[Pair] = ()
     absent: Sequence[Pair] = ()
     partly_labelled: Sequence[Pair] = ()  # some of the class's objects may have no box

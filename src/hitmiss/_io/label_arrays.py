@@ -1,10 +1,10 @@
 """A classifier's input from lists, arrays, series and tensors."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, TypeGuard
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core import limits
 from hitmiss._core.arrays import Array

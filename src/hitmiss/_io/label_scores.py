@@ -6,12 +6,12 @@ The order of the labels changes from item to item.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, Note
 from hitmiss._io import columns
@@ -50,8 +50,7 @@ def pairs_in(cell: Any) -> list[tuple[Any, Any]]:
     return list(zip(labels, scores, strict=True)) if fit else []
 
 
-@dataclass(frozen=True)
-class Answers:
+class Answers(Frozen):
     """Every item's labels and scores, one item after another."""
 
     labels: Labels

@@ -1,9 +1,9 @@
 """Columns that describe the items, from a table of their own."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.items import WHERE_COLUMNS_ARE, Column, Items, as_labels

@@ -1,10 +1,10 @@
 """Leaves out the items that lack a label or a score, where the user asks for that."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.labels import Labels

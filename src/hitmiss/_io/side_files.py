@@ -3,12 +3,12 @@
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import ClassFilter, class_name, encodable
 from hitmiss._core.messages import InputError, quoted
 from hitmiss._io.columns import as_vector, class_names, text_of
@@ -173,8 +173,7 @@ def read_list(source: PathLike | Iterable[Any], reading: Reading) -> list[str]:
     return [line.strip() for line in lines if line.strip()]
 
 
-@dataclass(frozen=True)
-class KeypointFacts:
+class KeypointFacts(Frozen):
     count: int
     names: tuple[str, ...] = ()
     limbs: tuple[tuple[int, int], ...] = ()  # pairs of points, from 0

@@ -1,7 +1,7 @@
 """An evaluation in the light of verdicts: its metrics with the wrong labels fixed, and estimates for a full review."""
 
+import dataclasses
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -93,7 +93,7 @@ class Correction:
         if not (false_positives.has_sample or misses.has_sample):
             return {}
         gained, dropped = cleared_errors(false_positives, self.level), cleared_errors(misses, self.level)
-        with_others = replace(counts, fn=counts.fn + self.other_classes_found(false_positives))
+        with_others = dataclasses.replace(counts, fn=counts.fn + self.other_classes_found(false_positives))
         return {
             "precision": corrected_precision(counts, gained),
             "recall": corrected_recall(with_others, gained, dropped, false_positives.has_sample and misses.has_sample),

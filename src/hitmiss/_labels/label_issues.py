@@ -1,7 +1,5 @@
 """Ranks the errors by how strongly they suggest a fault of the labels, and names the fault."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from hitmiss._core.abilities import BoxTask, ItemTask
@@ -9,6 +7,7 @@ from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.boxes import corners
 from hitmiss._core.calibration import within_unit_range
 from hitmiss._core.error_table import ErrorBoxes, ErrorTable
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.run import Run
 
 MISSING, WRONG_CLASS, REPEATED, MISPLACED, NO_ISSUE = "missing", "wrong_class", "repeated", "misplaced", ""
@@ -21,8 +20,7 @@ UNDERLABELLED = 0.25  # a class's share of the test labels, against its share of
 FEWEST_EXPECTED = 20  # test labels of a class, for a shortfall to be more than chance
 
 
-@dataclass(frozen=True)
-class LabelIssues:
+class LabelIssues(Frozen):
     """Columns with a row for each of the run's errors. `suspicion` lies in [0, 1], but it only ranks."""
 
     issue: Array

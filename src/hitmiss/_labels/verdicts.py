@@ -2,14 +2,15 @@
 
 import sys
 from collections.abc import Collection
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array
 from hitmiss._core.error_table import ErrorTable
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import class_name, natural_order
 from hitmiss._core.messages import InputError, counted, quoted, some, suggest
 from hitmiss._core.run import Run
@@ -23,8 +24,7 @@ MODEL_WRONG, LABEL_WRONG, UNSURE = VERDICTS = ("model_wrong", "label_wrong", "un
 EXPECTED = Expected(frozenset(("error_id", "verdict", "label", "sampled")))
 
 
-@dataclass(frozen=True)
-class Verdicts:
+class Verdicts(Frozen):
     """Columns with a row for each of the errors at one threshold."""
 
     errors: ErrorTable

@@ -1,7 +1,8 @@
 """The metrics of how well the predictions agree with the truth over all classes."""
 
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from hitmiss._core.counts import RATIOS, Counts, accuracy, balanced_accuracy, kappa, mcc, pooled, share
 from hitmiss._core.interval import Interval

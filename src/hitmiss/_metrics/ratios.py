@@ -1,24 +1,24 @@
 """The numbers of items and outcomes, and the metrics that are a share of them. A share has Wilson's interval."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import ratio
 from hitmiss._core.counts import RATIOS, Halves, share
 from hitmiss._core.interval import Interval
-from hitmiss._core.metric import CountMetric, Evidence, Metric, Proportion, Style, Total
+from hitmiss._core.metric import CountMetric, Evidence, Metric, Proportion, Style, total
 from hitmiss._stats.interval_formulas import per_image_interval, ratio_interval
 
-N = Total("n", "n", lambda sample: sample.size)
-IMAGES = Total("images", "images", lambda sample: sample.size)
-OBJECTS = Total("objects", "objects", lambda sample: sample.counts.support)
-PREDICTED = Total("predicted", "predicted", lambda sample: sample.counts.predicted)
-TP = Total("tp", "TP", lambda sample: sample.counts.tp)
-FP = Total("fp", "FP", lambda sample: sample.counts.fp)
-FN = Total("fn", "FN", lambda sample: sample.counts.fn)
-TN = Total("tn", "TN", lambda sample: sample.counts.tn)
+N = total("n", "n", lambda sample: sample.size)
+IMAGES = total("images", "images", lambda sample: sample.size)
+OBJECTS = total("objects", "objects", lambda sample: sample.counts.support)
+PREDICTED = total("predicted", "predicted", lambda sample: sample.counts.predicted)
+TP = total("tp", "TP", lambda sample: sample.counts.tp)
+FP = total("fp", "FP", lambda sample: sample.counts.fp)
+FN = total("fn", "FN", lambda sample: sample.counts.fn)
+TN = total("tn", "TN", lambda sample: sample.counts.tn)
 
 # The task gives the support itself, since it is known even where there is no threshold to count at.
 SUPPORT = Metric("support", "support", style=Style.COUNT)

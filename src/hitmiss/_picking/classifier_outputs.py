@@ -1,9 +1,9 @@
 """A classifier's predictions, as the evaluation understands them: its classes, its threshold and its kind of task."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, spread
 from hitmiss._core.labels import Labels

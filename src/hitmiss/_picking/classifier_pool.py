@@ -1,8 +1,7 @@
 """A classifier's pool. Its items are compared by the user's embeddings, else by their images, else by their texts."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.items import as_labels

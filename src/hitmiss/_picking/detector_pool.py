@@ -1,8 +1,7 @@
 """A detector's pool, at two levels: predicted boxes, and whole scenes, since a missed object has no box."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.abilities import BoxTask
 from hitmiss._core.arrays import Array

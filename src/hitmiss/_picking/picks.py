@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from hitmiss._core.abilities import BoxTask, ItemTask
 from hitmiss._core.arrays import Array, pick
 from hitmiss._core.error_table import ErrorTable
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.messages import InputError, Note, counted, unworded
 from hitmiss._core.run import Run
 from hitmiss._io.analysis_options import AnalysisOptions
@@ -35,8 +35,7 @@ SCORES_ALONE = Note(
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Picks:
+class Picks(Frozen, kw_only=True):
     """A row for each pick, the most useful first."""
 
     run: Run

@@ -1,13 +1,14 @@
 """What the steps of a pick hand to each other."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
+from msgspec import field
 
 from hitmiss._core.abilities import BoxTask
 from hitmiss._core.arrays import Array, take
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Items
 from hitmiss._similarity.image_store import ImageStore
 
@@ -20,8 +21,7 @@ Texts: TypeAlias = Callable[[Array], list[str]]  # of the items in these rows
 CopyFinder: TypeAlias = Callable[[Array], Array]
 
 
-@dataclass(frozen=True, kw_only=True)
-class ModelOutputs:
+class ModelOutputs(Frozen, kw_only=True):
     """What the model said of some things, which are whole items or predicted boxes."""
 
     item: Array
@@ -59,8 +59,7 @@ class Targets(NamedTuple):
     unsampled: Array  # the rows of all the errors that these were drawn from
 
 
-@dataclass(frozen=True, kw_only=True)
-class Examples:
+class Examples(Frozen, kw_only=True):
     """A sample of the model's outputs on the test set, where the truth is known."""
 
     outputs: ModelOutputs
@@ -78,8 +77,7 @@ class Space(NamedTuple):
     sharpness: int = 2  # resemblance counts to this power
 
 
-@dataclass(frozen=True, kw_only=True)
-class Level:
+class Level(Frozen, kw_only=True):
     """The test set and the pool, seen as things of one sort. A detector has two levels: boxes, and whole scenes."""
 
     noun: str
@@ -88,8 +86,7 @@ class Level:
     space: Space | None = None  # None where there are only scores
 
 
-@dataclass(frozen=True, kw_only=True)
-class Pool:
+class Pool(Frozen, kw_only=True):
     """The unlabelled items, ready to be compared with the test set."""
 
     items: Items

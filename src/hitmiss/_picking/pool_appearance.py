@@ -1,10 +1,10 @@
 """Describes boxes and whole images of the test set and of the pool, so that they can be compared."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, rows_by_key
 from hitmiss._core.messages import InputError, Note, counted, some

@@ -7,12 +7,12 @@ to it. So a kind of error gets about its share of the picks, unless the pool hol
 
 import heapq
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.parallel import tracked
 from hitmiss._picking.error_chance import chance_from_scores, chance_with_neighbours
 from hitmiss._picking.pool import Level, ModelOutputs
@@ -23,8 +23,7 @@ OTHER_ANSWER = 0.25  # the agreement of two different answers
 FADING = 2.0  # an error's weight decays as its quota fills, to exp(-FADING) once it is full
 
 
-@dataclass(frozen=True, kw_only=True)
-class Shortlist:
+class Shortlist(Frozen, kw_only=True):
     """A row for each shortlisted thing. `target` and `worth` have a column for each of the errors most like it."""
 
     item: Array
@@ -39,11 +38,11 @@ class Shortlist:
         return len(self.item)
 
     def __getitem__(self, rows: Array) -> "Shortlist":
-        return Shortlist(**{column.name: getattr(self, column.name)[rows] for column in fields(self)})
+        return Shortlist(**{name: getattr(self, name)[rows] for name in self.__struct_fields__})
 
     @classmethod
     def joined(cls, parts: Sequence["Shortlist"]) -> "Shortlist":
-        names = [column.name for column in fields(cls)]
+        names = cls.__struct_fields__
         return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})
 
 

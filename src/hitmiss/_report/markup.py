@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from html import escape
 
+from hitmiss._core.frozen import Frozen
 from hitmiss._report.blocks import Block, Heading, Lines
 from hitmiss._report.terminal import printable
 
@@ -79,8 +79,7 @@ def html(blocks: Iterable[Block]) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(pieces)}</div>'
 
 
-@dataclass(frozen=True)
-class InlinePage:
+class InlinePage(Frozen):
     """The page lies in a frame, so that its styles and the notebook's leave each other alone."""
 
     page: str

@@ -2,12 +2,12 @@
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.abilities import BoxTask, ItemTask
 from hitmiss._core.arrays import Array, inverse

@@ -1,11 +1,11 @@
 """What a report adds to the results that were asked for: advice, a threshold to use, and suspect labels."""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.messages import InputError, Note
 from hitmiss._core.task import is_unknown
 from hitmiss._explain.advice.on_threshold import is_worth_moving
@@ -18,8 +18,7 @@ from hitmiss._stats.decision import Decision
 from hitmiss._stats.slice_tests import Slicing
 
 
-@dataclass(frozen=True)
-class ReportResults:
+class ReportResults(Frozen):
     asked: Results
     explained: Results  # with advice, where the input supports it
     choice: Results  # with a decision, where there is one to recommend

@@ -1,9 +1,10 @@
 """Everything that one set of options asks of a run: its views, the notes on them, the gates, and the JSON."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
+
+from msgspec.structs import asdict, replace
 
 from hitmiss._core.messages import Note
 from hitmiss._core.run import Run
@@ -14,8 +15,7 @@ from hitmiss._results.views import Views, intervals_of, views_of
 from hitmiss._stats.gates import gated_values
 
 
-@dataclass(frozen=True, kw_only=True)
-class Results(Views):
+class Results(Views, kw_only=True):
     """Complete when it is made: what prints or draws it analyses nothing again."""
 
     notes: tuple[Note, ...]
@@ -44,4 +44,4 @@ def results_of(run: Run, options: AnalysisOptions, follow_choice: bool = False) 
             document = json_of(views, ())
         values = gated_values(document)
         requirements = [rule.check(values, classes) for rule in rules]
-    return Results(**vars(views), notes=tuple(notes_on(views)), requirements=tuple(requirements))
+    return Results(**asdict(views), notes=tuple(notes_on(views)), requirements=tuple(requirements))

@@ -2,13 +2,13 @@
 
 import math
 import sys
-from dataclasses import dataclass
 
 import numpy as np
 
 from hitmiss._core.arrays import Array, spread
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.task import Task, is_unknown
 from hitmiss._results.results import Results
 
@@ -17,8 +17,7 @@ FARTHEST = 1e307  # from 0, on an axis: its length and its ticks must not overfl
 MOST_CELLS = 2 * 10**7  # of all the stops' matrices and counts together
 
 
-@dataclass(frozen=True)
-class ThresholdGrid:
+class ThresholdGrid(Frozen):
     """Falling thresholds, short enough to print, with the overall counts at each."""
 
     curve: Curve

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array
 from hitmiss._core.confusion import Confusion
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.interval import Intervals
 from hitmiss._core.items import Column, Items, as_labels
 from hitmiss._core.messages import InputError, some
@@ -85,8 +86,7 @@ def values_of(task: ItemTask, values: Any, name: str, option: Subject = Options.
     return task.in_item_order(column)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Views:
+class Views(Frozen, kw_only=True):
     """A view that was not asked for is None."""
 
     before: Run  # as it came

@@ -5,7 +5,6 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.messages import InputError, Note, quoted, unworded
 from hitmiss._core.parallel import tracked
 from hitmiss._io.columns import as_array
@@ -103,8 +103,7 @@ def write_vectors(vectors: Mapping[bytes, Array]) -> None:
         cache.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
 
 
-@dataclass(frozen=True)
-class Embedder:
+class Embedder(Frozen):
     """Each function returns a row for each thing that it is given."""
 
     images: Callable[[Sequence["Image"]], Array]

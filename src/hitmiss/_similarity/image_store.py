@@ -1,7 +1,6 @@
 """The images behind the items, and pieces cut from them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from hitmiss._core.abilities import BoxTask, ItemTask
 from hitmiss._core.arrays import Array
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Items
 from hitmiss._core.parallel import in_parallel
 from hitmiss._core.run import Run
@@ -28,8 +28,7 @@ NARROWEST = 1 / 2  # such a crop's short side against its long one; a model make
 CROP_SIDE = 224  # pixels at most
 
 
-@dataclass(frozen=True)
-class DecodedImage:
+class DecodedImage(Frozen):
     pixels: "Image"
     scale: Array  # from the boxes' coordinates to pixels, for x1 y1 x2 y2
 

@@ -1,12 +1,12 @@
 """TF-IDF of words and pairs of words. Polars splits and hashes the text, so no word becomes a Python object."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.frozen import Frozen
 
 if TYPE_CHECKING:
     import polars as pl
@@ -43,8 +43,7 @@ def term_counts(texts: Sequence[str]) -> "pl.DataFrame":
     return terms_in(texts).group_by("text", "key").len("count").sort("text")
 
 
-@dataclass(frozen=True)
-class TermIndex:
+class TermIndex(Frozen):
     """The terms of some texts, in alphabetical order, and how rare each is among them."""
 
     terms: "pl.DataFrame"  # term, key, and the number of texts that hold it

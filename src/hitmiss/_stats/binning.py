@@ -1,12 +1,12 @@
 """Turns a column into a few named slices."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Column, as_labels
 from hitmiss._core.labels import DECIMAL, Labels, natural_order, positions
 
@@ -15,8 +15,7 @@ MOST_NUMBERS = 12  # a column with more distinct numbers is cut into quarters
 MOST_VALUES = 100
 
 
-@dataclass(frozen=True)
-class Bins:
+class Bins(Frozen):
     """Named ranges with `edges` between them, or named values. They place the training data as they do the test's."""
 
     names: tuple[str, ...]

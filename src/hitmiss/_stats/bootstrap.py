@@ -1,7 +1,6 @@
 """The seeded bootstrap. A resample is one whole number for each unit: how often it was drawn."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import product
 from typing import Any, TypeAlias
 
@@ -11,6 +10,7 @@ from hitmiss._core import _passes
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array, group, mean_of_defined, ratio
 from hitmiss._core.counts import OUTCOMES, RATIOS, Count, Counts
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.interval import Interval
 from hitmiss._core.items import Items
 from hitmiss._core.metric import Metric, Sample
@@ -39,8 +39,7 @@ BIAS_PER_DRIFT = (1, 2.5)
 Statistic: TypeAlias = Callable[[Array], Mapping[Any, Array]]
 
 
-@dataclass(frozen=True)
-class Units:
+class Units(Frozen):
     """What is drawn. Items that no statistic tells apart may be one unit, with `copies` of it."""
 
     count: int

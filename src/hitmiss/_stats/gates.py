@@ -3,10 +3,10 @@
 import operator
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from decimal import Context, Decimal
 from typing import Any
 
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import DECIMAL
 from hitmiss._core.messages import InputError, quoted, suggest
 from hitmiss._options import Options
@@ -39,8 +39,7 @@ ALIASED = re.compile(rf"(.*\.|)({'|'.join([*SYNONYMS, *COMPLEMENTS])})((?:\.(?:l
 OTHER_END = {"low": "high", "high": "low"}
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(Frozen):
     text: str
     path: str
     sign: str

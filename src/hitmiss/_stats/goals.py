@@ -1,20 +1,21 @@
 """What a threshold is chosen for: targets, a budget, costs, or the best F1 or Youden's J."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from msgspec import field
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.counts import Counts, rate
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.messages import InputError, capitalised, plural, quoted, require_fraction, suggest
 from hitmiss._core.task import Task
 from hitmiss._options import Options
 
 
-@dataclass(frozen=True)
-class Costs:
+class Costs(Frozen):
     fp: float
     fn: float
     prevalence: float | None = None
@@ -43,8 +44,7 @@ class Costs:
         return abs(float(even[fixed < 0].max(initial=0))), float(even[fixed > 0].min(initial=np.inf))
 
 
-@dataclass(frozen=True, eq=False)
-class ItemCosts:
+class ItemCosts(Frozen, eq=False):
     """Each is one cost for all items, the name of a column of costs, or a cost for each item as they were given."""
 
     fp: float | str | Array
@@ -52,13 +52,11 @@ class ItemCosts:
     prevalence: float | None = None
 
 
-@dataclass(frozen=True)
-class Goal:
+class Goal(Frozen, kw_only=True):
     """Targets and the budget narrow the thresholds down. Among those left, costs, F1 or J decide; or the one target."""
 
     targets: Mapping[str, float] = field(default_factory=dict)
     costs: Costs | ItemCosts | None = None
-    _: KW_ONLY
     level: float
     budget: float | None = None  # the most predictions that can be reviewed
     best_f1: bool = False

@@ -1,7 +1,6 @@
 """Two models on the same items: the change in each metric, with its paired interval and p-value."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -10,6 +9,7 @@ import numpy as np
 from hitmiss._core.abilities import AreaTask, ItemTask
 from hitmiss._core.arrays import Array, mean_of_defined, ratio
 from hitmiss._core.counts import RATIOS, Count, Counts, Halves, share
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.messages import InputError
 from hitmiss._core.metric import AreaMetric, CountMetric, Metric, Sample
 from hitmiss._core.outcomes import Outcomes, Tallies
@@ -42,8 +42,7 @@ Key: TypeAlias = tuple[str, Metric]  # a section of the JSON, and a metric in it
 Changes: TypeAlias = dict[Key, MetricValues]
 
 
-@dataclass(frozen=True)
-class ModelPair:
+class ModelPair(Frozen):
     """Two tasks with the same items, in the same order, and the same classes. The old one comes first."""
 
     tasks: Sequence[ItemTask]

@@ -1,6 +1,6 @@
 """What the errors cost at each threshold: alike for all items, by the item, or by the image."""
 
-from dataclasses import dataclass, replace
+import dataclasses
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from hitmiss._core.abilities import BoxTask, ItemTask
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import WHERE_COLUMNS_ARE
 from hitmiss._core.labels import DECIMAL, Labels
 from hitmiss._core.messages import InputError, quoted, suggest
@@ -16,8 +17,7 @@ from hitmiss._options import Options, Subject
 from hitmiss._stats.goals import Costs, ItemCosts
 
 
-@dataclass(frozen=True)
-class Pricing:
+class Pricing(Frozen):
     costs: Costs
     counts: Counts  # at each threshold, the errors that `costs` apply to
     present: Counts  # the same at the threshold against which a saving is measured
@@ -39,7 +39,7 @@ def priced_by_image(costs: Costs, curve: Curve, images: Outcomes, negatives: flo
     """A detector's prevalence is one of images, so that is then what costs are counted in."""
     of_images = images.curve()
     counts = of_images.counts[of_images.point(curve.thresholds)]
-    return Pricing(costs, replace(counts, tn=negatives - counts.fp), present)
+    return Pricing(costs, dataclasses.replace(counts, tn=negatives - counts.fp), present)
 
 
 def priced_by_item(

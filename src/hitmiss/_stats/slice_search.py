@@ -1,11 +1,11 @@
 """Searches columns, and pairs of them, for weak slices. Every test is corrected for all that could have been found."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.messages import quoted

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hitmiss._core.arrays import Array, ratio, rows_by_key
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Column, Items
 from hitmiss._core.messages import FALSE_POSITIVES
 from hitmiss._core.outcomes import Outcomes
@@ -16,8 +17,7 @@ from hitmiss._stats.binning import Bins, bins_for
 from hitmiss._stats.significance import binomial_bound, fisher, score_test, shuffle_test
 
 
-@dataclass(frozen=True, eq=False)
-class Slicing:
+class Slicing(Frozen, eq=False):
     """The bin of each item; or, with `of_boxes`, of each row of the outcomes. -1 is no bin."""
 
     name: str
@@ -54,8 +54,7 @@ class Condition(NamedTuple):
         return np.isin(places, self.bins)
 
 
-@dataclass(frozen=True, eq=False)
-class Trials:
+class Trials(Frozen, eq=False):
     """Chances to make one kind of error."""
 
     kind: str  # misses, false positives or errors

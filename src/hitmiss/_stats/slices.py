@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from msgspec import field
+from msgspec.structs import replace
 
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array, take
 from hitmiss._core.counts import Counts, rate
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Items
 from hitmiss._core.metric import closed_form_intervals
 from hitmiss._core.outcomes import Outcomes
@@ -21,8 +23,7 @@ from hitmiss._stats.significance import holm
 from hitmiss._stats.slice_tests import Slicing, Trials, Weakness, trials_of, weaknesses
 
 
-@dataclass
-class Slices:
+class Slices(Frozen):
     section: dict[str, dict[str, MetricValues]] = field(default_factory=dict)
     tests: list[Weakness] = field(default_factory=list)
 

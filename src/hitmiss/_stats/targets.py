@@ -7,15 +7,16 @@ next hands its risk on, so that an unbroken walk tests at nearly the whole of it
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, ratio, spread
 from hitmiss._core.counts import RATIOS, Counts, rate
 from hitmiss._core.curve import Curve
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Items
 from hitmiss._core.outcomes import Outcomes, Tallies
 from hitmiss._stats.effective_sample_size import burst_dispersion, dispersion, effective_size
@@ -77,8 +78,7 @@ def precise_points(predicted: Array, passes: Callable[[Array, float], Array], go
     return passed
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(Frozen):
     metric: str  # recall, precision, specificity or fp_per_image
     goal: float
     curve: Curve

@@ -5,12 +5,14 @@ positive. Thresholds fitted to that rule raise more false positives on new image
 set by cross-validation.
 """
 
+import dataclasses
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.abilities import BoxTask, ItemTask
 from hitmiss._core.arrays import Array, ratio
@@ -88,7 +90,7 @@ def decide(
     if task.positive is not None or len(task.classes) < 2 or not by_class:
         return decision
     if goal.budget is None:  # which no class may spend by itself
-        decision = replace(decision, classes=chooser.for_each(dict.fromkeys(task.classes, goal)))
+        decision = dataclasses.replace(decision, classes=chooser.for_each(dict.fromkeys(task.classes, goal)))
     return chooser.with_joint(decision) if goal.is_shared and decision.threshold is not None else decision
 
 
@@ -170,7 +172,7 @@ class Chooser:
         else:
             assert isinstance(self.given, Mapping)
             given = {"threshold": self.given[self.task.classes[label]]} | judge(candidates, goal, self.current[label])
-        return replace(decision, given=given)
+        return dataclasses.replace(decision, given=given)
 
     def judged_together(
         self, goal: Goal, thresholds: float | tuple[float, ...], pricing: Pricing | None
@@ -190,7 +192,7 @@ class Chooser:
         decision, task = self.for_one(self.goal, None), self.task
         if self.goal.budget is None or decision.threshold is None or not task.has_tn or task.picks_a_class:
             return decision
-        return replace(decision, lift=lift(task.overall(task.counts(decision.threshold))))
+        return dataclasses.replace(decision, lift=lift(task.overall(task.counts(decision.threshold))))
 
     def for_each(self, goals: Mapping[str, Goal]) -> dict[str, Decision]:
         named = [(label, name) for label, name in enumerate(self.task.classes) if name in goals]
@@ -211,7 +213,7 @@ class Chooser:
             thresholds = thresholds_by_class(self.parts, target, 1 - goal.level, shared.tp)
         thresholds = thresholds or [shared.threshold for _ in self.task.classes]
         joint = dict(zip(self.task.classes, thresholds, strict=True))
-        return replace(shared, joint=joint, at_joint=self.totals_at(thresholds))
+        return dataclasses.replace(shared, joint=joint, at_joint=self.totals_at(thresholds))
 
     def for_differing_goals(self) -> Decision:
         """No one threshold serves, so the answer is `joint`. It leaves out the classes that have nothing to use."""
@@ -222,7 +224,7 @@ class Chooser:
         if self.goal.is_shared:
             rest = self.for_the_rest(joint)
             if rest.threshold is None:
-                return replace(rest, classes=classes, given=self.given_by_class(classes))
+                return dataclasses.replace(rest, classes=classes, given=self.given_by_class(classes))
             joint = {name: joint.get(name, rest.threshold) for name in self.task.classes}
             bases += [rest.basis] if rest.basis else []
         if bases:
@@ -254,7 +256,7 @@ class Chooser:
         if not limits.within_budget(curve.counts[0]):
             return Decision(threshold=None, basis="none", guaranteed=False, best={}, conflict=True)
         rest = choose(Candidates(curve, outcomes), limits)
-        return rest if rest.threshold is not None else replace(rest, conflict=True)
+        return rest if rest.threshold is not None else dataclasses.replace(rest, conflict=True)
 
     def given_by_class(self, classes: Mapping[str, Decision]) -> dict[str, Any] | None:
         if self.given is None or self.current is None:
@@ -270,4 +272,4 @@ class Chooser:
 def stated_decision(decision: Decision, task: Task) -> Decision:
     """With its thresholds as the user knows them. Only a binary task can turn them, and it has no choices by class."""
     chosen, observed = (x if x is None else task.stated(x) for x in (decision.threshold, decision.observed_threshold))
-    return replace(decision, threshold=chosen, observed_threshold=observed)
+    return dataclasses.replace(decision, threshold=chosen, observed_threshold=observed)

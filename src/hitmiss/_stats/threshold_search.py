@@ -1,6 +1,5 @@
 """Finds the threshold that serves a goal on one curve, or judges a threshold that was chosen elsewhere."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.outcomes import Outcomes
 from hitmiss._stats.decision import Decision
 from hitmiss._stats.goals import Goal
@@ -19,8 +19,7 @@ AT_THRESHOLD = ("tp", "fp", "fn", "precision", "recall")
 HOPELESS_FACTOR, HOPELESS_NUMBER = 10, 1000
 
 
-@dataclass(frozen=True)
-class Candidates:
+class Candidates(Frozen):
     """The thresholds to choose from, for one class or for all."""
 
     curve: Curve

@@ -4,13 +4,13 @@ Each sum is taken as a gamma variable of its own mean and variance. For each bou
 that way gains one unseen row. With equal weights this is Clopper and Pearson's interval.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.counts import OUTCOMES, Count, Counts, Halves
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.weighted_counts import WeightedCounts
 
 
@@ -49,8 +49,7 @@ def outcome_factors(halves: Halves) -> tuple[Array, Array]:
     return halves(Counts(**dict(zip(OUTCOMES, np.eye(4), strict=True))))
 
 
-@dataclass(frozen=True)
-class WeightedRatio:
+class WeightedRatio(Frozen):
     """The totals and squares of both halves are by stratum and class. Every result is by class."""
 
     part: WeightSum

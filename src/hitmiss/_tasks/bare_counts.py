@@ -1,16 +1,18 @@
 """Counts that the user already has: TP, FP, FN and perhaps TN, or a confusion matrix."""
 
+import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Literal, TypeAlias
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.confusion import Confusion, two_by_two
 from hitmiss._core.counts import OUTCOMES, Count, Counts, apply, both_sides
 from hitmiss._core.data import Data
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import ClassFilter, positions
 from hitmiss._core.messages import InputError, Note, joined_notes
 from hitmiss._core.metric import Metric, Sample, values_of
@@ -40,8 +42,7 @@ OF_A_DETECTOR = replace(
 )
 
 
-@dataclass(frozen=True)
-class FourCounts(Task, Data):
+class FourCounts(Frozen, Task, Data):
     tp: float
     fp: float
     fn: float
@@ -95,8 +96,7 @@ class FourCounts(Task, Data):
         return values_of(self.profile.metrics, sample)
 
 
-@dataclass(frozen=True)
-class Matrix(Task, Data):
+class Matrix(Frozen, Task, Data):
     """A detector's has a last row and column for the background, which hold its false positives and its misses."""
 
     classes: tuple[str, ...]
@@ -163,7 +163,7 @@ class Matrix(Task, Data):
         counts = self.cells.counts()
         if self.unit in KNOWN_FROM:
             return apply(lambda count: count * np.nan, counts)
-        return counts if self.has_tn else replace(counts, tn=np.nan)
+        return counts if self.has_tn else dataclasses.replace(counts, tn=np.nan)
 
     def from_shares(self, metrics: Sequence[Metric]) -> MetricValues:
         """The few metrics that a matrix of shares still gives."""

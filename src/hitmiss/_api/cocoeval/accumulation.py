@@ -1,13 +1,13 @@
 """What `COCOeval.accumulate` and `summarize` give: the arrays of `eval`, `stats`, and the lines that programs parse."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hitmiss._api.cocoeval.coco_inputs import MOST_LEVELS, Params
 from hitmiss._core.arrays import Array
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.messages import InputError
 from hitmiss._tasks.detection._matching import Kind, Relation
 from hitmiss._tasks.detection._precision import Flag, Ranked
@@ -27,8 +27,7 @@ UNDEFINED = -1
 TITLES = {"precision": "Average Precision  (AP)", "recall": "Average Recall     (AR)"}
 
 
-@dataclass(frozen=True)
-class SizedMatches:
+class SizedMatches(Frozen):
     """The predictions in ranking order, judged for one size range. Bit 1 + t is the overlap t."""
 
     class_starts: Array

@@ -1,15 +1,16 @@
 """pycocotools' settings, and its `COCO` objects as a data set with the images, classes and order that they select."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from itertools import chain
 from operator import itemgetter
 from typing import Any, Protocol
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.boxes import Boxes
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.geometry import Fault, first_fault
 from hitmiss._core.items import Items
 from hitmiss._core.messages import InputError, quoted
@@ -80,8 +81,7 @@ class Coco(Protocol):
     def annToRLE(self, ann: Record) -> Any: ...
 
 
-@dataclass(frozen=True)
-class Instances:
+class Instances(Frozen):
     """The records are those behind the rows of the data set's two sides."""
 
     dataset: Dataset

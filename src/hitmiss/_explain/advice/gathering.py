@@ -1,12 +1,13 @@
 """Gathers the advice that the findings support into a short list: one entry for each kind of work, the best first."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.abilities import PixelTask
 from hitmiss._core.arrays import Array, take
+from hitmiss._core.frozen import Frozen
 from hitmiss._explain.advice.on_boxes import on_duplicates, on_loose_boxes
 from hitmiss._explain.advice.on_classes import on_pairs, on_unshared, unshared_classes
 from hitmiss._explain.advice.on_false_positives import on_background, on_grouped_items
@@ -25,8 +26,7 @@ LEAST_PART = 0.1  # of its entry's first part
 MATERIAL = 0.1  # of the errors: from here, doubt about the labels is doubt about the metrics
 
 
-@dataclass(frozen=True)
-class Findings:
+class Findings(Frozen):
     """Each list has the most important first, and is empty where the input does not support it."""
 
     mistakes: WeightedErrors

@@ -1,9 +1,9 @@
 """Advice on the classes themselves: those that only one side has, and those that are confused."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.error_table import NO_ROWS

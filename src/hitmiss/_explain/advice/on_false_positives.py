@@ -1,9 +1,9 @@
 """Advice on false positives that may be look-alikes or missing labels. Their cures are opposite."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.messages import counted, percentage, quoted

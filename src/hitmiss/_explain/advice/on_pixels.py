@@ -1,9 +1,9 @@
 """Advice for label maps. Pixels come in patches, so a pattern counts only if several images show it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.abilities import PixelTask
 from hitmiss._core.arrays import Array, ratio

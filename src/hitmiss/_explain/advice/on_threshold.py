@@ -1,9 +1,10 @@
 """Advice on moving the threshold: to the cheapest one, or else to that of the best F1."""
 
+import dataclasses
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.counts import Counts
@@ -32,7 +33,7 @@ def if_labels_are_missing(
     unsettled = dropped & mistakes.caused_by("background") & ~false_positives.is_real & ~false_positives.is_other
     hits_lost = max(float(then.fn - mistakes.total.fn), UNCOUNTED)
     real = int((dropped & false_positives.is_real).sum()) + min(float(unsettled.sum()), MOST_UNLABELLED * hits_lost)
-    return replace(then, fp=then.fp + real, fn=then.fn + real)
+    return dataclasses.replace(then, fp=then.fp + real, fn=then.fn + real)
 
 
 def on_threshold(mistakes: WeightedErrors, false_positives: FalsePositives) -> Iterator[Advice]:

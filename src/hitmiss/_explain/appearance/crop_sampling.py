@@ -1,7 +1,6 @@
 """Chooses the pieces of the images that are compared: few enough to hold in memory, and to embed in minutes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
 from enum import IntEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,6 +10,7 @@ import numpy as np
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array, rows_by_key, spread
 from hitmiss._core.boxes import corners
+from hitmiss._core.frozen import Frozen
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._options import Options
 
@@ -64,8 +64,7 @@ class Role(IntEnum):
     FOUND = 4  # to hold the misses against
 
 
-@dataclass(frozen=True)
-class CropSample:
+class CropSample(Frozen):
     role: Array
     item: Array
     label: Array
@@ -77,7 +76,7 @@ class CropSample:
         return len(self.role)
 
     def __getitem__(self, places: Array | slice) -> "CropSample":
-        return CropSample(*(getattr(self, column.name)[places] for column in fields(self)))
+        return CropSample(*(getattr(self, name)[places] for name in self.__struct_fields__))
 
     @classmethod
     def of(
@@ -88,7 +87,7 @@ class CropSample:
 
     @classmethod
     def joined(cls, parts: Sequence["CropSample"]) -> "CropSample":
-        return cls(*(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)))
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in cls.__struct_fields__))
 
     @property
     def log_areas(self) -> Array:
@@ -214,8 +213,7 @@ def labelled_examples(mistakes: WeightedErrors) -> CropSample:
     return CropSample.joined([found, wrong])
 
 
-@dataclass(frozen=True)
-class EmbeddedCrops:
+class EmbeddedCrops(Frozen):
     sample: CropSample
     vectors: Array
     images: Sequence["Image"]

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from msgspec import field
 
 from hitmiss._core import _passes
 from hitmiss._core.arrays import Array, is_within
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import Labels, encodable
 from hitmiss._core.messages import InputError, suggest
 from hitmiss._core.parallel import over_rows
@@ -88,8 +89,7 @@ class Traits(NamedTuple):
     is_yolo_data_set: bool = False  # it has names for YOLO's class numbers, and is never the predictions
 
 
-@dataclass(frozen=True)
-class Annotations:
+class Annotations(Frozen):
     name: str
     image: Labels  # the id of each box's image
     label: Labels

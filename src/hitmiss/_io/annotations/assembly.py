@@ -1,10 +1,10 @@
 """From the annotations of both sides to one data set, on one scale: pixels where the images' sizes are known."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.boxes import Boxes

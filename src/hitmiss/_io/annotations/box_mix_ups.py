@@ -5,12 +5,13 @@ not stated the reading; otherwise it is only a note. A batch in memory may be ti
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, bin_counts
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import recoded
 from hitmiss._core.messages import InputError, quoted, some
 from hitmiss._io.annotations.annotations import Annotations, Image
@@ -60,8 +61,7 @@ def refuse_swapped(truth: Annotations, pred: Annotations) -> None:
         raise InputError(f"{truth.name} has scores, and {pred.name} has none. {SWAPPED}")
 
 
-@dataclass(frozen=True)
-class Diagnosis:
+class Diagnosis(Frozen):
     truth: Annotations
     pred: Annotations
     joined: JoinedImages

@@ -1,8 +1,9 @@
 """CVAT for images 1.1: one XML file, with an <image> for each image and its shapes within."""
 
 import re
-from dataclasses import replace
 from xml.etree.ElementTree import Element
+
+from msgspec.structs import replace
 
 from hitmiss._core.messages import InputError, quoted, suggest
 from hitmiss._io.annotations.annotations import Annotations, known_size

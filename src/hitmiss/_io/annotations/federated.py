@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.labels import natural_order, positions, require_few_classes
 from hitmiss._core.messages import Note

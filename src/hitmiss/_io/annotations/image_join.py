@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core import limits
 from hitmiss._core.arrays import Array
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import positions, recoded
 from hitmiss._core.messages import InputError, counted, quoted, some
 from hitmiss._core.parallel import in_parallel
@@ -111,8 +112,7 @@ def pixels(size: Size | None) -> str:
     return " by ".join(f"{length:g}" for length in size or ())
 
 
-@dataclass(frozen=True)
-class JoinedImages:
+class JoinedImages(Frozen):
     images: list[Image]
     truth: Array  # the image of each box
     pred: Array

@@ -1,8 +1,7 @@
 """A label map for each image, in which every object has a number of its own, as Cellpose and StarDist write them."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.labels import Labels

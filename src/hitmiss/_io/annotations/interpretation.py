@@ -1,16 +1,17 @@
 """What the user has said about the numbers in the files."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
+from msgspec import field
+
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import ClassFilter
 from hitmiss._io.image_level import ImageLevel
 from hitmiss._io.side_files import KeypointFacts
 from hitmiss._tasks.detection.protocols import Protocol
 
 
-@dataclass(frozen=True)
-class Interpretation:
+class Interpretation(Frozen):
     protocol: Protocol = field(default_factory=Protocol)
     truth_box_format: str | None = None
     pred_box_format: str | None = None

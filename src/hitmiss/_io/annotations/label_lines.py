@@ -1,13 +1,13 @@
 """Splits the lines of many small text files into a class and the numbers after it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, quoted
 from hitmiss._core.parallel import tracked
@@ -17,8 +17,7 @@ from hitmiss._io.files import Reading, lines_of
 Words = tuple[list[str], Array, Array, Array]  # by line, the class; all the numbers; how many each has; "difficult"
 
 
-@dataclass(frozen=True)
-class LabelLines:
+class LabelLines(Frozen):
     """Line i has `counts[i]` of the `numbers`, from `starts[i]` on."""
 
     file: Array

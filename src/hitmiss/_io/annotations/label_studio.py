@@ -1,11 +1,11 @@
 """Label Studio's JSON and JSON-MIN exports: a task for each image, with regions in percent of its size."""
 
 import re
-from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qs, unquote
 
 import msgspec
+from msgspec.structs import replace
 
 from hitmiss._core.labels import class_name
 from hitmiss._core.messages import InputError, counted, some

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.messages import InputError, Note, some, unworded
 from hitmiss._io.annotations import memory
 from hitmiss._io.annotations.annotations import Annotations
@@ -25,8 +27,7 @@ from hitmiss._tasks.detection.input_checks import IMAGE_NOTES
 from hitmiss._tasks.detection.protocols import Protocol
 
 
-@dataclass(frozen=True)
-class Sources:
+class Sources(Frozen):
     truth: Any
     pred: Any
     truth_format: str | None = None

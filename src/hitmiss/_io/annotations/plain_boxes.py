@@ -4,7 +4,6 @@ It is checked and copied a column at a time. Any other batch goes to the general
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import accumulate, compress, pairwise
 from typing import Any, Self
 
@@ -12,14 +11,14 @@ import numpy as np
 
 from hitmiss._core.arrays import Array, all_within
 from hitmiss._core.boxes import Boxes
+from hitmiss._core.frozen import Frozen
 from hitmiss._io.annotations.annotations import LARGEST, converted, has_negative_side
 from hitmiss._io.annotations.memory import KEYS
 from hitmiss._io.columns import as_array
 from hitmiss._io.libraries.facts import FACTS
 
 
-@dataclass(frozen=True)
-class PlainBoxes:
+class PlainBoxes(Frozen):
     """One side of a batch. Iterating over it gives back a dict for each image."""
 
     columns: Mapping[str, Array]

@@ -1,10 +1,10 @@
 """A text file for each image, with lines of `name [score] a b c d [difficult]` in pixels."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.labels import Labels, class_name

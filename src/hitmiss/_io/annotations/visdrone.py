@@ -1,8 +1,7 @@
 """VisDrone: a text file for each image, with lines of `left,top,width,height,score,class,truncation,occlusion`."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.labels import Labels
 from hitmiss._io.annotations.annotations import Annotations

@@ -4,10 +4,10 @@ A polygon, or the four corners of a rotated box, may stand in place of the box.
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
 from hitmiss._io.annotations.annotations import LARGEST_FRACTION, Annotations, Image

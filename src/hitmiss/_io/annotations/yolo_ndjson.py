@@ -1,10 +1,10 @@
 """Ultralytics NDJSON: a line that describes the data set, then a line for each image, with YOLO's rows."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from hitmiss._core.labels import class_name
 from hitmiss._core.messages import InputError, quoted, suggest

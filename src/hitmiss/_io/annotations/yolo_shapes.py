@@ -1,9 +1,9 @@
 """The polygons, keypoints or corners on YOLO's rows, and how to tell which of them a row holds."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.messages import counted

@@ -1,11 +1,13 @@
 """A YOLO data.yaml: it names the classes and each split's images, and the label files follow from those."""
 
+import dataclasses
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from hitmiss._core.messages import InputError, counted, quoted, some
 from hitmiss._io.annotations import yolo
@@ -44,7 +46,7 @@ def read(source: Source) -> Annotations:
 
     keypoints = keypoint_numbers(document, source.name)
     lines = read_lines(list(files.values()), source.reading)
-    found = yolo.of_lines(lines, files, replace(source, keypoint_numbers=keypoints))
+    found = yolo.of_lines(lines, files, dataclasses.replace(source, keypoint_numbers=keypoints))
     unlabelled([image for image in images if image not in files], found, source.reading)
     note_labels_without_images(entries, set(files.values()), source)
     return replace(
@@ -129,7 +131,7 @@ def named_paths(path: PathLike) -> list[Path]:
     for split in USUAL_SPLITS:
         with suppress(InputError):
             document = yaml_document(source.reading.text(path), source.name)
-            for entry in split_entries(document, replace(source, split=split)):
+            for entry in split_entries(document, dataclasses.replace(source, split=split)):
                 found.append(place := located(entry, document, source))
                 folders = {place} if place.is_dir() else {image.parent for image in images_in(place, source)}
                 found += [*folders, *map(among_labels, folders)]

@@ -1,11 +1,12 @@
 """A user's table, written again with some cells edited: in its own format, or in the one that a name asks for."""
 
+import dataclasses
 import json
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
+from msgspec.structs import replace
 
 from hitmiss._core.messages import InputError
 from hitmiss._io.editing import edit_arrays, edit_delimited, edit_frames, edit_json, edit_sheets
@@ -58,7 +59,7 @@ class SourceTable:
         frame = table.frame.with_columns(pl.col(pl.Categorical).cast(pl.String))
         if is_text:  # as text, a 32-bit score would be read back as another number
             frame = frame.cast({pl.Float32: pl.Float64}).with_columns((~pl.selectors.nested()).cast(pl.String))
-        frame = edit_frames.edited_frame(frame, replace(edits, table=replace(table, kept=None)))
+        frame = edit_frames.edited_frame(frame, dataclasses.replace(edits, table=replace(table, kept=None)))
         if not is_text and self.format in (".csv", ".xlsx", ".json"):
             frame = pl.DataFrame(map(with_numbers, frame))
         return frame.rename(dict(zip(frame.columns, table.header, strict=True)))

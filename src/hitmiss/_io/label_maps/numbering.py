@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import WHOLE_NUMBER, class_name
 from hitmiss._core.messages import InputError, quoted
 from hitmiss._io.label_maps.decoding import colour_values
@@ -34,8 +35,7 @@ class Stored(NamedTuple):
         return bool(self.palette) and self.palette[::3] == self.palette[1::3] == self.palette[2::3]
 
 
-@dataclass(frozen=True)
-class Numbering:
+class Numbering(Frozen):
     legend: Legend
     offset: int | None = None  # added to the predicted values; 0 says that they are right as they are
     of_truth: Mapping[int, int] | None = None  # by true value: the model's value for its class

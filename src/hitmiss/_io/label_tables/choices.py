@@ -1,12 +1,12 @@
 """The columns that the user names or that are looked for, in the truth's table and in the model's."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import class_name
 from hitmiss._core.messages import InputError, quoted, some, suggest
 from hitmiss._io import columns
@@ -28,8 +28,7 @@ def keys(*names: str | None) -> frozenset[str]:
     return frozenset(header_key(name) for name in names if name)
 
 
-@dataclass(frozen=True)
-class Choices:
+class Choices(Frozen):
     truth: str | None = None
     pred: str | None = None
     score: str | None = None

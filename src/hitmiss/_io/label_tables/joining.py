@@ -1,9 +1,8 @@
 """Pairs the rows of two tables, by id or by their order."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from hitmiss._core.labels import DECIMAL, Labels, class_name
 from hitmiss._core.messages import InputError, counted, quoted, some

@@ -1,9 +1,9 @@
 """Reads the tables, and gathers the columns."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, take
 from hitmiss._core.items import Items

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.messages import InputError
 from hitmiss._io.columns import as_array
 from hitmiss._io.image_files import is_image_file
@@ -61,8 +61,7 @@ def file_name_of(results: Any) -> str:
     return path if is_image_file(path) and not PLACEHOLDER.fullmatch(path) else ""
 
 
-@dataclass(frozen=True)
-class MasksOnImage:
+class MasksOnImage(Frozen):
     """Masks come at the size of the model's input, in which the image is scaled and centred (letterboxed).
 
     Each is moved back onto the image only when it is read, since hundreds at full size would fill the memory.

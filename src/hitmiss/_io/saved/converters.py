@@ -1,9 +1,11 @@
 """Between a run and its manifest. A new kind of data is a record in the schema, and an entry in CONVERTERS."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
+from msgspec.structs import replace
+
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import ClassFilter
 from hitmiss._core.messages import InputError
 from hitmiss._core.run import Run
@@ -25,8 +27,7 @@ Live = TypeVar("Live")
 Saved = TypeVar("Saved", bound=schema.Record)
 
 
-@dataclass(frozen=True)
-class Converter(Generic[Live, Saved]):
+class Converter(Frozen, Generic[Live, Saved]):
     live: type[Live]
     saved: type[Saved]
     write: Callable[[Live, ArrayWriter], Saved]

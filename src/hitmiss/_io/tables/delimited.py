@@ -5,13 +5,13 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 import polars as pl
 
 from hitmiss._core import limits
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.messages import InputError
 from hitmiss._io.files import Content, lines_of, quickest_source
 from hitmiss._io.tables.table import Table
@@ -25,8 +25,7 @@ WELL_QUOTED = re.compile(rf"{CELL}(?:\t{CELL})*+")  # a record, with tabs for it
 WIDE = 100  # columns
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Frozen):
     separator: str
     header: list[str]
     header_lines: int  # the lines up to and including the header

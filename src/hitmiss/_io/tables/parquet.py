@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
 import polars as pl
 
 from hitmiss._core import limits
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import natural_key
 from hitmiss._core.messages import InputError, some
 from hitmiss._io.files import Content, PathLike, quickest_source, shown
@@ -46,8 +46,7 @@ def require_modest(rows: int, width: int, name: str) -> None:
         )
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(Frozen):
     """One file of a table. The folders between it and `root`, named as in `site=north`, are columns too."""
 
     path: str
@@ -112,8 +111,7 @@ def read_folder(folder: PathLike) -> Table:
     return Table.whole(shown(folder), header, whole, first_line=1)
 
 
-@dataclass(frozen=True)
-class RowRange:
+class RowRange(Frozen):
     """A worker's share of a file."""
 
     part: Part

@@ -3,14 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from hitmiss._core import limits
 from hitmiss._core.arrays import Array
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Column
 from hitmiss._core.labels import DECIMAL, Labels, require_few_classes
 from hitmiss._core.messages import InputError, quoted, some, suggest
@@ -22,8 +23,7 @@ from hitmiss._io.tables.table_file import INDEX_NAME, header_key
 COMMA_NUMBER = re.compile(r"-?\d+,\d+([eE][+-]?\d+)?")
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Frozen):
     """The frame's columns go by their places, since headers may be empty or repeated."""
 
     name: str

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 from hitmiss._core import limits
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.messages import InputError
 from hitmiss._io.files import Content, PathLike, Reading, shown
 
@@ -24,8 +24,7 @@ def is_beside_index(row: Sequence[str], width: int) -> bool:
     return len(row) == width > 1 and not row[0].strip() and all(cell.strip() for cell in row[1:])
 
 
-@dataclass(frozen=True)
-class Expected:
+class Expected(Frozen):
     """What the caller will look for: it tells the header from a title, and lets Polars parse each column once."""
 
     names: frozenset[str] = frozenset()  # as header keys
@@ -59,8 +58,7 @@ class Expected:
         return self.labels_may_be_empty and all(map(self.is_label, header))
 
 
-@dataclass(frozen=True)
-class TableFile:
+class TableFile(Frozen):
     data: Content
     path: PathLike
     reading: Reading

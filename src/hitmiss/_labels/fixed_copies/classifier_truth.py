@@ -1,11 +1,11 @@
 """A classifier's truth. With no table to edit, it is written from the loaded data, beside the model's answers."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import Note

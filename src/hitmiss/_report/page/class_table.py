@@ -89,7 +89,7 @@ def class_table_of(positions: SliderPositions) -> Json:
 
 
 def best_f1(curve: Curve) -> float:
-    goal = Goal({}, None, best_f1=True, level=0.95)
+    goal = Goal(best_f1=True, level=0.95)
     return float(curve.thresholds[goal.pick(curve.counts, np.ones(len(curve), bool))])
 
 

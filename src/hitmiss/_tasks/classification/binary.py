@@ -1,10 +1,10 @@
 """Two classes, of which one is sought."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.abilities import Truths
 from hitmiss._core.arrays import Array, take

@@ -2,11 +2,11 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.abilities import AreaResampler, AreaTask
 from hitmiss._core.arrays import Array, ratio, take
@@ -16,6 +16,7 @@ from hitmiss._core.curve import Curve
 from hitmiss._core.data import ItemData
 from hitmiss._core.error_table import ErrorTable
 from hitmiss._core.fingerprints import of_texts
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.interval import Intervals
 from hitmiss._core.items import Items, different_test_sets
 from hitmiss._core.labels import ClassFilter, Labels, natural_order
@@ -49,8 +50,7 @@ def undefined_counts(class_count: int) -> Counts:
     return Counts(tp=unknown, fp=unknown, fn=unknown, tn=unknown)
 
 
-@dataclass(frozen=True)
-class Inferred:
+class Inferred(Frozen):
     """The input, and what was inferred from all of it."""
 
     given: Predictions  # as it is saved and merged

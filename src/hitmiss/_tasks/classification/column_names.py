@@ -1,9 +1,9 @@
 """Works out which class each column of a bare array belongs to."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import ratio, spread
 from hitmiss._core.labels import DECIMAL, ClassFilter, Labels, natural_order

@@ -1,11 +1,11 @@
 """One class an item, out of several. Under a threshold, the model may give no answer."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.abilities import Truths
 from hitmiss._core.arrays import Array, rows_by_key, take

@@ -1,14 +1,15 @@
 """A classifier's checked input, before anything is inferred from it. This is what is saved and merged."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, equal_but_for_rounding, take
 from hitmiss._core.data import ItemData
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Items, all_or_none
 from hitmiss._core.labels import ClassFilter, Labels
 from hitmiss._core.messages import InputError, Note, joined_notes, some
@@ -17,8 +18,7 @@ from hitmiss._tasks.classification.by_class import ByClass
 from hitmiss._tasks.classification.spellings import Spellings
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(Frozen):
     """What the user has said of the task, as opposed to what is inferred from the data."""
 
     classes: tuple[str, ...] | None = None
@@ -32,8 +32,7 @@ class Rules:
     only: tuple[str, ...] | None = None  # the classes that are shown and averaged
 
 
-@dataclass(frozen=True)
-class Predictions(ItemData):
+class Predictions(Frozen, ItemData):
     """`truth` and `pred` are flags by class in a multilabel task. `scores` is the positive class's, or by class."""
 
     items: Items

@@ -1,6 +1,6 @@
 """The metrics and the words of each kind of classifier."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from hitmiss._core.metric import Metric
 from hitmiss._core.profile import Profile, Words

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import DECIMAL, Labels, by_spelling, class_name, natural_order, spelled_alike
 from hitmiss._core.messages import Note, quoted, some
 from hitmiss._options import Options
@@ -16,8 +16,7 @@ PUNCTUATION = re.compile(f"[{MARKS}]")
 CORE = re.compile(rf"[^{MARKS}_\s](.*[^{MARKS}_\s])?", re.S)
 
 
-@dataclass(frozen=True)
-class Spellings:
+class Spellings(Frozen):
     """Which class each label is."""
 
     ignores_case: bool = False

@@ -1,11 +1,11 @@
 """A classifier's results without its rows, for data too large to keep. Its size does not grow with the rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.calibration import Calibration
@@ -13,6 +13,7 @@ from hitmiss._core.confusion import Confusion, in_class_order, two_by_two
 from hitmiss._core.counts import OUTCOMES, Count, Counts
 from hitmiss._core.curve import Curve
 from hitmiss._core.data import Data
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.histogram import Histogram
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, Note, joined_notes
@@ -28,8 +29,7 @@ from hitmiss._tasks.classification.profiles import PROFILES, with_ranking_metric
 MOST_BINS, FEWEST_BINS, BINS_IN_ALL = 2**18, 2**8, 2**21
 
 
-@dataclass(frozen=True)
-class SummarySettings:
+class SummarySettings(Frozen):
     """What all parts of a summary share."""
 
     name: str
@@ -41,8 +41,7 @@ class SummarySettings:
     only: tuple[str, ...] | None = None
 
 
-@dataclass(frozen=True)
-class StreamingSummary(Task, Data):
+class StreamingSummary(Frozen, Task, Data):
     kind: SummarySettings
     n: int
     weight: float

@@ -1,6 +1,6 @@
 """The metrics and the words of a detector, under each protocol."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from hitmiss._core.profile import Profile, Words
 from hitmiss._metrics.mean_ap import AP, AP_50, AP_75, FREQUENCIES, MAP, mean_ap, mean_ar

@@ -1,14 +1,16 @@
 """A detector's checked input: images with true and predicted boxes. This is what is saved and merged."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from msgspec import field
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, equal_but_for_rounding, rows_by_key
 from hitmiss._core.boxes import Boxes
 from hitmiss._core.data import ItemData
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Items
 from hitmiss._core.labels import ClassFilter, natural_order, positions
 from hitmiss._core.messages import InputError, Note, joined_notes, quoted
@@ -16,8 +18,7 @@ from hitmiss._core.score_precision import HalfPrecision
 from hitmiss._tasks.detection.protocols import Protocol
 
 
-@dataclass(frozen=True)
-class ImageLabels:
+class ImageLabels(Frozen):
     """Pairs of an image and a class."""
 
     image: Array = field(default_factory=lambda: np.empty(0, np.int32))
@@ -42,8 +43,7 @@ def pair_keys(image: Array, label: Array, class_count: int) -> Array:
     return keys
 
 
-@dataclass(frozen=True)
-class Dataset(ItemData):
+class Dataset(Frozen, ItemData):
     images: Items
     file_names: tuple[str, ...]  # "" where unknown
     sizes: Array  # width and height; NaN where unknown, and 1 where boxes are fractions of an unknown size

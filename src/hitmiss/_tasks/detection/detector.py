@@ -2,10 +2,10 @@
 
 import copy
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.abilities import AreaResampler, AreaTask, BoxTask, ErrorSpans, Truths
 from hitmiss._core.arrays import Array, bin_counts, inverse, occurring, pick

@@ -1,10 +1,10 @@
 """A detector's errors at one threshold: what caused each, and the predictions with those of one cause fixed."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, bin_counts, inverse, pick
 from hitmiss._core.boxes import Boxes, corners
@@ -12,6 +12,7 @@ from hitmiss._core.confusion import Confusion
 from hitmiss._core.counts import Counts
 from hitmiss._core.error_table import NO_ROWS, ErrorBoxes, ErrorTable, threshold_range
 from hitmiss._core.fingerprints import combined, occurrence, of_numbers, of_texts
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.ranking import by_falling
 from hitmiss._tasks.detection._matching import Relation
 from hitmiss._tasks.detection.dataset import Dataset
@@ -39,8 +40,7 @@ def first_that_fits(candidates: list[Array]) -> tuple[Array, Array]:
     return cause, table[cause, np.arange(table.shape[1])]
 
 
-@dataclass(frozen=True)
-class BoxErrors:
+class BoxErrors(Frozen):
     dataset: Dataset
     counted: Array  # the predictions that are a TP or an FP
     finder: Array  # by truth: the prediction that matches it at any threshold, or -1

@@ -1,13 +1,15 @@
 """COCO, Pascal VOC, LVIS and Open Images, as settings of the one matcher."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from numbers import Real
 
 import numpy as np
+from msgspec import field
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.messages import InputError, suggest
 from hitmiss._options import Options
 from hitmiss._options.table import SHAPES
@@ -25,8 +27,7 @@ class Crowds(Enum):
     UNKNOWN = auto()  # an ordinary object: the benchmark has no crowds, and a flag "ignore" instead
 
 
-@dataclass(frozen=True, kw_only=True)
-class Convention:
+class Convention(Frozen, kw_only=True):
     """The rules of one benchmark."""
 
     crowds: Crowds
@@ -75,8 +76,7 @@ BY_SHAPE = {
 }
 
 
-@dataclass(frozen=True)
-class Protocol:
+class Protocol(Frozen):
     """A convention, by name, with what the user may set of it."""
 
     name: str = "coco"

@@ -1,7 +1,6 @@
 """A detector's counts and errors at many thresholds, without a pass over all predictions for each."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +10,7 @@ from hitmiss._core.arrays import Array, bin_counts, pick
 from hitmiss._core.boxes import Boxes
 from hitmiss._core.confusion import Confusion
 from hitmiss._core.counts import Counts
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.outcomes import UNFOUND
 from hitmiss._core.parallel import in_parallel
 from hitmiss._tasks.detection._matching import Relation
@@ -21,8 +21,7 @@ from hitmiss._tasks.detection.matching import partners, scores_of
 ROUNDING = 1 - 1e-9  # the overlap of two shapes may depend on which of them comes first, in its last digits
 
 
-@dataclass(frozen=True)
-class Sweep:
+class Sweep(Frozen):
     dataset: Dataset
     judged: Array  # the predictions that are a TP or an FP once they pass
     is_hit: Array

@@ -1,16 +1,17 @@
 """What is kept of the label maps: each image's confusion matrix of pixel values, and a few small previews."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.abilities import Preview
 from hitmiss._core.arrays import Array, inverse, total_by_key
 from hitmiss._core.data import ItemData
 from hitmiss._core.fingerprints import combined, of_numbers
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Items
 from hitmiss._core.labels import ClassFilter
 from hitmiss._core.messages import InputError, Note, joined_notes, quoted
@@ -69,8 +70,7 @@ def of_worst(previews: Mapping[int, KeptPreview]) -> dict[int, KeptPreview]:
     return {image: previews[image] for image in worst}
 
 
-@dataclass(frozen=True)
-class LabelMaps(ItemData):
+class LabelMaps(Frozen, ItemData):
     """The values are as they were read, so that the classes can be renamed, merged or left out later."""
 
     images: Items

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from collections.abc import Set as AbstractSet
-from dataclasses import dataclass, field, replace
 
+from msgspec import field
+from msgspec.structs import replace
+
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import ClassFilter
 from hitmiss._core.messages import InputError, Note, some
 from hitmiss._options import Options
@@ -17,8 +20,7 @@ def value_text(value: int) -> str:
     return f"#{value - FIRST_COLOUR:06x}" if FIRST_COLOUR <= value < FIRST_COLOUR + 2**24 else str(value)
 
 
-@dataclass(frozen=True)
-class Legend:
+class Legend(Frozen):
     names: Mapping[int, str] = field(default_factory=dict)
     ignore: tuple[int, ...] = ()
     filters: tuple[ClassFilter, ...] = ()  # applied in turn

@@ -1,15 +1,15 @@
 """The metrics and the words of label maps. Every metric pools the pixels of all images first."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import mean_of_defined
 from hitmiss._core.counts import RATIOS, share
-from hitmiss._core.metric import CountMetric, Proportion, Style, Total
+from hitmiss._core.metric import CountMetric, Proportion, Style, total
 from hitmiss._core.profile import Profile, Words
 from hitmiss._metrics.agreement import ACCURACY
 from hitmiss._metrics.ratios import F1, FN, FP, IMAGES, PRECISION, PREDICTED, RECALL, SUPPORT, TP, proportion
 
-PIXELS = Total("n", "pixels", lambda sample: sample.counts.support)
+PIXELS = total("n", "pixels", lambda sample: sample.counts.support)
 # A trial is a pixel, not a whole item, and McNemar's test would take neighbours as independent.
 PIXEL_ACCURACY = replace(ACCURACY, title="pixel accuracy", proportion=Proportion(RATIOS["recall"]), exact_test=None)
 IOU = proportion("iou", "IoU", RATIOS["jaccard"], undefined_when="neither true nor predicted", averaged=True)

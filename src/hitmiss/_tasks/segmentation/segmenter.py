@@ -1,11 +1,12 @@
 """The task of a model that gives each pixel a class."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import NoReturn, Self
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.abilities import ImageMetrics, PixelTask, Preview, Truths
 from hitmiss._core.arrays import Array, ratio, total_by_key
@@ -117,7 +118,7 @@ class Segmenter(PixelTask):
         return self._confusion
 
     def counts(self, threshold: Threshold) -> Counts:
-        return replace(self._confusion.counts(), tn=np.nan)
+        return dataclasses.replace(self._confusion.counts(), tn=np.nan)
 
     def examples(self) -> Array:
         """The images that hold each class. Its pixels are far from independent examples."""

@@ -3,12 +3,12 @@
 import json
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from hitmiss._core.arrays import Array, inverse
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.messages import InputError, counted
 from hitmiss._options import Options
 from hitmiss._report.page.embedded_images import EmbeddedImages, embed_images, image_links
@@ -85,8 +85,7 @@ def opened_store(results: Results) -> tuple[ImageStore | None, list[str]]:
         return None, [f"There are no images here. {error.message}"]
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(Frozen):
     draft: Draft
     packed: str
     store: ImageStore | None

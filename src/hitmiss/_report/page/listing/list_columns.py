@@ -1,16 +1,17 @@
 """Rows, with their items, boxes and slices, as the columns that the script reads."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.abilities import BoxTask, ItemTask
 from hitmiss._core.arrays import Array, inverse, pick, spread
 from hitmiss._core.boxes import Boxes, corners
 from hitmiss._core.error_table import ErrorTable
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Column, as_labels
 from hitmiss._core.run import Run
 from hitmiss._core.task import Threshold, is_unknown
@@ -53,8 +54,7 @@ def outlines_of(boxes: Boxes, rows: Array) -> list[str]:
     return ["".join(map(path, boxes.shapes.sketch(row))) for row in rows[:MOST_OUTLINES].tolist()]
 
 
-@dataclass(frozen=True)
-class Columns:
+class Columns(Frozen):
     """The rows and the layers count their items among `part`, which gives each one's row among the run's."""
 
     run: Run

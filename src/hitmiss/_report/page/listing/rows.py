@@ -1,17 +1,18 @@
 """A task's errors and hits as one table, in which a row is stored once with the stops of the slider where it holds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from hitmiss._core.abilities import BoxTask, ItemTask
 from hitmiss._core.arrays import Array
 from hitmiss._core.error_table import ErrorTable
 from hitmiss._core.fingerprints import combined
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.task import Task, Threshold, is_unknown
 from hitmiss._report.formatting import in_words
 from hitmiss._report.page.packing import Json
@@ -84,8 +85,7 @@ def causes_in_words(task: Task) -> list[Json]:
     return [{"key": key, "title": in_words(key), "meaning": text.format(box=drawn)} for key, text in CAUSES.items()]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Rows:
+class Rows(Frozen, kw_only=True):
     """A prediction, an object or an item, over the stops at which it has one outcome and one cause."""
 
     item: Array
@@ -110,13 +110,13 @@ class Rows:
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
-        return cls(**{x.name: np.concatenate([getattr(part, x.name) for part in parts]) for x in fields(cls)})
+        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in cls.__struct_fields__})
 
     def __len__(self) -> int:
         return len(self.item)
 
     def __getitem__(self, rows: Array) -> "Rows":
-        return Rows(**{x.name: getattr(self, x.name)[rows] for x in fields(self)})
+        return Rows(**{name: getattr(self, name)[rows] for name in self.__struct_fields__})
 
     def changed(self, **columns: Array | int) -> "Rows":
         return replace(self, **{name: np.broadcast_to(column, len(self)) for name, column in columns.items()})

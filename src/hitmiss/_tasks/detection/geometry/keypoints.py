@@ -1,13 +1,14 @@
 """Keypoints. Their overlap is COCO's object keypoint similarity (OKS)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, is_within, ratio, take
 from hitmiss._core.boxes import bounds_of
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.geometry import CLEARLY_BETTER, MISPLACED_BELOW, Fault, Geometry, PointErrors, first_fault
 from hitmiss._core.messages import InputError
 from hitmiss._core.parallel import over_rows
@@ -19,8 +20,7 @@ VISIBLE = 2  # COCO's flag
 AREA_OF_BOX = 0.53  # the share of its bounding box that a person fills, for a truth that states no area
 
 
-@dataclass(frozen=True)
-class Skeleton:
+class Skeleton(Frozen):
     sigmas: tuple[float, ...]  # by point: how far people's labels stray, against the object's size
     names: tuple[str, ...] = ()
     limbs: tuple[tuple[int, int], ...] = ()  # pairs of points, from 0
@@ -47,8 +47,7 @@ COCO_SKELETON = Skeleton(
 )
 
 
-@dataclass(frozen=True)
-class Keypoints(Geometry):
+class Keypoints(Frozen, Geometry):
     skeleton: Skeleton
     points: Array  # by instance, by point: x and y
     labelled: Array  # by instance, by point; all true for predictions

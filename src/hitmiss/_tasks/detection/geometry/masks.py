@@ -1,7 +1,6 @@
 """Instance masks, kept as they came: as COCO's run-length encoding (RLE), or as polygons."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from hitmiss._core import limits
 from hitmiss._core.arrays import Array
 from hitmiss._core.fingerprints import combined
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.geometry import Fault, Geometry, first_fault
 from hitmiss._core.messages import InputError
 from hitmiss._core.parallel import in_parallel
@@ -50,8 +50,7 @@ def compressed_bitmap(bitmap: Array) -> bytes:
     return compressed(np.diff(np.r_[ends, changes, by_column.size]))
 
 
-@dataclass(frozen=True)
-class MaskStore:
+class MaskStore(Frozen):
     """Each mask has either some text or some polygons, which are united. With neither, it is empty."""
 
     sizes: Array  # the height and the width of each mask's image, in 32 bits
@@ -189,8 +188,7 @@ class MaskStore:
         return first_fault(Fault(is_long, cause, "Simplify it, or give the mask as RLE."))
 
 
-@dataclass(frozen=True)
-class Masks(Geometry):
+class Masks(Frozen, Geometry):
     """Some masks of a store, so that choosing rows copies no runs and no points."""
 
     store: MaskStore

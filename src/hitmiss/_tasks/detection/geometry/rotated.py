@@ -1,13 +1,13 @@
 """Rotated boxes, as any four corners in either winding. Their overlap is that of the polygons, exactly."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from hitmiss._core.arrays import Array, is_within, take
 from hitmiss._core.boxes import bounds_of
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.geometry import Fault, Geometry, first_fault
 from hitmiss._core.parallel import over_rows
 from hitmiss._tasks.detection.geometry import _similarity
@@ -20,8 +20,7 @@ def cross(first: Array, second: Array) -> Array:
     return first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0]
 
 
-@dataclass(frozen=True)
-class Quadrilaterals(Geometry):
+class Quadrilaterals(Frozen, Geometry):
     corners: Array  # by instance, by corner: x and y
 
     @classmethod
