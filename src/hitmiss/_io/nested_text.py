@@ -1,14 +1,16 @@
 """JSON and XML, with their depth and size checked before a parser recurses into them."""
 
 import json
-from typing import Any
-from xml.etree import ElementTree
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hitmiss._core import limits
 from hitmiss._core.messages import InputError
 from hitmiss._io.columns import number_or_nan
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 CHUNK = 2**22
 NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
@@ -39,7 +41,9 @@ def parse_json(data: bytes, name: str) -> Any:
         raise InputError(f"{name} is not valid JSON: {error}. Check that it was written to the end.") from None
 
 
-def parse_xml(text: str, name: str, root_tag: str, title: str) -> ElementTree.Element:
+def parse_xml(text: str, name: str, root_tag: str, title: str) -> "Element":
+    from xml.etree import ElementTree
+
     if "<!ENTITY" in text:
         raise InputError(f"{name} declares XML entities, which are not expanded. Remove the declarations.")
     if text.count("<") > limits.XML_TAGS:

@@ -135,7 +135,8 @@ def placeholder_areas(areas: Array, xywh: Array) -> Array:
     """Whether each area is a placeholder. A real mask fills more than a pixel, at most its box, and varying shares."""
     is_stated, drawn = ~np.isnan(areas), xywh[:, 2] * xywh[:, 3]
     stated = areas[is_stated]
-    is_usual = areas == (np.median(stated) if len(stated) else np.nan)
+    middle = len(stated) // 2  # np.median would import numpy.ma, which takes longer than a small evaluation
+    is_usual = areas == (np.partition(stated, middle)[middle] if len(stated) else np.nan)
     if np.count_nonzero(is_usual) > len(stated) / 2 and drawn[is_usual].max() > 2 * drawn[is_usual].min():
         return is_usual
     is_odd = ((areas <= 1) & (drawn >= TINY_BOX)) | (areas > 2 * drawn + TINY_BOX)
