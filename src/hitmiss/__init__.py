@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from hitmiss._api.detect import detect
     from hitmiss._api.evaluation import Evaluation, load
     from hitmiss._api.explanation import Explanation
+    from hitmiss._api.measuring import plan
     from hitmiss._api.merge import merge
     from hitmiss._api.segment import segment
     from hitmiss._core.counts import Counts
@@ -35,6 +36,7 @@ __all__ = [
     "load",
     "merge",
     "patch_pycocotools",
+    "plan",
     "segment",
 ]
 
@@ -54,6 +56,7 @@ _HOMES = {
     "from_matrix": "_api.classify",
     "load": "_api.evaluation",
     "merge": "_api.merge",
+    "plan": "_api.measuring",
     "segment": "_api.segment",
     "patch_pycocotools": "_api.cocoeval.evaluator",
 }

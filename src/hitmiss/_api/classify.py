@@ -47,6 +47,8 @@ def classify(
     drop_missing: bool = False,
     threshold: AnyThreshold = None,
     zero_division: float | None = None,
+    beta: float | None = None,
+    ordinal: bool = False,
     class_map: ClassMap | None = None,
     only: ClassList | None = None,
     exclude: ClassList | None = None,
@@ -107,6 +109,10 @@ def classify(
         counts come from `pred`; without it, from the highest score, or from 0.5 for a binary or multilabel task.
     zero_division : {0, 1}, optional
         The value of a ratio that is 0/0. By default it is undefined: NaN.
+    beta : float, optional
+        Add `f_beta`, in which recall counts this many times as much as precision.
+    ordinal : bool, default False
+        The classes are grades: numbers, or in the order of `classes`. Adds `quadratic_kappa` to the summary.
     class_map : dict, list of pairs or path, optional
         Renames or merges classes on both sides, before anything else.
     only : list of labels, optional
@@ -208,6 +214,8 @@ def from_matrix(
     *,
     rows: Literal["truth", "pred"] | None = None,
     zero_division: float | None = None,
+    beta: float | None = None,
+    ordinal: bool = False,
     encoding: str | None = None,
 ) -> Evaluation:
     """Evaluate a confusion matrix that you already have.
@@ -224,6 +232,10 @@ def from_matrix(
         scikit-learn.
     zero_division : {0, 1}, optional
         The value of a ratio that is 0/0. By default it is undefined: NaN.
+    beta : float, optional
+        Add `f_beta`, in which recall counts this many times as much as precision.
+    ordinal : bool, default False
+        The classes are grades, in the matrix's order. Adds `quadratic_kappa` to the summary.
     encoding : str, optional
         The file's encoding, where it is detected wrongly.
 

@@ -182,6 +182,8 @@ class Evaluation:
             The confidence level.
         seed : int, default 0
             The seed of the bootstrap.
+        delong : bool, default False
+            Give ROC AUC the plain DeLong interval, as pROC does. It implies `intervals`.
         target_recall, target_precision, target_specificity, target_fp_per_image : float or dict, optional
             Add a `decision`: the threshold that meets these targets. See `choose_threshold`.
         cost_fp, cost_fn : float, str, array-like or dict, optional

@@ -11,6 +11,7 @@ from hitmiss._core.messages import InputError, joined_notes, some
 from hitmiss._core.provenance import Provenance
 from hitmiss._core.run import MOVING, Run
 from hitmiss._io.files import PathLike, is_path
+from hitmiss._metrics.on_request import with_requested_metrics
 from hitmiss._options import Options, Subject, either
 
 
@@ -60,6 +61,8 @@ def settings_of(run: Run) -> dict[Subject, object]:
         | dropped
         | {
             Options.zero_division: "not given" if run.zero_division is None else run.zero_division,
+            Options.beta: run.provenance.options.beta or "not given",
+            Options.ordinal: run.provenance.options.ordinal,
             Options.class_map: dict(wanted.renames),
             Options.exclude: sorted(wanted.exclude),
         }
@@ -110,4 +113,4 @@ def merged(runs: Sequence[Run]) -> Run:
         provenance=Provenance.joined([run.provenance for run in runs]),
         notes=joined_notes([run.notes for run in runs]),
     )
-    return whole.at(threshold)
+    return with_requested_metrics(whole).at(threshold)

@@ -32,6 +32,7 @@ from hitmiss._io.label_maps.pairing import MapPair
 from hitmiss._io.label_tables import Choices, from_tables
 from hitmiss._io.tables import of_frame
 from hitmiss._io.tables.parquet import Part, RowRange, parts_in, runs_of_rows
+from hitmiss._metrics.on_request import with_requested_metrics
 from hitmiss._options import Options
 from hitmiss._tasks.classification.column_names import require_column_order
 from hitmiss._tasks.classification.infer_task import classifier
@@ -140,7 +141,7 @@ def classify_parts(source: Any, settings: Settings, scheduler: Any) -> Run:
         told = bare.run_of_task(settings.checked_task(sample))
         binomial = options.weights is None and options.groups is None
         digest = reduced(partial(summary_part, read, settings, sample, told.stated_threshold, binomial), jobs, workers)
-    return replace(told, task=digest)
+    return with_requested_metrics(replace(told, task=digest))
 
 
 def parquet_parts(source: PathLike) -> list[Part]:

@@ -15,6 +15,7 @@ from hitmiss._core.task import Task
 from hitmiss._io.files import Reading, is_path
 from hitmiss._io.meta import column_name, grouped_by, with_meta
 from hitmiss._io.side_files import class_filter, read_thresholds
+from hitmiss._metrics.on_request import with_requested_metrics
 from hitmiss._options import Option, Options
 
 
@@ -66,7 +67,7 @@ def finished(run: Run, options: Options) -> Run:
         image_files=run.image_files if options.images is None else os.path.abspath(options.images),
         provenance=run.provenance.with_options(options),
     )
-    run = with_shown_columns(run, options.text, options.keep_columns)
+    run = with_shown_columns(with_requested_metrics(run), options.text, options.keep_columns)
     return run if options.threshold is None else moved(run, options.threshold)
 
 

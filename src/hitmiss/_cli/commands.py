@@ -112,6 +112,14 @@ def pick(options: Options, outputs: Outputs) -> CommandResult:
     return outputs.result(text, document)
 
 
+def plan(options: Options, outputs: Outputs) -> CommandResult:
+    from hitmiss._report.label_budget import of_plan
+    from hitmiss._stats.study_size import study_plan
+
+    document = study_plan(options)
+    return outputs.result(outputs.text(document, lambda _: of_plan(document)), document)
+
+
 def demo(options: Options, outputs: Outputs) -> CommandResult:
     from hitmiss._cli.demo import run_demo
 
@@ -120,7 +128,7 @@ def demo(options: Options, outputs: Outputs) -> CommandResult:
 
 COMMANDS: dict[str, Callable[[Options, Outputs], CommandResult]] = {
     command.__name__: command
-    for command in (counts, matrix, classify, detect, segment, show, merge, compare, pick, demo)
+    for command in (counts, matrix, classify, detect, segment, show, merge, compare, pick, plan, demo)
 }
 
 

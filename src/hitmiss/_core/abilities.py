@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.boxes import Boxes
+from hitmiss._core.confusion import squared_steps
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
 from hitmiss._core.data import ItemData
@@ -90,6 +92,10 @@ class ItemTask(Ability):
 
     def tallies(self, threshold: Threshold) -> Tallies:
         tallies = self.tallied_outcomes(threshold).tallies()
+        if self.profile.is_ordinal and (labels := self.labels(threshold)):
+            steps, weights = squared_steps(*labels, len(self.classes)), self.items.weights
+            by_unit = np.bincount(self.items.units(), steps if weights is None else steps * weights)
+            tallies = replace(tallies, steps=by_unit)
         return tallies if self.positive is None else tallies.with_other_side(self.positive)
 
     def curve(self, label: int | None = None) -> Curve:

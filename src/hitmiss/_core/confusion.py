@@ -93,6 +93,11 @@ class Confusion(Frozen):
         return np.array(sorted(list(dict.fromkeys(involved + commonest))[:most]), np.intp)
 
 
+def squared_steps(truth: Array, pred: Array, class_count: int) -> Array:
+    """How far apart two places among the classes are, squared. NaN where there is no answer."""
+    return np.where(pred < class_count, (truth.astype(float) - pred) ** 2, np.nan)
+
+
 def two_by_two(classes: Counts) -> Confusion:
     cells = np.array([classes.tp[0], classes.fn[0], classes.fn[1], classes.tp[1]])
     return Confusion.tally(np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), 2, cells)

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from hitmiss._core.arrays import Array, mean_of_defined, ratio
-from hitmiss._core.messages import InputError
+from hitmiss._core.messages import InputError, percentage
 
 Count: TypeAlias = Any  # a number, or an array with one for each class, threshold or resample
 
@@ -43,6 +43,8 @@ class Counts:
     --------
     >>> print(hitmiss.Counts(tp=500, fp=300, fn=200).precision)
     0.625
+    >>> print(hitmiss.Counts(tp=500, fp=300, fn=200))
+    Counts(tp=500, fp=300, fn=200): precision 62.5%, recall 71.4%, F1 66.7%
     """
 
     tp: Count
@@ -59,6 +61,23 @@ class Counts:
                 raise InputError(f"{name} must be a number or a NumPy array, but is {count!r}.")
             if not (0 <= count < 2**62 or count != count):
                 raise InputError(f"{name} is {count}, but a count cannot be negative, nor 2**62 or more.")
+
+    @property
+    def _has_tn(self) -> bool:
+        return not np.isnan(self.tn).all()
+
+    def __repr__(self) -> str:
+        known = OUTCOMES if self._has_tn else OUTCOMES[:3]
+        return f"Counts({', '.join(f'{name}={getattr(self, name)!r}' for name in known)})"
+
+    def __str__(self) -> str:
+        if np.ndim(self.f1):
+            return repr(self)
+        ratios = {"precision": self.precision, "recall": self.recall, "F1": self.f1}
+        if self._has_tn:
+            ratios |= {"specificity": self.specificity, "accuracy": self.accuracy}
+        texts = (f"{name} {'n/a' if np.isnan(value) else percentage(value, 1)}" for name, value in ratios.items())
+        return f"{self!r}: {', '.join(texts)}"
 
     def __getitem__(self, index: Any) -> "Counts":
         return apply(lambda count: count[index], self)

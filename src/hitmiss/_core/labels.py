@@ -54,6 +54,10 @@ def natural_order(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(set(names), key=natural_key))
 
 
+def are_numbers(names: Iterable[str]) -> bool:
+    return all(map(DECIMAL.fullmatch, names))
+
+
 def spelling_key(name: str) -> str:
     """What "Dining table" and "diningtable" share."""
     return WORD_GAP.sub("", name.casefold())

@@ -12,6 +12,9 @@ from hitmiss._core.interval import Interval
 from hitmiss._core.outcomes import Outcomes, Tallies
 from hitmiss._core.ranking import Ranking, RankingSample
 
+# In `Sample.measured`, where the classes are in order: the sum over the items of (true place - predicted place)².
+SQUARED_STEPS = "squared_steps"
+
 
 class Sample(Frozen):
     """What metrics are computed from. The counts may have a first axis, of resamples or of thresholds."""

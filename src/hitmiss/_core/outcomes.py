@@ -4,6 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, distinct, rows_by_key, take, total_by_key
+from hitmiss._core.confusion import squared_steps
 from hitmiss._core.counts import Counts, apply, both_sides, with_tn
 from hitmiss._core.curve import Curve
 from hitmiss._core.frozen import Frozen
@@ -109,6 +110,7 @@ class Tallies(Frozen):
     found: Counts
     weighted: WeightedCounts | None = None
     regions: "Tallies | None" = None  # where the trials are pixels: the tallies by class, even if these are pooled
+    steps: Array | None = None  # where the classes are in order: the squared steps from truth to prediction, by unit
 
     @classmethod
     def of_labels(cls, truth: Array, pred: Array, class_count: int) -> "Tallies":
@@ -117,7 +119,8 @@ class Tallies(Frozen):
         none = np.zeros(len(false_positive), int)
         found = Counts(tp=np.r_[hit, none], fp=np.r_[0 * hit, none + 1], fn=np.r_[~hit, none])
         unit, label = np.r_[np.arange(len(truth)), false_positive], np.r_[truth, pred[false_positive]]
-        return cls(class_count, True, np.ones(len(truth), int), unit, label, found)
+        steps = squared_steps(truth, pred, class_count)
+        return cls(class_count, True, np.ones(len(truth), int), unit, label, found, steps=steps)
 
     def completed(self, found: Counts, trials: Array) -> Counts:
         return with_tn(trials, tp=found.tp, fp=found.fp, fn=found.fn) if self.has_tn else found

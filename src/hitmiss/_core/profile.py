@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from msgspec import field
+from msgspec.structs import replace
 
 from hitmiss._core.frozen import Frozen
 from hitmiss._core.metric import Metric
@@ -40,11 +41,25 @@ class Profile(Frozen, kw_only=True):
     brief: Sequence[Metric] | None = None  # the terminal's short form, in place of all that the headline leaves
     side_by_side: Sequence[Sequence[Metric]] = ()  # families of metrics that print as one row each
     one_class_per_item: bool = False  # in the truth, and at most one in the predictions
+    is_ordinal: bool = False  # whether a wrong class may be nearer to the true one than another
     names_classes: bool = True  # False where "positive" and "negative" only stand in for names
     words: Words = Words()
 
     def has(self, key: str) -> bool:
         return any(metric.key == key for metric in self.metrics)
+
+    def with_metric(self, metric: Metric, in_summary: bool = True, by_class: bool = True) -> "Profile":
+        """With one that the user has asked for, in place of any other of its key."""
+
+        def added(metrics: Sequence[Metric], is_wanted: bool) -> Sequence[Metric]:
+            return (*(each for each in metrics if each.key != metric.key), metric) if is_wanted else metrics
+
+        return replace(
+            self,
+            metrics=added(self.metrics, in_summary),
+            class_metrics=added(self.class_metrics, by_class),
+            brief=self.brief and added(self.brief, in_summary),
+        )
 
     def metric(self, key: str) -> Metric:
         return next(metric for metric in (*self.metrics, *self.class_metrics) if metric.key == key)

@@ -1,23 +1,24 @@
 """What every kind of evaluation can answer. What only some can is in abilities.py."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from typing import Any, NoReturn, Self, TypeAlias, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, mean_of_defined
 from hitmiss._core.calibration import Calibration
-from hitmiss._core.confusion import Confusion
+from hitmiss._core.confusion import Confusion, squared_steps
 from hitmiss._core.counts import Count, Counts, apply, pooled
 from hitmiss._core.curve import Curve
 from hitmiss._core.data import Data
 from hitmiss._core.items import Items
 from hitmiss._core.labels import ClassFilter, positions
 from hitmiss._core.messages import InputError, Note
-from hitmiss._core.metric import Sample, values_of
+from hitmiss._core.metric import SQUARED_STEPS, Sample, values_of
 from hitmiss._core.profile import Profile, Words
 from hitmiss._options import Options, Subject
 
@@ -85,6 +86,12 @@ class Task(ABC):
     @abstractmethod
     def with_data(self, data: Any) -> "Task":
         """The task for other data of the type of its own."""
+
+    def presented_as(self, profile: Profile, settings: Mapping[str, Any]) -> Self:
+        """The same task with other metrics."""
+        task = copy.copy(self)
+        vars(task).update(vars(self), profile=profile, settings=settings)
+        return task
 
     def stated(self, score: Any) -> Any:
         """A score or a threshold as the user knows it. The same turn leads back."""
@@ -176,6 +183,11 @@ class Task(ABC):
         return self.profile.one_class_per_item and self.positive is None
 
     @property
+    def has_class_order(self) -> bool:
+        """False where the classes are only in the order of the alphabet."""
+        return True
+
+    @property
     def has_counts(self) -> bool:
         """False where only shares are known."""
         return not np.isnan(self.size)
@@ -223,7 +235,11 @@ class Task(ABC):
         return apply(lambda count: count.take(positive, axis=-1), classes)
 
     def summary(self, threshold: Threshold, zero_division: float | None = None) -> MetricValues:
-        sample = self.sample(self.counts(threshold), self.size, self.measured(threshold), zero_division)
+        measured = self.measured(threshold)
+        if self.profile.is_ordinal and self.has_counts and (confusion := self.confusion(threshold)):
+            steps = squared_steps(confusion.rows, confusion.columns, len(self.classes))
+            measured = {**measured, SQUARED_STEPS: confusion.cells @ steps}
+        sample = self.sample(self.counts(threshold), self.size, measured, zero_division)
         return values_of(self.profile.metrics, sample)
 
     def class_values(self, threshold: Threshold, zero_division: float | None = None) -> dict[str, Array]:

@@ -22,6 +22,7 @@ WITH_CLASSES = WITH_ITEMS | {"matrix"}
 EVALUATING = WITH_CLASSES | {"counts"}
 WITH_TN = ANY_TASK | {"classify"}
 COMPARE, PICK = {"compare"}, {"pick"}
+PLAN = {"plan"}
 
 INPUT = Section("", Role.READING)
 SAVED_INPUT = Section("", Role.RUNNING)
@@ -31,6 +32,7 @@ TASK = Section("task", Role.READING, {"classify"})
 MATCHING = Section("matching", Role.READING, {"detect"})
 READING = Section("reading", Role.READING, {"detect"})
 SCALE = Section("many files (needs the dask extra)", Role.RUNNING, {"classify", "detect", "segment"})
+PLANNING = Section("what to measure", Role.RUNNING, PLAN)
 PICKING = Section("what to pick", Role.RUNNING, PICK)
 THRESHOLD = Section("what counts", Role.RUNNING, WITH_SCORES | COMPARE | PICK)
 CLASSES = Section("what counts", Role.READING, WITH_CLASSES | COMPARE)
@@ -39,7 +41,7 @@ INTERVALS = Section("confidence intervals", Role.ANALYSIS, EVALUATING | COMPARE)
 TARGETS = Section("targets and costs", Role.ANALYSIS, WITH_SCORES)
 ERRORS = Section("error analysis", Role.ANALYSIS, WITH_SCORES)
 GATES = Section("output", Role.ANALYSIS, EVALUATING | COMPARE)
-PRINTING = Section("output", Role.PRINTING, EVALUATING | COMPARE | PICK)
+PRINTING = Section("output", Role.PRINTING, EVALUATING | COMPARE | PICK | PLAN)
 FILES = Section("files to write", Role.WRITING, EVALUATING | COMPARE)
 
 
@@ -173,6 +175,12 @@ class Options(OptionValues):
     embeddings = Option[Any](PICKING)
     pool_embeddings = Option[Any](PICKING)
 
+    recall = Option[float | None](PLANNING, "--recall R", "the recall (sensitivity) that you expect", float)
+    precision = Option[float | None](PLANNING, "--precision P", "the precision that you expect", float)
+    specificity = Option[float | None](PLANNING, "--specificity S", "the specificity that you expect", float)
+    margin = Option[float | None](PLANNING, "--margin M",
+        "half the width of the confidence intervals: 0.05 for 5 points either way", float)
+
     threshold = Option[Any](THRESHOLD, "--threshold T",
         "a prediction counts when score >= T; or a JSON file of thresholds by class", number_or_path, reads=Reads.FILE)
     class_map = Option[Any](CLASSES, "--class-map FILE", "a two-column table that renames or merges classes",
@@ -182,6 +190,10 @@ class Options(OptionValues):
     exclude = Option[Any](CLASSES, "--exclude A,B", "drop these classes")
     zero_division = Option[float | None](CLASSES, "--zero-division 0|1",
         "replace 0/0 by this (default: leave it undefined)", number, choices=(0, 1), commands=EVALUATING | COMPARE)
+    beta = Option[float | None](CLASSES, "--beta B", "add F-beta, in which recall counts B times as much as precision",
+        float, commands=WITH_TN | {"counts", "matrix"} | COMPARE)
+    ordinal = Option[bool](CLASSES, "--ordinal", "the classes are grades, in order: add the quadratic weighted kappa",
+        commands=WITH_TN | {"matrix"} | COMPARE)
 
     meta = Option[Any](ITEMS, "--meta FILE", "more columns, with a row for each image or id", reads=Reads.FILE)
     groups = Option[Any](ITEMS, "--group COL", "marks items that are not independent, such as one patient's")
@@ -196,7 +208,10 @@ class Options(OptionValues):
 
     intervals = Option[bool](INTERVALS, "--intervals",
         "add the confidence intervals that need resampling or a pass over the scores")
-    level = Option[float](INTERVALS, "--level L", "the confidence level", float, default=0.95)
+    level = Option[float](INTERVALS, "--level L", "the confidence level", float, default=0.95,
+        commands=EVALUATING | COMPARE | PLAN)
+    delong = Option[bool](INTERVALS, "--delong", "give ROC AUC the plain DeLong interval, as pROC does",
+        commands=WITH_TN | COMPARE)
     seed = Option[int](INTERVALS, "--seed N", "the seed of the bootstrap and of other random samples", int, default=0,
         commands=EVALUATING | COMPARE | PICK)
     calibration = Option[bool](INTERVALS, "--calibration",
@@ -227,8 +242,8 @@ class Options(OptionValues):
     best_youden = Option[bool](TARGETS, "--best-youden",
         "the threshold with the highest Youden's J: sensitivity + specificity - 1", commands=WITH_TN)
     prevalence = Option[float | None](TARGETS, "--prevalence P",
-        "the precision and NPV to expect where this share of items is positive", float,
-        commands=EVALUATING - {"segment"})
+        "the share of items that is positive where the model is used: adds the precision and NPV to expect", float,
+        commands=(EVALUATING | PLAN) - {"segment"})
 
     explain = Option[bool](ERRORS, "--explain", "the causes of the errors, and what to do about them",
         commands=EVALUATING)
@@ -351,6 +366,7 @@ COMMANDS = {
         "pick the unlabelled items to label next, for training",
         (ONE_SAVED, Argument(Options.pool, "POOL", "the same model's predictions on unlabelled items")),
     ),
+    "plan": Command("work out how many items a study needs"),
     "demo": Command("run the built-in examples"),
 }
 

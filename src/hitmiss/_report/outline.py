@@ -14,6 +14,7 @@ from hitmiss._report.sections import (
     corrected_blocks,
     fold_blocks,
     keypoint_blocks,
+    method_blocks,
     prevalence_blocks,
     worst_image_blocks,
 )
@@ -34,6 +35,7 @@ def sections_of(results: Results, full: bool) -> dict[str, list[Block]]:
     sections = {name: blocks for name, each in asked.items() if (blocks := list(each))}
     rest = {
         "overview": [*([Heading("Hits and misses")] if sections else []), *overview(results, full)],
+        "methods": method_blocks(results) if full else (),
         "worst_images": worst_image_blocks(results),
         "keypoints": keypoint_blocks(results, full),
         "calibration": calibration_blocks(results) if full and not is_calibration_asked else (),

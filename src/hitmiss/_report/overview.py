@@ -163,7 +163,7 @@ def class_tables(results: Results, full: bool) -> Iterator[Block]:
     ratios = class_columns(results)
     if is_unknown(results.run.threshold) and not full:
         ratios = list(AreaMetric.among(ratios))
-    with_intervals = ratios if results.options.intervals else (PRECISION, RECALL)
+    with_intervals = ratios if results.options.intervals or results.options.delong else (PRECISION, RECALL)
 
     def row(label: str, values: Mapping[str, Any], intervals: Mapping[str, Any]) -> list[str]:
         spans = {metric: intervals.get(metric.key) for metric in with_intervals}

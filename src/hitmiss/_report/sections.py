@@ -1,4 +1,4 @@
-"""The short sections of a summary: calibration, folds, verdicts, prevalence, keypoints and the worst images."""
+"""The short sections of a summary: calibration, folds, verdicts, prevalence, keypoints, worst images and methods."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -28,6 +28,20 @@ MEANINGS = {"label_wrong": "the label was wrong", "model_wrong": "the model was 
 POPULATIONS = (10_000, 100_000, 1_000_000, 100_000_000)
 SHOWN = 5
 MOST_ROWS = 5
+METHODS = {
+    "wilson": "Wilson's score interval",
+    "wilson_effective": "Wilson's score interval on the effective sample size",
+    "wilson_ends": "From the ends of the two rates' intervals",
+    "beta_weighted": "Clopper-Pearson interval for sums of weights",
+    "poisson_effective": "Poisson score interval, widened by the variance between images",
+    "mover": "MOVER, from the two rates' intervals",
+    "mover_log": "MOVER on the log scale, from the two rates' intervals",
+    "delong": "DeLong's interval",
+    "delong_logit": "DeLong's interval on the logit scale",
+    "newcombe": "Newcombe's score interval",
+    "logit": "Logit interval on the number of positives",
+    "bootstrap": "Bootstrap",
+}
 
 
 def calibration_line(section: Mapping[str, Any], rows_per_weight: float = 1) -> str:
@@ -124,6 +138,23 @@ def corrected_blocks(results: Results) -> Iterator[Block]:
         rows = [[x.title, estimated(x, corrected[x.key]["value"], corrected[x.key])] for x in metrics]
         yield TextTable(["", f"estimate ({percentage(correction.level)} interval)"], rows)
     yield Lines(["Only disagreements were reviewed, so the corrected metrics lean toward the model."])
+
+
+def method_blocks(results: Results) -> Iterator[Block]:
+    """What a paper has to say about each interval that is shown."""
+    intervals, task = results.document["intervals"], results.task
+    groups = [("", intervals["summary"])]
+    groups += [(f"{name} ", intervals[name]) for name in ("macro", "micro") if name in intervals]
+    if task.positive is None:
+        groups += [("a class's ", each) for each in intervals.get("classes", {}).values()]
+    titles: dict[str, dict[str, None]] = {}
+    for prefix, group in groups:
+        for key, interval in group.items():
+            if interval["low"] is not None:
+                titles.setdefault(interval["method"], {})[prefix + task.profile.metric(key).title] = None
+    if titles:
+        yield Heading("Methods of the confidence intervals")
+        yield Lines([f"{METHODS.get(method, method)}: {', '.join(each)}." for method, each in titles.items()])
 
 
 def are(number: int) -> str:

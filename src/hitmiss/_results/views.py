@@ -20,6 +20,7 @@ from hitmiss._io import columns
 from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._io.columns import index_of, is_reordered, two_orders
 from hitmiss._io.meta import column_of
+from hitmiss._metrics.on_request import with_plain_delong
 from hitmiss._options import Options, Subject
 from hitmiss._stats.folds import Folds, over_folds
 from hitmiss._stats.goals import Goal
@@ -195,8 +196,9 @@ def matrix_costs_of(run: Run, cost_matrix: object) -> Confusion | None:
 
 
 def intervals_of(run: Run, options: Options) -> Intervals:
-    if options.intervals:
-        return with_resampling(run.task, run.threshold, options.level, options.seed)
+    if options.intervals or options.delong:
+        task = with_plain_delong(run.task) if options.delong else run.task
+        return with_resampling(task, run.threshold, options.level, options.seed)
     return from_counts(run.task, run.threshold, options.level)
 
 

@@ -13,7 +13,7 @@ from hitmiss._core.counts import OUTCOMES, RATIOS, Count, Counts
 from hitmiss._core.frozen import Frozen
 from hitmiss._core.interval import Interval
 from hitmiss._core.items import Items
-from hitmiss._core.metric import Metric, Sample
+from hitmiss._core.metric import SQUARED_STEPS, Metric, Sample
 from hitmiss._core.outcomes import Tallies
 from hitmiss._core.parallel import in_parallel
 from hitmiss._core.task import Task, Threshold
@@ -188,6 +188,8 @@ def sampler(task: Task, tallies: Tallies) -> Callable[[Array], Sample]:
 
     def sample(draws: Array) -> Sample:
         classes, trials = totals(draws)
+        if task.profile.is_ordinal and tallies.steps is not None:
+            return task.sample(classes, trials, {SQUARED_STEPS: draws @ tallies.steps})
         return task.sample(classes, trials)
 
     return sample

@@ -149,12 +149,20 @@ def newcombe(auc: float, positives: float, negatives: float, level: float) -> In
     return Interval(low, high, "newcombe")
 
 
+def auc_variance(ranking: Ranking) -> float:
+    positives, negatives = ranking.positives.scores, ranking.negatives.scores
+    return delong_variance(share_below(negatives, positives), share_below(positives, negatives))
+
+
+def plain_delong_interval(ranking: Ranking, auc: float, level: float) -> Interval:
+    reach = normal_quantile(level) * np.sqrt(auc_variance(ranking))
+    return Interval(np.maximum(auc - reach, 0), np.minimum(auc + reach, 1), "delong")
+
+
 def auc_interval(ranking: Ranking, auc: float, level: float) -> Interval:
     """The wider of two: DeLong's alone is far too narrow on small, well-separated samples."""
-    hits, false_positives = ranking.positives.scores, ranking.negatives.scores
-    variance = delong_variance(share_below(false_positives, hits), share_below(hits, false_positives))
-    delong = logit_interval(auc, ratio(variance, (auc * (1 - auc)) ** 2), level, "delong_logit")
-    score = newcombe(auc, len(hits), len(false_positives), level)
+    delong = logit_interval(auc, ratio(auc_variance(ranking), (auc * (1 - auc)) ** 2), level, "delong_logit")
+    score = newcombe(auc, len(ranking.positives.scores), len(ranking.negatives.scores), level)
     return delong if delong.high - delong.low > score.high - score.low else score
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import compress
 from typing import Literal, TypeAlias
 
@@ -15,7 +16,7 @@ from hitmiss._core.data import Data
 from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import ClassFilter, positions
 from hitmiss._core.messages import InputError, Note, joined_notes
-from hitmiss._core.metric import Metric, Sample, values_of
+from hitmiss._core.metric import SQUARED_STEPS, Metric, Sample, values_of
 from hitmiss._core.profile import Profile, Words
 from hitmiss._core.task import MetricValues, Task, Threshold
 from hitmiss._metrics.ratios import F1, FN, FP, NPV, OBJECTS, PRECISION, PREDICTED, RECALL, SPECIFICITY, SUPPORT, TP
@@ -35,6 +36,7 @@ OF_A_DETECTOR = replace(
     class_metrics=(SUPPORT, PREDICTED, TP, FP, FN, PRECISION, RECALL, F1),
     headline=(RECALL, PRECISION),
     slider=(TP, FP, FN, RECALL, PRECISION, F1),
+    brief=(F1,),
     one_class_per_item=False,
     words=Words(
         item="object", examples="objects", truths="objects", predictions="boxes drawn", no_class="(background)"
@@ -63,7 +65,7 @@ class FourCounts(Frozen, Task, Data):
     def size(self) -> Count:
         return self.tp + self.fn + self.fp + self.positive_counts().tn
 
-    @property
+    @cached_property
     def profile(self) -> Profile:  # type: ignore[override]
         return WITH_TN if self.has_tn else WITHOUT_TN
 
@@ -92,7 +94,8 @@ class FourCounts(Frozen, Task, Data):
 
     def summary(self, threshold: Threshold, zero_division: float | None = None) -> MetricValues:
         """From the counts as they were given, so that whole numbers stay whole beside an unknown TN."""
-        sample = Sample(self.positive_counts(), self.counts(threshold), self.size, zero_division=zero_division)
+        steps = {SQUARED_STEPS: self.fp + self.fn}
+        sample = Sample(self.positive_counts(), self.counts(threshold), self.size, steps, zero_division)
         return values_of(self.profile.metrics, sample)
 
 
@@ -105,7 +108,7 @@ class Matrix(Frozen, Task, Data):
     unit: Unit = "items"
     only: tuple[str, ...] | None = None
 
-    @property
+    @cached_property
     def profile(self) -> Profile:  # type: ignore[override]
         return MULTICLASS if self.has_tn else OF_A_DETECTOR
 

@@ -13,6 +13,7 @@ from hitmiss._core.task import Task
 from hitmiss._io.saved import members, saved_counts, saved_detections, saved_label_maps, saved_predictions, schema
 from hitmiss._io.saved.members import ArrayReader, ArrayWriter
 from hitmiss._io.saved.recorded_options import names_of_format_1, read_provenance, write_provenance
+from hitmiss._metrics.on_request import with_requested_metrics
 from hitmiss._tasks.bare_counts import FourCounts, Matrix
 from hitmiss._tasks.classification.infer_task import classifier
 from hitmiss._tasks.classification.predictions import Predictions
@@ -91,4 +92,4 @@ def read_run(saved: schema.Manifest, arrays: ArrayReader) -> Run:
         kept_columns=saved.kept_columns,
     )
     # The notes come last, since moving the threshold would rewrite those on it.
-    return replace(run.at(saved.threshold), notes=members.read_notes(saved.notes))
+    return replace(with_requested_metrics(run).at(saved.threshold), notes=members.read_notes(saved.notes))

@@ -52,7 +52,7 @@ def roc_figure(results: Results) -> Spec:
         columns = {"fpr": band.fpr, "recall": band.low, "high": band.high}
         layers.append(layer({"type": "area", "color": BLUE, "opacity": 0.18}, columns, **axes, y2={"field": "high"}))
         remarks.append(f"The band is a pointwise {level * 100:g}% confidence interval.")
-        interval = band.auc._asdict()
+        interval = results.intervals.summary.get("roc_auc", band.auc)._asdict()
     line = {"fpr": rate(counts, "fpr"), "recall": counts.recall, "step": np.arange(len(counts.tp))}
     layers.append(layer({"type": "line", "color": BLUE, "strokeWidth": 2}, line, **axes, order=field("step")))
     caption = [f"AUC {estimated(ROC_AUC, results.summary['roc_auc'], interval)}"]

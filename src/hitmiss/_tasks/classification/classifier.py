@@ -19,7 +19,7 @@ from hitmiss._core.fingerprints import of_texts
 from hitmiss._core.frozen import Frozen
 from hitmiss._core.interval import Intervals
 from hitmiss._core.items import Items, different_test_sets
-from hitmiss._core.labels import ClassFilter, Labels, natural_order
+from hitmiss._core.labels import ClassFilter, Labels, are_numbers, natural_order
 from hitmiss._core.messages import InputError, Note, counted, some
 from hitmiss._core.metric import RankingMetric
 from hitmiss._core.parallel import in_parallel
@@ -32,7 +32,6 @@ from hitmiss._tasks.classification.area_intervals import area_intervals, needs_r
 from hitmiss._tasks.classification.by_class import ByClass
 from hitmiss._tasks.classification.column_names import named_columns, require_column_order
 from hitmiss._tasks.classification.predictions import Predictions, in_logit_order
-from hitmiss._tasks.classification.profiles import with_ranking_metric
 
 EPSILON = np.finfo(np.float64).eps
 FAR_BELOW_CHANCE = 0.35
@@ -77,7 +76,7 @@ class Classifier(AreaTask):
         self.top_k, self.only = data.rules.top_k, data.rules.only
         self.logit_order = self._logit_order(data)
         if data.rules.max_fpr is not None:
-            self.profile = with_ranking_metric(self.profile, partial_auc(data.rules.max_fpr))
+            self.profile = self.profile.with_metric(partial_auc(data.rules.max_fpr))
         self.settings = {x: value for x in STATED_RULES if (value := getattr(data.rules, x))}
         self.scored = data.scores is not None or data.confidences is not None
         if isinstance(data.scores, ByClass) and isinstance(data.truth, Labels):
@@ -99,6 +98,10 @@ class Classifier(AreaTask):
     def named_data(self) -> Predictions:
         """The input with a name for each column, and one spelling for each class."""
         return self._named or self.infer(self.data).named_data
+
+    @property
+    def has_class_order(self) -> bool:
+        return self.data.rules.classes is not None or are_numbers(self.classes)
 
     def as_chances(self, scores: Array) -> Array:
         """Probabilities may leave [0, 1] by rounding. They seldom do, which spares a copy."""

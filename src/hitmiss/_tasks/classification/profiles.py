@@ -1,8 +1,5 @@
 """The metrics and the words of each kind of classifier."""
 
-from msgspec.structs import replace
-
-from hitmiss._core.metric import Metric
 from hitmiss._core.profile import Profile, Words
 from hitmiss._metrics.agreement import (
     ACCURACY,
@@ -50,14 +47,7 @@ BINARY = Profile(
     slider=YES_OR_NO_SLIDER,
     slice_columns=(N, PRECISION, RECALL, FPR),
     compared_by_slice=(PRECISION, RECALL, F1, BINARY_ACCURACY),
-    brief=(
-        *(replace(RECALL, title="sensitivity"), SPECIFICITY),
-        *(replace(PRECISION, title="PPV"), NPV),
-        *(LR_POSITIVE, LR_NEGATIVE),
-        *(F1, BINARY_ACCURACY),
-        *RANKING,
-        TOP_K_ACCURACY,
-    ),
+    brief=(SPECIFICITY, NPV, F1, BINARY_ACCURACY, *RANKING, TOP_K_ACCURACY),
     one_class_per_item=True,
 )
 MULTICLASS = Profile(
@@ -69,6 +59,7 @@ MULTICLASS = Profile(
     slider=(TP, FP, FN, ACCURACY, BALANCED_ACCURACY, PRECISION),
     slice_columns=(N, ACCURACY, F1, ROC_AUC),
     compared_by_slice=(ACCURACY,),
+    brief=(BALANCED_ACCURACY, TOP_K_ACCURACY),
     one_class_per_item=True,
     words=Words(
         tiles={
@@ -90,13 +81,3 @@ MULTILABEL = Profile(
     words=Words(truths="labels", predictions="labels given"),
 )
 PROFILES = {profile.name: profile for profile in (BINARY, MULTICLASS, MULTILABEL)}
-
-
-def with_ranking_metric(profile: Profile, metric: Metric) -> Profile:
-    """With one more metric that the user has asked for, by class and in the summary."""
-    return replace(
-        profile,
-        metrics=(*profile.metrics, metric),
-        class_metrics=(*profile.class_metrics, metric),
-        brief=profile.brief and (*profile.brief, metric),
-    )

@@ -24,7 +24,7 @@ from hitmiss._options import Options, Subject
 from hitmiss._tasks.classification.by_class import ByClass
 from hitmiss._tasks.classification.classifier import Classifier, on_scores
 from hitmiss._tasks.classification.predictions import Predictions
-from hitmiss._tasks.classification.profiles import PROFILES, with_ranking_metric
+from hitmiss._tasks.classification.profiles import PROFILES
 
 MOST_BINS, FEWEST_BINS, BINS_IN_ALL = 2**18, 2**8, 2**21
 
@@ -57,7 +57,7 @@ class StreamingSummary(Frozen, Task, Data):
         kind = self.kind
         profile, direction = PROFILES[kind.name], -1 if kind.settings.get("lower_is_positive") else 1
         if max_fpr := kind.settings.get("max_fpr"):
-            profile = with_ranking_metric(profile, partial_auc(max_fpr))
+            profile = profile.with_metric(partial_auc(max_fpr))
         vars(self).update(profile=profile, classes=kind.classes, positive=kind.positive, settings=kind.settings)
         vars(self).update(
             default_threshold=kind.threshold, scored=bool(self.histograms), direction=direction, only=kind.only
