@@ -45,6 +45,7 @@ def classify(
     max_fpr: float | None = None,
     lower_is_positive: bool = False,
     drop_missing: bool = False,
+    partial_labels: bool = False,
     threshold: AnyThreshold = None,
     zero_division: float | None = None,
     beta: float | None = None,
@@ -81,7 +82,7 @@ def classify(
     groups : array-like or str, optional
         Items of one group, such as a patient, are not independent. Confidence intervals allow for that.
     strata : array-like or str, optional
-        The stratum within which each item was sampled. It needs `weights`.
+        The stratum within which each item was sampled. It needs `weights` or `partial_labels`.
     text : array-like or str, optional
         Each item's text, which is shown with its errors and used to group them.
     classes : list of labels, optional
@@ -101,6 +102,10 @@ def classify(
     drop_missing : bool, default False
         Leave out the items that lack a label or a score, with a note, rather than refuse them. Without `weights`,
         labels that are missing mostly where the model says one thing are still refused, as that would bias the metrics.
+    partial_labels : bool, default False
+        Only some items have a true label; the others have None or NaN, or are absent from the first of two tables.
+        Each labelled item stands for those of its predicted class, or of its stratum. The summary gains `prevalence`,
+        and what a stratum without labels leaves open is NaN. A table from `sample` needs no such keyword.
     ignore_case : bool, optional
         Whether labels that differ only by letter case are one class. By default they are, unless both sides use both
         spellings. False takes every label as it is written, punctuation included.
@@ -176,7 +181,7 @@ def run_of_arrays(options: Options) -> Run:
     settings, dropped = Settings.of(options), np.empty(0, bool)
     arrays = {option.name: options[option] for option in (Options.truth, Options.pred, *PER_ITEM)}
     if options.drop_missing:
-        arrays, dropped = complete_items(arrays)
+        arrays, dropped = complete_items(arrays, keep_unlabelled=options.partial_labels)
     data = from_arrays(**arrays, rules=settings.rules, multilabel=options.multilabel)
     if isinstance(data.scores, ByClass) and not options.multilabel:
         settings = replace(settings, labels_are_text=as_array(options.truth, "truth").dtype.kind in "OUST")
@@ -185,6 +190,7 @@ def run_of_arrays(options: Options) -> Run:
 
 def run_of_table(options: Options) -> Run:
     from hitmiss._io.label_tables import Choices, from_tables
+    from hitmiss._io.label_tables.sample_sheets import threshold_of
 
     settings, truth, pred = Settings.of(options), options.truth, options.pred
     if Options.scheduler in options or Options.keep_rows in options or is_glob(truth) or hasattr(truth, "to_delayed"):
@@ -196,6 +202,8 @@ def run_of_table(options: Options) -> Run:
     choices, reading, kept = Choices.of(options), Reading(options.encoding), listed(options.keep_columns)
     data = from_tables(truth, pred, choices, settings.rules, options.multilabel, reading, settings.wanted, kept)
     provenance = replace(settings.provenance, columns_used=tuple(getattr(data.items.columns, "used", ())))
+    if options.threshold is None:
+        settings = replace(settings, options=settings.options.replace(threshold=threshold_of(data.items.strata)))
     return replace(settings, provenance=provenance).run_of(data)
 
 

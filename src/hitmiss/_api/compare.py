@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from hitmiss._api.evaluation import Evaluation
 from hitmiss._api.merge import run_of
 from hitmiss._api.runs import options_of
-from hitmiss._api.types import SliceBy
+from hitmiss._api.types import Period, SliceBy
 from hitmiss._core.messages import InputError
 from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._io.files import PathLike, is_path
@@ -135,6 +135,8 @@ def compare(
     target_specificity: float | None = None,
     target_fp_per_image: float | None = None,
     by: SliceBy | None = None,
+    period: Period | None = None,
+    unpaired: bool = False,
     require: str | Sequence[str] = (),
     level: float = 0.95,
     seed: int = 0,
@@ -154,6 +156,11 @@ def compare(
         Take each model at the threshold that just meets this target on these items.
     by : str, array-like or dict, optional
         Also compare within these slices. It takes what `Evaluation.by` takes.
+    period : {"day", "week", "month"}, optional
+        How dates or times in `by` are cut.
+    unpaired : bool, default False
+        The evaluations are of different items, such as this month's and the validation set. Nothing is then counted as
+        fixed or broken.
     require : str or list of str, optional
         Rules such as "recall.change >= -0.01". The JSON's `requirements` says whether each passed.
     level : float, default 0.95

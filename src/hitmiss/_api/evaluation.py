@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hitmiss._api.runs import moved, options_of
-from hitmiss._api.types import AnyThreshold, Cost, Label, SliceBy, TableSource, Target
+from hitmiss._api.types import AnyThreshold, Cost, Label, Period, SliceBy, TableSource, Target
 from hitmiss._core.json_values import plain
 from hitmiss._core.labels import class_name
 from hitmiss._core.messages import InputError, Note, close_matches, quoted, suggest
@@ -201,7 +201,9 @@ class Evaluation:
         folds : str or array-like, optional
             Each item's cross-validation fold, or its column: adds each metric's mean and standard deviation.
         by : str, array-like or dict, optional
-            Add the metrics of each slice. It takes what the method `by` takes.
+            Add the metrics of each slice, and the `gaps` between them. It takes what the method `by` takes.
+        period : {"day", "week", "month"}, optional
+            How dates or times in `by` are cut.
         explain : bool, default False
             Add the causes of the errors, and advice. `train`, `train_images`, `embed` and `nouns` imply it.
         images : path, optional
@@ -370,14 +372,17 @@ class Evaluation:
 
         warn_of(Correction(self._run, verdicts).write_fixed_labels(path))
 
-    def by(self, values: SliceBy, *, level: float = 0.95) -> "pl.DataFrame":
+    def by(self, values: SliceBy, *, period: Period | None = None, level: float = 0.95) -> "pl.DataFrame":
         """Slice the items, and tabulate the metrics of each slice.
 
         Parameters
         ----------
         values : str, array-like or dict
             A value for each item (for a detector, each image), a dict of values by id, or the name of a column of the
-            input. To slice in several ways, give a list of column names, or a dict of any of these by name.
+            input. To slice in several ways, give a list of column names, or a dict of any of these by name. "a+b"
+            crosses two columns.
+        period : {"day", "week", "month"}, optional
+            How dates or times are cut. Each period is tested against the earliest ones, the baseline.
         level : float, default 0.95
             The confidence level.
 
@@ -395,7 +400,8 @@ class Evaluation:
         """
         from hitmiss._results.frames import slices_frame
 
-        slices = sliced(self._run, slicings_of(self._run.task, values), AnalysisOptions(level=level).level)
+        options = AnalysisOptions(by=values, period=period, level=level)
+        slices = sliced(self._run, slicings_of(self._run.task, options), options.level)
         return slices_frame(plain(slices.section, np.nan))
 
     def intervals(self, *, level: float = 0.95, seed: int = 0) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from hitmiss._api.runs import options_of
+from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._stats.study_size import study_plan
 
 
@@ -41,4 +42,4 @@ def plan(
     >>> study["metrics"]["recall"]["needed"], study["items"]
     (141, 1410)
     """
-    return study_plan(options_of(locals()))
+    return study_plan(AnalysisOptions(options_of(locals()).given))

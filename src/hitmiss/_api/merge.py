@@ -13,6 +13,7 @@ from hitmiss._core.run import MOVING, Run
 from hitmiss._io.files import PathLike, is_path
 from hitmiss._metrics.on_request import with_requested_metrics
 from hitmiss._options import Options, Subject, either
+from hitmiss._tasks.classification.partial_labels import merged_populations
 
 
 def merge(parts: Iterable[Evaluation | Accumulator | PathLike]) -> Evaluation:
@@ -105,9 +106,10 @@ def merged(runs: Sequence[Run]) -> Run:
         raise InputError("There are no parts to merge.")
     require_same_settings(runs)
     threshold, image_files = shared_threshold(runs), {run.image_files for run in runs}
+    tasks = [run.task for run in runs]
     whole = replace(
         runs[0],
-        task=runs[0].task.merged([run.task for run in runs]),
+        task=merged_populations(tasks) if tasks[0].population else tasks[0].merged(tasks),
         given_threshold=None,
         image_files=image_files.pop() if len(image_files) == 1 else None,
         provenance=Provenance.joined([run.provenance for run in runs]),

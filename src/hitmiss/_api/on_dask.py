@@ -30,6 +30,7 @@ from hitmiss._io.label_maps.map_reading import read_label_maps
 from hitmiss._io.label_maps.numbering import Numbering
 from hitmiss._io.label_maps.pairing import MapPair
 from hitmiss._io.label_tables import Choices, from_tables
+from hitmiss._io.label_tables.sample_sheets import is_sample
 from hitmiss._io.tables import of_frame
 from hitmiss._io.tables.parquet import Part, RowRange, parts_in, runs_of_rows
 from hitmiss._metrics.on_request import with_requested_metrics
@@ -160,6 +161,8 @@ def read_part(settings: Settings, part: Any) -> Predictions | None:
     table = part.read() if isinstance(part, RowRange) else of_frame(part)
     if not len(table):
         return None
+    if settings.rules.partial_labels or (is_sample(table) and settings.options.weights is None):
+        raise InputError(f"{Options.partial_labels} and samples need all rows in one table. Name a file or a folder.")
     return from_tables(
         table,
         None,

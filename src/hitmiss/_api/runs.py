@@ -17,6 +17,8 @@ from hitmiss._io.meta import column_name, grouped_by, with_meta
 from hitmiss._io.side_files import class_filter, read_thresholds
 from hitmiss._metrics.on_request import with_requested_metrics
 from hitmiss._options import Option, Options
+from hitmiss._tasks.classification.partial_labels import with_population_items
+from hitmiss._tasks.classification.predictions import Predictions
 
 
 def options_of(keywords: Mapping[str, Any]) -> Options:
@@ -52,11 +54,15 @@ def adjusted(run: Run, options: Options) -> Run:
 
 
 def with_columns(task: Task, options: Options, reading: Reading) -> Task:
-    item_task = ItemTask.require(task, Options.groups if options.meta is None else Options.meta)
-    items = item_task.items
+    item_task = ItemTask.require(task.labelled, Options.groups if options.meta is None else Options.meta)
+    items = task.population.items if task.population else item_task.items
     if options.meta is not None:
         items = with_meta(items, options.meta, item_task.file_names, reading)
-    return item_task.with_items(items if options.groups is None else grouped_by(items, options.groups))
+    if options.groups is not None:
+        items = grouped_by(items, options.groups)
+    if task.population and isinstance(task.data, Predictions):
+        return with_population_items(task.data, items)
+    return item_task.with_items(items)
 
 
 def finished(run: Run, options: Options) -> Run:
@@ -83,7 +89,7 @@ def with_shown_columns(run: Run, text: str | None, keep_columns: str | Iterable[
     """Names the columns of the items that are shown with their errors."""
 
     def known(name: str, option: Option[Any]) -> str:
-        return column_name(ItemTask.require(run.task, option).items, name, option)
+        return column_name(ItemTask.require(run.task.labelled, option).items, name, option)
 
     if text is not None:
         run = replace(run, text_column=known(text, Options.text))

@@ -1,7 +1,7 @@
 """The kinds of value that the public functions accept."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 from hitmiss._io.files import PathLike
 
@@ -22,3 +22,4 @@ Target: TypeAlias = float | Mapping[Any, float]  # for all classes, or by class,
 Cost: TypeAlias = float | str | PerItem | Mapping[Any, float | str]  # one, a column's name, by item, or by class
 TableSource: TypeAlias = PathLike | SupportsArray | Mapping[str, Any]  # a file, a data frame or a dict of columns
 ClassNames: TypeAlias = PathLike | Iterable[Label] | Mapping[Any, Label]  # in the order of their numbers, or by number
+Period: TypeAlias = Literal["day", "week", "month"]

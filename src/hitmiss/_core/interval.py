@@ -29,8 +29,8 @@ class Interval(NamedTuple):
     def including(self, value: Count) -> "Interval":
         return Interval(np.minimum(self.low, value), np.maximum(self.high, value), self.method)
 
-    def where(self, shown: Array) -> "Interval":
-        return Interval(np.where(shown, self.low, np.nan), np.where(shown, self.high, np.nan), self.method)
+    def where(self, shown: Array | bool) -> "Interval":
+        return Interval(np.where(shown, self.low, np.nan)[()], np.where(shown, self.high, np.nan)[()], self.method)
 
     def mirrored(self) -> "Interval":
         """The interval of one minus the metric."""

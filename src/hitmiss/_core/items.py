@@ -129,7 +129,8 @@ def all_or_none(values: Sequence[object], what: str) -> list:  # type: ignore[ty
 
 
 def different_test_sets(how: str) -> InputError:
-    return InputError(f"The two were evaluated on different test sets: {how}. Evaluate both models on the same items.")
+    remedy = f"Evaluate both models on the same items. To compare two sets of items, use {Options.unpaired}."
+    return InputError(f"The two were evaluated on different test sets: {how}. {remedy}")
 
 
 def same_order(old: Items, new: Items) -> Array | None:
@@ -145,7 +146,8 @@ def same_order(old: Items, new: Items) -> Array | None:
 
 def shared_items(old: Items, new: Items) -> Items:
     if not np.array_equal(np.asarray(old.weights), np.asarray(new.weights)):
-        raise different_test_sets("their weights differ")
+        why = f"with {Options.partial_labels}, name the {Options.strata} in which the labelled rows were chosen"
+        raise different_test_sets(f"their weights differ{f' ({why})' if old.strata and new.strata else ''}")
     if old.groups and new.groups and (old.groups.codes != new.groups.among(old.groups.names)).any():
         raise different_test_sets("their groups differ")
     ids, groups, strata = old.ids or new.ids, old.groups or new.groups, old.strata or new.strata

@@ -154,6 +154,16 @@ class Labels(Frozen):
         codes = [np.array([places[name] for name in part.names], np.int32)[part.codes] for part in parts]
         return cls(np.concatenate(codes), names)
 
+    @classmethod
+    def crossed(cls, parts: Sequence["Labels"], joint: str) -> "Labels":
+        """Each row's texts, with `joint` between them."""
+        first, *others = parts
+        for other in others:
+            pairs = cls.of_integers(first.codes.astype(np.int64) * len(other.names) + other.codes)
+            places = (divmod(int(pair), len(other.names)) for pair in pairs.names)
+            first = cls.of(f"{first.names[one]}{joint}{other.names[two]}" for one, two in places)[pairs.codes]
+        return first
+
     def __len__(self) -> int:
         return len(self.codes)
 

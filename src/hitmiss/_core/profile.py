@@ -38,6 +38,7 @@ class Profile(Frozen, kw_only=True):
     slider: Sequence[Metric]  # those that the report shows as the threshold moves
     slice_columns: Sequence[Metric]  # of a table of slices
     compared_by_slice: Sequence[Metric]  # each must be a proportion
+    slice_rates: Sequence[Metric] = ()  # what a slice has beyond the summary's metrics
     brief: Sequence[Metric] | None = None  # the terminal's short form, in place of all that the headline leaves
     side_by_side: Sequence[Sequence[Metric]] = ()  # families of metrics that print as one row each
     one_class_per_item: bool = False  # in the truth, and at most one in the predictions
@@ -62,4 +63,4 @@ class Profile(Frozen, kw_only=True):
         )
 
     def metric(self, key: str) -> Metric:
-        return next(metric for metric in (*self.metrics, *self.class_metrics) if metric.key == key)
+        return next(metric for metric in (*self.metrics, *self.class_metrics, *self.slice_rates) if metric.key == key)

@@ -94,6 +94,8 @@ class Run(Frozen):
         return dict(zip(self.task.classes, np.broadcast_to(present, len(self.task.classes)).tolist(), strict=True))
 
     def require_counts(self, view: Subject) -> None:
+        if self.task.population and not self.task.has_counts:
+            self.task.refuse(view)
         if not self.task.has_counts:
             raise InputError(f"{view} needs counts, and the matrix holds shares. Give the counts.")
         if is_unknown(self.threshold):

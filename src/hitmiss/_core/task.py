@@ -19,6 +19,7 @@ from hitmiss._core.items import Items
 from hitmiss._core.labels import ClassFilter, positions
 from hitmiss._core.messages import InputError, Note
 from hitmiss._core.metric import SQUARED_STEPS, Sample, values_of
+from hitmiss._core.population import Population
 from hitmiss._core.profile import Profile, Words
 from hitmiss._options import Options, Subject
 
@@ -65,6 +66,7 @@ class Task(ABC):
     positive: int | None = None
     only: tuple[str, ...] | None = None  # the classes that are shown and averaged, where that is not all
     items: Items | None = None
+    population: Population | None = None  # where only some of the rows have a label
     has_tn = True  # whether true negatives can be counted, as they cannot among boxes or spans
     has_single_errors = True  # whether an error is one thing, which a person can judge, rather than many pixels
     scored = False  # whether the threshold can move
@@ -173,6 +175,11 @@ class Task(ABC):
         return self.profile.words
 
     @property
+    def labelled(self) -> "Task":
+        """The task of the rows that have a label. It is another only where they leave some of the counts unknown."""
+        return self
+
+    @property
     def binomial(self) -> bool:
         """Whether each class's counts are sums of independent trials."""
         return self.items is None or self.items.independent
@@ -189,7 +196,7 @@ class Task(ABC):
 
     @property
     def has_counts(self) -> bool:
-        """False where only shares are known."""
+        """False where only shares are known, or only some of the counts."""
         return not np.isnan(self.size)
 
     @property
@@ -272,6 +279,8 @@ class Task(ABC):
     def require_calibration(self) -> Calibration:
         if calibration := self.calibration():
             return calibration
+        if self.labelled is not self:
+            self.refuse("Calibration")
         raise InputError(f"Calibration needs scores that are probabilities. If they are logits, add {Options.logits}.")
 
 

@@ -145,11 +145,20 @@ def filled(values: Any, origin: Origin, what: str) -> Labels:
 
 def remedy_for_missing(what: str) -> str:
     dropping = f" For a classifier, {Options.drop_missing} leaves them out." if what in ("label", "score") else ""
+    if what == "label":
+        dropping += f" If only some rows have a true label, use {Options.partial_labels}."
     return f"Fill in or remove those rows.{dropping}"
 
 
 def labels(values: Any, origin: Origin) -> Labels:
     found = filled(values, origin, "label")
+    require_few_classes(len(found.names))
+    return found.renamed(class_name)
+
+
+def some_labels(values: Any, origin: Origin) -> Labels:
+    """A row that has no label gets the empty text."""
+    found = texts(values, origin.name)
     require_few_classes(len(found.names))
     return found.renamed(class_name)
 
@@ -222,7 +231,14 @@ def attribute(values: Any, name: str) -> Column:
         values = as_vector(values, name)
         if values.dtype.kind == "f":
             return values.astype(float)
+        if values.dtype.kind == "M":
+            values = without_datetimes(values)
     return texts(values, name)
+
+
+def without_datetimes(values: Array) -> Array:
+    """NumPy's dates and times as ISO text. Python would get some of them as numbers of nanoseconds."""
+    return np.where(np.isnat(values), "", np.datetime_as_string(values, "auto"))
 
 
 def groups(column: Any, origin: Origin) -> Labels:

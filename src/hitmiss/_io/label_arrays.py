@@ -40,7 +40,7 @@ def from_arrays(
     if pred is None and scores is None:
         raise InputError("There is nothing to evaluate. Give the predicted labels, or scores=, or both.")
     read = label_sets if multilabel else columns.labels
-    given: dict[str, Any] = {"truth": read(truth, Origin("truth"))}
+    given: dict[str, Any] = {"truth": (columns.some_labels if rules.partial_labels else read)(truth, Origin("truth"))}
     answers = scores if pred is None else pred
     answer_notes: list[Note] = []
     if (pred is None or scores is None) and confidences is None and holds_answers(answers):
@@ -91,7 +91,7 @@ def one_number_each(values: object, name: str) -> Array:
 
 def finished(data: Predictions) -> Predictions:
     """The last checks and conversions, whatever the input came from."""
-    if data.items.strata is not None and data.items.weights is None:
+    if data.items.strata is not None and data.items.weights is None and not data.rules.partial_labels:
         raise InputError(
             f"{Options.strata} needs {Options.weights}: the number of items in the population that each row stands for."
         )

@@ -1,4 +1,4 @@
-"""Leaves out the items that lack a label or a score, where the user asks for that."""
+"""Rows that lack a label or a score: leaves them out, or finds the strata in which the others stand for them."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from hitmiss._core.arrays import Array
+from hitmiss._core.arrays import Array, rows_by_key
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, Note, counted, percentage, quoted
+from hitmiss._core.run import Run
+from hitmiss._core.task import is_unknown
 from hitmiss._io import columns
 from hitmiss._options import Options
+from hitmiss._stats.significance import fisher
 from hitmiss._tasks.classification.predictions import Predictions
 
 REQUIRED = ("truth", "pred", "scores", "confidences")
@@ -41,15 +44,16 @@ def rows_of(values: Any, rows: Array) -> object:
     return values.iloc[rows] if hasattr(values, "iloc") else values[rows]
 
 
-def complete_items(per_item: Mapping[str, Any]) -> tuple[dict[str, Any], Array]:
+def complete_items(per_item: Mapping[str, Any], keep_unlabelled: bool) -> tuple[dict[str, Any], Array]:
     """The arguments without the incomplete items; and for each item, whether it was left out."""
     given = {name: values for name, values in per_item.items() if values is not None}
     lengths = {len(values) for values in given.values() if hasattr(values, "__len__")}
     if len(lengths) != 1:  # reading them says which is at fault
         return dict(per_item), np.empty(0, bool)
-    dropped = np.any([is_missing(given[name], name) for name in REQUIRED if name in given], axis=0)
+    required = [name for name in REQUIRED if name in given and not (keep_unlabelled and name == "truth")]
+    dropped = np.any([is_missing(given[name], name) for name in required], axis=0)
     require_some_left(dropped)
-    if "weights" not in given and (unlabelled := is_missing(given["truth"], "truth")).any():
+    if "weights" not in given and not keep_unlabelled and (unlabelled := is_missing(given["truth"], "truth")).any():
         for name in given.keys() & {"pred", "scores"}:
             rows = np.flatnonzero(~is_missing(given[name], name))
             if len(rows) and (answers := answers_in(rows_of(given[name], rows), name)) is not None:
@@ -70,8 +74,15 @@ def answers_in(values: Any, name: str) -> Labels | Array | None:
 
 def require_labels_at_random(unlabelled: Array, answers: Labels | Array) -> None:
     """Refuses where it depends on the model's answer whether a row has a label, as when only its alerts are checked."""
-    from scipy.stats import hypergeom
+    if finding := uneven_labelling(unlabelled, answers, SIGNIFICANCE):
+        raise InputError(
+            f"{finding}, so {Options.drop_missing} would bias the metrics: misses hide among the rows that were not "
+            f"flagged. Use {Options.partial_labels}, which weights each labelled row by the rows that it stands for."
+        )
 
+
+def uneven_labelling(unlabelled: Array, answers: Labels | Array, significance: float) -> str:
+    """Says how it depends on the model's answer whether a row has a label. Empty if it does not, beyond chance."""
     groups = list(groups_by_answer(unlabelled, answers))
     total, labelled = len(unlabelled), np.count_nonzero(~unlabelled)
     for which, size, own in groups:
@@ -80,14 +91,44 @@ def require_labels_at_random(unlabelled: Array, answers: Labels | Array) -> None
         inside, outside = own / size, (labelled - own) / (total - size)
         if max(inside, outside) < LEAST_FACTOR * min(inside, outside):
             continue
-        chance = min(hypergeom.cdf(own, total, labelled, size), hypergeom.sf(own - 1, total, labelled, size))
-        if chance * len(groups) < SIGNIFICANCE:
-            raise InputError(
-                f"{percentage(inside)} of the rows {which} have a label, and {percentage(outside)} of the others, so "
-                f"{Options.drop_missing} would bias the metrics: misses hide among the rows that were not flagged. "
-                "Label a random sample of each kind, and give each row the number of rows that it stands for with "
-                f"{Options.weights}."
-            )
+        more_often = (own, size) if inside > outside else (labelled - own, total - size)
+        if fisher(*map(int, (*more_often, labelled, total))) * len(groups) < significance:
+            return f"{percentage(inside)} of the rows {which} have a label, and {percentage(outside)} of the others"
+    return ""
+
+
+def strata_of(run: Run, scores: Array | None) -> Labels:
+    """For every row of the population: its stratum as it was stated, or else its predicted class.
+
+    Stated strata are cut by the predicted class too, if that decided within them which rows got a label.
+    """
+    population, names = run.task.population, (*(f"predicted {name}" for name in run.task.classes), "no answer")
+    assert population
+    strata, unlabelled = population.items.strata, ~population.has_label
+    if strata is None:
+        run.require_counts(Options.partial_labels)
+    if not is_unknown(run.threshold):
+        answers = Labels.of_integers(population.predicted(run.threshold)).renamed(lambda label: names[int(label)])
+        if strata is None:
+            strata = answers
+        elif uneven_within(strata, unlabelled, answers):
+            strata = Labels.crossed([strata, answers], ", ")
+    assert strata
+    if scores is not None and (finding := uneven_within(strata, unlabelled, scores)):
+        raise InputError(
+            f"{finding}, so the labelled rows cannot stand for them. Give the {Options.threshold} at which they were "
+            f"chosen, or name the bands of scores with {Options.strata}, or label the others as often."
+        )
+    return strata
+
+
+def uneven_within(strata: Labels, unlabelled: Array, answers: Labels | Array) -> str:
+    for name, rows in zip(strata.names, rows_by_key(strata.codes, len(strata.names)), strict=True):
+        if 0 < unlabelled[rows].sum() < len(rows) and (
+            finding := uneven_labelling(unlabelled[rows], answers[rows], SIGNIFICANCE / len(strata.names))
+        ):
+            return f"Within the stratum {quoted(name)}, {finding}"
+    return ""
 
 
 def groups_by_answer(unlabelled: Array, answers: Labels | Array) -> Iterator[tuple[str, int, int]]:

@@ -74,6 +74,8 @@ SPECIFICITY = proportion("specificity", "specificity", RATIOS["specificity"], un
 NPV = proportion("npv", "NPV", RATIOS["npv"], undefined_when="always predicted")
 FNR = proportion("fnr", "FNR", RATIOS["fnr"], higher_is_better=False)
 FPR = proportion("fpr", "FPR", RATIOS["fpr"], higher_is_better=False)
+SELECTION_RATE = proportion("selection_rate", "selection rate", lambda c: (c.tp + c.fp, c.fn + c.tn))
+PREVALENCE = proportion("prevalence", "prevalence", lambda c: (c.tp + c.fn, c.fp + c.tn))
 F1 = replace(
     proportion("f1", "F1", RATIOS["f1"], undefined_when="neither true nor predicted", averaged=True),
     closed_form=f1_interval,

@@ -100,7 +100,8 @@ class Options(OptionValues):
         python='columns={"score_prefix": {}}')
     confidences = Option[Any](COLUMNS, "--confidence COL", "the score of whichever class was predicted")
     weights = Option[Any](COLUMNS, "--weight COL", "a sample weight for each row")
-    strata = Option[Any](COLUMNS, "--strata COL", "the rows were sampled within these strata; goes with --weight")
+    strata = Option[Any](COLUMNS, "--strata COL",
+        "the rows were sampled within these strata; goes with --weight or --partial-labels")
     ids = Option[Any](COLUMNS, "--id COL", "names each item", commands={"classify", "pick"})
     truth_prefix = Option[str | None](COLUMNS, "--truth-prefix P", "with --multilabel: the 0/1 columns of the truth",
         python='columns={"truth_prefix": {}}')
@@ -117,6 +118,8 @@ class Options(OptionValues):
         float)
     lower_is_positive = Option[bool](TASK, "--lower-is-positive", "a prediction counts when score <= T")
     drop_missing = Option[bool](TASK, "--drop-missing", "leave out the rows that lack a label or a score")
+    partial_labels = Option[bool](TASK, "--partial-labels",
+        "only some rows have a label: estimate the metrics of all rows from those")
     ignore_case = Option[bool](TASK, "--ignore-case",
         "join labels that differ only by letter case, even where both sides use both")
     multilabel = Option[bool](TASK, "--multilabel", "an item may have several labels")
@@ -214,6 +217,8 @@ class Options(OptionValues):
         commands=WITH_TN | COMPARE)
     seed = Option[int](INTERVALS, "--seed N", "the seed of the bootstrap and of other random samples", int, default=0,
         commands=EVALUATING | COMPARE | PICK)
+    unpaired = Option[bool](INTERVALS, "--unpaired",
+        "the evaluations are of different items, such as this month's and the validation set", commands=COMPARE)
     calibration = Option[bool](INTERVALS, "--calibration",
         "add the reliability table; for detection, precision by score", commands=WITH_SCORES | COMPARE)
 
@@ -247,8 +252,10 @@ class Options(OptionValues):
 
     explain = Option[bool](ERRORS, "--explain", "the causes of the errors, and what to do about them",
         commands=EVALUATING)
-    by = Option[Any](ERRORS, "--by COL", "slice by a column (repeatable)", lambda name: {name: name}, gather=dict,
-        commands=WITH_ITEMS | COMPARE)
+    by = Option[Any](ERRORS, "--by COL", "slice by a column, or by A+B crossed (repeatable)",
+        lambda name: {name: name}, gather=dict, commands=WITH_ITEMS | COMPARE)
+    period = Option[str | None](ERRORS, "--period", "how a --by column of dates or times is cut",
+        choices=("day", "week", "month"), commands=by.commands)
     folds = Option[Any](ERRORS, "--folds COL",
         "the cross-validation fold: adds each metric's mean and standard deviation", commands=WITH_ITEMS | COMPARE)
     train = Option[Any](ERRORS, "--train TRUTH", "the training labels, to tell what they under-represent",
@@ -296,7 +303,11 @@ class Options(OptionValues):
 
 
 # The keywords of `to_dict`, `explain`, `charts` and `report`.
-ANALYSIS_KEYWORDS = [row.name for row in Options.table() if row.role is Role.ANALYSIS or row is Options.images]
+ANALYSIS_KEYWORDS = [
+    row.name
+    for row in Options.table()
+    if (row.role is Role.ANALYSIS and row.commands != COMPARE) or row is Options.images
+]
 # The keys of `columns=`, which are the flags of the options that name a table's columns.
 COLUMN_KEYS = {
     option.flag[2:].replace("-", "_"): option
@@ -355,7 +366,7 @@ COMMANDS = {
         (Argument(Options.saved, "SAVED", "the files that --save wrote, one for each part", "+"),),
     ),
     "compare": Command(
-        "compare two or more saved models on the same items",
+        "compare two or more saved models on the same items, or with --unpaired on different ones",
         (
             Argument(Options.saved, "SAVED_OLD", "the baseline model's saved evaluation", 1),
             Argument(Options.saved, "SAVED_NEW", "the new model's, of the same items; or several", "+"),

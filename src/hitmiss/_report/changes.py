@@ -3,12 +3,24 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from hitmiss._core.counts import share
 from hitmiss._core.messages import capitalised, counted, some
 from hitmiss._core.metric import Metric
 from hitmiss._core.task import is_unknown
+from hitmiss._metrics.ratios import PREVALENCE
 from hitmiss._options import Options
 from hitmiss._report.blocks import Block, Heading, Lines, TextTable
-from hitmiss._report.formatting import UNDEFINED, count, estimated, formatted, is_share, is_undefined, p_value, sought
+from hitmiss._report.formatting import (
+    UNDEFINED,
+    count,
+    estimated,
+    formatted,
+    is_share,
+    is_undefined,
+    p_value,
+    percent,
+    sought,
+)
 from hitmiss._report.outline import closing
 from hitmiss._report.overview import MOST_CLASSES, scope, subject
 from hitmiss._report.recommendation import targets_text
@@ -32,6 +44,8 @@ def verdict(metric: Metric, change: Change, level: float) -> str:
     """Empty where the change may be chance."""
     if change["p"] is None or change["p"] > 1 - level or not change["change"]:
         return ""
+    if metric.key == PREVALENCE.key:  # it describes the items, and not the model
+        return "higher" if change["change"] > 0 else "lower"
     return "better" if (change["change"] > 0) == metric.higher_is_better else "worse"
 
 
@@ -66,13 +80,19 @@ def headline(changes: ComparisonResults) -> list[str]:
     if not changes.counted:
         return ["Without a threshold for both models, only the areas under their curves can be compared."]
     for metric in task.profile.headline:
-        change = found["summary"][metric.key]
+        if (change := found["summary"].get(metric.key)) is None or (changes.options.unpaired and change["p"] is None):
+            lines.append(f"{capitalised(metric.title)} cannot be compared: it lacks a value or an interval in one.")
+            continue
         judged = verdict(metric, change, changes.options.level)
         ending = "" if not change["change"] else f": {judged}" if judged else ", which may be chance"
         old, new = (formatted(metric, change[side]) for side in ("old", "new"))
         lines.append(f"{capitalised(metric.title)} went from {old} to {new}{ending}.")
-    truths = "items" if task.profile.one_class_per_item else sought(task)
-    lines.append(f"Of the {truths}, {model(changes.names[1])} fixed {found['fixed']:,} and broke {found['broken']:,}.")
+    if changes.has_flips:
+        truths = "items" if task.profile.one_class_per_item else sought(task)
+        new_model = model(changes.names[1])
+        lines.append(f"Of the {truths}, {new_model} fixed {found['fixed']:,} and broke {found['broken']:,}.")
+    else:
+        lines += on_prevalence(changes)
     if "new_fp" in found:
         lines.append(
             f"It raises {counted(found['new_fp'], 'new false positive')}, and no longer raises {found['removed_fp']:,}."
@@ -80,6 +100,17 @@ def headline(changes: ComparisonResults) -> list[str]:
     if changes.thresholds[0] != changes.thresholds[1] and isinstance(own := changes.thresholds[0], float):
         lines.append(f"The threshold of {model(changes.names[0])} is its own, {changes.old.task.threshold_text(own)}.")
     return [*lines, *operating_point(changes.options.targets)]
+
+
+def on_prevalence(changes: ComparisonResults) -> list[str]:
+    """Two sets of items may differ in their share of positives, and then so do the metrics of one model."""
+    if changes.new.task.positive is None:
+        return []
+    sides = (side.task.overall(side.task.counts(side.run.threshold)) for side in (changes.old, changes.new))
+    old, new = (percent(share(counts, PREVALENCE.rests_on)) for counts in sides)
+    if old == new or UNDEFINED in (old, new):
+        return []
+    return [f"The share of positives went from {old} to {new}, which by itself moves precision."]
 
 
 def moved(changes: ComparisonResults, direction: str) -> list[tuple[str, Metric, Change]]:
@@ -128,10 +159,13 @@ def overall_blocks(changes: ComparisonResults) -> Iterator[Block]:
     overall, level = overall_changes(changes), changes.options.level
     rows = [[label, *cells(metric, change), verdict(metric, change, level)] for label, metric, change in overall]
     yield TextTable(["metric", *changes.names, *HEADER, ""], rows)
+    pairing, if_equal = "paired", "between two models that are equally good"
+    if changes.options.unpaired:
+        pairing, if_equal = "unpaired", "between two samples of one population"
     yield Lines(
         [
-            f"Changes in a percentage are in points. The {level * 100:g}% confidence intervals are paired.",
-            "The p-value is the chance of so large a change between two models that are equally good.",
+            f"Changes in a percentage are in points. The {level * 100:g}% confidence intervals are {pairing}.",
+            f"The p-value is the chance of so large a change {if_equal}.",
         ]
     )
 
@@ -144,7 +178,7 @@ def of_comparison(changes: ComparisonResults, with_notes: bool = False) -> list[
         *moved_blocks(changes, "worse"),
         *moved_blocks(changes, "better"),
     ]
-    if changes.counted and (lines := list(examples(changes))):
+    if changes.has_flips and (lines := list(examples(changes))):
         blocks += [Heading("Items"), Lines([*lines, f"{Options.errors.flag} writes them all."])]
     return [*blocks, *closing(changes.document, with_notes)]
 
@@ -197,7 +231,8 @@ def slices_table(found: ModelResults, column: str) -> TextTable:
     metrics = [metric for metric in shown_metrics(found) if metric in last.task.profile.headline]
     for value in last.document["slices"][column]:
         for name, results in found.models.items():
-            own = results.document["slices"][column][value]
+            if (own := results.document["slices"][column].get(value)) is None:
+                continue
             changes = differences.get(name, {}).get("slices", {}).get(column, {}).get(value, {})
             tested = [last.task.profile.metric(key) for key in changes if key in JUDGED]
             tested = [metric for metric in metrics if metric in tested] or tested
@@ -218,7 +253,8 @@ def difference_blocks(found: ModelResults, full: bool) -> Iterator[Block]:
                 rows.append([name, metric.title, *cells, verdict(metric, change, level)])
     yield Heading(f"Against {found.baseline}")
     yield TextTable(["model", "metric", *HEADER, ""], rows, text_columns=2)
-    paired = f"Changes in a percentage are in points. Each {level * 100:g}% confidence interval is paired"
+    pairing = "unpaired" if found.options.unpaired else "paired"
+    paired = f"Changes in a percentage are in points. Each {level * 100:g}% confidence interval is {pairing}"
     corrected = "; the p-values are corrected for the number of models." if len(found.pairs) > 1 else "."
     yield Lines([paired + corrected])
 

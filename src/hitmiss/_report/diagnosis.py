@@ -1,23 +1,20 @@
 """Where and why the model fails."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from hitmiss._core.messages import amount, counted, some, term_for
-from hitmiss._core.metric import Metric
-from hitmiss._metrics.ratios import OBJECTS
 from hitmiss._report.blocks import Block, Heading, Lines, TextTable
 from hitmiss._report.formatting import (
     confused,
     count,
-    estimated,
     examples_of,
     formatted,
     in_words,
     is_undefined,
-    p_value,
     percent,
 )
+from hitmiss._report.slice_tables import slice_blocks
 from hitmiss._results.results import Results
 
 if TYPE_CHECKING:
@@ -28,7 +25,7 @@ if TYPE_CHECKING:
 
 MOST_PAIRS, MOST_GROUPS, MOST_EXAMPLES = 5, 8, 3
 LONGEST_EXAMPLES = 70  # characters
-P_VALUE = "A p-value is the chance of so many errors if the slice were like the rest, with Holm's correction."
+P_VALUE = "A slice's p-value is the chance of so many errors if it were no worse, with Holm's correction."
 
 
 def leakage_blocks(data: "DataAnalysis") -> Iterator[Block]:
@@ -91,7 +88,7 @@ def diagnosis(results: Results) -> Iterator[Block]:
     for column, values in slices.items():
         title = in_words(column) if column in automatic else column
         if column in asked or any(of["flagged"] for of in values.values()):
-            yield from slice_blocks(title, values, results.task.profile.slice_columns)
+            yield from slice_blocks(results, column, title)
         else:
             calm.append(title)
     if len(calm) < len(slices):
@@ -117,26 +114,6 @@ def cause_blocks(found: "ErrorAnalysis") -> Iterator[Block]:
 def pair_blocks(found: "ErrorAnalysis") -> Iterator[Block]:
     if lines := [confused(found.run.task, *pair) for pair in found.pairs[:MOST_PAIRS]]:
         yield from (Heading("Confused pairs"), Lines(lines))
-
-
-def slice_blocks(column: str, values: Mapping[str, Any], metrics: Sequence[Metric]) -> Iterator[Block]:
-    def cell(metric: Metric, of: Mapping[str, Any]) -> str:
-        if metric is OBJECTS:
-            return count(of["tp"] + of["fn"])
-        return estimated(metric, of[metric.key], of["intervals"].get(metric.key))
-
-    metrics = [x for x in metrics if x is OBJECTS or all(x.key in of for of in values.values())]
-    rows = [[value, *(cell(metric, of) for metric in metrics), p_value(of["p"])] for value, of in values.items()]
-    yield from (Heading(f"By {column}"), TextTable([column, *(metric.title for metric in metrics), "p-value"], rows))
-    verdicts = [
-        f"Weak: {value} has more {' and '.join(map(term_for, of['worse_in']))} than the rest."
-        if of["flagged"]
-        else f"{value} does worse too, but that only mirrors {of['mirrors']}."
-        for value, of in values.items()
-        if of["flagged"] or "mirrors" in of
-    ]
-    if verdicts:
-        yield Lines(verdicts)
 
 
 def coverage_blocks(found: "ErrorAnalysis") -> Iterator[Block]:

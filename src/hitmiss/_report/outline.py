@@ -57,11 +57,11 @@ def of_explanation(results: Results, document: Mapping[str, Any]) -> list[Block]
 
 
 def verdicts(requirements: Sequence[Mapping[str, Any]]) -> list[str]:
-    def verdict(rule: str, value: float | None, passed: bool, failing_classes: Sequence[str] | None = None) -> str:
+    def verdict(rule: str, value: float | None, passed: bool, **failing: Sequence[str]) -> str:
         shown = "undefined" if value is None else f"{value:.6g}"
-        found = f"it is {shown}" if failing_classes is None else f"the worst is {shown}"
-        if failing_classes:
-            found = f"not met for {some(failing_classes)}; {found}"
+        found = f"the worst is {shown}" if failing else f"it is {shown}"
+        if names := list(chain(*failing.values())):  # of classes, or of slices
+            found = f"not met for {some(names)}; {found}"
         return f"{'passed' if passed else 'FAILED'}: {rule} ({found})"
 
     return [verdict(**each) for each in requirements]

@@ -1,6 +1,6 @@
 """Hits and misses in words and tables: the headline, the classes and the matrix."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from math import ceil, floor
 from typing import Any
 
@@ -11,7 +11,7 @@ from hitmiss._core.counts import Counts
 from hitmiss._core.messages import capitalised, counted
 from hitmiss._core.metric import AreaMetric, Metric, Style
 from hitmiss._core.task import Task, is_unknown
-from hitmiss._metrics.ratios import PRECISION, RECALL
+from hitmiss._metrics.ratios import PRECISION, PREVALENCE, RECALL
 from hitmiss._options import Options
 from hitmiss._report.blocks import Block, Heading, Lines, TextTable
 from hitmiss._report.formatting import UNDEFINED, confused, count, estimated, percent, sought
@@ -31,6 +31,8 @@ def scope(task: Task) -> str:
     if not task.profile.names_classes:
         return task.profile.title
     parts = [counted(task.size, task.words.item)] if task.has_counts else []
+    if task.population:
+        parts = [f"{task.size:,} labelled of {counted(round(task.population.items.total), task.words.item)}"]
     if task.positive is None:
         parts.append(counted(len(task.classes), "class"))
     if "iou" in task.settings:
@@ -53,7 +55,7 @@ def headline(results: Results) -> list[str]:
     task, document = results.task, results.document
     if is_unknown(results.run.threshold):
         return ["Without a threshold there are no hits or misses to count, only the areas under the curves."]
-    if not task.has_counts:
+    if not (task.has_counts or task.population):
         return ["The matrix holds shares, so the numbers of hits and misses are unknown."]
     values, intervals = (of.get("micro", {}) | of["summary"] for of in (document, document["intervals"]))
     return headline_of(task, task.overall(task.counts(results.run.threshold)), values, intervals)
@@ -63,6 +65,8 @@ def headline_of(task: Task, total: Counts, values: Mapping[str, Any], intervals:
     def stated(metric: Metric) -> str:
         return f"{metric.title} {estimated(metric, values[metric.key], intervals.get(metric.key))}."
 
+    if not task.has_counts:
+        return list(partly_known(task, total, stated))
     if task.picks_a_class:
         first, *others = task.profile.headline
         whole = f"{count(total.support)} {task.words.answered}".rstrip()
@@ -75,6 +79,14 @@ def headline_of(task: Task, total: Counts, values: Mapping[str, Any], intervals:
         f"{count(total.tp)} of {count(total.predicted)} {task.words.predictions} were right: {stated(PRECISION)}",
         f"{counted(total.fn, 'false negative')} (missed), and {counted(total.fp, 'false positive')}.",
     ]
+
+
+def partly_known(task: Task, total: Counts, stated: Callable[[Metric], str]) -> Iterator[str]:
+    has_precision = task.positive is not None and total.predicted > 0
+    if has_precision:
+        yield f"{count(total.tp)} of {count(total.predicted)} {task.words.predictions} were right: {stated(PRECISION)}"
+    unknown = [x.title for x in task.profile.headline if not (x is PRECISION and has_precision)]
+    yield f"The labels cannot tell {' or '.join(unknown)}: some strata have none."
 
 
 def unanswered(total: Counts) -> Any:
@@ -163,7 +175,9 @@ def class_tables(results: Results, full: bool) -> Iterator[Block]:
     ratios = class_columns(results)
     if is_unknown(results.run.threshold) and not full:
         ratios = list(AreaMetric.among(ratios))
-    with_intervals = ratios if results.options.intervals or results.options.delong else (PRECISION, RECALL)
+    if PREVALENCE.key in results.classes:
+        ratios.append(PREVALENCE)
+    with_intervals = ratios if results.options.intervals or results.options.delong else (PRECISION, RECALL, PREVALENCE)
 
     def row(label: str, values: Mapping[str, Any], intervals: Mapping[str, Any]) -> list[str]:
         spans = {metric: intervals.get(metric.key) for metric in with_intervals}

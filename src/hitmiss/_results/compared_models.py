@@ -1,4 +1,4 @@
-"""The results for two or more models on the same items, each compared with the first."""
+"""The results for two or more evaluations, each compared with the first: on the same items, or unpaired."""
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,13 +15,15 @@ from hitmiss._core.boxes import CORNERS, Boxes, corners
 from hitmiss._core.json_values import plain
 from hitmiss._core.messages import InputError, Note, counted, quoted, some
 from hitmiss._core.run import Run
-from hitmiss._core.task import Threshold, is_unknown
+from hitmiss._core.task import Task, Threshold, is_unknown
 from hitmiss._io.analysis_options import TARGETS, AnalysisOptions
+from hitmiss._metrics.on_request import with_requested_metrics
 from hitmiss._options import Options
 from hitmiss._results.json_output import heading_of, of_shown
 from hitmiss._results.results import Results, results_of
+from hitmiss._stats.contrasts import unpaired_difference
 from hitmiss._stats.gates import gated_changes
-from hitmiss._stats.paired_tests import ModelPair, difference
+from hitmiss._stats.paired_tests import ModelPair, correct_p_values, difference
 from hitmiss._stats.significance import holm
 from hitmiss._stats.threshold_choice import decide
 
@@ -43,9 +45,12 @@ class ComparisonResults:
                 f"{Options.verdicts} judges the errors of one model, and would favour it. Use hitmiss show."
             )
         self.options, self.names = options, names
-        old_task, new_task = (ItemTask.require(run.task, "A comparison") for run in (old, new))
-        self.tasks = tuple(ItemTask.require(task, "A comparison") for task in old_task.aligned(new_task))
-        old, new = old.with_task(self.tasks[0]), new.with_task(self.tasks[1])
+        if options.unpaired:
+            require_same_kind(old.task, new.task)
+            options = options.replace(intervals=True)  # the changes' intervals are recovered from these
+        else:
+            old, new = aligned(old, new)
+        old, new = with_same_metrics(old, new)
         if options.targets:
             old, new = (at_target(run, options, name) for run, name in zip((old, new), names, strict=True))
             options = options.without(*TARGETS.values())
@@ -56,6 +61,11 @@ class ComparisonResults:
         )
         self.thresholds = (self.old.run.threshold, self.new.run.threshold)
         self.counted = not any(map(is_unknown, self.thresholds))
+        self.has_flips = self.counted and not options.unpaired
+
+    @cached_property
+    def tasks(self) -> tuple[ItemTask, ...]:
+        return tuple(ItemTask.require(side.task, "A comparison") for side in (self.old, self.new))
 
     @property
     def models(self) -> dict[str, Results]:
@@ -68,8 +78,8 @@ class ComparisonResults:
     @cached_property
     def changed_false_positives(self) -> dict[str, tuple[BoxTask, Array]]:
         """A detector's false positives that only one of the two raises, as rows of its predictions."""
-        old, new = map(BoxTask.of, self.tasks)
-        if not (old and new and self.counted):
+        old, new = BoxTask.of(self.old.task), BoxTask.of(self.new.task)
+        if not (old and new and self.has_flips):
             return {}
         before, after = false_positive_rows(old, self.thresholds[0]), false_positive_rows(new, self.thresholds[1])
         same = new.nearest(new.pred[after], old.pred[before], new.iou, same_class=True, exclusive=True)
@@ -77,9 +87,13 @@ class ComparisonResults:
 
     @cached_property
     def difference(self) -> dict[str, Any]:
-        pair = ModelPair(self.tasks, self.thresholds, self.options.level, self.options.seed)
-        found = difference(pair, self.new.slicings)
-        found["classes"] = of_shown(self.tasks[0], found["classes"])
+        level = self.options.level
+        if self.options.unpaired:
+            found = unpaired_difference(self.old.document, self.new.document, self.new.task.profile, level)
+        else:
+            found = difference(ModelPair(self.tasks, self.thresholds, level, self.options.seed), self.new.slicings)
+        correct_p_values(found)
+        found["classes"] = of_shown(self.old.task, found["classes"])
         found |= {name: len(rows) for name, (_, rows) in self.changed_false_positives.items()}
         return plain(found | {"old_threshold": heading_of(self.old.run)["threshold"]})
 
@@ -96,10 +110,12 @@ class ComparisonResults:
         document |= {"difference": changes, "notes": notes}
         if rules := self.options.rules:
             values = gated_changes(changes, self.new.document)
-            document["requirements"] = [rule.check(values, self.new.task.shown_classes) for rule in rules]
+            document["requirements"] = [rule.check(values, self.new.document) for rule in rules]
         return document
 
     def on_silence(self) -> Iterator[Note]:
+        if self.options.unpaired:
+            return
         task, (old, new) = self.new.task, (side.classes for side in (self.old, self.new))
         silent = (np.minimum(old["predicted"], new["predicted"]) == 0) & (
             old["support"] + old["predicted"] + new["predicted"] > 0
@@ -116,6 +132,8 @@ class ComparisonResults:
         """A row for each truth that was fixed or broken, and each false positive that came or went."""
         import polars as pl
 
+        if self.options.unpaired:
+            raise InputError(f"With {Options.unpaired} the items differ, so none was fixed or broken to be listed.")
         for side in (self.old, self.new):
             side.run.require_counts("A list of changes")
         task, sides = self.tasks[1], list(zip(self.tasks, self.thresholds, strict=True))
@@ -144,6 +162,39 @@ class ComparisonResults:
         if old is None or new is None:
             return frame(item[rows], change, label[rows])
         return frame(rows, change, new[0][rows], old=classes.gather(old[1][rows]), new=classes.gather(new[1][rows]))
+
+
+def aligned(old: Run, new: Run) -> tuple[Run, Run]:
+    old_task, new_task = (ItemTask.require(run.task, "A paired comparison") for run in (old, new))
+    before, after = old_task.aligned(new_task)
+    return old.with_task(before), new.with_task(after)
+
+
+def require_same_kind(old: Task, new: Task) -> None:
+    """Four counts name no class, and are any binary task's."""
+    kinds = {"binary" if task.positive is not None else task.profile.name for task in (old, new)}
+    if len(kinds) > 1:
+        raise InputError(f"One task is {old.profile.name} and the other {new.profile.name}. Compare two of one kind.")
+    if (
+        old.positive is not None
+        and old.judged != new.judged
+        and old.profile.names_classes
+        and new.profile.names_classes
+    ):
+        raise InputError(f"The two have different positive classes. Give both the same {Options.positive}.")
+    for option in (Options.protocol, Options.shape, Options.iou, Options.max_dets, Options.max_fpr):
+        if old.settings.get(option.name) != new.settings.get(option.name):
+            raise InputError(f"The two were evaluated with different {option}. Give both the same.")
+
+
+def with_same_metrics(old: Run, new: Run) -> tuple[Run, Run]:
+    """A metric that was asked of either is computed for both."""
+    before, after = old.provenance.options, new.provenance.options
+    if before.beta and after.beta and before.beta != after.beta:
+        raise InputError(f"The two were evaluated with different {Options.beta}. Give both the same.")
+    asked = Options(beta=before.beta or after.beta, ordinal=before.ordinal or after.ordinal)
+    old, new = (with_requested_metrics(replace(x, provenance=x.provenance.with_options(asked))) for x in (old, new))
+    return old, new
 
 
 def false_positive_rows(task: BoxTask, threshold: Threshold) -> Array:

@@ -62,6 +62,7 @@ def json_of(views: Views, notes: Sequence[Note]) -> dict[str, Any]:
         "corrected": views.correction and views.correction.section(),
         "folds": views.folds and views.folds.by_metric,
         "slices": views.slices and views.slices.section,
+        "gaps": views.gaps,
     }
     document |= plain({name: section for name, section in optional.items() if section})
     if views.explanation:

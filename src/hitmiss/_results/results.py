@@ -37,11 +37,10 @@ def results_of(run: Run, options: AnalysisOptions, follow_choice: bool = False) 
     views, requirements = views_of(run, options, follow_choice), []
     if rules := options.rules:
         document = json_of(views, ())
-        classes = list(document.get("classes", ()))
-        if not options.intervals and any(rule.needs_resampling(gated_values(document), classes) for rule in rules):
+        if not options.intervals and any(rule.needs_resampling(gated_values(document), document) for rule in rules):
             options = options.replace(intervals=True)
             views = replace(views, options=options, intervals=intervals_of(views.run, options))
             document = json_of(views, ())
         values = gated_values(document)
-        requirements = [rule.check(values, classes) for rule in rules]
+        requirements = [rule.check(values, document) for rule in rules]
     return Results(**asdict(views), notes=tuple(notes_on(views)), requirements=tuple(requirements))

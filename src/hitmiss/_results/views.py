@@ -1,10 +1,8 @@
 """The views of one run that the options ask for. The code of each is imported only if it is asked for."""
 
 import math
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import numpy as np
 from msgspec.structs import replace
 
 from hitmiss._core.abilities import ItemTask
@@ -12,16 +10,13 @@ from hitmiss._core.arrays import Array
 from hitmiss._core.confusion import Confusion
 from hitmiss._core.frozen import Frozen
 from hitmiss._core.interval import Intervals
-from hitmiss._core.items import Column, Items, as_labels
-from hitmiss._core.messages import InputError, some
+from hitmiss._core.items import as_labels
+from hitmiss._core.messages import InputError
 from hitmiss._core.run import Run
 from hitmiss._core.task import MetricValues, Task, is_unknown
-from hitmiss._io import columns
 from hitmiss._io.analysis_options import AnalysisOptions
-from hitmiss._io.columns import index_of, is_reordered, two_orders
-from hitmiss._io.meta import column_of
 from hitmiss._metrics.on_request import with_plain_delong
-from hitmiss._options import Options, Subject
+from hitmiss._options import Options
 from hitmiss._stats.folds import Folds, over_folds
 from hitmiss._stats.goals import Goal
 from hitmiss._stats.intervals import from_counts, with_resampling
@@ -35,56 +30,14 @@ if TYPE_CHECKING:
     from hitmiss._stats.slices import Slices
 
 
-def slicings_of(task: Task, by: Any) -> list["Slicing"]:
-    """`by` is a column's name, several names, the values, values by id, or a dict of any of these by name."""
-    if by is None:
+def slicings_of(task: Task, options: Options) -> list["Slicing"]:
+    if options.by is None:
+        if options.period is not None:
+            raise InputError(f"{Options.period} cuts a column of dates. Name that with {Options.by}.")
         return []
-    from hitmiss._stats.slice_tests import Slicing
+    from hitmiss._io.slicings import slicings_by
 
-    sliced = ItemTask.require(task, "Slicing")
-    named = by_name(by, sliced.items)
-    return [Slicing.of(name, values_of(sliced, values, name), is_named=True) for name, values in named.items()]
-
-
-def by_name(by: Any, items: Items) -> dict[str, Any]:
-    if isinstance(by, str):
-        return {by: by}
-    if isinstance(by, list | tuple) and all(isinstance(name, str) and name in items.columns for name in by):
-        return {name: name for name in by}
-    if not isinstance(by, Mapping) or is_by_id(by):
-        return {str(getattr(by, "name", None) or "by"): by}
-    return {str(name): values for name, values in by.items()}
-
-
-def require_index_order(items: Items, values: Any, name: str) -> None:
-    """Refuses a pandas series that has the items' index in another order."""
-    if items.index is None:
-        return
-    kept = items.index[items.places(np.arange(items.count))] if len(items.dropped) else items.index
-    if is_reordered(items.index, index_of(values)) or is_reordered(kept, index_of(values)):
-        raise two_orders("truth", name)
-
-
-def is_by_id(by: Mapping[Any, Any]) -> bool:
-    return all(np.isscalar(value) or value is None for value in by.values()) and list(by) != list(by.values())
-
-
-def values_of(task: ItemTask, values: Any, name: str, option: Subject = Options.by) -> Column:
-    items = task.items
-    if isinstance(values, str):
-        return column_of(items, values, option)
-    if isinstance(values, Mapping):
-        given, ids = {columns.text_of(key): x for key, x in values.items()}, items.names(np.arange(items.count))
-        if given.keys().isdisjoint(ids):
-            raise InputError(f"The keys of {name} ({some(given)}) are not the items' ids ({some(ids)}).")
-        return columns.attribute([given.get(key) for key in ids], name)
-    require_index_order(items, values, name)
-    column = columns.attribute(values, name)
-    if len(items.dropped) and len(column) == items.count + len(items.dropped):
-        return column[items.places(np.arange(items.count))]
-    if len(column) != items.count:
-        raise InputError(f"There are {items.count:,} items, but {name} has {len(column):,} values. Give one for each.")
-    return task.in_item_order(column)
+    return slicings_by(task, options.by, options.period)
 
 
 class Views(Frozen, kw_only=True):
@@ -103,6 +56,7 @@ class Views(Frozen, kw_only=True):
     folds: Folds | None
     slicings: list["Slicing"]  # those that the user asked for
     slices: "Slices | None"
+    gaps: dict[str, MetricValues]  # by each of `slicings`
     explanation: "ErrorAnalysis | None"
     correction: "Correction | None"
 
@@ -141,7 +95,7 @@ def views_of(before: Run, options: AnalysisOptions, follow_choice: bool = False)
         matrix_costs = matrix_costs_of(run, options.cost_matrix)
         summary["cost"] = matrix_costs.cells.sum() if matrix_costs else math.nan
     intervals, folds = intervals_of(run, options), None if options.folds is None else folds_of(run, options.folds)
-    slicings = slicings_of(task, options.by)
+    slicings = slicings_of(task, options)
     explanation = explanation_of(run, options, slicings) if options.wants_explanation else None
     slices = explanation.slices if explanation else sliced(run, slicings, options.level) if slicings else None
     return Views(
@@ -158,6 +112,7 @@ def views_of(before: Run, options: AnalysisOptions, follow_choice: bool = False)
         folds=folds,
         slicings=slicings,
         slices=slices,
+        gaps=gaps_between(slices, slicings, task, options.level) if slices and slicings else {},
         explanation=explanation,
         correction=None if options.verdicts is None else correction_of(run, options),
     )
@@ -166,6 +121,8 @@ def views_of(before: Run, options: AnalysisOptions, follow_choice: bool = False)
 def decision_of(run: Run, options: AnalysisOptions, given: float | dict[str, float] | None) -> "Decision | None":
     if not options.goal:
         return None
+    if run.task.labelled is not run.task:
+        run.task.refuse("A target or a cost")
     if not run.task.has_single_errors:  # each wrong pixel is an FP and an FN, so costs rank nothing
         run.task.require_scores("A target or a cost")
     if options.wants_explanation and options.costs and not (run.task.has_curve or options.targets):
@@ -186,6 +143,8 @@ def matrix_costs_of(run: Run, cost_matrix: object) -> Confusion | None:
 
     if is_unknown(run.threshold):
         return None
+    if run.task.labelled is not run.task:
+        run.task.refuse(Options.cost_matrix)
     confusion = run.task.confusion(run.threshold)
     if confusion is None:
         raise InputError(
@@ -213,6 +172,8 @@ def calibration_of(task: Task) -> MetricValues:
 
 
 def folds_of(run: Run, values: object) -> Folds:
+    from hitmiss._io.slicings import values_of
+
     task = ItemTask.require(run.task, Options.folds)
     folds = as_labels(values_of(task, values, "folds", Options.folds))
     return over_folds(task, folds, run.threshold, run.zero_division)
@@ -221,8 +182,15 @@ def folds_of(run: Run, values: object) -> Folds:
 def sliced(run: Run, slicings: list["Slicing"], level: float) -> "Slices":
     from hitmiss._stats.slices import slice_up
 
-    run.require_counts("Slicing")
-    return slice_up(ItemTask.require(run.task, "Slicing"), run.threshold, slicings, level, run.zero_division)
+    task = ItemTask.require(run.task.labelled, "Slicing")
+    replace(run, task=task).require_counts("Slicing")
+    return slice_up(task, run.threshold, slicings, level, run.zero_division)
+
+
+def gaps_between(slices: "Slices", slicings: list["Slicing"], task: Task, level: float) -> dict[str, MetricValues]:
+    from hitmiss._stats.contrasts import gaps_of
+
+    return {slicing.name: gaps_of(slices.section[slicing.name], task.profile, level) for slicing in slicings}
 
 
 def explanation_of(run: Run, options: AnalysisOptions, slicings: list["Slicing"]) -> "ErrorAnalysis":

@@ -56,6 +56,10 @@ def bins_for(column: Column) -> Bins:
     return Bins(names + ((OTHER,) if len(labels.names) > MOST_VALUES and OTHER not in names else ()))
 
 
+def bins_in_order(periods: Labels) -> Bins:
+    return Bins(natural_order(filter(None, periods.names)) + ((MISSING,) if "" in periods.names else ()))
+
+
 def range_names(edges: Sequence[float]) -> tuple[str, ...]:
     texts = [repr(edge).removesuffix(".0") for edge in edges]
     return (f"< {texts[0]}", *(f"{low} to < {high}" for low, high in pairwise(texts)), f">= {texts[-1]}")

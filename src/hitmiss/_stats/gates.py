@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from decimal import Context, Decimal
 from typing import Any
 
@@ -54,31 +54,37 @@ class Rule(Frozen):
         bound = float(Decimal(found["bound"]).scaleb(-2, UNBOUNDED) if found["percent"] else found["bound"])
         return cls(text, found["path"].strip(), found["sign"], bound)
 
-    def check(self, by_metric: Mapping[str, Any], classes: Sequence[str] = ()) -> dict[str, Any]:
-        """A rule on every class has the value of the class that does worst, and names those that fail."""
-        if not (classes and self.is_on_every_class):
+    def paths_in(self, document: Mapping[str, Any]) -> dict[str, str]:
+        """Where the rule is on every class, or on every slice of a column: the path for each of them."""
+        parts = {"": document.get("classes", ())}
+        parts |= {f"slices.{column}.": slices for column, slices in document.get("slices", {}).items()}
+        for prefix, names in parts.items():
+            if self.path.startswith(f"{prefix}*."):
+                return {name: f"{prefix or 'classes.'}{name}{self.path[len(prefix) + 1 :]}" for name in names}
+        return {}
+
+    def check(self, by_metric: Mapping[str, Any], document: Mapping[str, Any]) -> dict[str, Any]:
+        """A rule on every class or slice has the value of the one that does worst, and names those that fail."""
+        if not (paths := self.paths_in(document)):
             value = value_at(self.path, by_metric)
             return {"rule": self.text, "value": value, "passed": self.holds_for(value)}
-        values = {name: value_at(f"classes.{name}{self.path[1:]}", by_metric) for name in classes}
+        values = {name: value_at(path, by_metric) for name, path in paths.items()}
         failing = {name: value for name, value in values.items() if not self.holds_for(value)}
         defined = [value for value in (failing or values).values() if value is not None]
         worst = max(defined, default=None) if self.sign.startswith("<") else min(defined, default=None)
-        return {"rule": self.text, "value": worst, "passed": not failing, "failing_classes": list(failing)}
+        key = "failing_slices" if self.path.startswith("slices.") else "failing_classes"
+        return {"rule": self.text, "value": worst, "passed": not failing, key: list(failing)}
 
     def holds_for(self, value: float | None) -> bool:
         return value is not None and COMPARISONS[self.sign](value, self.bound)
-
-    @property
-    def is_on_every_class(self) -> bool:
-        return self.path.startswith("*.")
 
     @property
     def is_on_own_bound(self) -> bool:
         """Rather than on a metric, or on a bound of its change."""
         return self.path.endswith((".low", ".high")) and not self.path.endswith((".change.low", ".change.high"))
 
-    def needs_resampling(self, values: Mapping[str, Any], classes: Sequence[str] = ()) -> bool:
-        paths = [f"classes.{name}{self.path[1:]}" for name in classes] if self.is_on_every_class else [self.path]
+    def needs_resampling(self, values: Mapping[str, Any], document: Mapping[str, Any]) -> bool:
+        paths = self.paths_in(document).values() or [self.path]
         return self.is_on_own_bound and any(value_at(path, values) is None for path in paths)
 
 
@@ -132,6 +138,10 @@ def gated_values(result: Mapping[str, Any]) -> dict[str, Any]:
                     prefix + name: value,
                     **{f"{prefix}{name}.{end}": interval.get(end) for end in ("low", "high")},
                 }
+    for column, gaps in result.get("gaps", {}).items():
+        for name, gap in gaps.items():
+            values[f"gaps.{column}.{name}"] = gap["difference"]
+            values |= {f"gaps.{column}.{name}.{key}": gap[key] for key in ("difference", "low", "high", "p")}
     return values
 
 

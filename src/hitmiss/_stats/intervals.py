@@ -30,6 +30,8 @@ def examples_needed(level: float) -> int:
 
 def from_counts(task: Task, threshold: Threshold, level: float) -> Intervals:
     """The intervals that need no resampling and no pass over the scores."""
+    if task.labelled is not task:
+        return where_known(from_counts(task.labelled, threshold, level), task, threshold)
     found, profile = Intervals(level), task.profile
     item_task = ItemTask.of(task)
     if is_unknown(threshold) or not (item_task or task.binomial):
@@ -49,6 +51,16 @@ def from_counts(task: Task, threshold: Threshold, level: float) -> Intervals:
         lacking = [metric for metric in averaged_metrics(task) if metric.key not in found.summary]
         found.micro = closed_form_intervals(lacking, evidence, level)
     return found
+
+
+def where_known(labelled: Intervals, task: Task, threshold: Threshold) -> Intervals:
+    """The intervals of the labelled rows, for those metrics that the other rows cannot change."""
+    summary, classes = task.summary(threshold), task.class_values(threshold)
+    return Intervals(
+        labelled.level,
+        {key: interval.where(~np.isnan(summary[key])) for key, interval in labelled.summary.items()},
+        {key: interval.where(~np.isnan(classes[key])) for key, interval in labelled.classes.items()},
+    )
 
 
 def pooled_evidence(task: Task, outcomes: Outcomes) -> Evidence:

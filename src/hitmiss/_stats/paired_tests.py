@@ -324,8 +324,10 @@ def by_name(by_metric: Mapping[str, MetricValues], names: Sequence[str]) -> dict
     }
 
 
-def correct_p_values(parts: Sequence[Mapping[str, MetricValues]]) -> None:
+def correct_p_values(found: Mapping[str, Any]) -> None:
     """Holm's correction, where one family of tests is one metric over all the classes and slices."""
+    slices = (part for column in found.get("slices", {}).values() for part in column.values())
+    parts = [*found["classes"].values(), *slices]
     for key in {key for part in parts for key in part}:
         family = [part[key] for part in parts if key in part]
         for change, p in zip(family, holm(np.array([change["p"] for change in family], float)), strict=True):
@@ -339,14 +341,11 @@ def difference(pair: ModelPair, slicings: Sequence[Slicing]) -> dict[str, Any]:
         changes |= pair.area_changes() | pair.mean_changes()
     found: dict[str, Any] = {section: section_of(changes, section) for section in ("summary", "macro")}
     found["classes"] = by_name(section_of(changes, "classes"), pair.tasks[0].classes)
-    parts = list(found["classes"].values())
     if slicings and has_counts:
         found["slices"] = {
             slicing.name: by_name(section_of(pair.slice_changes(slicing), slicing.name), slicing.bins.names)
             for slicing in slicings
         }
-        parts += [part for column in found["slices"].values() for part in column.values()]
-    correct_p_values(parts)
     if has_counts:
         found["fixed"], found["broken"] = pair.flips()
     return found

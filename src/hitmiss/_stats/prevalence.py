@@ -22,6 +22,8 @@ PREDICTIVE = ("precision", "npv")
 def at_prevalence(task: Task, threshold: Threshold, prevalence: float, level: float) -> dict[str, Any]:
     """With several classes: each class at that prevalence, and the classes pooled."""
     box_task, item_task = BoxTask.of(task), ItemTask.of(task)
+    if task.labelled is not task:
+        task.refuse(Options.prevalence)
     if not task.has_single_errors:
         raise InputError(f"{Options.prevalence} is a share of items, and does not apply to pixels. Leave it out.")
     if not (task.has_tn or box_task):

@@ -6,15 +6,20 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, ratio, rows_by_key
 from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Column, Items
+from hitmiss._core.labels import Labels
 from hitmiss._core.messages import FALSE_POSITIVES
 from hitmiss._core.outcomes import Outcomes
 from hitmiss._core.task import Task
-from hitmiss._stats.binning import Bins, bins_for
+from hitmiss._stats.binning import MISSING, Bins, bins_for, bins_in_order
 from hitmiss._stats.significance import binomial_bound, fisher, score_test, shuffle_test
+
+PRECISION = "precision"  # the kind of trial that each flagged item is
+BASELINE_SHARE = 0.2  # of the items
 
 
 class Slicing(Frozen, eq=False):
@@ -28,11 +33,22 @@ class Slicing(Frozen, eq=False):
     correction: float | None = None  # if a search turned it up: what its p-values are multiplied by
     conditions: tuple["Condition", ...] = ()  # if its one bin is where several conditions meet
     is_named: bool = False  # whether the user asked for it
+    baseline: int = 0  # if the bins are periods: how many of the first the others are tested against
+    population_places: Array | None = None  # where only some rows have a label: the bin of every row
 
     @classmethod
     def of(cls, name: str, column: Column, is_named: bool = False) -> "Slicing":
         bins = bins_for(column)
         return cls(name, bins, bins.place(column), is_named=is_named)
+
+    @classmethod
+    def of_periods(cls, name: str, periods: Labels) -> "Slicing":
+        """The baseline is the earliest periods, as many as hold BASELINE_SHARE of the items, but never the last."""
+        bins = bins_in_order(periods)
+        places = bins.place(periods)
+        totals = np.cumsum(np.bincount(places)[: len(bins.names) - (MISSING in bins.names)])
+        baseline = min(int(np.searchsorted(totals, BASELINE_SHARE * totals[-1])) + 1, len(totals) - 1)
+        return cls(name, bins, places, is_named=True, baseline=max(baseline, 1))
 
     def of_rows(self, outcomes: Outcomes) -> Array:
         return self.places if self.of_boxes else self.places[outcomes.item]
@@ -57,7 +73,7 @@ class Condition(NamedTuple):
 class Trials(Frozen, eq=False):
     """Chances to make one kind of error."""
 
-    kind: str  # misses, false positives or errors
+    kind: str  # misses, false positives, errors or precision
     items: Items
     one_each: bool  # whether an item has at most one trial
     rows: Array  # of the outcomes, or -1 where the trial is a whole item
@@ -69,6 +85,10 @@ class Trials(Frozen, eq=False):
 
     def places(self, slicing: Slicing) -> Array:
         return slicing.places[self.rows if slicing.of_boxes else self.item]
+
+    def __getitem__(self, chosen: Array) -> "Trials":
+        columns = ("rows", "item", "label", "errors", "trials")
+        return replace(self, **{name: getattr(self, name)[chosen] for name in columns})
 
     @property
     def independent(self) -> bool:
@@ -132,37 +152,57 @@ class Weakness:
         return f"{self.slicing.name} = {self.value}"
 
 
+def trials_among(task: Task, outcomes: Outcomes, kind: str, chosen: Array, wrong: Array) -> Trials:
+    rows, weights = np.flatnonzero(chosen), outcomes.weights
+    chances = np.ones(len(rows)) if weights is None else weights[rows].astype(float)
+    columns = rows, outcomes.item[rows], outcomes.label[rows], wrong[rows] * chances, chances
+    return Trials(kind, outcomes.items, task.profile.one_class_per_item, *columns, outcomes.pixels is not None)
+
+
+def precision_trials(task: Task, outcomes: Outcomes) -> list[Trials]:
+    """A binary task's false positives are counted among its negatives, which says nothing of its precision."""
+    if task.positive is None:
+        return []
+    return [trials_among(task, outcomes, PRECISION, outcomes.counted, ~outcomes.true)]
+
+
 def trials_of(task: Task, outcomes: Outcomes) -> list[Trials]:
     items, one_each = outcomes.items, task.profile.one_class_per_item
-    weights = np.ones(items.count) if items.weights is None else items.weights
-
-    def of_rows(kind: str, chosen: Array, wrong: Array) -> Trials:
-        rows = np.flatnonzero(chosen)
-        item = outcomes.item[rows]
-        are_pixels = outcomes.pixels is not None
-        chances = weights[item] if outcomes.pixels is None else outcomes.pixels[rows].astype(float)
-        label = outcomes.label[rows]
-        return Trials(kind, items, one_each, rows, item, label, wrong[rows] * chances, chances, are_pixels)
-
-    misses = of_rows("errors" if task.picks_a_class else "misses", outcomes.true, ~outcomes.counted)
+    misses = trials_among(
+        task, outcomes, "errors" if task.picks_a_class else "misses", outcomes.true, ~outcomes.counted
+    )
     if task.picks_a_class:
         return [misses]
     if one_each or not task.has_tn:
         chances = ~outcomes.true if task.has_tn else outcomes.counted
-        return [misses, of_rows(FALSE_POSITIVES, chances, outcomes.counted & ~outcomes.true)]
+        return [misses, trials_among(task, outcomes, FALSE_POSITIVES, chances, outcomes.counted & ~outcomes.true)]
     # An item has a chance of a false positive for each class that it lacks, and most of those have no row.
     every = np.arange(items.count)
     found, no_rows = outcomes.count_by(outcomes.item, len(every)), np.full(len(every), -1)
-    absent = weights * outcomes.class_count - found.support
+    absent = (1.0 if items.weights is None else items.weights) * outcomes.class_count - found.support
     return [misses, Trials(FALSE_POSITIVES, items, False, no_rows, every, np.zeros_like(every), found.fp, absent)]
 
 
 def weaknesses(task: Task, slicing: Slicing, trials: Trials) -> Iterator[Weakness]:
-    """A test of each bin against the rest, with its p-value not yet corrected."""
+    """A test of each bin against the rest, or of each period against the baseline. No p-value is corrected yet."""
+    if not slicing.baseline:
+        yield from against_the_rest(task, slicing, trials)
+        return
+    places = trials.places(slicing)
+    for place in range(slicing.baseline, len(slicing.bins.names)):
+        pair = trials[(places < slicing.baseline) | (places == place)]
+        for test in against_the_rest(task, slicing, pair, only=place):
+            test.trials = trials
+            yield test
+
+
+def against_the_rest(task: Task, slicing: Slicing, trials: Trials, only: int | None = None) -> Iterator[Weakness]:
     places, count = trials.places(slicing), len(slicing.bins.names)
     errors, sizes = (np.bincount(places + 1, x, count + 1)[1:] for x in (trials.errors, trials.trials))
     all_errors, all_trials = trials.errors.sum(), trials.trials.sum()
     for place in np.flatnonzero((sizes > 0) & (sizes < all_trials * (1 - 1e-12))).tolist():
+        if only not in (None, place):
+            continue
         rest_rate = ratio(all_errors - errors[place], all_trials - sizes[place])
         test = Weakness(slicing, place, trials, 1.0, errors[place], sizes[place], rest_rate)
         if test.rate > rest_rate:
@@ -186,7 +226,9 @@ def p_values(task: Task, test: Weakness, all_errors: float, all_trials: float) -
     if trials.kind == FALSE_POSITIVES and not task.has_tn and not slicing.of_boxes:
         # Precision also falls where there is less to find, so ask for more false positives per image as well.
         false_positives, ones = np.bincount(trials.item, trials.errors, items.count), np.ones(items.count, int)
-        yield score_test(slicing.places == test.place, false_positives, ones, items.units(), np.zeros_like(ones))[0]
+        inside = slicing.places == test.place
+        is_compared = inside | (slicing.places < slicing.baseline) if slicing.baseline else ones
+        yield score_test(inside, false_positives, ones, items.units(), is_compared.astype(int))[0]
     for condition in slicing.conditions:  # where two conditions meet must be worse than either alone
         parent = condition.holds(trials.places(condition.slicing))
         if trials.are_pixels:

@@ -5,11 +5,15 @@ from bisect import bisect_left
 from typing import Any
 
 from hitmiss._core.messages import InputError, percentage, require_fraction
-from hitmiss._options import Options
+from hitmiss._options import Option, Options
 from hitmiss._stats.interval_formulas import wilson
 
 MOST_TRIALS = 10**15
-TRIALS = {Options.recall: "positives", Options.precision: "flagged", Options.specificity: "negatives"}
+TRIALS: dict[Option[Any], str] = {
+    Options.recall: "positives",
+    Options.precision: "flagged",
+    Options.specificity: "negatives",
+}
 
 
 def trials_needed(rate: float, margin: float, level: float) -> int:
@@ -54,11 +58,11 @@ def study_plan(options: Options) -> dict[str, Any]:
             f"Give a {Options.margin}, and the rate that you expect: "
             f"{Options.recall}, {Options.precision} or {Options.specificity}."
         )
-    for option in (*rates, Options.prevalence, Options.level):
-        if option in options:
-            require_fraction(options[option], option)
+    for option, rate in rates.items():
+        require_fraction(rate, option)
     require_margin(options.margin)
-    shares, metrics = shares_of_items(options), {}
+    shares = shares_of_items(options)
+    metrics: dict[str, dict[str, Any]] = {}
     for option, rate in rates.items():
         kind, needed = TRIALS[option], trials_needed(rate, options.margin, options.level)
         items = math.ceil(round(needed / shares[kind], 6)) if kind in shares else None

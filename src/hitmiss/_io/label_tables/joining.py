@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
+from hitmiss._core.arrays import Array
 from hitmiss._core.labels import DECIMAL, Labels, class_name
 from hitmiss._core.messages import InputError, counted, quoted, some
 from hitmiss._io.files import Reading
@@ -102,18 +103,38 @@ def is_shuffled(first: pl.Series, second: pl.Series) -> bool:
     return first.n_unique() == len(first) > 2 and first.sort().equals(second.sort())
 
 
-def joined(truths: Table, true_ids: Labels, results: Table, answer_ids: Labels) -> Table:
-    """The second table, in the order of the first."""
+def joined(truths: Table, true_ids: Labels, results: Table, answer_ids: Labels, may_lack: bool = False) -> Table:
+    """The second table, in the order of the first. With `may_lack`, its other rows are left out."""
     require_partners(truths, true_ids, results, answer_ids)
-    require_partners(results, answer_ids, truths, true_ids)
-    rows = np.empty(len(results), np.intp)
-    rows[answer_ids.among(true_ids.names)] = np.arange(len(results))
-    return results[rows[true_ids.codes]]
+    if not may_lack:
+        remedy = f" If only some items have a label, use {Options.partial_labels}."
+        require_partners(results, answer_ids, truths, true_ids, remedy)
+    return results[rows_of(true_ids, answer_ids)]
 
 
-def require_partners(table: Table, ids: Labels, other: Table, other_ids: Labels) -> None:
+def rows_of(ids: Labels, others: Labels) -> Array:
+    """The row of each id among the others, which do not repeat."""
+    return np.argsort(others.codes)[ids.among(others.names)]
+
+
+def spread_over(truths: Table, true_ids: Labels, results: Table, answer_ids: Labels, truth: str) -> Table:
+    """The first table in the order of the second, with an empty row for each item that it lacks.
+
+    Of the columns that both have, it keeps only the truth, since the second table's are complete.
+    """
+    require_partners(truths, true_ids, results, answer_ids)
+    rows = np.full(len(results), len(truths))
+    rows[rows_of(true_ids, answer_ids)] = np.arange(len(truths))
+    own = [place for place, name in enumerate(truths.header) if name not in results or place in truths.matches(truth)]
+    frame = pl.concat([truths.frame, truths.frame.clear(1)])[rows].select(pl.nth(own))
+    places = np.arange(len(truths)) if truths.kept is None else truths.kept
+    spread = Table.whole(truths.name, [truths.header[place] for place in own], frame, truths.first_line)
+    return replace(spread, kept=np.r_[places, places[-1] + 1][rows])
+
+
+def require_partners(table: Table, ids: Labels, other: Table, other_ids: Labels, remedy: str = "") -> None:
     if unmatched := sorted(set(ids.names).difference(other_ids.names)):
         raise InputError(
             f"{table.locate(ids.first_row(unmatched[0]))}: {counted(len(unmatched), 'id')} missing from "
-            f"{other.name}: {some(unmatched)}. Both files must list the same ids, spelled alike."
+            f"{other.name}: {some(unmatched)}. Both files must list the same ids, spelled alike.{remedy}"
         )

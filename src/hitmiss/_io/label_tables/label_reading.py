@@ -14,11 +14,20 @@ from hitmiss._io.columns import index_of, require_one_order
 from hitmiss._io.files import Reading
 from hitmiss._io.label_arrays import finished
 from hitmiss._io.label_tables.choices import SCORE, Choices, Sides, keys
-from hitmiss._io.label_tables.joining import bare_results, bare_truths, joined, require_same_order, with_headings
+from hitmiss._io.label_tables.joining import (
+    bare_results,
+    bare_truths,
+    joined,
+    require_same_order,
+    spread_over,
+    with_headings,
+)
 from hitmiss._io.label_tables.one_label import one_label
+from hitmiss._io.label_tables.sample_sheets import STRATUM, WEIGHT, is_sample, mended
 from hitmiss._io.label_tables.several_labels import several_labels
 from hitmiss._io.missing_rows import require_labels_at_random, require_some_left, with_dropped
 from hitmiss._io.tables import Attributes, Table, header_key, read_table
+from hitmiss._tasks.classification.partial_labels import require_some_label
 from hitmiss._tasks.classification.predictions import Predictions, Rules
 
 TOTALS = ("total", "totals", "grand total", "sum")
@@ -81,28 +90,57 @@ def from_tables(
 ) -> Predictions:
     """The `shown` columns stay with the items, even if they have another use."""
     truths = results = with_rows(read_table(first, reading, choices.expected()))
+    is_drawn = is_sample(truths) and choices.weight is None and not multilabel
+    if is_drawn:
+        truths = results = mended(truths, Sides(truths, truths, choices, reading).truth_column(), rules.partial_labels)
+        choices = replace(choices, weight=WEIGHT, strata=choices.strata or STRATUM)
+        rules = replace(rules, partial_labels=True)
     ids = truths.ids(choices.id, repeats_allowed) if choices.id else None
     if second is not None:
         truths = bare_truths(truths, choices)
         results = bare_results(with_rows(read_table(second, reading, choices.expected())), choices)
-        if choices.id and ids:
-            results = joined(truths, ids, results, results.ids(choices.id))
+        if choices.id and ids and rules.partial_labels and not is_drawn:
+            truth, answer_ids = Sides(truths, results, choices, reading).truth_column(), results.ids(choices.id)
+            truths, ids = spread_over(truths, ids, results, answer_ids, truth), answer_ids
+        elif choices.id and ids:
+            results = joined(truths, ids, results, results.ids(choices.id), may_lack=is_drawn)
         else:
             require_one_order(truth=first, pred=second)
             truths, results = with_headings(truths, results, choices, reading)
             require_same_order(truths, results, choices)
-    dropped, index = np.empty(0, bool), index_of(first)
+    dropped, has_label = np.empty(0, bool), None
+    index = index_of(second if rules.partial_labels and second is not None else first)
+    if rules.partial_labels:
+        are_apart = results is not truths
+        truths, has_label = with_stand_in_labels(Sides(truths, results, choices, reading))
+        results = results if are_apart else truths
     if choices.drop_missing:
         dropped = incomplete_rows(Sides(truths, results, choices, reading), multilabel)
         require_some_left(dropped)
         kept, are_apart = np.flatnonzero(~dropped), results is not truths
-        truths, ids = truths[kept], take(ids, kept)
+        truths, ids, has_label = truths[kept], take(ids, kept), take(has_label, kept)
         results = results[kept] if are_apart else truths
     sides = Sides(truths, results, choices, reading)
     given = several_labels(sides) if multilabel else one_label(sides, rules, wanted)
-    items = replace(items_of(sides, ids, shown), index=index)
+    if has_label is not None:
+        names = given["truth"].names
+        given["truth"] = Labels(np.where(has_label, given["truth"].codes, len(names)), (*names, ""))[
+            np.arange(len(truths))
+        ]
+    is_whole = index is not None and len(index) == max(len(truths), len(dropped))
+    items = replace(items_of(sides, ids, shown), index=index if is_whole else None)
     data = Predictions(items, rules=rules, notes=tuple(reading.notes), **given)
     return finished(with_dropped(data, dropped))
+
+
+def with_stand_in_labels(sides: Sides) -> tuple[Table, Array]:
+    """Repeats the first label in the rows that have none, so that they are read as any others. Says which do."""
+    table, name = sides.truths, sides.truth_column()
+    has_label = ~is_empty(table, name)
+    require_some_label(has_label, table.name)
+    return table.with_column(
+        name, table.series(name).gather(np.where(has_label, np.arange(len(table)), has_label.argmax()))
+    ), has_label
 
 
 def items_of(sides: Sides, ids: Labels | None, shown: Sequence[str]) -> Items:

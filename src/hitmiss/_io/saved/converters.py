@@ -15,7 +15,7 @@ from hitmiss._io.saved.members import ArrayReader, ArrayWriter
 from hitmiss._io.saved.recorded_options import names_of_format_1, read_provenance, write_provenance
 from hitmiss._metrics.on_request import with_requested_metrics
 from hitmiss._tasks.bare_counts import FourCounts, Matrix
-from hitmiss._tasks.classification.infer_task import classifier
+from hitmiss._tasks.classification.partial_labels import task_of
 from hitmiss._tasks.classification.predictions import Predictions
 from hitmiss._tasks.classification.streaming_summary import StreamingSummary
 from hitmiss._tasks.detection.dataset import Dataset
@@ -43,7 +43,7 @@ def itself(counts: Task) -> Task:
 
 
 CONVERTERS: tuple[Converter[Any, Any], ...] = (
-    Converter(Predictions, schema.Predictions, saved_predictions.write, saved_predictions.read, classifier, "classify"),
+    Converter(Predictions, schema.Predictions, saved_predictions.write, saved_predictions.read, task_of, "classify"),
     Converter(Dataset, schema.Detections, saved_detections.write, saved_detections.read, Detector, "detect"),
     Converter(LabelMaps, schema.LabelMaps, saved_label_maps.write, saved_label_maps.read, Segmenter.of_maps, "segment"),
     Converter(Matrix, schema.Matrix, saved_counts.write_matrix, saved_counts.read_matrix, itself, "matrix"),

@@ -22,11 +22,14 @@ def require(holds: object, what: str) -> None:
 
 
 class ArrayWriter:
-    def __init__(self, archive: zipfile.ZipFile):
-        self._archive = archive
+    def __init__(self, archive: zipfile.ZipFile, folder: str = ""):
+        self._archive, self._folder = archive, folder
+
+    def within(self, folder: str) -> "ArrayWriter":
+        return ArrayWriter(self._archive, f"{self._folder}{folder}/")
 
     def array(self, name: str, values: Array) -> Member:
-        member = f"{name}.npy"
+        member = f"{self._folder}{name}.npy"
         with self._archive.open(member, "w", force_zip64=True) as file:
             np.lib.format.write_array(file, np.ascontiguousarray(values), allow_pickle=False)
         return member

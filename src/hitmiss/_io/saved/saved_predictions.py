@@ -32,8 +32,10 @@ def write(data: Predictions, arrays: ArrayWriter) -> schema.Predictions:
             lower_is_positive=rules.lower_is_positive,
             exact_labels=rules.exact_labels,
             only=rules.only,
+            partial_labels=rules.partial_labels,
         ),
         notes=members.write_notes(data.notes),
+        population=write(data.population, arrays.within("population")) if data.population else None,
     )
 
 
@@ -48,6 +50,11 @@ def read(saved: schema.Predictions, arrays: ArrayReader) -> Predictions:
     require(scores is not None if pred is None else type(pred) is type(truth), "pred")
     require(isinstance(truth, Labels) or not isinstance(scores, np.ndarray), "scores")
     require(confidences is None or (isinstance(pred, Labels) and scores is None), "confidences")
+    population = read(saved.population, arrays) if saved.population else None
+    if population:
+        strata = population.items.strata
+        require(isinstance(population.truth, Labels) and items.weights is not None, "population")
+        require(strata and items.strata and set(items.strata.names) <= set(strata.names), "population")
     return Predictions(
         items=items,
         truth=truth,
@@ -65,8 +72,10 @@ def read(saved: schema.Predictions, arrays: ArrayReader) -> Predictions:
             lower_is_positive=rules.lower_is_positive,
             exact_labels=rules.exact_labels,
             only=rules.only,
+            partial_labels=rules.partial_labels,
         ),
         notes=members.read_notes(saved.notes),
+        population=population,
     )
 
 

@@ -68,8 +68,9 @@ class Rules(Record, frozen=True):
     ignore_case: bool
     max_fpr: float | None = None  # from version 2, as is the next
     lower_is_positive: bool = False
-    exact_labels: bool = True  # from version 3, as is the next
+    exact_labels: bool = True  # from version 3, as are the next two
     only: tuple[str, ...] | None = None
+    partial_labels: bool = False
 
 
 class Predictions(Record, frozen=True, tag="predictions"):
@@ -80,7 +81,8 @@ class Predictions(Record, frozen=True, tag="predictions"):
     confidences: Member | None
     rules: Rules
     notes: Notes
-    logits: Member | PerClass | None = None  # from version 3
+    logits: Member | PerClass | None = None  # from version 3, as is the next
+    population: "Predictions | None" = None  # all rows, if these are only those that have a label
 
 
 class Masks(Record, frozen=True, tag="masks"):

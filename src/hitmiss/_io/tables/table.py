@@ -67,6 +67,11 @@ class Table(Frozen):
     def only(self, wanted: Sequence[bool] | Array) -> "Table":
         return self[np.flatnonzero(wanted)]
 
+    def with_column(self, name: str, values: Array | pl.Series) -> "Table":
+        """With other values in the column of this name."""
+        places = self.matches(name)
+        return replace(self, frame=self.frame.with_columns(pl.Series(values).alias(str(place)) for place in places))
+
     def locate(self, row: int) -> str:
         places = np.arange(len(self)) if self.kept is None else self.kept
         line = self.first_line + places[row]

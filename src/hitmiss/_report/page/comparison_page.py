@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from hitmiss._core.metric import Metric
+from hitmiss._metrics.ratios import PREVALENCE
 from hitmiss._report.blocks import TextTable
 from hitmiss._report.changes import (
     JUDGED,
@@ -50,15 +51,18 @@ def change_chart(changes: ComparisonResults, kind: str, parts: Mapping[str, Mapp
 def charts(changes: ComparisonResults) -> dict[str, Spec | None]:
     found, task, level = changes.document["difference"], changes.new.task, changes.options.level
     overall = [(task.profile.metric(key), change) for key, change in found["summary"].items()]
-    on_one_axis = [(x.title, change, verdict(x, change, level)) for x, change in overall if x.highest == 1]
+    on_one_axis = [
+        (x.title, change, verdict(x, change, level)) for x, change in overall if x.highest == 1 and x is not PREVALENCE
+    ]
     slices = {f"{x}: {value}": of for x, values in found.get("slices", {}).items() for value, of in values.items()}
     specs = {
         "changes": bars.changes("Changes overall", on_one_axis),
         "classes": change_chart(changes, "class", found["classes"] if len(task.judged) > 1 else {}),
         "slices": change_chart(changes, "slice", slices),
     }
-    if all(each.has_curve for each in changes.tasks):
-        sides = list(zip(changes.names[::-1], changes.tasks[::-1], changes.thresholds[::-1], (INK, PINK), strict=True))
+    tasks = (changes.old.task, task)
+    if all(each.has_curve for each in tasks):
+        sides = list(zip(changes.names[::-1], tasks[::-1], changes.thresholds[::-1], (INK, PINK), strict=True))
         lines = [Series(name, drawn(each.ranked_curve()), hue) for name, each, _, hue in sides]
         dots = [(each.overall(each.counts(threshold)), hue) for _, each, threshold, hue in sides]
         for kind in AXES if task.positive is not None else ["pr"]:
@@ -69,7 +73,7 @@ def charts(changes: ComparisonResults) -> dict[str, Spec | None]:
 def class_changes(changes: ComparisonResults) -> tuple[TextTable, list[list[str]]] | None:
     """Every class's metrics, old and new; and for each cell whether the change is for the better or the worse."""
     task, classes = changes.new.task, changes.document["difference"]["classes"]
-    if len(task.judged) < 2:
+    if len(task.judged) < 2 or not classes:
         return None
     metrics = [task.profile.metric(key) for key in next(iter(classes.values())) if key in (*JUDGED, "f1")]
 
@@ -120,7 +124,7 @@ def pair_page(changes: ComparisonResults, options: PageOptions) -> str:
     def render(view: ListView | None) -> str:
         return rendered("comparison.html", "main.js", **content, list=view)
 
-    changed = ChangeList(changes) if changes.counted and task.has_single_errors else None
+    changed = ChangeList(changes) if changes.has_flips and task.has_single_errors else None
     if changed is None or not len(changed.rows):
         return render(None)
     return Listing.fitted(changes.new, options, changed.draft).page(render, np.empty(0, np.intp), 0)

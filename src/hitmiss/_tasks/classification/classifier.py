@@ -20,12 +20,14 @@ from hitmiss._core.frozen import Frozen
 from hitmiss._core.interval import Intervals
 from hitmiss._core.items import Items, different_test_sets
 from hitmiss._core.labels import ClassFilter, Labels, are_numbers, natural_order
-from hitmiss._core.messages import InputError, Note, counted, some
+from hitmiss._core.messages import InputError, Note, amount, counted, some
 from hitmiss._core.metric import RankingMetric
 from hitmiss._core.parallel import in_parallel
+from hitmiss._core.population import Population
 from hitmiss._core.ranking import Ranking, RankingSample
 from hitmiss._core.score_precision import ScorePrecision
 from hitmiss._core.task import MetricValues, Task, Threshold, shared_choice
+from hitmiss._metrics.ratios import PRECISION, PREVALENCE
 from hitmiss._metrics.scores import partial_auc
 from hitmiss._options import Options, Subject
 from hitmiss._tasks.classification.area_intervals import area_intervals, needs_resampling, resampled_areas
@@ -35,7 +37,14 @@ from hitmiss._tasks.classification.predictions import Predictions, in_logit_orde
 
 EPSILON = np.finfo(np.float64).eps
 FAR_BELOW_CHANCE = 0.35
-STATED_RULES = ("logits", "top_k", "ignore_case", "max_fpr", "lower_is_positive")  # in the JSON's settings
+STATED_RULES = (
+    "logits",
+    "top_k",
+    "ignore_case",
+    "max_fpr",
+    "lower_is_positive",
+    "partial_labels",
+)  # in the JSON's settings
 UNNAMED_NEGATIVE = "not {}"
 
 
@@ -59,6 +68,24 @@ class Inferred(Frozen):
     infer: Callable[[Predictions], "Classifier"]  # other data, such as a merged whole, may make another kind of task
 
 
+class Answers:
+    """The model's answer for every row of the population, which is worked out only if it is asked for."""
+
+    def __init__(self, inferred: Inferred):
+        self.inferred = inferred
+
+    @cached_property
+    def _task(self) -> "Classifier":
+        named = self.inferred.named
+        assert named.population
+        return self.inferred.infer(named.population.without_truth(replace(named.rules, classes=self.inferred.classes)))
+
+    def __call__(self, threshold: Threshold) -> Array:
+        labels = self._task.labels(threshold)
+        assert labels
+        return labels[1]
+
+
 class Classifier(AreaTask):
     """Labels are codes among `classes`; in a multilabel task, a column of flags for each class."""
 
@@ -77,6 +104,9 @@ class Classifier(AreaTask):
         self.logit_order = self._logit_order(data)
         if data.rules.max_fpr is not None:
             self.profile = self.profile.with_metric(partial_auc(data.rules.max_fpr))
+        if data.population:
+            self.population = Population(data.population.items, data.population.has_label, Answers(inferred))
+            self.profile = self.profile.with_metric(PREVALENCE, in_summary=self.profile.has(PRECISION.key))
         self.settings = {x: value for x in STATED_RULES if (value := getattr(data.rules, x))}
         self.scored = data.scores is not None or data.confidences is not None
         if isinstance(data.scores, ByClass) and isinstance(data.truth, Labels):
@@ -317,20 +347,23 @@ class Classifier(AreaTask):
             Options.ignore_case: rules.ignore_case,
             Options.max_fpr: rules.max_fpr or "not given",
             Options.lower_is_positive: rules.lower_is_positive,
+            Options.partial_labels: rules.partial_labels,
         }
 
     def merged(self, parts: Sequence[Task]) -> "Classifier":
+        whole = self.joined([Classifier.require(part, "Merging").data for part in parts])
+        require_column_order(whole, ClassFilter(), labels_are_text=False)
+        return self.infer(whole)
+
+    def joined(self, every: Sequence[Predictions]) -> Predictions:
         """One part may name the classes, or the positive one, for all. Each part's bare columns keep their meaning."""
-        every = [Classifier.require(part, "Merging").data for part in parts]
         if len({data.rules for data in every}) > 1:
             classes = next(filter(None, (data.rules.classes for data in every)), None)
             positive = next(filter(None, (data.rules.positive for data in every)), None)
             exact_labels = any(data.rules.exact_labels for data in every)
             rules = replace(self.data.rules, classes=classes, positive=positive, exact_labels=exact_labels)
             every = [replace(named_columns(data), rules=rules) for data in every]
-        whole = Predictions.joined(every).without_repeats()
-        require_column_order(whole, ClassFilter(), labels_are_text=False)
-        return self.infer(whole)
+        return Predictions.joined(every).without_repeats()
 
     def paired(self, other: "Classifier", own_data: ItemData, other_data: ItemData) -> tuple[Task, Task]:
         assert isinstance(own_data, Predictions) and isinstance(other_data, Predictions)
@@ -378,8 +411,19 @@ class Classifier(AreaTask):
         return self.infer(replace(data, rules=replace(data.rules, classes=classes)))
 
     @property
+    def estimate_notes(self) -> list[Note]:
+        if self.population is None:
+            return []
+        message = (
+            f"The metrics are estimates for all {amount(round(self.population.items.total))} rows, from the "
+            f"{self.size:,} that have a label. They hold if those are a random sample within each stratum: "
+            f"{some(natural_order(self.population.strata.names), 2)}."
+        )
+        return [Note("partial_labels", message)]
+
+    @property
     def notes(self) -> Sequence[Note]:  # type: ignore[override]
-        notes = list(self.input_notes)
+        notes = [*self.input_notes, *self.estimate_notes]
         scores = self.class_scores if self.score is None else self.score
         if scores is None:
             return notes

@@ -35,6 +35,9 @@ def named_columns(data: Predictions, wanted: ClassFilter | None = None) -> Predi
                 f"Name every column, in order, with {Options.classes}."
             )
         fields[field] = ByClass(value.values, names)
+    if whole := data.population:
+        named = {field: ByClass(getattr(whole, field).values, value.names) for field, value in fields.items()}
+        fields["population"] = replace(whole, **named)
     return replace(data, **fields)
 
 

@@ -14,6 +14,7 @@ from hitmiss._core.items import Items, all_or_none
 from hitmiss._core.labels import ClassFilter, Labels
 from hitmiss._core.messages import InputError, Note, joined_notes, some
 from hitmiss._core.score_precision import BFLOAT16, HalfPrecision
+from hitmiss._options import Options
 from hitmiss._tasks.classification.by_class import ByClass
 from hitmiss._tasks.classification.spellings import Spellings
 
@@ -30,6 +31,7 @@ class Rules(Frozen):
     lower_is_positive: bool = False
     exact_labels: bool = False  # no two spellings are one class
     only: tuple[str, ...] | None = None  # the classes that are shown and averaged
+    partial_labels: bool = False
 
 
 class Predictions(Frozen, ItemData):
@@ -42,9 +44,13 @@ class Predictions(Frozen, ItemData):
     confidences: Array | None = None
     rules: Rules = Rules()
     notes: tuple[Note, ...] = ()
-    logits: Array | ByClass | None = (
-        None  # what the scores were made from; they keep the order of those that round to 1
-    )
+    logits: Array | ByClass | None = None  # what the scores were made from; they order those that round to 1
+    population: "Predictions | None" = None  # if these are its labelled rows: all rows, where "" is no label
+
+    @property
+    def has_label(self) -> Array:
+        assert isinstance(self.truth, Labels)
+        return np.array([name != "" for name in self.truth.names])[self.truth.codes]
 
     def fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("truth", "pred", "scores", "confidences", "logits")}
@@ -72,13 +78,22 @@ class Predictions(Frozen, ItemData):
     def with_notes(self, notes: Sequence[Note]) -> "Predictions":
         return replace(self, notes=(*self.notes, *notes))
 
+    def without_truth(self, rules: Rules) -> "Predictions":
+        """With a stand-in for the truth, from which a task can be made that tells the model's answers."""
+        if isinstance(self.pred, Labels):
+            return replace(self, truth=self.pred, rules=rules)
+        known = rules.classes or (self.scores.named if isinstance(self.scores, ByClass) else (rules.positive or "1",))
+        return replace(self, truth=Labels(np.zeros(self.items.count, np.uint8), known[:1]), rules=rules)
+
     def class_names(self) -> list[str]:
         names = [x.names or () for x in self.fields().values() if isinstance(x, Labels | ByClass)]
-        return list(dict.fromkeys(name for some_names in names for name in some_names))
+        names += [tuple(self.population.class_names())] if self.population else []
+        return list(dict.fromkeys(name for some_names in names for name in some_names if name))
 
     @cached_property
     def spellings(self) -> Spellings:
-        rules, outputs = self.rules, [x for x in (self.pred, self.scores) if isinstance(x, Labels | ByClass)]
+        whole = self.population or self
+        rules, outputs = self.rules, [x for x in (whole.pred, whole.scores) if isinstance(x, Labels | ByClass)]
         if rules.exact_labels and not rules.ignore_case:
             return Spellings()
         found = Spellings.of(self.truth, outputs, rules.classes or (), rules.ignore_case)
@@ -102,7 +117,7 @@ class Predictions(Frozen, ItemData):
         rules = self.rules
         classes, only = (names and tuple(dict.fromkeys(map(rename, names))) for names in (rules.classes, rules.only))
         rules = replace(rules, classes=classes, only=only, positive=rules.positive and rename(rules.positive))
-        return replace(self, rules=rules, **fields)
+        return replace(self, rules=rules, population=self.population and self.population.renamed(rename), **fields)
 
     def _fitted(self, wanted: ClassFilter) -> ClassFilter:
         return wanted.in_any_spelling(self.class_names(), self.spellings.key)
@@ -112,6 +127,11 @@ class Predictions(Frozen, ItemData):
 
     def kept(self, wanted: ClassFilter) -> "Predictions":
         """Drops the rows whose truth is excluded; in a multilabel task, the columns that are not wanted."""
+        if wanted.exclude and self.population:
+            raise InputError(
+                f"{Options.exclude} drops rows by their true class, which most rows lack here. "
+                f"Clear those labels instead, or use {Options.only}."
+            )
         wanted = self._fitted(wanted)
         # Once a class's rows are dropped, nothing shows that the answers in its other spellings are one class.
         dropped_as = {name: self.spellings.class_of(name) for name in wanted.exclude}

@@ -7,6 +7,7 @@ from hitmiss._metrics.mean_ap import AP, AP_50, AP_75, FREQUENCIES, MAP, mean_ap
 from hitmiss._metrics.ratios import (
     F1,
     FN,
+    FNR,
     FP,
     FP_PER_IMAGE,
     IMAGES,
@@ -52,6 +53,7 @@ def detection_profile(protocol: Protocol) -> Profile:
         headline=(RECALL, PRECISION),
         slider=(TP, FP, FN, RECALL, PRECISION, F1, FP_PER_IMAGE),
         slice_columns=(OBJECTS, PRECISION, RECALL),
+        slice_rates=(FNR,),
         compared_by_slice=(PRECISION, RECALL, F1),
         side_by_side=(mean_aps, mean_ars) if has_levels else (),
         words=replace(WORDS, predictions=f"{several} drawn", scored=several, prediction=one),

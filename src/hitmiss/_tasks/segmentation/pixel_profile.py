@@ -7,7 +7,7 @@ from hitmiss._core.counts import RATIOS, share
 from hitmiss._core.metric import CountMetric, Proportion, Style, total
 from hitmiss._core.profile import Profile, Words
 from hitmiss._metrics.agreement import ACCURACY
-from hitmiss._metrics.ratios import F1, FN, FP, IMAGES, PRECISION, PREDICTED, RECALL, SUPPORT, TP, proportion
+from hitmiss._metrics.ratios import F1, FN, FNR, FP, IMAGES, PRECISION, PREDICTED, RECALL, SUPPORT, TP, proportion
 
 PIXELS = total("n", "pixels", lambda sample: sample.counts.support)
 # A trial is a pixel, not a whole item, and McNemar's test would take neighbours as independent.
@@ -36,6 +36,7 @@ SEGMENTATION = Profile(
     headline=(PIXEL_ACCURACY, MEAN_IOU),
     slider=(PIXEL_ACCURACY, MEAN_IOU, MEAN_DICE),
     slice_columns=(IMAGES, PIXEL_ACCURACY, MEAN_IOU),
+    slice_rates=(FNR,),
     compared_by_slice=(PIXEL_ACCURACY,),
     words=Words(
         input="label maps",
