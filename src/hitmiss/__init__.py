@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from hitmiss._api.detect import detect
     from hitmiss._api.evaluation import Evaluation, load
     from hitmiss._api.explanation import Explanation
-    from hitmiss._api.measuring import plan
+    from hitmiss._api.measuring import plan, sample
     from hitmiss._api.merge import merge
     from hitmiss._api.segment import segment
     from hitmiss._core.counts import Counts
@@ -37,6 +37,7 @@ __all__ = [
     "merge",
     "patch_pycocotools",
     "plan",
+    "sample",
     "segment",
 ]
 
@@ -57,6 +58,7 @@ _HOMES = {
     "load": "_api.evaluation",
     "merge": "_api.merge",
     "plan": "_api.measuring",
+    "sample": "_api.measuring",
     "segment": "_api.segment",
     "patch_pycocotools": "_api.cocoeval.evaluator",
 }

@@ -112,6 +112,22 @@ def pick(options: Options, outputs: Outputs) -> CommandResult:
     return outputs.result(text, document)
 
 
+def sample(options: Options, outputs: Outputs) -> CommandResult:
+    from hitmiss._api.measuring import drawn_sample
+    from hitmiss._report.label_budget import of_sample
+    from hitmiss._report.outline import closing
+
+    model, *others = model_columns(options)
+    if others:
+        raise InputError(f"A sample is drawn for one model. Give {Options.scores} and {Options.pred_column} once.")
+    drawn = drawn_sample(options.replace(**model))
+    if options.out is not None:
+        drawn.write(options.out)
+    document = drawn.document()
+    text = outputs.text(document, lambda with_notes: [*of_sample(drawn), *closing(document, with_notes)])
+    return outputs.result(text, document)
+
+
 def plan(options: Options, outputs: Outputs) -> CommandResult:
     from hitmiss._report.label_budget import of_plan
     from hitmiss._stats.study_size import study_plan
@@ -128,7 +144,7 @@ def demo(options: Options, outputs: Outputs) -> CommandResult:
 
 COMMANDS: dict[str, Callable[[Options, Outputs], CommandResult]] = {
     command.__name__: command
-    for command in (counts, matrix, classify, detect, segment, show, merge, compare, pick, plan, demo)
+    for command in (counts, matrix, classify, detect, segment, show, merge, compare, pick, sample, plan, demo)
 }
 
 

@@ -54,10 +54,12 @@ def add_arguments(parser: argparse.ArgumentParser, command: str) -> None:
     options = options_of(command)
     sections = {title: parser.add_argument_group(title) for title in dict.fromkeys(x.section for x in options)}
     for option in options:
-        sections[option.section].add_argument(option.flag, dest=option.name, help=option.help, **parsing_of(option))
+        sections[option.section].add_argument(
+            option.flag, dest=option.name, help=option.help, **parsing_of(option, command)
+        )
 
 
-def parsing_of(option: Option[Any]) -> dict[str, Any]:
+def parsing_of(option: Option[Any], command: str) -> dict[str, Any]:
     if option.is_switch:
         return {"action": "store_true"}
     return {
@@ -65,7 +67,7 @@ def parsing_of(option: Option[Any]) -> dict[str, Any]:
         "metavar": option.placeholder or None,
         "type": option.parse,
         "choices": option.choices,
-        "required": option.required,
+        "required": command in option.required,
     }
 
 

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 OWNER_ONLY = 0o600
 ONLY_READ = (".xlsx", ".xls", ".npy", ".npz")
-TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", *ONLY_READ)
+TYPED_SUFFIXES = (".parquet", ".json", ".jsonl", ".ndjson")
+TABLE_SUFFIXES = (".csv", ".tsv", *TYPED_SUFFIXES, *ONLY_READ)
 
 
 @contextmanager
@@ -72,7 +73,7 @@ def suffix_of(path: PathLike) -> str:
 
 def write_table(frame: "pl.DataFrame", path: PathLike) -> None:
     """For people to open, so no cell of a CSV file can run as a formula."""
-    is_csv = suffix_of(path) not in (".parquet", ".json", ".jsonl", ".ndjson")
+    is_csv = suffix_of(path) not in TYPED_SUFFIXES
     write_data(without_formulas(frame) if is_csv else frame, path)
 
 

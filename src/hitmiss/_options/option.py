@@ -63,6 +63,7 @@ class Option(Generic[Value]):
     `usage` is the flag and its placeholder, as in "--top-k K". A flag with no placeholder and no choices is a switch.
     `parse` turns the command's text into the value. `gather` says what becomes of repeats: a list, or one dict.
     `python` spells the option in a message where that is not `name=`; "{}" stands for its value.
+    `required` lists the commands that cannot do without it.
     `writes` is set for an output, and lists the suffixes that it creates if it is a folder.
     """
 
@@ -79,7 +80,7 @@ class Option(Generic[Value]):
         default: object = None,
         choices: tuple[object, ...] | None = None,
         gather: type[list[Any]] | type[dict[str, Any]] | None = None,
-        required: bool = False,
+        required: Collection[str] = (),
         python: str = "",
         reads: Reads | None = None,
         writes: tuple[str, ...] | None = None,

@@ -22,26 +22,28 @@ WITH_CLASSES = WITH_ITEMS | {"matrix"}
 EVALUATING = WITH_CLASSES | {"counts"}
 WITH_TN = ANY_TASK | {"classify"}
 COMPARE, PICK = {"compare"}, {"pick"}
-PLAN = {"plan"}
+PLAN, SAMPLE = {"plan"}, {"sample"}
 
 INPUT = Section("", Role.READING)
 SAVED_INPUT = Section("", Role.RUNNING)
 COUNTS = Section("counts", Role.RUNNING, {"counts"})
 COLUMNS = Section("columns", Role.READING, {"classify"})
+OUTPUT_COLUMNS = Section(COLUMNS.title, Role.READING, {"classify"} | SAMPLE)  # the model's
 TASK = Section("task", Role.READING, {"classify"})
+OUTPUTS = Section(TASK.title, Role.READING, {"classify"} | SAMPLE)  # what the model's outputs mean
 MATCHING = Section("matching", Role.READING, {"detect"})
 READING = Section("reading", Role.READING, {"detect"})
 SCALE = Section("many files (needs the dask extra)", Role.RUNNING, {"classify", "detect", "segment"})
 PLANNING = Section("what to measure", Role.RUNNING, PLAN)
 PICKING = Section("what to pick", Role.RUNNING, PICK)
-THRESHOLD = Section("what counts", Role.RUNNING, WITH_SCORES | COMPARE | PICK)
+THRESHOLD = Section("what counts", Role.RUNNING, WITH_SCORES | COMPARE | PICK | SAMPLE)
 CLASSES = Section("what counts", Role.READING, WITH_CLASSES | COMPARE)
 ITEMS = Section("about the items", Role.READING, WITH_ITEMS | COMPARE)
 INTERVALS = Section("confidence intervals", Role.ANALYSIS, EVALUATING | COMPARE)
 TARGETS = Section("targets and costs", Role.ANALYSIS, WITH_SCORES)
 ERRORS = Section("error analysis", Role.ANALYSIS, WITH_SCORES)
 GATES = Section("output", Role.ANALYSIS, EVALUATING | COMPARE)
-PRINTING = Section("output", Role.PRINTING, EVALUATING | COMPARE | PICK | PLAN)
+PRINTING = Section("output", Role.PRINTING, EVALUATING | COMPARE | PICK | PLAN | SAMPLE)
 FILES = Section("files to write", Role.WRITING, EVALUATING | COMPARE)
 
 
@@ -83,26 +85,26 @@ class Options(OptionValues):
     saved = Option[list[str]](SAVED_INPUT, reads=Reads.FILE)
     pool = Option[Any](SAVED_INPUT, reads=Reads.LABELS)
 
-    tp = Option[float](COUNTS, "--tp N", "true positives (hits)", number, required=True)
-    fp = Option[float](COUNTS, "--fp N", "false positives", number, required=True)
-    fn = Option[float](COUNTS, "--fn N", "false negatives (misses)", number, required=True)
+    tp = Option[float](COUNTS, "--tp N", "true positives (hits)", number, required=COUNTS.commands)
+    fp = Option[float](COUNTS, "--fp N", "false positives", number, required=COUNTS.commands)
+    fn = Option[float](COUNTS, "--fn N", "false negatives (misses)", number, required=COUNTS.commands)
     tn = Option[float | None](COUNTS, "--tn N", "true negatives, if they are known", number, python="from_matrix()")
 
     truth_column = Option[str | None](COLUMNS, "--truth COL", "true labels (default: truth, or a usual synonym)",
         python='columns={"truth": {}}')
-    pred_column = Option[Any](COLUMNS, "--pred COL",
+    pred_column = Option[Any](OUTPUT_COLUMNS, "--pred COL",
         "predicted labels (default: pred, or a usual synonym); repeat for several models", gather=list,
         python='columns={"pred": {}}')
-    scores = Option[Any](COLUMNS, "--score COL",
+    scores = Option[Any](OUTPUT_COLUMNS, "--score COL",
         "the positive class's score (default: score, or a synonym); repeat likewise", gather=list)
-    score_prefix = Option[str | None](COLUMNS, "--score-prefix P",
+    score_prefix = Option[str | None](OUTPUT_COLUMNS, "--score-prefix P",
         'a score column for each class (default: score_); "" for columns named after the classes',
         python='columns={"score_prefix": {}}')
-    confidences = Option[Any](COLUMNS, "--confidence COL", "the score of whichever class was predicted")
+    confidences = Option[Any](OUTPUT_COLUMNS, "--confidence COL", "the score of whichever class was predicted")
     weights = Option[Any](COLUMNS, "--weight COL", "a sample weight for each row")
     strata = Option[Any](COLUMNS, "--strata COL",
         "the rows were sampled within these strata; goes with --weight or --partial-labels")
-    ids = Option[Any](COLUMNS, "--id COL", "names each item", commands={"classify", "pick"})
+    ids = Option[Any](COLUMNS, "--id COL", "names each item", commands={"classify", "pick", "sample"})
     truth_prefix = Option[str | None](COLUMNS, "--truth-prefix P", "with --multilabel: the 0/1 columns of the truth",
         python='columns={"truth_prefix": {}}')
     pred_prefix = Option[str | None](COLUMNS, "--pred-prefix P",
@@ -110,13 +112,13 @@ class Options(OptionValues):
     label_separator = Option[str | None](COLUMNS, "--label-separator S",
         "with --multilabel: what parts the labels in a cell", python='columns={"label_separator": {}}')
 
-    classes = Option[Any](TASK, "--classes A,B,C", "fix the classes and their order")
-    positive = Option[Any](TASK, "--positive LABEL", "the positive class of a binary task")
-    logits = Option[bool](TASK, "--logits", "the scores are logits: apply the sigmoid or the softmax first")
+    classes = Option[Any](OUTPUTS, "--classes A,B,C", "fix the classes and their order")
+    positive = Option[Any](OUTPUTS, "--positive LABEL", "the positive class of a binary task")
+    logits = Option[bool](OUTPUTS, "--logits", "the scores are logits: apply the sigmoid or the softmax first")
     top_k = Option[int | None](TASK, "--top-k K", "add top-k accuracy", int)
     max_fpr = Option[float | None](TASK, "--max-fpr F", "add the partial ROC AUC, up to this false-positive rate",
         float)
-    lower_is_positive = Option[bool](TASK, "--lower-is-positive", "a prediction counts when score <= T")
+    lower_is_positive = Option[bool](OUTPUTS, "--lower-is-positive", "a prediction counts when score <= T")
     drop_missing = Option[bool](TASK, "--drop-missing", "leave out the rows that lack a label or a score")
     partial_labels = Option[bool](TASK, "--partial-labels",
         "only some rows have a label: estimate the metrics of all rows from those")
@@ -167,13 +169,13 @@ class Options(OptionValues):
         "evaluate the images listed, those with any prediction, or all", commands={"detect", "segment"},
         reads=Reads.FILE)
     encoding = Option[str | None](READING, "--encoding NAME", "the text encoding of the input files",
-        commands=WITH_CLASSES | COMPARE | PICK)
+        commands=WITH_CLASSES | COMPARE | PICK | SAMPLE)
 
     scheduler = Option[Any](SCALE, "--scheduler ADDRESS|local", "use this Dask cluster, or start one on loopback")
     keep_rows = Option[int](SCALE, "--keep-rows N", "for a glob: above this many rows, keep only a summary", int,
         default=10_000_000, commands={"classify"})
 
-    n = Option[int](PICKING, "-n N", "the number of items to pick", int, required=True)
+    n = Option[int](PICKING, "-n N", "the number of items to pick", int, required=PICK, commands=PICK | SAMPLE)
     pool_images = Option[Any](PICKING, "--pool-images DIR", "the folder of the pool's images", reads=Reads.IMAGES)
     embeddings = Option[Any](PICKING)
     pool_embeddings = Option[Any](PICKING)
@@ -182,7 +184,7 @@ class Options(OptionValues):
     precision = Option[float | None](PLANNING, "--precision P", "the precision that you expect", float)
     specificity = Option[float | None](PLANNING, "--specificity S", "the specificity that you expect", float)
     margin = Option[float | None](PLANNING, "--margin M",
-        "half the width of the confidence intervals: 0.05 for 5 points either way", float)
+        "half the width of the confidence intervals: 0.05 for 5 points either way", float, commands=PLAN | SAMPLE)
 
     threshold = Option[Any](THRESHOLD, "--threshold T",
         "a prediction counts when score >= T; or a JSON file of thresholds by class", number_or_path, reads=Reads.FILE)
@@ -212,11 +214,11 @@ class Options(OptionValues):
     intervals = Option[bool](INTERVALS, "--intervals",
         "add the confidence intervals that need resampling or a pass over the scores")
     level = Option[float](INTERVALS, "--level L", "the confidence level", float, default=0.95,
-        commands=EVALUATING | COMPARE | PLAN)
+        commands=EVALUATING | COMPARE | PLAN | SAMPLE)
     delong = Option[bool](INTERVALS, "--delong", "give ROC AUC the plain DeLong interval, as pROC does",
         commands=WITH_TN | COMPARE)
     seed = Option[int](INTERVALS, "--seed N", "the seed of the bootstrap and of other random samples", int, default=0,
-        commands=EVALUATING | COMPARE | PICK)
+        commands=EVALUATING | COMPARE | PICK | SAMPLE)
     unpaired = Option[bool](INTERVALS, "--unpaired",
         "the evaluations are of different items, such as this month's and the validation set", commands=COMPARE)
     calibration = Option[bool](INTERVALS, "--calibration",
@@ -292,8 +294,9 @@ class Options(OptionValues):
     fixed_labels = Option[Any](FILES, "--fixed-labels PATH",
         "with --verdicts: a copy of the truth with the wrong labels fixed", commands=WITH_SCORES,
         python=".write_fixed_labels()", writes=(".txt", ".xml"))
-    out = Option[Any](FILES, "--out FILE", "the picks, as a table or, for detection, COCO .json with draft labels",
-        commands=PICK, writes=())
+    out = Option[Any](FILES, "--out FILE",
+        "the items, as a table; a detector's picks also as COCO .json with draft labels",
+        commands=PICK | SAMPLE, writes=())
     report = Option[Any](FILES, "--report FILE.html", "one HTML page that opens offline",
         commands=EVALUATING | COMPARE | PICK, python=".report()", writes=())
     report_size = Option[float](FILES, "--report-size MB", "the report's largest size", float, default=20)
@@ -374,8 +377,12 @@ COMMANDS = {
         "works on one model at a time, and ",
     ),
     "pick": Command(
-        "pick the unlabelled items to label next, for training",
+        "pick the unlabelled items to label next, for training; for measuring, see sample",
         (ONE_SAVED, Argument(Options.pool, "POOL", "the same model's predictions on unlabelled items")),
+    ),
+    "sample": Command(
+        "draw the rows to label, for measuring a classifier; for training, see pick",
+        (Argument(Options.pred, "PRED", "a table of the model's scores or predictions, with no labels"),),
     ),
     "plan": Command("work out how many items a study needs"),
     "demo": Command("run the built-in examples"),

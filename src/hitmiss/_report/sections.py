@@ -146,7 +146,7 @@ def method_blocks(results: Results) -> Iterator[Block]:
     groups = [("", intervals["summary"])]
     groups += [(f"{name} ", intervals[name]) for name in ("macro", "micro") if name in intervals]
     if task.positive is None:
-        groups += [("a class's ", each) for each in intervals.get("classes", {}).values()]
+        groups += [("class ", each) for each in intervals.get("classes", {}).values()]
     titles: dict[str, dict[str, None]] = {}
     for prefix, group in groups:
         for key, interval in group.items():

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
 from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, take
@@ -13,7 +14,7 @@ from hitmiss._io import columns
 from hitmiss._io.columns import index_of, require_one_order
 from hitmiss._io.files import Reading
 from hitmiss._io.label_arrays import finished
-from hitmiss._io.label_tables.choices import SCORE, Choices, Sides, keys
+from hitmiss._io.label_tables.choices import PRED, SCORE, Choices, Sides, keys
 from hitmiss._io.label_tables.joining import (
     bare_results,
     bare_truths,
@@ -23,6 +24,7 @@ from hitmiss._io.label_tables.joining import (
     with_headings,
 )
 from hitmiss._io.label_tables.one_label import one_label
+from hitmiss._io.label_tables.pipelines import holds_answers
 from hitmiss._io.label_tables.sample_sheets import STRATUM, WEIGHT, is_sample, mended
 from hitmiss._io.label_tables.several_labels import several_labels
 from hitmiss._io.missing_rows import require_labels_at_random, require_some_left, with_dropped
@@ -30,6 +32,7 @@ from hitmiss._io.tables import Attributes, Table, header_key, read_table
 from hitmiss._tasks.classification.partial_labels import require_some_label
 from hitmiss._tasks.classification.predictions import Predictions, Rules
 
+STAND_IN = "(no truth yet)"
 TOTALS = ("total", "totals", "grand total", "sum")
 
 
@@ -131,6 +134,22 @@ def from_tables(
     items = replace(items_of(sides, ids, shown), index=index if is_whole else None)
     data = Predictions(items, rules=rules, notes=tuple(reading.notes), **given)
     return finished(with_dropped(data, dropped))
+
+
+def without_labels(source: object, choices: Choices, rules: Rules, reading: Reading) -> tuple[Table, Predictions]:
+    """A table of the model's outputs alone, and those with a stand-in for the truth."""
+    table = bare_results(with_rows(read_table(source, reading, choices.expected())), choices)
+    sides, label = Sides(table, table, choices, reading), rules.classes[0] if rules.classes else rules.positive or "1"
+    pred_name = choices.pred or sides.find(table, PRED)
+    if pred_name and not (table.holds_vectors(pred_name) or holds_answers(table.series(pred_name))):
+        label = table[np.arange(1)].texts(pred_name).names[0] or label
+    elif len(by_class := sides.score_columns()) > 1 and not rules.classes:
+        label = next(iter(by_class))
+    # One known class is enough for the columns to be found as they will be once the rows have labels.
+    truths = Table.whole(table.name, [STAND_IN], pl.select(pl.repeat(label, len(table), dtype=pl.Categorical)), 1)
+    given = one_label(Sides(truths, table, replace(choices, truth=STAND_IN), reading), rules, ClassFilter())
+    items = Items(len(table), table.ids(choices.id) if choices.id else None)
+    return table, finished(Predictions(items, rules=rules, notes=tuple(reading.notes), **given).without_truth(rules))
 
 
 def with_stand_in_labels(sides: Sides) -> tuple[Table, Array]:

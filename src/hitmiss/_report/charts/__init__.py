@@ -37,7 +37,10 @@ def findings_of(results: Results) -> dict[str, Spec]:
     gains = results.explanation.gains if results.explanation else []
     if box_task and not results.explanation and not is_unknown(threshold):
         gains = gains_of(box_task, threshold)
-    specs = {"slices": bars.slices(task, results.document.get("slices", {})), "causes": bars.causes(gains)}
+    slices = dict(results.document.get("slices", {}))
+    in_time = next((slicing.name for slicing in results.slicings if slicing.baseline), None)
+    periods = None if in_time is None else bars.periods(task, in_time, slices.pop(in_time))
+    specs = {"periods": periods, "slices": bars.slices(task, slices), "causes": bars.causes(gains)}
     return {name: spec for name, spec in specs.items() if spec}
 
 

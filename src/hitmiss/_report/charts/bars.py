@@ -1,4 +1,4 @@
-"""The charts with a row for each name: the matrix, slices, causes and changes."""
+"""The charts with a row for each name: the matrix, slices, periods, causes and changes."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -15,6 +15,7 @@ from hitmiss._report.charts.style import (
     DASHED,
     DOT,
     GREEN,
+    HEIGHT,
     INK,
     MUTED,
     PAPER,
@@ -26,14 +27,17 @@ from hitmiss._report.charts.style import (
     chart,
     coloured,
     field,
+    label_for,
     layer,
     named,
     number,
     share,
 )
 from hitmiss._report.formatting import count, in_words, is_undefined
+from hitmiss._report.terminal import printable
+from hitmiss._stats.binning import MISSING
 
-MOST_IN_MATRIX, MOST_ROWS = 14, 30
+MOST_IN_MATRIX, MOST_ROWS, MOST_TICKS = 14, 30, 10
 NARROW = WIDTH - 30  # leaves room for the names
 LETTER = 7  # pixels, about
 FAINTEST, DARK = 0.05, 0.75  # shades: of an empty cell, and from which white is easier to read than black
@@ -116,6 +120,52 @@ def slices(task: Task, section: Mapping[str, Mapping[str, Any]]) -> Spec | None:
     remark = "Lines are confidence intervals; ▼ marks a weak slice."
     remark += f" {len(shown)} of {len(every):,} slices." if len(shown) < len(every) else ""
     return chart("Slices", remark, layers, names, (NARROW, (ROW + 4) * len(shown)))
+
+
+def periods(task: Task, column: str, slices: Mapping[str, Mapping[str, Any]]) -> Spec | None:
+    metrics, in_order = task.profile.headline, [(name, of) for name, of in slices.items() if name != MISSING]
+    rows = [
+        {"period": period, "metric": place, "value": of.get(metric.key), "flagged": of["flagged"]}
+        | {end: of["intervals"].get(metric.key, {}).get(end) for end in ("low", "high")}
+        for period, (_, of) in enumerate(in_order, len(metrics))
+        for place, metric in enumerate(metrics)
+    ]
+    known = [row["value"] if row["low"] is None else row["low"] for row in rows if row["value"] is not None]
+    if not known:
+        return None
+    table = {name: [np.nan if row[name] is None else row[name] for row in rows] for name in rows[0]}
+    first, last = len(metrics), len(metrics) + len(in_order) - 1
+    ticks = list(range(first, last + 1, -(-len(in_order) // MOST_TICKS)))
+    x = number(
+        "period",
+        None,
+        (first - 0.5, last + 0.5),
+        values=ticks,
+        labelExpr="names[datum.value]",
+        labelAngle=-40,
+        grid=False,
+        tickCount=len(ticks),
+    )
+    y = share("value", metrics[0].title if len(metrics) == 1 else None, min(np.floor(10 * min(known)) / 10, 0.9))
+    lines = {"x": x, "color": coloured("metric", (PINK, GREEN)[: len(metrics)])}
+    baseline = {"period": first - 0.5, "end": first - 0.5 + sum(of["baseline"] for _, of in in_order)}
+    layers = [
+        layer({"type": "rect", "color": MUTED, "opacity": 0.12}, baseline, x=x, x2={"field": "end"}),
+        layer(
+            {"type": "area", "opacity": 0.18},
+            table,
+            **lines,
+            y=y | {"field": "low", "stack": None},
+            y2={"field": "high"},
+        ),
+        layer({"type": "line", "strokeWidth": 2, "point": {"size": 25}}, table, **lines, y=y),
+    ]
+    if weak := [period for period, (_, of) in enumerate(in_order, first) if of["flagged"]]:
+        mark = {"type": "point", "shape": "triangle-down", "filled": True, "color": RED, "opacity": 1, "size": 70}
+        layers.append(layer(mark, {"period": weak}, x=x, y={"value": -6}))
+    remark = "Bands are confidence intervals. ▼ marks a period that is worse than the shaded baseline."
+    names = [*(metric.title for metric in metrics), *(name for name, _ in in_order)]
+    return chart(f"By {label_for(printable(column))}", remark, layers, names, (WIDTH + 60, HEIGHT))
 
 
 def causes(gains: Sequence[Gain]) -> Spec | None:
