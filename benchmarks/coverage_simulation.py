@@ -24,10 +24,14 @@ from populations import (
     bursts,
     detection,
     dominated,
+    graded,
+    in_slices,
     label_maps,
     long_tail,
     multiclass,
     multilabel,
+    partly_labelled,
+    sampled,
     stratified,
 )
 
@@ -36,6 +40,8 @@ PREVALENCE = 0.02
 SHARED_FP_PER_IMAGE = 0.3
 RATIOS = ("precision", "recall", "specificity", "npv", "f1", "iou", "accuracy", "subset_accuracy", "hamming_loss")
 STUDY_METRICS = {"lr_positive": "LR+", "lr_negative": "LR-", "youden": "Youden's J", "partial_auc": "partial AUC"}
+STUDY_METRICS |= {"prevalence": "prevalence", "quadratic_kappa": "quadratic kappa", "f_beta": "F-beta"}
+GAPS = ("selection_rate", "precision", "recall", "fpr")
 TARGETS = [{"recall": 0.8}, {"specificity": 0.9}]
 BOX_TARGETS = [{"recall": 0.7}, {"fp_per_image": 0.1}]
 PRECISION_TARGETS = [{"precision": 0.8}, {"recall": 0.7, "precision": 0.6}]
@@ -47,7 +53,8 @@ class Scenario:
 
     `plain` is for the default intervals and `targets`, `resampled` for `--intervals`, `compared` for `compare` of
     equal models and `changed` for that of unequal ones, `precise` for `precision_targets`, and `shared` for thresholds
-    by class that share SHARED_FP_PER_IMAGE.
+    by class that share SHARED_FP_PER_IMAGE. `estimated` is for few labels, `gaps` and `periods` for slices, and
+    `unpaired` for `compare --unpaired` with a test set that is twice as large, which is drawn by `later` if given.
     """
 
     name: str
@@ -60,6 +67,11 @@ class Scenario:
     precision_targets: list[Mapping[str, float]] = field(default_factory=list)
     shared: int = 0
     changed: int = 0
+    estimated: int = 0
+    gaps: int = 0
+    periods: int = 0
+    unpaired: int = 0
+    later: Callable | None = None
     sizes: tuple[int, ...] = SIZES
     population_size: int = 400_000
 
@@ -129,6 +141,11 @@ uneven_boxes = partial(Scenario, plain=0, shared=200, sizes=(1500,), population_
 bursty = partial(Scenario, plain=1000, precise=1000, precision_targets=[{"precision": 0.9}], sizes=(960,))
 skewed_maps = partial(Scenario, plain=600, resampled=300, sizes=(30, 300), population_size=60_000)
 declining = partial(Scenario, plain=0, changed=300, sizes=(30, 300))
+few_labels = partial(Scenario, plain=0, estimated=400)
+sliced = partial(Scenario, plain=0, gaps=500, population_size=100_000)
+over_time = partial(Scenario, plain=0, periods=400)
+two_sets = partial(Scenario, plain=0, unpaired=300, sizes=(30, 300))
+mostly_flagged = partial(in_slices, labelled=(0.05, 0.2))
 SCENARIOS = [
     Scenario("binary", binary, 1000, 1000, 100, TARGETS, precise=400, precision_targets=PRECISION_TARGETS),
     Scenario("binary, groups of one", partial(binary, group_size=1)),
@@ -159,6 +176,29 @@ SCENARIOS = [
     long_tailed_boxes("boxes, 80 classes, 36,000 objects", resampled=20, sizes=(36000,)),
     skewed_maps("label maps, 1 class", label_maps),
     skewed_maps("label maps, 3 classes", partial(label_maps, classes=3, spread=0.8, missed=0.04)),
+    Scenario("5 grades", graded, plain=0, resampled=400, sizes=(30, 300)),
+    few_labels("partial labels, at random", partial(partly_labelled, prevalence=0.4)),
+    few_labels("partial labels, mostly flagged", partial(partly_labelled, flagged_factor=10)),
+    few_labels(
+        "partial labels, scarce in the last month", partial(partly_labelled, flagged_factor=10, late_factor=0.3)
+    ),
+    few_labels("partial labels, 4 classes", partial(partly_labelled, classes=4)),
+    few_labels("sample", sampled),
+    few_labels("sample, half done", partial(sampled, done=0.5)),
+    few_labels("sample, 4 classes", partial(sampled, classes=4)),
+    sliced("2 slices alike", partial(in_slices, shares=(0.7, 0.3))),
+    sliced("8 slices alike", partial(in_slices, shares=long_tail(8))),
+    sliced("30 slices alike", partial(in_slices, shares=long_tail(30))),
+    sliced("8 slices alike, groups", partial(in_slices, shares=long_tail(8), group_size=GROUP_SIZE)),
+    sliced("3 slices alike, partial labels", partial(mostly_flagged, shares=long_tail(3))),
+    sliced("2 slices, one worse", partial(in_slices, shares=(0.7, 0.3), decline=1)),
+    sliced("8 slices, one worse", partial(in_slices, shares=long_tail(8), decline=1)),
+    over_time("12 weeks alike", partial(in_slices, shares=np.full(12, 1 / 12))),
+    over_time("12 weeks alike, partial labels", partial(mostly_flagged, shares=np.full(12, 1 / 12))),
+    two_sets("two sets", binary),
+    two_sets("two sets, groups", grouped, unpaired=150),
+    two_sets("two sets, 3 classes", partial(multiclass, scored=False)),
+    two_sets("two sets, a decline", binary, later=partial(binary, separation=1.0)),
 ]
 
 
@@ -262,6 +302,59 @@ def changes(scenario, size, seed):
                 yield trial, ("summary", None, name), low <= scenario.true_change[name] <= high, high - low
 
 
+def estimates(scenario, size, seed):
+    """Rows (test set, metric, covered, width). The size is the number of labels, and the truth that of all rows."""
+    rng = scenario.generator(seed, size, 5)
+    for trial in range(scenario.estimated):
+        estimate, whole = scenario.draw(rng, size)
+        truth, shown = dict(figures_in(whole.to_dict())), estimate.to_dict()["intervals"]
+        for name, values in whole.to_dict()["classes"].items():
+            truth["classes", name, "prevalence"] = values["support"] / whole.summary["n"]
+        if whole.task == "binary":  # the classes only repeat the summary
+            truth["summary", None, "prevalence"] = truth["classes", "1", "prevalence"]
+            del shown["classes"]
+        for key, ends in figures_in(shown):
+            if ends["low"] is not None and kind_of(key) in ("ratios", "prevalence"):
+                yield trial, key, ends["low"] <= truth[key] <= ends["high"], ends["high"] - ends["low"]
+
+
+def gaps(scenario, size, seed):
+    """Rows (test set, rate, interval covers the true gap, p below 0.05, width)."""
+    rng, truth = scenario.generator(seed, size, 6), dict.fromkeys(GAPS, 0)
+    if scenario.gaps and "alike" not in scenario.name:
+        found = scenario.population.to_dict(by="slice")["gaps"]["slice"]
+        truth |= {name: found[name]["difference"] for name in GAPS if name != "fpr"}
+    for trial in range(scenario.gaps):
+        (sample,) = scenario.draw(rng, size)
+        found = sample.to_dict(by="slice")["gaps"]["slice"]
+        for name in GAPS:
+            low, high = found[name]["low"], found[name]["high"]
+            if low is not None and (truth[name] or "alike" in scenario.name):
+                yield trial, "rates", low <= truth[name] <= high, found[name]["p"] < 0.05, high - low
+
+
+def periods(scenario, size, seed):
+    """Rows (test set, "any", whether some period is flagged)."""
+    rng = scenario.generator(seed, size, 7)
+    for trial in range(scenario.periods):
+        (sample,) = scenario.draw(rng, size)
+        yield trial, "any", sample.by("slice", period="week")["flagged"].any()
+
+
+def unpaired(scenario, size, seed):
+    """Rows (test set, metric, interval covers the true change, p below 0.05, width)."""
+    rng, later, truth = scenario.generator(seed, size, 8), scenario.later or scenario.draw, defaultdict(int)
+    if scenario.later and scenario.unpaired:
+        after = later(scenario.generator(1), scenario.population_size)[0].summary
+        truth |= {name: after[name] - value for name, value in scenario.population.summary.items()}
+    for trial in range(scenario.unpaired):
+        found = hitmiss.compare(*scenario.draw(rng, size), *later(rng, 2 * size), unpaired=True, seed=trial)
+        for name, change in found.difference["summary"].items():
+            low, high = change["low"], change["high"]
+            if low is not None and high is not None:
+                yield trial, ("summary", None, name), low <= truth[name] <= high, change["p"] < 0.05, high - low
+
+
 def tally(rows, name_of=lambda key: key):
     """By name: the number of test sets, then the mean of each measure where it is defined."""
     trials, measures = defaultdict(set), defaultdict(list)
@@ -299,6 +392,10 @@ STUDIES = {
     shared_limits: ("thresholds", "{:.1%} ({:.3f})", None),
     comparisons: ("change in", "{:.1%} ({:.1%}; {:.3f})", 2),
     changes: ("change in", "{:.1%} ({:.3f})", None),
+    estimates: ("interval", "{:.1%} ({:.3f})", None),
+    gaps: ("gap in", "{:.1%} ({:.1%}; {:.3f})", None),
+    periods: ("flag", "{:.1%}", None),
+    unpaired: ("change in", "{:.1%} ({:.1%}; {:.3f})", None),
 }
 
 

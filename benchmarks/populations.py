@@ -7,6 +7,7 @@ models on the same items. They are equally good, unless it takes a `decline`.
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
 from scipy.special import expit, logit, ndtr, ndtri, softmax
 
 import hitmiss
@@ -120,6 +121,63 @@ def multilabel(rng, positives, models=1, shares=(0.45, 0.33, 0.22)):
         hitmiss.classify(truth, scores=expit((2 * truth - 1) * (1 + noise.reshape(truth.shape))), multilabel=True)
         for noise in noises(rng, item, models)
     ]
+
+
+def graded(rng, items, models=1):
+    """Five grades, which the model misses by a step or two."""
+    truth = rng.choice(5, items, p=(0.3, 0.25, 0.2, 0.15, 0.1))
+    pred = np.clip(np.round(truth + rng.normal(0, 0.8, items)), 0, 4).astype(int)
+    return [hitmiss.classify(truth, pred, classes=range(5), ordinal=True, beta=2)]
+
+
+def production(rng, classes=2, prevalence=0.1, rows=20_000):
+    """Three months of a model's scores, with their truth. In the last month, positives score lower."""
+    month = rng.integers(0, 3, rows)
+    table = {"date": np.array(["2031-01-15", "2031-02-15", "2031-03-15"])[month]}
+    if classes > 2:
+        truth = rng.choice(classes, rows, p=long_tail(classes))
+        votes = softmax(2.5 * (rng.normal(size=(rows, classes)) + 2.5 * (truth[:, None] == range(classes))), axis=1)
+        return pl.DataFrame(table | {f"score_{k}": votes[:, k] for k in range(classes)} | {"truth": truth})
+    truth = rng.binomial(1, prevalence, rows)
+    margin = rng.normal(size=rows) + np.where(month == 2, 2, 2.5) * truth
+    return pl.DataFrame(table | {"score": expit(2.5 * (margin - 1.25) + logit(prevalence)), "truth": truth})
+
+
+def partly_labelled(rng, labels, flagged_factor=1, late_factor=1, **population):
+    """The estimate from some labels, and the evaluation of all rows. The factors multiply the chance of a label."""
+    table = production(rng, **population)
+    chances = np.where(table["date"] == "2031-03-15", late_factor, 1.0)
+    if flagged_factor != 1:
+        chances = chances * np.where(table["score"] >= 0.5, flagged_factor, 1)
+    has_label = pl.Series(rng.random(len(table)) < labels * chances / chances.sum())
+    some = table.with_columns(truth=pl.when(has_label).then("truth"))
+    return hitmiss.classify(some, partial_labels=True), hitmiss.classify(table)
+
+
+def sampled(rng, labels, done=1.0, margin=None, **population):
+    """The same from `sample`, of whose rows the first share `done` gets its labels."""
+    table = production(rng, **population)
+    size = {"n": round(labels / done)} if margin is None else {"margin": margin}
+    rows = hitmiss.sample(table.drop("truth"), **size, seed=int(rng.integers(2**31)))
+    truth = table["truth"].gather(rows["item"].cast(int))
+    rows = rows.with_columns(truth=pl.when(pl.int_range(len(rows)) < done * len(rows)).then(truth))
+    return hitmiss.classify(rows), hitmiss.classify(table)
+
+
+def in_slices(rng, positives, shares, decline=0.0, group_size=None, labelled=None):
+    """A binary task with a column `slice`, in whose last value the positives' logits are `decline` lower.
+
+    With `labelled`, there are ten times the rows, and these shares of the unflagged and the flagged ones have a label.
+    """
+    group = grouped_rows(rng, positives * (30 if labelled else 3), group_size or 1)
+    truth = rng.binomial(1, 1 / 3, group[-1] + 1)[group]
+    part = rng.choice(len(shares), group[-1] + 1, p=shares)[group]
+    scores = expit(2 * (truth - 0.5) - decline * truth * (part == len(shares) - 1) + noises(rng, group, 1)[0])
+    if labelled:
+        truth = np.where(rng.random(len(truth)) < np.take(labelled, scores >= 0.5), truth, np.nan)
+    names = part if len(shares) <= 12 else np.char.add("s", part.astype(str))  # more numbers would be cut in quarters
+    table = {"truth": truth, "score": scores, "slice": names, "group": group}
+    return [hitmiss.classify(table, groups="group" if group_size else None, partial_labels=bool(labelled))]
 
 
 def long_tail(classes):

@@ -85,7 +85,7 @@ class Settings(Frozen):
 
     def run_of(self, data: Predictions) -> Run:
         if data.rules.partial_labels:
-            data = labelled_part(data)
+            data = labelled_part(data.with_items(replace(data.items, columns=dict(data.items.columns))))
         require_column_order(data, self.wanted, self.from_file or self.labels_are_text)
         if self.wanted:
             data = named_columns(data, self.wanted).filtered(self.wanted)

@@ -1,6 +1,6 @@
 """Rows that lack a label or a score: leaves them out, or finds the strata in which the others stand for them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from hitmiss._core.messages import InputError, Note, counted, percentage, quoted
 from hitmiss._core.run import Run
 from hitmiss._core.task import is_unknown
 from hitmiss._io import columns
+from hitmiss._io.periods import NAMES, days_of, in_periods
 from hitmiss._options import Options
 from hitmiss._stats.significance import fisher
 from hitmiss._tasks.classification.predictions import Predictions
@@ -100,7 +101,8 @@ def uneven_labelling(unlabelled: Array, answers: Labels | Array, significance: f
 def strata_of(run: Run, scores: Array | None) -> Labels:
     """For every row of the population: its stratum as it was stated, or else its predicted class.
 
-    Stated strata are cut by the predicted class too, if that decided within them which rows got a label.
+    The strata are cut further by whatever still decided, beyond chance, which rows got a label: the predicted class,
+    or a date, since labels come late.
     """
     population, names = run.task.population, (*(f"predicted {name}" for name in run.task.classes), "no answer")
     assert population
@@ -109,17 +111,27 @@ def strata_of(run: Run, scores: Array | None) -> Labels:
         run.require_counts(Options.partial_labels)
     if not is_unknown(run.threshold):
         answers = Labels.of_integers(population.predicted(run.threshold)).renamed(lambda label: names[int(label)])
-        if strata is None:
-            strata = answers
-        elif uneven_within(strata, unlabelled, answers):
-            strata = Labels.crossed([strata, answers], ", ")
+        strata = answers if strata is None else cut_by(strata, unlabelled, [answers])
     assert strata
     if scores is not None and (finding := uneven_within(strata, unlabelled, scores)):
         raise InputError(
             f"{finding}, so the labelled rows cannot stand for them. Give the {Options.threshold} at which they were "
             f"chosen, or name the bands of scores with {Options.strata}, or label the others as often."
         )
+    for name, column in population.items.columns.items() if unlabelled.any() else ():
+        days = days_of(column, name, is_asked=False)
+        if days and "" not in days.names:  # one with blanks may be the date of the label itself
+            strata = cut_by(strata, unlabelled, (in_periods(days, period) for period in reversed(NAMES)))
     return strata
+
+
+def cut_by(strata: Labels, unlabelled: Array, ever_finer: Iterable[Labels]) -> Labels:
+    """By the coarsest of these, within which the labels are even; by none, if they are even already."""
+    found = strata
+    for parts in ever_finer:
+        if uneven_within(found, unlabelled, parts):
+            found = Labels.crossed([strata, parts], ", ")
+    return found
 
 
 def uneven_within(strata: Labels, unlabelled: Array, answers: Labels | Array) -> str:

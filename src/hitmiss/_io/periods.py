@@ -20,20 +20,30 @@ FEW_PERIODS, MOST_PERIODS = 20, 400
 
 def periods_of(column: Column, name: str, period: str | None) -> Labels | None:
     """None if the column holds no dates. Unasked, a few dates stay days, and all others become a few periods."""
-    if period is None and not isinstance(column, Labels):
+    days = days_of(column, name, is_asked=period is not None)
+    if days is None:
+        return None
+    if period is None:
+        are_few_dates = len(days.names) <= MOST_VALUES and days.names == as_labels(column).names
+        few = (each for each in NAMES if len(in_periods(days, each).names) <= FEW_PERIODS)
+        period = "day" if are_few_dates else next(few, "month")
+    return few_enough(in_periods(days, period), name)
+
+
+def in_periods(days: Labels, period: str) -> Labels:
+    return days.renamed(lambda day: day and date.fromisoformat(day).strftime(NAMES[period]))
+
+
+def days_of(column: Column, name: str, is_asked: bool) -> Labels | None:
+    """As ISO dates. None if the column holds anything else."""
+    if not (is_asked or isinstance(column, Labels)):
         return None
     cells = as_labels(column)
     if not any(cells.names) or not all(DATE.fullmatch(cell) for cell in cells.names if cell):
         return None
     days = cells.renamed(lambda cell: cell.partition("T")[0].partition(" ")[0])
-    dates = dates_of([day for day in days.names if day], (ISO, *LOCAL) if period else (ISO,), name)
-    if dates is None:
-        return None
-    if period is None:
-        are_few_dates = days.names == cells.names and len(dates) <= MOST_VALUES
-        few = (x for x, form in NAMES.items() if len({day.strftime(form) for day in dates.values()}) <= FEW_PERIODS)
-        period = "day" if are_few_dates else next(few, "month")
-    return few_enough(days.renamed(lambda day: day and dates[day].strftime(NAMES[period])), name)
+    dates = dates_of([day for day in days.names if day], (ISO, *LOCAL) if is_asked else (ISO,), name)
+    return None if dates is None else days.renamed(lambda day: day and dates[day].isoformat())
 
 
 def dates_of(texts: list[str], forms: tuple[str, ...], name: str) -> dict[str, date] | None:

@@ -33,6 +33,8 @@ def averages(run: Run, classes: Mapping[str, Array]) -> dict[str, MetricValues]:
     all_classes = Sample(pooled(counts), counts, task.size, zero_division=run.zero_division)
     micro = values_of(averaged_metrics(task), all_classes) | task.micro_areas()
     table, support = task.of_shown(np.array([classes[key] for key in micro], float)), task.of_shown(classes["support"])
+    if task.labelled is not task:  # a mean that left out the unknown classes would pass for that of all
+        table = table * np.nan
     return {
         "macro": dict(zip(micro, mean_of_defined(table).tolist(), strict=True)),
         "micro": micro,

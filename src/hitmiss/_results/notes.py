@@ -6,10 +6,12 @@ import numpy as np
 
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array
-from hitmiss._core.messages import Note, amount, capitalised, counted, some
+from hitmiss._core.labels import Labels
+from hitmiss._core.messages import Note, amount, capitalised, counted, quoted, some
 from hitmiss._core.metric import AreaMetric, CountMetric, Metric
 from hitmiss._core.task import is_unknown
 from hitmiss._core.weighted_counts import FN, FP
+from hitmiss._io.missing_rows import uneven_within
 from hitmiss._metrics.ratios import PRECISION, RECALL
 from hitmiss._options import Options
 from hitmiss._results.views import Views
@@ -23,7 +25,7 @@ NOTABLE_MOVE = 0.05  # of a ratio, by one row
 
 def notes_on(views: Views) -> list[Note]:
     notes = [*views.task.notes, *views.run.notes, *undefined(views), *too_few(views), *views.intervals.notes]
-    notes += heavy_rows(views)
+    notes += [*heavy_rows(views), *uneven_labels(views)]
     if views.folds:
         notes += views.folds.notes
     if views.decision:
@@ -102,6 +104,19 @@ def heavy_rows(views: Views) -> Iterator[Note]:
                 "heavy_rows",
                 f"One more {error} among the rows that weigh {amount(weight)} would take {metric.title} from "
                 f"{value:.0%} to {moved:.0%}. Its interval allows for that; to narrow it, label more of those rows.",
+            )
+
+
+def uneven_labels(views: Views) -> Iterator[Note]:
+    population = views.task.population
+    for slicing in views.slicings:
+        if population is None or (places := slicing.population_places) is None:
+            continue
+        if uneven_within(population.strata, ~population.has_label, Labels.of_integers(places)):
+            yield Note(
+                "uneven_labels",
+                f"Some slices of {quoted(slicing.name)} have labels more often than others. Each slice's metrics "
+                f"allow for that, but the overall ones lean toward those. Name it with {Options.strata}.",
             )
 
 

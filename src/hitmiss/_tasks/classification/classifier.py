@@ -37,6 +37,7 @@ from hitmiss._tasks.classification.predictions import Predictions, in_logit_orde
 
 EPSILON = np.finfo(np.float64).eps
 FAR_BELOW_CHANCE = 0.35
+MOST_NAMED = 6  # strata
 STATED_RULES = (
     "logits",
     "top_k",
@@ -414,10 +415,11 @@ class Classifier(AreaTask):
     def estimate_notes(self) -> list[Note]:
         if self.population is None:
             return []
+        strata = natural_order(self.population.strata.names)
+        each = f"of {some(strata, MOST_NAMED)}" if len(strata) <= MOST_NAMED else f"of the {len(strata):,} strata"
         message = (
             f"The metrics are estimates for all {amount(round(self.population.items.total))} rows, from the "
-            f"{self.size:,} that have a label. They hold if those are a random sample within each stratum: "
-            f"{some(natural_order(self.population.strata.names), 2)}."
+            f"{self.size:,} that have a label. They hold if those are a random sample within each {each}."
         )
         return [Note("partial_labels", message)]
 

@@ -103,7 +103,7 @@ class PartlyKnown(Task):
         return without_unknown(self._labelled.counts(threshold), self.population.predicted(threshold)[self._open])
 
     def measured(self, threshold: Threshold) -> MetricValues:
-        return dict.fromkeys(self._labelled.measured(threshold), np.nan)
+        return {} if self.positive is None else dict.fromkeys(self.measured_by_class(threshold), np.nan)
 
     def measured_by_class(self, threshold: Threshold) -> dict[str, Array]:
         return {key: values * np.nan for key, values in self._labelled.measured_by_class(threshold).items()}
