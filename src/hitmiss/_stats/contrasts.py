@@ -5,26 +5,28 @@ weights and strata just as those do. On independent rows it is Newcombe's interv
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.counts import Count
+from hitmiss._core.frozen import Frozen
 from hitmiss._core.metric import Metric, Style
 from hitmiss._core.profile import Profile
 from hitmiss._core.task import MetricValues
 from hitmiss._stats.effective_sample_size import normal_quantile
-from hitmiss._stats.interval_formulas import wilson
+from hitmiss._stats.interval_formulas import ROWS_FOR_WILSON, wilson
 from hitmiss._stats.significance import normal_p
 
-LARGEST_Z, HALVINGS = 40, 36
+LARGEST_Z, HALVINGS = 32, 32
 NO_GAP = dict.fromkeys(("highest", "lowest", "difference", "low", "high", "p"))
 
 
-class Estimates(NamedTuple):
+class Estimates(Frozen):
     """Metrics with their confidence intervals at one level, and the limits of each metric."""
 
+    level: float
     value: Array
     low: Array
     high: Array
@@ -32,23 +34,38 @@ class Estimates(NamedTuple):
     highest: Array
 
     @classmethod
-    def of(cls, each: Sequence[tuple[Metric, float, float, float]]) -> "Estimates":
-        return cls(*np.array([(*numbers, x.lowest, x.highest) for x, *numbers in each], float).reshape(-1, 5).T)
+    def of(cls, each: Sequence[tuple[Metric, float, float, float]], level: float) -> "Estimates":
+        rows = [(*numbers, metric.lowest, metric.highest) for metric, *numbers in each]
+        return cls(level, *np.array(rows, float).reshape(-1, 5).T)
 
-    def reaches(self, stretch: Count, level: float) -> tuple[Array, Array]:
-        """How far each interval would reach down and up, if its normal quantile were `stretch` times as large.
-
-        Each end moves as that of Wilson's interval does. Without an upper limit, it moves in proportion.
-        """
+    @np.errstate(all="ignore")
+    def reaches(self, stretch: Count) -> tuple[Array, Array]:
+        """How far each interval would reach down and up, if its normal quantile were `stretch` times as large."""
         span = self.highest - self.lowest
-        share, found = (self.value - self.lowest) / span, []
-        for side, end in enumerate((self.low, self.high)):
-            with np.errstate(all="ignore"):
-                at = (end - self.lowest) / span
-                size = normal_quantile(level) ** 2 * at * (1 - at) / ((share - at) * stretch) ** 2
-                moved = np.nan_to_num(span * abs(wilson(share, size, level)[side] - share))
-            found.append(np.where(np.isfinite(span), moved, stretch * abs(end - self.value)))
-        return found[0], found[1]
+        share, low, high = ((x - self.lowest) / span for x in (self.value, self.low, self.high))
+        below, above = reach_down(share, low, stretch, self.level), reach_down(1 - share, 1 - high, stretch, self.level)
+        has_limit = np.isfinite(span)  # without one, an interval is taken to grow in proportion
+        return (
+            np.where(has_limit, span * below, stretch * (self.value - self.low)),
+            np.where(has_limit, span * above, stretch * (self.high - self.value)),
+        )
+
+
+def reach_down(share: Array, low: Array, stretch: Count, level: float) -> Array:
+    """On the number of trials whose Wilson interval ends at `low`.
+
+    Where few of them succeeded or failed, Wilson's bound takes one error in a tiny group for a finding, so Clopper
+    and Pearson's serves.
+    """
+    from scipy.special import betaincinv, ndtr
+
+    z = normal_quantile(level)
+    size = z**2 * low * (1 - low) / (share - low) ** 2
+    moved = np.array(wilson(share, size / stretch**2, level).low)
+    few = (size > 0) & (size * np.minimum(share, 1 - share) < ROWS_FOR_WILSON - 1e-6)
+    risk = np.broadcast_to(ndtr(-z * stretch), share.shape)
+    moved[few] = betaincinv((size * share)[few], (size * (1 - share))[few] + 1, risk[few])
+    return np.where(share > low, share - np.nan_to_num(moved), 0)
 
 
 def p_value(excludes_zero: Callable[[Array], Array], shape: tuple[int, ...], level: float) -> Array:
@@ -74,9 +91,9 @@ def widest_gap(names: Sequence[str], groups: Estimates, level: float) -> MetricV
     np.fill_diagonal(differences, -np.inf)
 
     def least(stretch: Count) -> Array:
-        return (differences - np.hypot.outer(*groups.reaches(stretch, level))).max()
+        return (differences - np.hypot.outer(*groups.reaches(stretch))).max()
 
-    below, above = groups.reaches(1, level)
+    below, above = groups.reaches(1)
     order = np.argsort(groups.value, kind="stable")
     return {
         "highest": names[order[-1]],
@@ -95,7 +112,9 @@ def gaps_of(slices: Mapping[str, MetricValues], profile: Profile, level: float) 
         intervals = {name: of["intervals"][metric.key] for name, of in slices.items() if metric.key in of["intervals"]}
         if intervals and metric.style is Style.PERCENT:
             known = {name: ends for name, ends in intervals.items() if not np.isnan(ends.low)}
-            groups = Estimates.of([(metric, slices[name][metric.key], x.low, x.high) for name, x in known.items()])
+            groups = Estimates.of(
+                [(metric, slices[name][metric.key], x.low, x.high) for name, x in known.items()], level
+            )
             gaps[metric.key] = widest_gap(list(known), groups, level)
     return gaps
 
@@ -104,7 +123,7 @@ def changes_between(old: Estimates, new: Estimates, level: float) -> Iterator[Me
     change = new.value - old.value
 
     def ends(stretch: Count) -> tuple[Array, Array]:
-        (old_below, old_above), (new_below, new_above) = old.reaches(stretch, level), new.reaches(stretch, level)
+        (old_below, old_above), (new_below, new_above) = old.reaches(stretch), new.reaches(stretch)
         return change - np.hypot(new_below, old_above), change + np.hypot(new_above, old_below)
 
     def excludes_zero(stretch: Array) -> Array:
@@ -150,7 +169,7 @@ def unpaired_difference(
             values, intervals = parts[path]
             low, high = intervals[key]["low"], intervals[key]["high"]
             rows.append((profile.metric(key), values[key], low, np.inf if high is None else high))
-        return Estimates.of(rows)
+        return Estimates.of(rows, level)
 
     found: dict[str, Any] = {"summary": {}, "macro": {}, "classes": {}}
     for (path, key), change in zip(
