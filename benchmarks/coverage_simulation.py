@@ -306,7 +306,10 @@ def estimates(scenario, size, seed):
     """Rows (test set, metric, covered, width). The size is the number of labels, and the truth that of all rows."""
     rng = scenario.generator(seed, size, 5)
     for trial in range(scenario.estimated):
-        estimate, whole = scenario.draw(rng, size)
+        try:
+            estimate, whole = scenario.draw(rng, size)
+        except hitmiss.InputError:  # by chance, the labels looked as if they were chosen by score
+            continue
         truth, shown = dict(figures_in(whole.to_dict())), estimate.to_dict()["intervals"]
         for name, values in whole.to_dict()["classes"].items():
             truth["classes", name, "prevalence"] = values["support"] / whole.summary["n"]

@@ -51,6 +51,7 @@ def test_python_spells_an_option_as_a_real_keyword_or_method(option):
     classes = (hitmiss.Evaluation, hitmiss.Explanation)
     methods = {name: method for each in classes for name, method in inspect.getmembers(each, inspect.isfunction)}
     functions = [*ENTRY_POINTS.values(), hitmiss.from_matrix, hitmiss.Counts, *methods.values()]
+    functions += [hitmiss.plan, hitmiss.sample]
     keywords = {name for each in functions for name in inspect.signature(each).parameters}
     spellings = {
         "from_matrix()",

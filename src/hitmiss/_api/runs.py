@@ -17,8 +17,6 @@ from hitmiss._io.meta import column_name, grouped_by, with_meta
 from hitmiss._io.side_files import class_filter, read_thresholds
 from hitmiss._metrics.on_request import with_requested_metrics
 from hitmiss._options import Option, Options
-from hitmiss._tasks.classification.partial_labels import with_population_items
-from hitmiss._tasks.classification.predictions import Predictions
 
 
 def options_of(keywords: Mapping[str, Any]) -> Options:
@@ -60,7 +58,9 @@ def with_columns(task: Task, options: Options, reading: Reading) -> Task:
         items = with_meta(items, options.meta, item_task.file_names, reading)
     if options.groups is not None:
         items = grouped_by(items, options.groups)
-    if task.population and isinstance(task.data, Predictions):
+    if task.population:
+        from hitmiss._tasks.classification.partial_labels import with_population_items
+
         return with_population_items(task.data, items)
     return item_task.with_items(items)
 

@@ -71,13 +71,14 @@ class DrawnSample(Frozen):
 
     def frame(self) -> pl.DataFrame:
         """An item without an id goes by its place, from 0."""
-        items, strata = ItemTask.require(self.run.task, "Sampling").items, self.design.strata[self.rows]
+        ids, strata = self.options.ids, self.design.strata[self.rows]
+        items = self.rows if ids is None else self.table[self.rows].ids(ids).texts().tolist()
         own = {
             STRATUM: pl.Series(self.names).gather(strata),
             WEIGHT: pl.Series((self.design.sizes / self.drawn)[strata]),
             TRUTH: pl.repeat(None, len(self.rows), dtype=pl.String, eager=True),
         }
-        return pl.DataFrame({ITEM: pl.Series(items.names(self.rows), dtype=pl.String), **self.input_columns(), **own})
+        return pl.DataFrame({ITEM: pl.Series(items).cast(pl.String), **self.input_columns(), **own})
 
     @cached_property
     def margins(self) -> dict[str, float]:

@@ -11,7 +11,6 @@ from hitmiss._core.messages import Note, amount, capitalised, counted, quoted, s
 from hitmiss._core.metric import AreaMetric, CountMetric, Metric
 from hitmiss._core.task import is_unknown
 from hitmiss._core.weighted_counts import FN, FP
-from hitmiss._io.missing_rows import uneven_within
 from hitmiss._metrics.ratios import PRECISION, RECALL
 from hitmiss._options import Options
 from hitmiss._results.views import Views
@@ -109,8 +108,12 @@ def heavy_rows(views: Views) -> Iterator[Note]:
 
 def uneven_labels(views: Views) -> Iterator[Note]:
     population = views.task.population
+    if population is None:
+        return
+    from hitmiss._io.missing_rows import uneven_within
+
     for slicing in views.slicings:
-        if population is None or (places := slicing.population_places) is None:
+        if (places := slicing.population_places) is None:
             continue
         if uneven_within(population.strata, ~population.has_label, Labels.of_integers(places)):
             yield Note(

@@ -4,6 +4,7 @@ A difference's interval is recovered from those of its two sides (Zou and Donner
 weights and strata just as those do. On independent rows it is Newcombe's interval for two proportions.
 """
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -17,7 +18,6 @@ from hitmiss._core.profile import Profile
 from hitmiss._core.task import MetricValues
 from hitmiss._stats.effective_sample_size import normal_quantile
 from hitmiss._stats.interval_formulas import ROWS_FOR_WILSON, wilson
-from hitmiss._stats.significance import normal_p
 
 LARGEST_Z, HALVINGS = 32, 32
 NO_GAP = dict.fromkeys(("highest", "lowest", "difference", "low", "high", "p"))
@@ -57,15 +57,21 @@ def reach_down(share: Array, low: Array, stretch: Count, level: float) -> Array:
     Where few of them succeeded or failed, Wilson's bound takes one error in a tiny group for a finding, so Clopper
     and Pearson's serves.
     """
-    from scipy.special import betaincinv, ndtr
-
     z = normal_quantile(level)
     size = z**2 * low * (1 - low) / (share - low) ** 2
     moved = np.array(wilson(share, size / stretch**2, level).low)
     few = (size > 0) & (size * np.minimum(share, 1 - share) < ROWS_FOR_WILSON - 1e-6)
-    risk = np.broadcast_to(ndtr(-z * stretch), share.shape)
-    moved[few] = betaincinv((size * share)[few], (size * (1 - share))[few] + 1, risk[few])
+    if few.any():
+        from scipy.special import betaincinv
+
+        risk = np.broadcast_to(two_sided(z * stretch) / 2, share.shape)
+        moved[few] = betaincinv((size * share)[few], (size * (1 - share))[few] + 1, risk[few])
     return np.where(share > low, share - np.nan_to_num(moved), 0)
+
+
+def two_sided(z: Count) -> Array:
+    """The normal tails beyond `z`. Loading SciPy would take longer than most slicing does."""
+    return np.vectorize(math.erfc, otypes=[float])(z / math.sqrt(2))
 
 
 def p_value(excludes_zero: Callable[[Array], Array], shape: tuple[int, ...], level: float) -> Array:
@@ -76,7 +82,7 @@ def p_value(excludes_zero: Callable[[Array], Array], shape: tuple[int, ...], lev
         middle = (below + above) / 2
         excludes = excludes_zero(middle)
         below, above = np.where(excludes, middle, below), np.where(excludes, above, middle)
-    return normal_p(below * z, 1.0)
+    return two_sided(below * z)
 
 
 def widest_gap(names: Sequence[str], groups: Estimates, level: float) -> MetricValues:

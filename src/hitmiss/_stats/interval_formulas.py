@@ -23,6 +23,7 @@ from hitmiss._stats.effective_sample_size import (
 from hitmiss._stats.weighted_ratios import WeightedRatio
 
 ROWS_FOR_WILSON = 10  # it covers too seldom on one or two rows, and a heavy stratum often has so few errors
+LEAST_DESIGN_EFFECT = 0.9  # below it, strata save more variance than Wilson's interval, which ignores them, is worth
 
 
 def clump_sizes(regions: UnitShares) -> Array:
@@ -89,12 +90,13 @@ def ratio_interval(counts: Counts, halves: Halves, level: float, tallies: Tallie
 
 
 def weighted_interval(tallies: Tallies, halves: Halves, level: float) -> Interval:
-    """The interval of each class. Weights that are all equal change nothing; groups can only widen it."""
+    """The interval of each class. Equal weights alone change nothing; groups can only widen it."""
     assert tallies.weighted
     rows, units = WeightedRatio.of(tallies.weighted, halves), UnitShares(tallies, halves)
     plain, unseen = wilson(rows.value, rows.rows, level), tallies.weighted.unseen
     is_unweighted = np.isclose(unseen.min(axis=0), unseen.max(axis=0), atol=0)
     equal = rows.has_equal_weights & (is_unweighted | (rows.fewest_rows >= ROWS_FOR_WILSON))
+    equal &= rows.design_effect(rows.part, rows.rest) > LEAST_DESIGN_EFFECT
     low, high = np.where(equal, (plain.low, plain.high), rows.ends(level))
     methods = np.where(equal, "wilson_effective", "beta_weighted").astype(object)
     clustered = units.clusters() < rows.rows * (1 - 1e-6)

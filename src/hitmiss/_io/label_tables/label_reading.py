@@ -148,8 +148,10 @@ def without_labels(source: object, choices: Choices, rules: Rules, reading: Read
     # One known class is enough for the columns to be found as they will be once the rows have labels.
     truths = Table.whole(table.name, [STAND_IN], pl.select(pl.repeat(label, len(table), dtype=pl.Categorical)), 1)
     given = one_label(Sides(truths, table, replace(choices, truth=STAND_IN), reading), rules, ClassFilter())
-    items = Items(len(table), table.ids(choices.id) if choices.id else None)
-    return table, finished(Predictions(items, rules=rules, notes=tuple(reading.notes), **given).without_truth(rules))
+    if choices.id and ((ids := table.series(choices.id)).has_nulls() or ids.n_unique() < len(ids)):
+        table.ids(choices.id)  # refuses. Millions of good ids are never read, since Python's strings would take long
+    data = Predictions(Items(len(table)), rules=rules, notes=tuple(reading.notes), **given)
+    return table, finished(data.without_truth(rules))
 
 
 def with_stand_in_labels(sides: Sides) -> tuple[Table, Array]:

@@ -82,6 +82,8 @@ def series_of(values: Any) -> pl.Series:
         kind = np.float64 if values.dtype == np.longdouble else values.dtype
         own = np.array(values, kind, order="C")  # Polars would share the caller's memory, which may change later
         return pl.Series(own.ravel() if own.shape[1:] == (1,) else own, nan_to_null=True)
+    if isinstance(values, np.ndarray) and values.dtype.kind == "M":
+        values = columns.without_datetimes(values).tolist()
     if len(values) and is_spark_record(values[0]) and (vectors := spark_series(values)) is not None:
         return vectors
     if len(values) and is_answer(values[0]):

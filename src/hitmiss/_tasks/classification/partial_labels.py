@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.counts import Count, Counts
+from hitmiss._core.data import Data
 from hitmiss._core.items import Items
 from hitmiss._core.labels import ClassFilter
 from hitmiss._core.messages import InputError, Note, counted, some
@@ -51,12 +52,12 @@ def as_far_as_known(task: Classifier) -> Task:
     return PartlyKnown(task) if task.population and task.population.unrepresented.any() else task
 
 
-def population_of(data: Predictions) -> Predictions:
-    assert data.population
+def population_of(data: Data) -> Predictions:
+    assert isinstance(data, Predictions) and data.population
     return replace(data.population, rules=data.rules, notes=data.notes)
 
 
-def with_population_items(data: Predictions, items: Items) -> Task:
+def with_population_items(data: Data, items: Items) -> Task:
     """With other strata, groups or columns for all rows."""
     return task_of(labelled_part(population_of(data).with_items(items)))
 
