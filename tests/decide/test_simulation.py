@@ -5,7 +5,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from coverage_simulation import SCENARIOS, changes, intervals, kind_of, precision_targets, tally, targets
+from coverage_simulation import (
+    SCENARIOS,
+    changes,
+    estimates,
+    gaps,
+    intervals,
+    kind_of,
+    periods,
+    precision_targets,
+    tally,
+    targets,
+    unpaired,
+)
 from populations import detection
 
 pytestmark = pytest.mark.simulation
@@ -62,6 +74,26 @@ def test_the_interval_of_a_large_change_in_recall_is_neither_too_narrow_nor_too_
     found = tally(changes(replace(QUICK["binary, a decline"], changed=150, population_size=300_000), 100, seed=0))
     sets, covered, _ = found["summary", None, "recall"]
     assert 0.01 < 1 - covered <= most_missed(sets)
+
+
+@pytest.mark.parametrize("name", ["partial labels, mostly flagged", "partial labels, at random", "sample, half done"])
+def test_estimates_from_few_labels_cover_all_rows(name):
+    found = tally(estimates(replace(QUICK[name], estimated=100), 300, seed=0), kind_of)
+    assert set(found) == {"ratios", "prevalence"}
+    for method, (sets, covered, _) in found.items():
+        assert 1 - covered <= most_missed(sets), method
+
+
+@pytest.mark.parametrize(("study", "name"), [(gaps, "8 slices alike"), (unpaired, "two sets")])
+def test_what_is_alike_is_seldom_found_to_differ(study, name):
+    found = tally(study(replace(QUICK[name], gaps=100, unpaired=100), 300, seed=0), lambda _: "all")
+    sets, covered, findings, _ = found["all"]
+    assert max(1 - covered, findings) <= most_missed(sets)
+
+
+def test_steady_weeks_are_seldom_flagged():
+    sets, flagged = tally(periods(replace(QUICK["12 weeks alike"], periods=100), 3000, seed=0))["any"]
+    assert flagged <= most_missed(sets)
 
 
 def test_the_map_interval_is_moved_down_by_about_the_bias():

@@ -77,6 +77,12 @@ def test_a_judge_s_share_of_positives_is_corrected_with_the_interval_of_a_strati
     assert (interval["low"], interval["high"]) == pytest.approx((share - reach, share + reach), abs=0.004)
 
 
+def test_strata_narrow_the_interval_also_where_all_weights_are_equal():
+    truth = [1] * 190 + [0] * 10 + [None] * 1800 + [1] * 10 + [0] * 190 + [None] * 1800
+    found = hitmiss.classify(truth, [1] * 2000 + [0] * 2000, partial_labels=True).intervals()["summary"]["prevalence"]
+    assert found["high"] - found["low"] == pytest.approx(2 * 1.96 * np.sqrt(0.05 * 0.95 / 400), rel=0.15)
+
+
 def test_stated_strata_are_cut_by_the_prediction_only_where_it_decided_the_labels():
     by_site = labelled_where(0.1 + 0.2 * WHOLE["site"] > CHANCE)
     assert agrees(estimate(by_site, strata="site").summary, by_hand(by_site, "site"))

@@ -118,6 +118,19 @@ def test_deleted_rows_are_refused_until_the_user_says_which_they_were():
         hitmiss.classify(drawn().filter(pl.col("score") >= 0.5), partial_labels=True)
 
 
+def test_the_labels_may_come_back_in_a_file_of_their_own():
+    rows = half(drawn(threshold=0.3))
+    labels, sent = rows.drop_nulls("truth").select("item", label="truth").reverse(), rows.with_columns(truth=None)
+    assert hitmiss.classify(labels, sent, ids="item").summary == pytest.approx(hitmiss.classify(rows).summary)
+
+
+def test_a_sample_without_its_weights_or_under_other_strata_is_refused():
+    with pytest.raises(hitmiss.InputError, match="no column 'sample_weight'"):
+        hitmiss.classify(drawn().drop("sample_weight"))
+    with pytest.raises(hitmiss.InputError, match="Leave out strata="):
+        hitmiss.classify(drawn(), strata="date")
+
+
 def test_labels_on_the_flagged_rows_alone_give_only_precision():
     rows = drawn()
     found = hitmiss.classify(rows.with_columns(truth=pl.when(pl.col("score") >= 0.5).then("truth"))).summary

@@ -14,7 +14,7 @@ from hitmiss._io import columns
 from hitmiss._io.columns import index_of, require_one_order
 from hitmiss._io.files import Reading
 from hitmiss._io.label_arrays import finished
-from hitmiss._io.label_tables.choices import PRED, SCORE, Choices, Sides, keys
+from hitmiss._io.label_tables.choices import PRED, SCORE, TRUTH, Choices, Sides, keys
 from hitmiss._io.label_tables.joining import (
     bare_results,
     bare_truths,
@@ -29,6 +29,7 @@ from hitmiss._io.label_tables.sample_sheets import STRATUM, WEIGHT, is_sample, m
 from hitmiss._io.label_tables.several_labels import several_labels
 from hitmiss._io.missing_rows import require_labels_at_random, require_some_left, with_dropped
 from hitmiss._io.tables import Attributes, Table, header_key, read_table
+from hitmiss._options import Options
 from hitmiss._tasks.classification.partial_labels import require_some_label
 from hitmiss._tasks.classification.predictions import Predictions, Rules
 
@@ -92,46 +93,44 @@ def from_tables(
     repeats_allowed: bool = False,
 ) -> Predictions:
     """The `shown` columns stay with the items, even if they have another use."""
-    truths = results = with_rows(read_table(first, reading, choices.expected()))
-    is_drawn = is_sample(truths) and choices.weight is None and not multilabel
-    if is_drawn:
-        truths = results = mended(truths, Sides(truths, truths, choices, reading).truth_column(), rules.partial_labels)
-        choices = replace(choices, weight=WEIGHT, strata=choices.strata or STRATUM)
-        rules = replace(rules, partial_labels=True)
-    ids = truths.ids(choices.id, repeats_allowed) if choices.id else None
+    tables = [with_rows(read_table(x, reading, choices.expected())) for x in (first, second) if x is not None]
+    drawn = next((place for place, table in enumerate(tables) if is_sample(table)), None)
+    if drawn is not None and choices.weight is None and not multilabel:
+        if keys(choices.strata) - {STRATUM}:
+            raise InputError(f"{tables[drawn].name} was drawn within its {STRATUM}. Leave out {Options.strata}.")
+        truth = choices.truth or tables[drawn].find(TRUTH, f"Name one with {Options.truth_column}.")
+        tables[drawn] = mended(tables[drawn], truth, may_lack_rows=rules.partial_labels)
+        choices, rules = replace(choices, weight=WEIGHT, strata=STRATUM), replace(rules, partial_labels=True)
+    truths = results = tables[0]
+    ids, index = truths.ids(choices.id, repeats_allowed) if choices.id else None, index_of(first)
     if second is not None:
-        truths = bare_truths(truths, choices)
-        results = bare_results(with_rows(read_table(second, reading, choices.expected())), choices)
-        if choices.id and ids and rules.partial_labels and not is_drawn:
+        truths, results = bare_truths(truths, choices), bare_results(tables[1], choices)
+        if choices.id and ids and rules.partial_labels and drawn != 0:
             truth, answer_ids = Sides(truths, results, choices, reading).truth_column(), results.ids(choices.id)
-            truths, ids = spread_over(truths, ids, results, answer_ids, truth), answer_ids
+            truths, ids, index = spread_over(truths, ids, results, answer_ids, truth), answer_ids, index_of(second)
         elif choices.id and ids:
-            results = joined(truths, ids, results, results.ids(choices.id), may_lack=is_drawn)
+            results = joined(truths, ids, results, results.ids(choices.id), may_lack=drawn == 0)
         else:
             require_one_order(truth=first, pred=second)
             truths, results = with_headings(truths, results, choices, reading)
             require_same_order(truths, results, choices)
+    if index is not None and len(index) != len(truths):  # a sample's repeated rows are gone
+        index = None
     dropped, has_label = np.empty(0, bool), None
-    index = index_of(second if rules.partial_labels and second is not None else first)
     if rules.partial_labels:
-        are_apart = results is not truths
         truths, has_label = with_stand_in_labels(Sides(truths, results, choices, reading))
-        results = results if are_apart else truths
+        results = truths if second is None else results
     if choices.drop_missing:
         dropped = incomplete_rows(Sides(truths, results, choices, reading), multilabel)
         require_some_left(dropped)
-        kept, are_apart = np.flatnonzero(~dropped), results is not truths
+        kept = np.flatnonzero(~dropped)
         truths, ids, has_label = truths[kept], take(ids, kept), take(has_label, kept)
-        results = results[kept] if are_apart else truths
+        results = truths if second is None else results[kept]
     sides = Sides(truths, results, choices, reading)
     given = several_labels(sides) if multilabel else one_label(sides, rules, wanted)
     if has_label is not None:
-        names = given["truth"].names
-        given["truth"] = Labels(np.where(has_label, given["truth"].codes, len(names)), (*names, ""))[
-            np.arange(len(truths))
-        ]
-    is_whole = index is not None and len(index) == max(len(truths), len(dropped))
-    items = replace(items_of(sides, ids, shown), index=index if is_whole else None)
+        given["truth"] = blank_unless(given["truth"], has_label)
+    items = replace(items_of(sides, ids, shown), index=index)
     data = Predictions(items, rules=rules, notes=tuple(reading.notes), **given)
     return finished(with_dropped(data, dropped))
 
@@ -159,9 +158,13 @@ def with_stand_in_labels(sides: Sides) -> tuple[Table, Array]:
     table, name = sides.truths, sides.truth_column()
     has_label = ~is_empty(table, name)
     require_some_label(has_label, table.name)
-    return table.with_column(
-        name, table.series(name).gather(np.where(has_label, np.arange(len(table)), has_label.argmax()))
-    ), has_label
+    rows = np.where(has_label, np.arange(len(table)), has_label.argmax())
+    return table.with_column(name, table.series(name).gather(rows)), has_label
+
+
+def blank_unless(truth: Labels, has_label: Array) -> Labels:
+    every = Labels.joined([truth, Labels.of([""])])
+    return every[np.where(has_label, np.arange(len(truth)), len(truth))]
 
 
 def items_of(sides: Sides, ids: Labels | None, shown: Sequence[str]) -> Items:

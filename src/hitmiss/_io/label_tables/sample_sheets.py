@@ -41,7 +41,8 @@ class Stratum(NamedTuple):
 
 
 def is_sample(table: Table) -> bool:
-    return STRATUM in table and WEIGHT in table
+    """One that has lost its weights still counts, so that it is refused and not taken for a random sample."""
+    return STRATUM in table and (WEIGHT in table or any(map(NAME.fullmatch, table.texts(STRATUM).names)))
 
 
 def threshold_of(strata: Labels | None) -> float | None:
@@ -52,19 +53,20 @@ def threshold_of(strata: Labels | None) -> float | None:
     return next(iter(thresholds), None)
 
 
-def mended(table: Table, truth: str, may_lack_rows: bool) -> Table:
+def mended(table: Table, truth: str | None, *, may_lack_rows: bool) -> Table:
     """With each row once, and with weights that add up to the size of each stratum."""
     strata = columns.strata(table.texts(STRATUM), table.origin(STRATUM))
     known = Stratum.all_of(strata)
     if not known:
         if any(map(NAME.fullmatch, strata.names)):
             is_odd = np.array([not NAME.fullmatch(name) for name in strata.names])[strata.codes]
-            raise table.origin(STRATUM).refuse(is_odd, "the stratum is none of the sample's", "Restore or remove it.")
+            raise table.origin(STRATUM).refuse(is_odd, "the stratum is none of the sample's", "Restore that cell.")
         return table
     sizes = np.array([stratum.size for stratum in known], float)
     require_all_strata(table, known)
+    weights = columns.weights(table.floats(WEIGHT), table.origin(WEIGHT))
     if not may_lack_rows:
-        require_all_rows(table, strata, sizes)
+        require_all_rows(table, strata, sizes, weights)
     rows = distinct_rows(table, strata, truth) if ITEM in table else np.arange(len(table))
     codes = strata.codes[rows]
     return table[rows].with_column(WEIGHT, (sizes / np.bincount(codes))[codes])
@@ -81,9 +83,8 @@ def require_all_strata(table: Table, known: list[Stratum]) -> None:
             )
 
 
-def require_all_rows(table: Table, strata: Labels, sizes: Array) -> None:
+def require_all_rows(table: Table, strata: Labels, sizes: Array, weights: Array) -> None:
     """A weight may have been rounded to a whole number, or to three digits."""
-    weights = columns.weights(table.floats(WEIGHT), table.origin(WEIGHT))
     is_short = np.bincount(strata.codes, 1.005 * weights + 0.5) < sizes
     if is_short.any():
         raise InputError(
@@ -93,11 +94,12 @@ def require_all_rows(table: Table, strata: Labels, sizes: Array) -> None:
         )
 
 
-def distinct_rows(table: Table, strata: Labels, truth: str) -> Array:
+def distinct_rows(table: Table, strata: Labels, truth: str | None) -> Array:
     """A larger sample repeats the rows of a smaller one. Of two copies, the one with a label is kept."""
-    items, labels = columns.filled(table.series(ITEM), table.origin(ITEM), ITEM), table.texts(truth)
+    items = columns.filled(table.series(ITEM), table.origin(ITEM), ITEM)
+    labels = table.texts(truth).texts() if truth else [""] * len(table)
     kept: dict[tuple[int, int], int] = {}
-    said = [class_name(label).casefold() for label in labels.texts()]
+    said = [class_name(label).casefold() for label in labels]
     for row, key in enumerate(zip(strata.codes.tolist(), items.codes.tolist(), strict=True)):
         first = kept.setdefault(key, row)
         if said[row] and said[first] and said[row] != said[first]:
