@@ -11,15 +11,15 @@ from populations import production
 
 RNG = np.random.default_rng(0)
 WHOLE = production(RNG, rows=6000).with_columns(id=pl.format("r{}", pl.int_range(6000)), site=RNG.integers(0, 3, 6000))
-FLAGGED, CHANCE, MARCH = WHOLE["score"] >= 0.5, pl.Series(RNG.random(6000)), WHOLE["date"] == "2031-03-15"
+FLAGGED, CHANCE, MARCH = WHOLE["score"] >= 0.5, RNG.random(6000), WHOLE["date"] == "2031-03-15"
 
 
 def labelled_where(has_label, table=WHOLE):
-    return table.with_columns(truth=pl.when(has_label).then("truth"))
+    return table.with_columns(truth=pl.when(pl.Series(has_label)).then("truth"))
 
 
 SOME = labelled_where(np.where(FLAGGED, 0.6, 0.1) > CHANCE)
-ALERTS = labelled_where(FLAGGED & (CHANCE < 0.5))
+ALERTS = labelled_where(FLAGGED.to_numpy() & (CHANCE < 0.5))
 
 
 def estimate(table, **options):
@@ -84,7 +84,7 @@ def test_strata_narrow_the_interval_also_where_all_weights_are_equal():
 
 
 def test_stated_strata_are_cut_by_the_prediction_only_where_it_decided_the_labels():
-    by_site = labelled_where(0.1 + 0.2 * WHOLE["site"] > CHANCE)
+    by_site = labelled_where(0.1 + 0.2 * WHOLE["site"].to_numpy() > CHANCE)
     assert agrees(estimate(by_site, strata="site").summary, by_hand(by_site, "site"))
     assert agrees(estimate(SOME, strata="site").summary, by_hand(SOME, "site", "flagged"))
 
@@ -97,7 +97,7 @@ def test_labels_that_are_scarcer_in_a_later_month_stand_for_that_month():
 
 
 def test_each_slice_is_estimated_from_its_own_rows():
-    uneven = labelled_where(np.where(FLAGGED, 0.8, 0.4 - 0.15 * WHOLE["site"]) > CHANCE)
+    uneven = labelled_where(np.where(FLAGGED, 0.8, 0.4 - 0.15 * WHOLE["site"].to_numpy()) > CHANCE)
     for by in ("site", {"site": uneven["site"]}):
         found = estimate(uneven).to_dict(by=by)
         for site in range(3):
@@ -243,7 +243,7 @@ def test_two_models_are_paired_only_within_stated_strata(cli):
     ("table", "options", "says"),
     [
         (labelled_where(CHANCE > 1), {}, "No row of the table has a true label"),
-        (labelled_where((WHOLE["score"] > 0.8) | (CHANCE < 0.05)), {}, "Within the stratum 'predicted 1'"),
+        (labelled_where((WHOLE["score"] > 0.8).to_numpy() | (CHANCE < 0.05)), {}, "Within the stratum 'predicted 1'"),
         (SOME.with_columns(pl.col("score") * 9), {}, "needs a threshold"),
         (SOME, {"exclude": [1]}, "Clear those labels"),
         (SOME, {"multilabel": True}, "one class an item"),
