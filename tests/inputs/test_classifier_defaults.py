@@ -228,3 +228,14 @@ def test_a_first_line_that_may_be_a_label_or_a_heading_is_refused(cli):
     file("truth", "0\n0\n1\n1\n"), file("pred", "0\n0\n1\n0\n")
     assert "--truth 0" in cli("classify", "truth", "pred").err
     assert cli("classify", "truth", "pred", "--truth", "0", "--pred", "0", "--json").json["summary"]["n"] == 3
+
+
+def test_a_language_model_that_never_answers_is_scored(cli):
+    assert hitmiss.classify(["1", "2", "3"], ["I cannot", "As an AI", "The"]).summary["accuracy"] == 0
+    path = file("answers.csv", "truth,pred\n" + "yes,I cannot answer that\nno,I cannot answer that\n" * 5)
+    assert cli("classify", path, "--json").json["summary"]["accuracy"] == 0
+
+
+def test_the_positive_class_may_come_from_an_array():
+    truth = np.array(["spam", "ham"])
+    assert hitmiss.classify(truth, truth, positive=truth[0]).to_dict()["positive"] == "spam"

@@ -88,6 +88,21 @@ PRINTOUTS = {
     "H2O in Python": "Confusion Matrix (Act/Pred) for max f1 @ threshold = 0.41\n       well  sick  Error   Rate\n"
     "-----  ----  ----  ------  ------------\nwell   310   24    0.0719  (24.0/334.0)\n"
     "sick   41    88    0.3178  (41.0/129.0)\nTotal  351   112   0.1404  (65.0/463.0)\n",
+    "H2O in R, for several classes": "Confusion Matrix: Row labels: Actual class; Column labels: Predicted class\n"
+    "       well sick  Error       Rate\nwell    310   24 0.0719 = 24 / 334\nsick     41   88 0.3178 = 41 / 129\n"
+    "Totals  351  112 0.1404 = 65 / 463\n",
+    "H2O in Python, for several classes": "well    sick    Error      Rate\n------  ------  ---------  --------\n"
+    "310     24      0.0718563  24 / 334\n41      88      0.317829   41 / 129\n351     112     0.140389   65 / 463\n",
+    "a long corner": "Predicted class \\ True class,well,sick\nwell,310,41\nsick,24,88\n",
+    "R's table of camelCase": "         trueClass\npredClass well sick\n     well  310   41\n     sick   24   88\n",
+    "a remark on the rows": "Rows are predictions and columns the truth\n,well,sick\nwell,310,41\nsick,24,88\n",
+    "a remark on the columns": "Matrix with the actual class in columns\n,well,sick\nwell,310,41\nsick,24,88\n",
+    "a remark on both": "Confusion Matrix (vertical: predicted; across: actual)\n     well sick\nwell  310   41\n"
+    "sick   24   88\n",
+    "Stata": "           |        actual\n predicted |      well       sick |     Total\n"
+    "-----------+----------------------+----------\n      well |       310         41 |       351\n"
+    "      sick |        24         88 |       112\n-----------+----------------------+----------\n"
+    "     Total |       334        129 |       463\n",
     "SPSS": "Classification Table\t\t\t\t\t\n\tObserved\t\tPredicted\t\t\n\t\t\tState\t\tPercentage Correct\n"
     "\t\t\twell\tsick\t\nStep 1\tState\twell\t310\t24\t92,8\n\t\tsick\t41\t88\t68,2\n"
     "\tOverall Percentage\t\t\t\t86,0\na. The cut value is ,500\t\t\t\t\t\n",

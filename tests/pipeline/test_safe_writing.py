@@ -238,3 +238,18 @@ def test_a_file_saved_with_only_the_truths_absolute_path_is_guarded_too(cli, sav
         for name in new.namelist():
             old.writestr(name, json.dumps(manifest) if name == "manifest.json" else new.read(name))
     assert "would overwrite" in cli("show", "old", "--errors", path).err
+
+
+def test_python_spares_the_saved_file_and_the_training_labels(tmp_path):
+    saved, train = tmp_path / "run.hitmiss", tmp_path / "train.csv"
+    train.write_text("truth\ncat\ndog\n")
+    hitmiss.classify(["cat", "dog", "dog"], ["cat", "cat", "dog"]).save(saved)
+    opened = hitmiss.load(saved)
+    for write in (
+        lambda: opened.report(saved),
+        lambda: hitmiss.compare(saved, opened).report(saved),
+        lambda: opened.explain(train=train).write_review(train),
+    ):
+        with pytest.raises(hitmiss.InputError, match="would overwrite"):
+            write()
+    opened.save(saved)

@@ -191,10 +191,39 @@ def test_nifti_volumes_in_two_orientations(cli):
         nibabel.Nifti1Image(volume, np.eye(4)).to_filename(path)
 
     def save_flipped(volume, path):
-        nibabel.Nifti1Image(volume[::-1].astype(np.float32), np.diag([-1, 1, 1, 1])).to_filename(path)
+        affine = np.diag([-1, 1, 1, 1])
+        affine[0, 3] = len(volume) - 1
+        nibabel.Nifti1Image(volume[::-1].astype(np.float32), affine).to_filename(path)
 
     sides = folder("truth", [TRUTH], save, "nii.gz"), folder("pred", [PRED], save_flipped, "nii")
     found = cli("segment", *sides, "--report", "page.html", "--json").json["summary"]
     assert found | {"images": 4} == RIGHT
     Path("truth/0.nii.gz").write_bytes(Path("truth/0.nii.gz").read_bytes()[:150])
     assert "damaged" in cli("segment", *sides).err
+
+
+def test_nifti_volumes_whose_headers_disagree_are_refused(cli):
+    def saver(affine):
+        return lambda volume, path: nibabel.Nifti1Image(volume, affine).to_filename(path)
+
+    truth = folder("truth", [TRUTH], saver(np.diag([-0.8, -0.8, 2.5, 1])), "nii")
+    assert "in different places" in cli("segment", truth, folder("pred", [PRED], saver(np.eye(4)), "nii")).err
+
+
+@pytest.mark.parametrize(
+    ("true", "predicted"),
+    [([0, 127, 255], [0, 1, 2]), ([0, 38, 38], [0, 1, 1]), ([0, 1, 4], [0, 1, 3]), ([0, 1, 255], [0, 1, 2])],
+)
+def test_one_class_under_two_numbers_is_refused(true, predicted, cli):
+    truth, pred = np.array(true, np.uint8)[TRUTH % 3], np.array(predicted, np.uint8)[TRUTH % 3]
+    sides = folder("truth", truth), folder("pred", pred)
+    assert "number their classes differently" in cli("segment", *sides).err
+    assert cli("segment", *sides, "--class-offset", 0).status == 0
+
+
+@pytest.mark.parametrize("ids", [[0, 2, 1, 5, 4, 3], [1, 2, 3, 4, 5, 6], [7, 8, 11, 12, 20, 26]])
+def test_the_ids_of_a_colour_table_are_the_class_numbers(ids, cli):
+    rows = [f"{number},{name},{r},{g},{b}" for number, name, (r, g, b) in zip(ids, NAMES, COLOURS, strict=True)]
+    table = file("colours.csv", "\n".join(["id,name,r,g,b", *rows]))
+    sides = folder("truth", COLOURS[TRUTH]), folder("pred", np.array(ids, np.uint8)[PRED])
+    assert cli("segment", *sides, "--names", table, "--json").json["summary"] == RIGHT

@@ -53,7 +53,7 @@ class Settings(Frozen):
         if options.partial_labels and options.multilabel:
             raise InputError(f"{Options.partial_labels} is for one class an item, and not for {Options.multilabel}.")
         positive = options.positive
-        if hasattr(positive, "item"):  # a tensor would print as tensor(1)
+        if hasattr(positive, "item") and not isinstance(positive, str):  # a tensor would print as tensor(1)
             positive = only_label(positive)
         rules = Rules(
             classes=None if options.classes is None else class_names(options.classes, Options.classes),

@@ -171,7 +171,9 @@ def classify(
 
 def named_columns(columns: Mapping[str, str]) -> dict[str, str]:
     """From the keys of `columns=` to the names of the options."""
-    for key in columns:
+    for key, column in columns.items():
+        if not isinstance(column, str | None):
+            raise InputError(f"columns= takes the names of columns, but has {column!r} for {key!r}.")
         if key not in COLUMN_KEYS:
             raise InputError(f"columns= has no key {key!r}. {suggest(str(key), list(COLUMN_KEYS))}")
     return {COLUMN_KEYS[key].name: column for key, column in columns.items()}

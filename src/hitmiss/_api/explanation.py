@@ -6,7 +6,6 @@ from typing import Any
 from hitmiss._core.json_values import plain
 from hitmiss._io.files import PathLike
 from hitmiss._io.overwrite_guard import require_inputs_spared
-from hitmiss._options import Options
 from hitmiss._report import markup, terminal
 from hitmiss._report.outline import of_explanation
 from hitmiss._results.json_output import heading_of
@@ -98,7 +97,7 @@ class Explanation(Mapping[str, Any]):
         """
         from hitmiss._results.review_files import write_review
 
-        require_inputs_spared(self._found.run, Options(review=path))
+        require_inputs_spared(self._found.run, self._results.options.replace(review=path))
         write_review(self._found, path)
 
     def __getitem__(self, section: str) -> Any:

@@ -47,16 +47,16 @@ def options_of(command: str) -> list[Option[Any]]:
 
 def add_arguments(parser: argparse.ArgumentParser, command: str) -> None:
     positional = COMMANDS[command].arguments
-    parser.usage = " ".join(["%(prog)s", *(each.placeholder for each in positional), "[options]"])
+    options = options_of(command)
+    required = [f"{option.flag} {option.placeholder}" for option in options if command in option.required]
+    parser.usage = " ".join(["%(prog)s", *(each.placeholder for each in positional), *required, "[options]"])
     for option, placeholder, help, nargs in positional:
         action = "store" if nargs in (None, "?") else "extend"
         parser.add_argument(option.name, metavar=placeholder, help=help, nargs=nargs, action=action)
-    options = options_of(command)
     sections = {title: parser.add_argument_group(title) for title in dict.fromkeys(x.section for x in options)}
     for option in options:
-        sections[option.section].add_argument(
-            option.flag, dest=option.name, help=option.help, **parsing_of(option, command)
-        )
+        help = f"{option.help} (default: {option.default:,})" if option.default else option.help
+        sections[option.section].add_argument(option.flag, dest=option.name, help=help, **parsing_of(option, command))
 
 
 def parsing_of(option: Option[Any], command: str) -> dict[str, Any]:

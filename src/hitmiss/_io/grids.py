@@ -17,6 +17,8 @@ from hitmiss._io.files import PathLike, Reading, lines_of, read_bytes, shown
 from hitmiss._io.squares import NOUGHTS, NUMBER, THOUSANDS, Line, is_count, named_squares, plain_square
 
 THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}\.\d{3}", re.ASCII)
+ERROR_RATE = re.compile(r"(?:= *)?(\d[\d,]*) / (\d[\d,]*)")  # H2O's last column, as in "= 3 / 50"
+RULE = re.compile(r"[-+ ]*---[-+ ]*")
 LONG_NAME = re.compile(r"\S+( \S+)* [^\d\s]\S*\s{2,}\d+\s{2,}\d")
 
 
@@ -81,7 +83,8 @@ def ways_to_split(text: str, name: str) -> Iterator[Rows]:
             raise InputError(f"{name}: NumPy left rows out of this printout (...). Save the matrix with np.savetxt.")
         yield enumerate((row.replace(",", " ").split() for row in re.findall(r"\[([^\[\]]*)\]", text)), 1)
         return
-    lines = [(number, line.strip()) for number, line in enumerate(lines_of(text), 1)]
+    text = ERROR_RATE.sub(r"\1/\2", text)
+    lines = [(number, line.strip()) for number, line in enumerate(lines_of(text), 1) if not RULE.fullmatch(line)]
     if len(barred := [(number, line) for number, line in lines if "|" in line]) > 1:
         rows = [(number, line) for number, line in barred if not delimited.MARKDOWN_RULE.fullmatch(line)]
         yield [(number, [cell.strip(" *`") for cell in line.removeprefix("|").split("|")]) for number, line in rows]

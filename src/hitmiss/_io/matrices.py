@@ -149,6 +149,9 @@ def unit_of(confusion: Confusion) -> Unit:
 
 def without_margins(grid: Grid, name: str) -> Grid:
     """Totals, and metrics such as recall that were worked out beside the counts."""
+    if not grid.down and grid.across and grid.across[-1] == "Error":  # H2O's, whose last row is an unnamed total
+        is_total = len(grid.values) == len(grid.across)
+        return Grid(grid.values[: -1 if is_total else None, :-1], None, grid.across[:-1], grid.rows_hold)
     grid = without_derived_rows(without_derived_rows(grid).transposed()).transposed()
     return without_total_row(without_total_row(grid, name).transposed(), name).transposed()
 

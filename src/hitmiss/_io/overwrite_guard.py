@@ -69,7 +69,7 @@ def require_inputs_spared(run: Run, options: Options) -> None:
     require_safe_outputs(options, "")
     files = {**run.provenance.files, "images": (*run.provenance.files.get("images", ()), run.image_files)}
     outputs = {option.name: value for option, value in options.stated(Role.WRITING).items()}
-    require_safe_outputs(Options(files, **outputs), run.provenance.command)
+    require_safe_outputs(Options(files, saved=run.opened_from, **outputs), run.provenance.command)
 
 
 def inputs_among(options: Options, command: str) -> Inputs:

@@ -22,7 +22,7 @@ YAML_SUFFIXES = (".yaml", ".yml")
 GAP = r"[\s,;:]+"
 # A name and three levels, in either order. A class number may come first.
 COLOUR_ROW = re.compile(
-    rf"(\d+{GAP})??((?P<before>[^\W\d][^,;:\t]*?){GAP})?(?P<levels>\d{{1,3}}({GAP}\d{{1,3}}){{2}})({GAP}(?P<after>\D.*?))?[,;:]*"
+    rf"((?P<id>\d+){GAP})??((?P<before>[^\W\d][^,;:\t]*?){GAP})?(?P<levels>\d{{1,3}}({GAP}\d{{1,3}}){{2}})({GAP}(?P<after>\D.*?))?[,;:]*"
 )
 
 
@@ -109,6 +109,9 @@ def colour_table(text: str) -> dict[str, str] | None:
         if max(levels.values()) > 255 or not (row["before"] or row["after"]):
             return None
         names["#{r:02x}{g:02x}{b:02x}".format(**levels)] = row["before"] or row["after"]
+    ids = [row["id"] for row in found]
+    if all(ids) and ids != list(map(str, range(len(ids)))):  # or else a class's number is its row's
+        names |= {row["id"]: row["before"] or row["after"] for row in found}
     return names
 
 

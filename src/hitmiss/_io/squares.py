@@ -19,7 +19,9 @@ SIDES = {
     **dict.fromkeys(("actual", "actuals", "true", "truth", "reference", "observed", "obs", "target", "gold"), "truth"),
     **dict.fromkeys(("pred", "preds", "predict", "predicted", "prediction", "predictions", "output"), "pred"),
 }
+OTHER_SIDE = {"truth": "pred", "pred": "truth", None: None}
 SIDE_PREFIX = re.compile(rf"^({'|'.join(SIDES)})[\s_:.]+(?=\S)", re.I)  # as in "true cat" and "pred_cat"
+ROWS, COLUMNS = r"rows?|vertical\w*|down", r"columns?|horizontal\w*|across"
 LONGEST_TITLE = 3  # words, for the title of a side
 
 
@@ -51,20 +53,40 @@ class Square(NamedTuple):
     def rows_hold(self) -> str | None:
         """The side that the rows are, where a title says so: "truth" or "pred"."""
         first, header = self.columns[0], self.header or Line(0, [])
+        if stated := side_of_rows_in(" ".join(cell for line in self.above for cell in line.cells) + " " + header.at(0)):
+            return stated
         beside = [cell for line in self.body for cell in line.cells[: min(self.names_at or 0, first)]]
         corner = header.cells[:first] if self.names_at is None else [header.at(self.names_at), *header.cells[:first]]
         titles = [line.cells for line in self.above[-3:] if len(set(line.cells) - {""}) <= LONGEST_TITLE]
         over = [cell for cells in titles for cell in (cells[first:] if cells[1:] else cells)]
         down, across = self.names()
+        corner = [re.split(r"[\\/|]", cell)[0] if len(words_of(cell)) > LONGEST_TITLE else cell for cell in corner]
         of_rows, of_columns = [*corner, *beside, shared_prefix(down)], [*over, shared_prefix(across)]
         if self.under_header:  # then the corner is the title of the columns
             of_rows, of_columns = [self.under_header], corner
-        return side_named(of_rows) or {"truth": "pred", "pred": "truth", None: None}[side_named(of_columns)]
+        return side_named(of_rows) or OTHER_SIDE[side_named(of_columns)]
+
+
+def words_of(title: str) -> list[str]:
+    """In lower case, and apart even where they are written as one, as in "predClass"."""
+    return [word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", title)]
+
+
+def side_of_rows_in(remark: str) -> str | None:
+    """From a remark such as "rows are predictions" or "actual in columns". The first that is made counts."""
+    axis, side = rf"(?P<axis>{ROWS}|{COLUMNS})", rf"(?P<side>{'|'.join(SIDES)})"
+    text = " ".join(words_of(remark))
+    remarks = (rf"\b{axis} (\w+ ){{0,2}}?{side}\b", rf"\b{side} (\w+ )?((in|on|by|are) (the )?)?{axis}\b")
+    if not (found := [match for each in remarks if (match := re.search(each, text))]):
+        return None
+    first = min(found, key=re.Match.start)
+    named = SIDES[first["side"]]
+    return named if re.fullmatch(ROWS, first["axis"]) else OTHER_SIDE[named]
 
 
 def side_named(titles: Sequence[str]) -> str | None:
     """The side that the text names first, as in "Actual / Predicted" or "y_pred"."""
-    words = (re.findall(r"[a-z]+", title.casefold()) for title in titles)
+    words = map(words_of, titles)
     return next(
         (SIDES[word] for title in words if len(title) <= LONGEST_TITLE for word in title if word in SIDES), None
     )

@@ -290,7 +290,7 @@ class Options(OptionValues):
         python=".write_review()", writes=())
     label_issues = Option[Any](FILES, "--label-issues FILE",
         "the errors that may be the labels' fault, the most suspect first", commands=WITH_SCORES,
-        python=".label_issues()", writes=())
+        python=".write_label_issues()", writes=())
     fixed_labels = Option[Any](FILES, "--fixed-labels PATH",
         "with --verdicts: a copy of the truth with the wrong labels fixed", commands=WITH_SCORES,
         python=".write_fixed_labels()", writes=(".txt", ".xml"))

@@ -68,6 +68,6 @@ def slices_frame(section: Mapping[str, Mapping[str, MetricValues]]) -> pl.DataFr
     for column, values in section.items():
         for value, by_metric in values.items():
             ends = {f"{name}_{end}": x[end] for name, x in by_metric["intervals"].items() for end in ("low", "high")}
-            flat = {name: formatted for name, formatted in by_metric.items() if not isinstance(formatted, dict | list)}
+            flat = {name: value for name, value in by_metric.items() if not isinstance(value, dict | list)}
             rows.append({"column": column, "value": value, **flat, **ends})
     return pl.DataFrame(rows, infer_schema_length=None)

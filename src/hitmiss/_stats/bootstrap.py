@@ -87,7 +87,7 @@ class Units(Frozen):
     def observed(self, statistic: Statistic) -> dict[Any, Any]:
         """Each metric of the data as it is."""
         once = np.ones(self.count, np.int32) if self.copies is None else self.copies
-        return {name: formatted[0] for name, formatted in statistic(once[None]).items()}
+        return {name: values[0] for name, values in statistic(once[None]).items()}
 
     def batches(self, seed: int, rows: int) -> list[Array]:
         """The seeds of the resamples. `rows` is the size of one pass. Equal seeds give equal resamples."""

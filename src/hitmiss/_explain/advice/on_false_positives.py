@@ -70,11 +70,11 @@ def likeness_of(group: Group) -> str:
 
 
 def missing_labels(mistakes: WeightedErrors, rows: Array, background: int) -> Advice:
-    total, image_files = mistakes.total, len(np.unique(mistakes.item[rows]))
+    total, image_count = mistakes.total, len(np.unique(mistakes.item[rows]))
     precision = (total.tp + len(rows)) / (total.tp + total.fp)
     evidence = (
         f"About {len(rows):,} of the {background:,} false positives on the background look like real, unlabelled "
-        f"objects, in {counted(image_files, 'image')}: {mistakes.classes_in(rows)}.{in_bare_images(mistakes, rows)} "
+        f"objects, in {counted(image_count, 'image')}: {mistakes.classes_in(rows)}.{in_bare_images(mistakes, rows)} "
         f"With them labelled, precision would be {percentage(precision, 1)}, not {percentage(total.precision, 1)}."
     )
     at_border = np.count_nonzero(cut_off(mistakes)[rows])

@@ -20,7 +20,6 @@ from hitmiss._io.annotations.class_join import declared_names, is_numbered
 from hitmiss._io.annotations.image_join import JoinedImages, by_record, find_by_name
 from hitmiss._io.annotations.interpretation import Interpretation
 from hitmiss._options import Options
-from hitmiss._options.option import flags_in
 from hitmiss._options.table import BOX_FORMATS
 from hitmiss._tasks.detection._matching import Relation
 from hitmiss._tasks.detection.dataset import stem
@@ -50,6 +49,7 @@ class Trial(NamedTuple):
 class MixUp(NamedTuple):
     message: str
     is_refused: bool
+    is_offset: bool = False  # whether moving the class numbers would mend it
 
 
 def refuse_swapped(truth: Annotations, pred: Annotations) -> None:
@@ -92,8 +92,8 @@ class Diagnosis(Frozen):
                 message += f", against {share:.0%} as they are." if detector else "."
                 if is_refused := detector is not None and not trial.is_stated and self.is_sure(tried, trial):
                     message += f" If not, add {trial.as_read}." if trial.as_read else ""
-                found = MixUp(message, is_refused)
-        if detector and (not found or Options.class_offset.flag in flags_in(found.message)):
+                found = MixUp(message, is_refused, trial.how.class_offset != self.how.class_offset)
+        if detector and (not found or found.is_offset):
             return self.other_classes(detector, to_beat + LEAST_GAIN * bool(found)) or found or self.no_shared(detector)
         return found
 

@@ -31,22 +31,31 @@ LARGEST_VALUE = 2**31
 LARGEST_VOLUME = 2**30  # voxels
 
 
+class Placement(NamedTuple):
+    """Where a volume lies in space."""
+
+    stored_axes: tuple[str, ...]  # the direction of each axis in the file, such as "L", "P", "S"
+    affine: Array  # of the values as they are read
+
+
 class LabelMap(NamedTuple):
     values: Array  # height and width; or a volume, slice by slice
     palette: bytes = b""  # where the values are indices: the red, green and blue of each
+    placement: Placement | None = None
 
 
 def label_map_of(source: Any, name: str, as_colours: bool = False) -> LabelMap:
     """`name` is the source in a message. With `as_colours`, the value of a pixel in RGB stands for its colour."""
     path, palette = os.fspath(source).lower() if is_path(source) else "", b""
     if path.endswith(NIFTI_SUFFIXES):
-        return LabelMap(whole_numbers(read_nifti(source), name))
+        values, placement = read_nifti(source)
+        return LabelMap(whole_numbers(values, name), placement=placement)
     if path.endswith(".npy"):
         values = read_npy(source)
     elif path:
-        values, palette = read_image(source, as_colours)
+        values, palette, _ = read_image(source, as_colours)
     elif hasattr(source, "getbands"):
-        values, palette = pixels_of(source, name, as_colours)
+        values, palette, _ = pixels_of(source, name, as_colours)
     else:
         values = as_array(source, name)
     if values.ndim == 3 and 1 in (values.shape[0], values.shape[2]):  # a single channel
@@ -57,6 +66,13 @@ def label_map_of(source: Any, name: str, as_colours: bool = False) -> LabelMap:
             "For scores or one-hot channels, take the argmax; for colours, give each pixel its class number."
         )
     return LabelMap(whole_numbers(values, name), palette)
+
+
+def are_on_other_grids(one: Placement | None, other: Placement | None) -> bool:
+    """Whether the two were turned differently, though their headers do not put them in one place."""
+    if one is None or other is None or one.stored_axes == other.stored_axes:
+        return False
+    return not np.allclose(one.affine, other.affine, rtol=1e-3, atol=1e-2)
 
 
 def whole_numbers(values: Array, name: str) -> Array:
@@ -88,7 +104,7 @@ def read_npy(path: PathLike) -> Array:
         raise InputError(f"{os.fspath(path)} is cut off, or no array of numbers. Write it with numpy.save.") from None
 
 
-def read_nifti(path: PathLike) -> Array:
+def read_nifti(path: PathLike) -> tuple[Array, Placement]:
     """In one orientation, since two tools may store the same voxels with their axes in other orders or directions."""
     try:
         import nibabel
@@ -105,7 +121,9 @@ def read_nifti(path: PathLike) -> Array:
                 f"{os.fspath(path)} has the shape {volume.shape}, but a label volume has three axes and at most "
                 f"{LARGEST_VOLUME:,} voxels. For a channel for each class, take the argmax."
             )
-        return np.asarray((nibabel.as_closest_canonical(volume) if volume.ndim == 3 else volume).dataobj).T
+        turned = nibabel.as_closest_canonical(volume) if volume.ndim == 3 else volume
+        stored_axes = nibabel.aff2axcodes(volume.affine) if volume.ndim == 3 else ()
+        return np.asarray(turned.dataobj).T, Placement(stored_axes, turned.affine)
     except (OSError, EOFError, zlib.error, ImageFileError, HeaderDataError, OrientationError):
         raise InputError(f"{os.fspath(path)} is missing, damaged, or no NIfTI volume. Write it again.") from None
 

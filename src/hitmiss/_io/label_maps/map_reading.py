@@ -17,7 +17,7 @@ from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, quoted
 from hitmiss._core.parallel import in_parallel
 from hitmiss._io.files import is_path
-from hitmiss._io.label_maps.decoding import label_map_of
+from hitmiss._io.label_maps.decoding import are_on_other_grids, label_map_of
 from hitmiss._io.label_maps.numbering import Numbering, Stored, palette_conflict
 from hitmiss._io.label_maps.pairing import MapPair
 from hitmiss._options import Options
@@ -140,8 +140,13 @@ class PixelCounter:
         key, numbering = image if pair.name is None else quoted(pair.name), self.numbering
         true_name = os.fspath(pair.truth) if is_path(pair.truth) else f"truth[{key}]"
         pred_name = os.fspath(pair.pred) if is_path(pair.pred) else f"pred[{key}]"
-        truth, true_palette = label_map_of(pair.truth, true_name, numbering.truth_has_colours)
-        pred, palette = label_map_of(pair.pred, pred_name, numbering.legend.has_colours)
+        truth, true_palette, true_placement = label_map_of(pair.truth, true_name, numbering.truth_has_colours)
+        pred, palette, placement = label_map_of(pair.pred, pred_name, numbering.legend.has_colours)
+        if are_on_other_grids(true_placement, placement):
+            raise InputError(
+                f"{true_name} and {pred_name} have headers that put their voxels in different places, so it is unknown "
+                "how they line up. Save the prediction with the affine of its image."
+            )
         if truth.shape != pred.shape:
             true_size, size = (" by ".join(map(str, each.shape[::-1])) for each in (truth, pred))
             raise InputError(

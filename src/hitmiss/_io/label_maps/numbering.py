@@ -115,8 +115,8 @@ def shown_values(stored: Stored, named: Iterable[int], ignored: Sequence[int], b
         return (stored.colours()[values] - FIRST_COLOUR) // GREY if by_grey and stored.has_grey_palette else values
     is_number = (values < FIRST_COLOUR) & ~np.isin(values, known)
     if stored.palette:
-        values = np.where(is_number, stored.colours()[values], values)
-    elif is_number.any() and np.isin(values[is_number], range(len(table))).all():
+        values = np.where(np.isin(values, ignored), values, stored.colours()[values])
+    elif len(table) == len(list(named)) and np.isin(values[is_number], range(len(table))).all():
         values[is_number] = np.array(table)[values[is_number]]
     elif is_number.any():
         values[is_number] = FIRST_COLOUR + GREY * values[is_number]

@@ -7,6 +7,7 @@ from typing import IO
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core import limits
 from hitmiss._core.messages import InputError
@@ -51,7 +52,7 @@ def write(run: Run, file: IO[bytes]) -> None:
 def read(path: PathLike) -> Run:
     try:
         with open(path, "rb") as file:
-            return read_from(file, shown(path))
+            return replace(read_from(file, shown(path)), opened_from=os.path.abspath(path))
     except OSError as error:
         raise InputError(f"Cannot read {shown(path)}: {error.strerror}. Check the path.") from None
 

@@ -65,7 +65,9 @@ def refuse_other_labels(truth: Labels, pred: Labels, from_file: bool) -> None:
         is_other_kind = true_numbers != predicted_numbers and (predicted_numbers or len(predicted) > 1)
         is_unnamed = all(map(UNNAMED.fullmatch, predicted)) and not any(map(UNNAMED.fullmatch, true))
         is_test_set = from_file and 1 < len(true) < len(truth)
-        is_mix_up = is_other_kind or is_unnamed or is_test_set or is_renaming(truth, pred)
+        # A weak language model answers in phrases: with several in a batch, or with the same one throughout a file.
+        are_phrases = any(name.count(" ") > 1 for name in predicted) and (not from_file or len(predicted) == 1)
+        is_mix_up = is_unnamed or is_renaming(truth, pred) or ((is_other_kind or is_test_set) and not are_phrases)
     else:
         is_mix_up = {frozenset(true), frozenset(predicted)} == TWO_CODINGS
     if is_mix_up:

@@ -23,8 +23,32 @@ def refuse_mix_ups(maps: LabelMaps, from_files: bool) -> None:
     if cells.pixels.sum() < FEWEST_PIXELS or maps.legend.white_is_one(*maps.values):
         return
     is_object = cells.truth != 0
-    if 2 * cells.pixels[is_object & (cells.truth == cells.pred)].sum() >= cells.pixels[is_object].sum():
-        return  # most pixels besides the background are right
+    if 2 * cells.pixels[is_object & (cells.truth == cells.pred)].sum() < cells.pixels[is_object].sum():
+        refuse_other_numbering(maps, image, cells, from_files)
+    if from_files:
+        refuse_unshared_values(maps)
+
+
+def refuse_unshared_values(maps: LabelMaps) -> None:
+    """A region is one value in the truth and another in the predictions, and neither side has the other's value."""
+    true, predicted = maps.values
+    only_true = list((true - predicted).difference(maps.legend.ignore))
+    only_predicted = list((predicted - true).difference(maps.legend.ignore, maps.legend.names))
+    if only_true and only_predicted:
+        truth, pred, _ = paired_regions(np.zeros_like(maps.image), maps.cells)
+        if (unshared := np.flatnonzero(np.isin(truth, only_true) & np.isin(pred, only_predicted))).size:
+            raise renumbered(truth[unshared[0]], pred[unshared[0]])
+
+
+def renumbered(true: int, predicted: int) -> InputError:
+    return InputError(
+        f"The two sides number their classes differently: the truth's {true} is the predictions' {predicted}. "
+        f"Give each side's list of classes, with {Options.truth_names} and {Options.names}. {IF_MEANT}"
+    )
+
+
+def refuse_other_numbering(maps: LabelMaps, image: Array, cells: Cells, from_files: bool) -> None:
+    """For maps in which most pixels besides the background are wrong."""
     if shift := shift_of(cells, from_files):
         unused = f" and {Options.ignore(0)}" if shift == 1 and 0 in cells.truth else ""
         raise InputError(
@@ -41,11 +65,7 @@ def refuse_mix_ups(maps: LabelMaps, from_files: bool) -> None:
         )
     if has_moved and 2 * is_moved.sum() > len(is_moved) and 2 * pixels.sum() > total:
         first = np.flatnonzero(is_moved)[pixels[is_moved].argmax()]
-        raise InputError(
-            f"The two sides number their classes differently: the truth's {truth[first]} is the predictions' "
-            f"{pred[first]}. Give each side's list of classes, with {Options.truth_names} and {Options.names}. "
-            f"{IF_MEANT}"
-        )
+        raise renumbered(truth[first], pred[first])
 
 
 def shift_of(cells: Cells, from_files: bool) -> int:
