@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from hitmiss._api.classifier_settings import PER_ITEM, Settings
 from hitmiss._api.evaluation import Evaluation
 from hitmiss._api.runs import adjusted, listed, options_of
-from hitmiss._api.types import AnyThreshold, ClassList, ClassMap, Label, PerItem
+from hitmiss._api.types import AnyThreshold, ClassList, ClassMap, Label, ModelSpec, PerItem
 from hitmiss._core.messages import InputError, suggest
 from hitmiss._core.provenance import Provenance
 from hitmiss._core.run import Run
@@ -29,6 +29,9 @@ def classify(
     truth: ValuesOrTable,
     pred: ValuesOrTable | None = None,
     *,
+    model: ModelSpec | None = None,
+    images: PathLike | None = None,
+    save_predictions: PathLike | None = None,
     scores: PerItem | str | None = None,
     confidences: PerItem | str | None = None,
     weights: PerItem | str | None = None,
@@ -71,6 +74,14 @@ def classify(
         dict of columns.
     pred : array-like, path or data frame, optional
         The predicted labels; or a second table with the model's output, joined on `ids` or else by row order.
+    model : str, path or callable, optional
+        In place of the predictions: the model to run on the images, named as for `detect`. A function returns a score
+        for each class, as a row of numbers or a dict by name. `truth` is then a folder with a subfolder of images for
+        each class, or a table whose `ids` name the images.
+    images : path, optional
+        The folder of the images that `ids` name. With `model`, it is by default the folder of the table.
+    save_predictions : path, optional
+        Where to keep what `model` said, as a table.
     scores : array-like or str, optional
         The positive class's score, or a column of scores for each class, in the order of `classes`.
     confidences : array-like or str, optional
@@ -159,7 +170,7 @@ def classify(
     keywords = dict(locals())
     named = named_columns(keywords.pop("columns") or {})
     options = options_of(keywords)
-    if not is_table(truth, pred, scores, names_columns=bool(named) or isinstance(ids, str)):
+    if model is None and not is_table(truth, pred, scores, names_columns=bool(named) or isinstance(ids, str)):
         if named or scheduler is not None:
             raise InputError("columns= and scheduler= are for a table: a file, a frame or a glob of Parquet files.")
         return Evaluation(run_of_arrays(options))
@@ -194,6 +205,8 @@ def run_of_table(options: Options) -> Run:
     from hitmiss._io.label_tables import Choices, from_tables
     from hitmiss._io.label_tables.sample_sheets import threshold_of
 
+    if options.model is not None:
+        return run_with_model(options)
     settings, truth, pred = Settings.of(options), options.truth, options.pred
     if Options.scheduler in options or Options.keep_rows in options or is_glob(truth) or hasattr(truth, "to_delayed"):
         from hitmiss._api.on_dask import classify_parts
@@ -207,6 +220,16 @@ def run_of_table(options: Options) -> Run:
     if options.threshold is None:
         settings = replace(settings, options=settings.options.replace(threshold=threshold_of(data.items.strata)))
     return replace(settings, provenance=provenance).run_of(data)
+
+
+def run_with_model(options: Options) -> Run:
+    from hitmiss._api.with_model import classified
+
+    as_tables, model = classified(options)
+    run = run_of_table(as_tables.without(Options.model))
+    stated = class_names(options.classes or (), Options.classes)
+    provenance = Provenance("classify").with_options(options.replace(ids=as_tables.ids, images=as_tables.images))
+    return replace(run, model=model, provenance=provenance, predicted_names={str(k): x for k, x in enumerate(stated)})
 
 
 def is_table(truth: object, pred: object, scores: object, names_columns: bool) -> bool:

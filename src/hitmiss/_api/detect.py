@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from hitmiss._api.evaluation import Evaluation
 from hitmiss._api.runs import finished, options_of
-from hitmiss._api.types import AnyThreshold, ClassList, ClassMap, ClassNames, PerItem, TableSource
+from hitmiss._api.types import AnyThreshold, ClassList, ClassMap, ClassNames, ModelSpec, PerItem, TableSource
 from hitmiss._core.messages import InputError
 from hitmiss._core.provenance import Provenance
 from hitmiss._core.run import Run
@@ -33,8 +33,10 @@ BoxSource: TypeAlias = TableSource | Iterable[object] | CocoApi  # paths, or a d
 
 def detect(
     truth: BoxSource,
-    pred: BoxSource,
+    pred: BoxSource | None = None,
     *,
+    model: ModelSpec | None = None,
+    save_predictions: PathLike | None = None,
     split: str | None = None,
     shape: str | None = None,
     protocol: str | None = None,
@@ -77,6 +79,12 @@ def detect(
         shapes, "masks", "keypoints" or "corners". Two globs, or two lists of paths, are shards that pair up in order.
         The objects of other libraries go in as they are: Ultralytics' `Results`, supervision's `Detections`,
         transformers' targets and outputs, Hugging Face data sets and their rows, and pycocotools' `COCO`.
+    model : str, path or callable, optional
+        In place of `pred`: the model to run on the images. It is Ultralytics' weights, a Hugging Face model's name or
+        folder, "FILE.py:NAME" or "MODULE:NAME", or a function that takes a list of Pillow images and returns such a
+        dict or object for each. `Evaluation.explain` then probes it for the causes of its misses.
+    save_predictions : path, optional
+        Where to keep what `model` said: a COCO ".json", or a table.
     split : str, optional
         The split to evaluate, where the truth is a YOLO data.yaml or an Ultralytics NDJSON file, in which it is "val"
         by default; or the subset of a CVAT project.
@@ -178,6 +186,14 @@ def run_of_boxes(options: Options) -> Run:
     formats = (options.truth_format, options.pred_format, options.pred_score_column)
     sources = Sources(truth, options.pred, *formats, images, options.split, keypoints)
     class_names, predicted_names, truth_format = how.truth_names or how.names, how.names or how.truth_names, None
+    model = None
+    if options.model is not None:
+        from hitmiss._api.with_model import detected
+
+        sources, model = detected(options, sources, how)
+        how = replace(how, pred_box_format=None, pred_relative=False)  # they have been applied
+    elif options.pred is None:
+        raise InputError(f"There is nothing to evaluate. Give the predictions after the truth, or {Options.model}.")
     if options.scheduler is not None or is_sharded(truth):
         from hitmiss._api.on_dask import detect_shards
 
@@ -196,6 +212,7 @@ def run_of_boxes(options: Options) -> Run:
         detector = detector.described_by(described)
     run = Run(
         detector,
+        model=model,
         wanted=how.wanted,
         image_files=None if images is None else os.path.abspath(images),
         provenance=Provenance("detect", truth_format=truth_format),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hitmiss._api.runs import moved, options_of
-from hitmiss._api.types import AnyThreshold, Cost, Label, Period, SliceBy, TableSource, Target
+from hitmiss._api.types import AnyThreshold, Cost, Label, ModelSpec, Period, SliceBy, TableSource, Target
 from hitmiss._core.json_values import plain
 from hitmiss._core.labels import class_name
 from hitmiss._core.messages import InputError, Note, close_matches, quoted, suggest
@@ -217,6 +217,11 @@ class Evaluation:
             from a list of PIL images to one vector for each. Only a model of images and words can name them.
         nouns : path or list of str, optional
             More names for what a false positive may be, besides the built-in common nouns. A file has one a line.
+        model : str, path or callable, optional
+            The model to probe, named as for `detect`. By default it is the one that this evaluation was made with; a
+            saved evaluation has none.
+        robustness : bool, default False
+            Run the model on darkened, turned, blurred, shrunk and partly hidden images, and add `robustness`.
         verdicts : path or table, optional
             Rows of `errors` with a column `verdict`: "model_wrong", "label_wrong" or "unsure". Adds `corrected`, the
             metrics with the wrong labels fixed.
@@ -533,6 +538,8 @@ class Evaluation:
         pool: object,
         n: int,
         *,
+        model: ModelSpec | None = None,
+        save_predictions: PathLike | None = None,
         ids: str | None = None,
         text: str | None = None,
         images: PathLike | None = None,
@@ -561,6 +568,10 @@ class Evaluation:
             bare array of scores are in the order of `classes`.
         n : int
             The number of items to pick.
+        model : str, path or callable, optional
+            Scores the pool, which is then a folder of images. By default it is the one that made this evaluation.
+        save_predictions : path, optional
+            Where to keep what the model said of the pool.
         ids, text : str, optional
             The columns that hold each item's id and text, in the pool and in this evaluation. By default, those that
             the evaluation was given.

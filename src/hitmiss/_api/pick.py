@@ -9,6 +9,7 @@ from hitmiss._core.messages import InputError, quoted
 from hitmiss._core.run import Run
 from hitmiss._io import columns
 from hitmiss._io.analysis_options import AnalysisOptions
+from hitmiss._io.class_folders import holds_images
 from hitmiss._io.overwrite_guard import require_inputs_spared
 from hitmiss._io.writing import write_text
 from hitmiss._options import Options
@@ -19,6 +20,12 @@ from hitmiss._picking.picks import Picks, pick_items
 def picked(run: Run, options: Options) -> Picks:
     require_inputs_spared(run, options)
     run = finished(run, Options(threshold=options.threshold, images=options.images))
+    if options.model is not None or (run.model and holds_images(options.pool)):
+        from hitmiss._api.with_model import with_scored_pool
+
+        options = with_scored_pool(run, options)
+    elif options.pool is None:
+        raise InputError(f"There is no pool. Give the model's predictions on it, or its images and {Options.model}.")
     picks = pick_items(with_named_columns(run, options), AnalysisOptions(options.given, images=None))
     if options.out is not None:
         picks = replace(picks, notes=picks.notes + write_picks(picks, options.out))

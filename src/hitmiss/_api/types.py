@@ -1,6 +1,6 @@
 """The kinds of value that the public functions accept."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
 from hitmiss._io.files import PathLike
@@ -23,3 +23,4 @@ Cost: TypeAlias = float | str | PerItem | Mapping[Any, float | str]  # one, a co
 TableSource: TypeAlias = PathLike | SupportsArray | Mapping[str, Any]  # a file, a data frame or a dict of columns
 ClassNames: TypeAlias = PathLike | Iterable[Label] | Mapping[Any, Label]  # in the order of their numbers, or by number
 Period: TypeAlias = Literal["day", "week", "month"]
+ModelSpec: TypeAlias = PathLike | Callable[[list[Any]], Any]  # a name, a path, or a function of Pillow images

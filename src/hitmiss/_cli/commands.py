@@ -81,6 +81,8 @@ def saved_runs(options: Options) -> list[Run]:
 
 
 def show(options: Options, outputs: Outputs) -> CommandResult:
+    if options.model is not None and not options.robustness:  # it has no other use here
+        outputs = Outputs(outputs.options.replace(explain=True), outputs.command_line)
     return outputs.of_run(adjusted(saved_runs(options)[0], options))
 
 

@@ -48,8 +48,9 @@ def options_of(command: str) -> list[Option[Any]]:
 def add_arguments(parser: argparse.ArgumentParser, command: str) -> None:
     positional = COMMANDS[command].arguments
     options = options_of(command)
+    names = [f"[{each.placeholder}]" if each.nargs == "?" else each.placeholder for each in positional]
     required = [f"{option.flag} {option.placeholder}" for option in options if command in option.required]
-    parser.usage = " ".join(["%(prog)s", *(each.placeholder for each in positional), *required, "[options]"])
+    parser.usage = " ".join(["%(prog)s", *names, *required, "[options]"])
     for option, placeholder, help, nargs in positional:
         action = "store" if nargs in (None, "?") else "extend"
         parser.add_argument(option.name, metavar=placeholder, help=help, nargs=nargs, action=action)

@@ -25,6 +25,7 @@ class Run(Frozen):
     wanted: ClassFilter = field(default_factory=ClassFilter)  # already applied; parts must agree on it
     image_files: str | None = None
     opened_from: str | None = None  # the saved file, which only another save may overwrite
+    model: object = None  # that made the predictions, if hitmiss ran it; never saved
     provenance: Provenance = field(default_factory=Provenance)
     notes: tuple[Note, ...] = ()
     class_names: Mapping[str, str] = field(default_factory=dict)  # by number, to read the training labels alike

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from msgspec.structs import asdict
@@ -25,6 +25,9 @@ from hitmiss._similarity.embedders import require_usable
 from hitmiss._similarity.image_store import ImageStore
 from hitmiss._stats.slice_tests import Slicing
 from hitmiss._stats.slices import Slices
+
+if TYPE_CHECKING:
+    from hitmiss._explain.probing.probes import Probing
 
 
 class ErrorAnalysis(Findings):
@@ -66,6 +69,7 @@ class ErrorAnalysis(Findings):
             "loose_boxes": {kind: len(rows) for kind, rows in self.loose_boxes.items()},
             "confused_pairs": self.pairs,
             **self.data.sections(),
+            **(self.probing.sections(self.mistakes) if self.probing else {}),
             "lookalikes": list(map(self._lookalike, self.groups)),
             "missed_groups": list(map(self._missed_group, self.missed_groups)),
         }
@@ -87,7 +91,9 @@ def fields_of(record: object, *names: str) -> dict[str, Any]:
 
 def advice_entry(advice: Advice) -> dict[str, Any]:
     always = fields_of(advice, "action", "errors", "net", "todo", "evidence", "details", "classes", "examples")
-    return always | {name: value for name, value in fields_of(advice, "cost", "threshold").items() if value is not None}
+    return always | {
+        name: value for name, value in fields_of(advice, "cost", "threshold", "probe").items() if value is not None
+    }
 
 
 def explain(run: Run, options: AnalysisOptions, asked: Sequence[Slicing]) -> ErrorAnalysis:
@@ -112,7 +118,9 @@ def explain(run: Run, options: AnalysisOptions, asked: Sequence[Slicing]) -> Err
             inspection.missed_groups(training, units, leaked, options.level),
         )
         notes += inspection.notes
+    probing, proven = probed(mistakes, options, training) if store else (None, [])
     findings = Findings(
+        probing=probing,
         mistakes=mistakes,
         data=data,
         training=training,
@@ -122,8 +130,22 @@ def explain(run: Run, options: AnalysisOptions, asked: Sequence[Slicing]) -> Err
         loose_boxes=loose_box_kinds(mistakes),
         pairs=confused_pairs(run.task, run.threshold),
     )
-    advice = ranked(candidates(findings, may_move_threshold=not has_its_own_aim(options)), mistakes)
+    advice = ranked(proven, candidates(findings, may_move_threshold=not has_its_own_aim(options)), mistakes)
     return ErrorAnalysis(**asdict(findings), advice=advice, notes=[*notes, *data.notes, *limits(run)])
+
+
+def probed(
+    mistakes: WeightedErrors, options: AnalysisOptions, training: TrainingSet | None
+) -> "tuple[Probing | None, list[Advice]]":
+    if options.model is None and mistakes.run.model is None:
+        return None, []
+    from hitmiss._explain.advice.on_probes import on_probes
+    from hitmiss._explain.probing.probes import run_probes
+    from hitmiss._models.retrial import Retrial
+
+    retrial = Retrial.of(mistakes.run, options, Options.model)
+    probing = run_probes(retrial, mistakes, options.level, options.seed)
+    return probing, list(on_probes(probing, retrial, mistakes, training)) if probing else []
 
 
 def has_its_own_aim(options: AnalysisOptions) -> bool:
@@ -167,6 +189,8 @@ def image_store_of(run: Run, options: AnalysisOptions) -> tuple[ImageStore | Non
         raise InputError(f"{option} serves to compare the images. Name their folder with {Options.images}.")
     if options.train_images is not None and options.train is None:
         raise InputError(f"{Options.train_images} goes with the training labels. Name those with {Options.train}.")
+    if folder is None and options.model is not None:
+        raise InputError(f"{Options.model} is run on the images. Name their folder with {Options.images}.")
     if folder is None or run.task.items is None:
         return None, []
     try:

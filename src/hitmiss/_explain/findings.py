@@ -27,6 +27,7 @@ class Advice(Frozen, kw_only=True):
     net: float
     cost: float | None = None
     threshold: float | None = None  # the one to move to
+    probe: str | None = None  # the change that proved it
     classes: tuple[str, ...] = ()  # of its errors, the commonest first
     details: tuple[str, ...] = ()  # further work of the same kind
     brief: str = ""  # how it reads among another entry's details, if not as its whole sentence

@@ -34,6 +34,8 @@ class AnalysisOptions(Options):
             require_fraction(self.prevalence, Options.prevalence)
         if (self.cost_fp is None) != (self.cost_fn is None):
             raise InputError(f"{BOTH_COSTS}.")
+        if self.save_predictions is not None and self.model is None:
+            raise InputError(f"{Options.save_predictions} keeps what a model said. Name one with {Options.model}.")
         if not (isinstance(self.report_size, Real) and 1 <= self.report_size < math.inf):
             size = repr(self.report_size)
             raise InputError(f"{Options.report_size} is in megabytes, and must be a number from 1 up, but is {size}.")

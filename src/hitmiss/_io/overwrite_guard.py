@@ -78,6 +78,8 @@ def inputs_among(options: Options, command: str) -> Inputs:
         for text in texts(value) if option.reads else ():
             if option in (Options.truth, Options.pred):
                 inputs.add_labels(text, TEST_SET_SUFFIXES.get(command, LABEL_SUFFIXES))
+            elif option is Options.model:
+                inputs.add(text.rpartition(":")[0] if ".py:" in text else text, None)
             elif option.reads is Reads.LABELS:
                 inputs.add_labels(text, LABEL_SUFFIXES)
             else:

@@ -34,6 +34,7 @@ OUTPUTS = Section(TASK.title, Role.READING, {"classify"} | SAMPLE)  # what the m
 MATCHING = Section("matching", Role.READING, {"detect"})
 READING = Section("reading", Role.READING, {"detect"})
 SCALE = Section("many files (needs the dask extra)", Role.RUNNING, {"classify", "detect", "segment"})
+MODEL = Section("running the model", Role.ANALYSIS, ANY_TASK | {"classify", "detect"} | PICK)
 PLANNING = Section("what to measure", Role.RUNNING, PLAN)
 PICKING = Section("what to pick", Role.RUNNING, PICK)
 THRESHOLD = Section("what counts", Role.RUNNING, WITH_SCORES | COMPARE | PICK | SAMPLE)
@@ -174,6 +175,15 @@ class Options(OptionValues):
     scheduler = Option[Any](SCALE, "--scheduler ADDRESS|local", "use this Dask cluster, or start one on loopback")
     keep_rows = Option[int](SCALE, "--keep-rows N", "for a glob: above this many rows, keep only a summary", int,
         default=10_000_000, commands={"classify"})
+
+    model = Option[Any](MODEL, "--model SPEC",
+        "run it on the images: Ultralytics' weights, a Hugging Face model's name or folder, or FILE.py:NAME or "
+        "MODULE:NAME for a function. With --explain, probes then find why it misses", reads=Reads.FILE)
+    robustness = Option[bool](MODEL, "--robustness",
+        "darken, turn, blur, shrink and partly hide the images by steps, and measure recall at each",
+        commands=WITH_SCORES)
+    save_predictions = Option[Any](Section(MODEL.title, Role.WRITING, {"classify", "detect"} | PICK),
+        "--save-predictions FILE", "what the model said, as a table; a detector's also as COCO .json", writes=())
 
     n = Option[int](PICKING, "-n N", "the number of items to pick", int, required=PICK, commands=PICK | SAMPLE)
     pool_images = Option[Any](PICKING, "--pool-images DIR", "the folder of the pool's images", reads=Reads.IMAGES)
@@ -345,7 +355,12 @@ COMMANDS = {
     "classify": Command(
         "evaluate a classifier, from one table or two",
         (
-            Argument(Options.truth, "FILE", "a table, - for standard input, or a quoted glob of Parquet files"),
+            Argument(
+                Options.truth,
+                "FILE",
+                "a table, - for standard input, or a quoted glob of Parquet files; with --model, also a folder of "
+                "images with a subfolder for each class",
+            ),
             Argument(Options.pred, "PRED_FILE", "the predictions, if they are in a table of their own", "?"),
         ),
     ),
@@ -353,7 +368,7 @@ COMMANDS = {
         "evaluate an object detector, from files or folders",
         (
             Argument(Options.truth, "TRUTH", "the ground truth: a file, a folder, or a quoted glob of shards"),
-            Argument(Options.pred, "PRED", "the predictions, in any of the same forms"),
+            Argument(Options.pred, "PRED", "the predictions, in any of the same forms; or give --model", "?"),
         ),
     ),
     "segment": Command(
@@ -378,7 +393,15 @@ COMMANDS = {
     ),
     "pick": Command(
         "pick the unlabelled items to label next, for training; for measuring, see sample",
-        (ONE_SAVED, Argument(Options.pool, "POOL", "the same model's predictions on unlabelled items")),
+        (
+            ONE_SAVED,
+            Argument(
+                Options.pool,
+                "POOL",
+                "the model's predictions on unlabelled items; or with --model, their images",
+                "?",
+            ),
+        ),
     ),
     "sample": Command(
         "draw the rows to label, for measuring a classifier; for training, see pick",

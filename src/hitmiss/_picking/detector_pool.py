@@ -7,17 +7,15 @@ from hitmiss._core.abilities import BoxTask
 from hitmiss._core.arrays import Array
 from hitmiss._core.boxes import Boxes, corners
 from hitmiss._core.calibration import within_unit_range
-from hitmiss._core.labels import Labels, positions
+from hitmiss._core.labels import positions
 from hitmiss._core.messages import InputError, some
 from hitmiss._core.run import Run
 from hitmiss._io.analysis_options import AnalysisOptions
-from hitmiss._io.annotations.annotations import Annotations, Traits
-from hitmiss._io.annotations.assembly import assemble, is_fractions
+from hitmiss._io.annotations.assembly import is_fractions
 from hitmiss._io.annotations.class_join import is_number
 from hitmiss._io.annotations.formats import read_boxes
-from hitmiss._io.annotations.image_join import images_of, join_images
 from hitmiss._io.annotations.interpretation import Interpretation
-from hitmiss._io.annotations.loading import prepared
+from hitmiss._io.annotations.loading import predictions_alone, prepared
 from hitmiss._io.files import Reading
 from hitmiss._io.side_files import read_names
 from hitmiss._options import Options
@@ -50,8 +48,7 @@ def read_pool_boxes(run: Run, options: AnalysisOptions, reading: Reading) -> Dat
         names=run.predicted_names if options.names is None else read_names(options.names, reading),
         wanted=run.wanted,
     )
-    nothing = without_boxes(pred)
-    dataset = assemble(nothing, pred, join_images(nothing, pred, options.pool_images, reading), how)
+    dataset = predictions_alone(pred, options.pool_images, how, reading)
     reading.notes[:] = [note for note in reading.notes if note.code not in NOTES_ON_LABELS]
     if not dataset.images.count:
         raise InputError(f"The pool ({pred.name}) has no images. Give the model's predictions on unlabelled ones.")
@@ -59,15 +56,6 @@ def read_pool_boxes(run: Run, options: AnalysisOptions, reading: Reading) -> Dat
     if tested is not None and len(tested) and dataset.pred.score is not None:
         require_same_scale(dataset.pred.score, pred.name, tested_in_unit_range=within_unit_range(tested))
     return in_evaluation_classes(dataset, run, pred.name, reading)
-
-
-def without_boxes(pred: Annotations) -> Annotations:
-    """An empty truth for the same images."""
-    traits = Traits(file_per_image=pred.traits.file_per_image, omits_empty_images=True)
-    none = Labels.of([])
-    return Annotations(
-        pred.name, none, none, np.empty((0, 4)), "xywh", pred.locate, images=images_of(pred), traits=traits
-    )
 
 
 def in_evaluation_classes(dataset: Dataset, run: Run, source: str, reading: Reading) -> Dataset:

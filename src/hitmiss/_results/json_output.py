@@ -65,6 +65,7 @@ def json_of(views: Views, notes: Sequence[Note]) -> dict[str, Any]:
         "folds": views.folds and views.folds.by_metric,
         "slices": views.slices and views.slices.section,
         "gaps": views.gaps,
+        "robustness": views.robustness and views.robustness.section,
     }
     document |= plain({name: section for name, section in optional.items() if section})
     if views.explanation:

@@ -24,6 +24,7 @@ from hitmiss._stats.prevalence import at_prevalence
 
 if TYPE_CHECKING:
     from hitmiss._explain.analysis import ErrorAnalysis
+    from hitmiss._explain.probing.robustness import Robustness
     from hitmiss._labels.correction import Correction
     from hitmiss._stats.decision import Decision
     from hitmiss._stats.slice_tests import Slicing
@@ -59,6 +60,7 @@ class Views(Frozen, kw_only=True):
     gaps: dict[str, MetricValues]  # by each of `slicings`
     explanation: "ErrorAnalysis | None"
     correction: "Correction | None"
+    robustness: "Robustness | None"
 
     @property
     def task(self) -> Task:
@@ -115,6 +117,7 @@ def views_of(before: Run, options: AnalysisOptions, follow_choice: bool = False)
         gaps=gaps_between(slices, slicings, task, options.level) if slices and slicings else {},
         explanation=explanation,
         correction=None if options.verdicts is None else correction_of(run, options),
+        robustness=stress_tested(run, options) if options.robustness else None,
     )
 
 
@@ -203,3 +206,9 @@ def correction_of(run: Run, options: Options) -> "Correction":
     from hitmiss._labels.correction import Correction
 
     return Correction(run, options.verdicts, options.level)
+
+
+def stress_tested(run: Run, options: Options) -> "Robustness":
+    from hitmiss._explain.probing.robustness import robustness_of
+
+    return robustness_of(run, options)

@@ -2,9 +2,7 @@
 
 import hashlib
 import os
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -20,7 +18,8 @@ from hitmiss._core.parallel import tracked
 from hitmiss._io.columns import as_array
 from hitmiss._io.files import is_path
 from hitmiss._options import Options
-from hitmiss._similarity.pretrained import PretrainedModel, newest_revision
+from hitmiss._similarity.cache import Cache, state_of
+from hitmiss._similarity.pretrained import OTHER_EMBEDDERS, PretrainedModel, newest_revision
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -37,6 +36,7 @@ DEFAULT_MODEL = "google/siglip-base-patch16-224"
 SIMPLE = "simple"
 BATCH = 16
 RECIPE = 2  # raise it whenever the same crop would get another vector, so that the cached ones are left alone
+VECTORS = Cache("embeddings")
 INSTALL = "Install the embed extra: pip install 'hitmiss[embed]'."
 
 
@@ -81,26 +81,12 @@ def edges(pixels: Array) -> Array:
     return votes.reshape(len(pixels), CELLS, SIDE // CELLS, CELLS, SIDE // CELLS, DIRECTIONS).sum(axis=(2, 4))
 
 
-def connect() -> sqlite3.Connection:
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache")
-    (folder / "hitmiss").mkdir(parents=True, exist_ok=True)
-    return sqlite3.connect(folder / "hitmiss" / "embeddings.sqlite")
-
-
 def read_vectors(keys: Iterable[bytes]) -> dict[bytes, Array]:
-    """The vectors that are there. A cache that cannot be used costs time, and nothing else."""
-    found = dict[bytes, bytes]()
-    with suppress(OSError, sqlite3.Error), closing(connect()) as cache:
-        for key in keys:
-            found.update(cache.execute("SELECT key, vector FROM vectors WHERE key = ?", (key,)))
-    return {key: np.frombuffer(vector, np.float32) for key, vector in found.items()}
+    return {key: np.frombuffer(vector, np.float32) for key, vector in VECTORS.read(keys).items()}
 
 
 def write_vectors(vectors: Mapping[bytes, Array]) -> None:
-    rows = [(key, vector.astype(np.float32).tobytes()) for key, vector in vectors.items()]
-    with suppress(OSError, sqlite3.Error), closing(connect()) as cache, cache:
-        cache.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
-        cache.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+    VECTORS.write({key: vector.astype(np.float32).tobytes() for key, vector in vectors.items()})
 
 
 class Embedder(Frozen):
@@ -170,7 +156,7 @@ class CachedModel:
 
     def __init__(self, name: str):
         self.name = name
-        self.revision = None if os.path.isdir(name) else newest_revision(name)
+        self.revision = None if os.path.isdir(name) else newest_revision(name, OTHER_EMBEDDERS)
         self.identity = [name, RECIPE, self.revision or state_of(Path(name))]
 
     @cached_property
@@ -195,12 +181,6 @@ class CachedModel:
     def words(self, phrases: Sequence[str]) -> Array:
         keys = [self.key("phrase", phrase.encode()) for phrase in phrases]
         return cached(keys, phrases, lambda batch: self.loaded.words(batch), "Learning the nouns")
-
-
-def state_of(folder: Path) -> list[object]:
-    """It changes when the model is trained further, or is replaced by a copy that keeps its files' dates."""
-    files = {file.resolve(): file.stat() for file in sorted(folder.iterdir()) if file.is_file()}
-    return [(str(file), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file, stat in files.items()]
 
 
 def cached(keys: list[bytes], things: Sequence[Thing], embed: Callable[[list[Thing]], Array], doing: str) -> Array:

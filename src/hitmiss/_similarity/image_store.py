@@ -92,11 +92,11 @@ class ImageStore:
         task, box_task = ItemTask.require(run.task, Options.images), BoxTask.of(run.task)
         return cls(folder, task.items, task.file_names, box_task.sizes if box_task else None)
 
-    def open(self, item: int) -> DecodedImage | None:
+    def open(self, item: int, longest: int = LONGEST) -> DecodedImage | None:
         if self.places[item] < 0:
             return None
         try:
-            pixels, full_size = decode(self.folder / self.files[self.places[item]], LONGEST)
+            pixels, full_size = decode(self.folder / self.files[self.places[item]], longest)
         except UnreadableImage:
             return None
         declared = self.sizes is not None and (self.sizes[item] > 0).all()

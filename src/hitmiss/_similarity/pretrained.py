@@ -1,4 +1,4 @@
-"""Runs a pretrained model through transformers. No other module imports torch."""
+"""Loads pretrained models through transformers, and embeds images and words with them."""
 
 import logging
 import os
@@ -14,6 +14,7 @@ from hitmiss._options import Options
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+OTHER_EMBEDDERS = f"Name another model or a folder, or use {Options.embed('simple')}."
 WEIGHTS = "model.safetensors"
 # Most crops are small, and enlarging them only costs time. These families take another size than their own.
 # SigLIP runs twice as fast at 160 pixels as at 224; at 128 it no longer recognises things.
@@ -24,19 +25,17 @@ class PretrainedModel:
     """Gives vectors of unit length. If it knows words, an image's vector lies near that of its description."""
 
     def __init__(self, name: str, revision: str | None):
-        import torch
         import transformers
 
         source = {"revision": revision, "trust_remote_code": False}
-        with quiet(), loading(name):
+        with quiet(), loading(name, OTHER_EMBEDDERS):
             announce_download(name)
             self.processor = transformers.AutoImageProcessor.from_pretrained(name, **source)
             model = transformers.AutoModel.from_pretrained(name, **source)
             self.knows_words = hasattr(model, "get_text_features") and hasattr(model, "get_image_features")
             if self.knows_words:
                 self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
-        device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-        self.model = (model if self.knows_words else getattr(model, "vision_model", model)).to(device).eval()
+        self.model = (model if self.knows_words else getattr(model, "vision_model", model)).to(best_device()).eval()
 
     def images(self, crops: Sequence["Image"]) -> Array:
         import torch
@@ -70,6 +69,12 @@ class PretrainedModel:
             return unit_rows(self.model.get_text_features(**tokens.to(self.model.device)))
 
 
+def best_device() -> str:
+    import torch
+
+    return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+
+
 def unit_rows(output: Any) -> Array:
     """From a tensor, or from a model's output that holds a pooled one."""
     import torch
@@ -78,22 +83,24 @@ def unit_rows(output: Any) -> Array:
     return torch.nn.functional.normalize(vectors.flatten(1).float()).cpu().numpy()
 
 
-def newest_revision(name: str) -> str:
+def newest_revision(name: str, remedy: str) -> str:
     """The model's latest commit on the hub; or, where that cannot be reached, the one that was last downloaded."""
     import huggingface_hub as hub
 
-    with loading(name), hub_bars_off():
+    with loading(name, remedy), hub_bars_off():
         return Path(hub.hf_hub_download(name, "config.json")).parent.name
 
 
 @contextmanager
-def loading(name: str) -> Iterator[None]:
+def loading(name: str, remedy: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # the errors of the hub, safetensors, pickle and torch share no other base class
-        reason = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-        remedy = f"Name another model or a folder, or use {Options.embed('simple')}."
-        raise InputError(f"Cannot load the model {quoted(name)}: {reason}. {remedy}") from None
+        raise InputError(f"Cannot load the model {quoted(name)}: {reason_of(error)}. {remedy}") from None
+
+
+def reason_of(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
 
 
 @contextmanager

@@ -36,6 +36,7 @@ SYNONYMS = {
 }
 COMPLEMENTS = {"fnr": "recall", "fpr": "specificity"}
 ALIASED = re.compile(rf"(.*\.|)({'|'.join([*SYNONYMS, *COMPLEMENTS])})((?:\.(?:low|high|old|new|change|p))*)", re.S)
+FAILING = {"slices": "failing_slices", "robustness": "failing_steps"}
 OTHER_END = {"low": "high", "high": "low"}
 
 
@@ -55,9 +56,12 @@ class Rule(Frozen):
         return cls(text, found["path"].strip(), found["sign"], bound)
 
     def paths_in(self, document: Mapping[str, Any]) -> dict[str, str]:
-        """Where the rule is on every class, or on every slice of a column: the path for each of them."""
+        """Where the rule is on every class, slice of a column, or step of robustness: the path for each of them."""
         parts = {"": document.get("classes", ())}
         parts |= {f"slices.{column}.": slices for column, slices in document.get("slices", {}).items()}
+        for name, steps in document.get("robustness", {}).items():
+            parts[f"robustness.{name}."] = steps
+            parts.setdefault("robustness.", []).extend(f"{name}.{strength}" for strength in steps)
         for prefix, names in parts.items():
             if self.path.startswith(f"{prefix}*."):
                 return {name: f"{prefix or 'classes.'}{name}{self.path[len(prefix) + 1 :]}" for name in names}
@@ -72,7 +76,7 @@ class Rule(Frozen):
         failing = {name: value for name, value in values.items() if not self.holds_for(value)}
         defined = [value for value in (failing or values).values() if value is not None]
         worst = max(defined, default=None) if self.sign.startswith("<") else min(defined, default=None)
-        key = "failing_slices" if self.path.startswith("slices.") else "failing_classes"
+        key = FAILING.get(self.path.partition(".")[0], "failing_classes")
         return {"rule": self.text, "value": worst, "passed": not failing, key: list(failing)}
 
     def holds_for(self, value: float | None) -> bool:
@@ -142,6 +146,9 @@ def gated_values(result: Mapping[str, Any]) -> dict[str, Any]:
         for name, gap in gaps.items():
             values[f"gaps.{column}.{name}"] = gap["difference"]
             values |= {f"gaps.{column}.{name}.{key}": gap[key] for key in ("difference", "low", "high", "p")}
+    for name, steps in result.get("robustness", {}).items():
+        for strength, changes in steps.items():
+            values |= gated_group(f"robustness.{name}.{strength}.", changes)
     return values
 
 
@@ -149,8 +156,14 @@ def gated_changes(difference: Mapping[str, Any], new: Mapping[str, Any]) -> dict
     """A metric and its bounds are the new model's, so that a rule means what it does for one evaluation."""
     values = gated_values(new) | {name: value for name, value in difference.items() if isinstance(value, int)}
     for prefix, group in prefixed(difference):
-        for name, change in group.items():
-            values[prefix + name] = change["new"]
-            values |= {f"{prefix}{name}.{key}": change[key] for key in ("old", "new", "change", "p")}
-            values |= {f"{prefix}{name}.change.{end}": change[end] for end in ("low", "high")}
+        values |= gated_group(prefix, group)
+    return values
+
+
+def gated_group(prefix: str, changes: Mapping[str, Any]) -> dict[str, Any]:
+    values = {}
+    for name, change in changes.items():
+        values[prefix + name] = change["new"]
+        values |= {f"{prefix}{name}.{key}": change[key] for key in ("old", "new", "change", "p")}
+        values |= {f"{prefix}{name}.change.{end}": change[end] for end in ("low", "high")}
     return values

@@ -1,6 +1,7 @@
 """Gathers the advice that the findings support into a short list: one entry for each kind of work, the best first."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec.structs import replace
@@ -20,6 +21,9 @@ from hitmiss._explain.findings import Advice, FalsePositives, MissedGroup, Pair
 from hitmiss._explain.training import TrainingSet
 from hitmiss._explain.weighted_errors import WeightedErrors
 
+if TYPE_CHECKING:
+    from hitmiss._explain.probing.probes import Probing
+
 MOST_ENTRIES, MOST_PARTS = 8, 6
 LEAST_SHARE = 0.01  # of the errors, or of their cost, for an entry
 LEAST_PART = 0.1  # of its entry's first part
@@ -37,6 +41,7 @@ class Findings(Frozen):
     missed_groups: list[MissedGroup]
     loose_boxes: dict[str, Array]  # the errors of each kind
     pairs: list[Pair]
+    probing: "Probing | None"
 
 
 def training_counts(training: TrainingSet | None, classes: Sequence[str]) -> Array | None:
@@ -52,6 +57,8 @@ def candidates(found: Findings, *, may_move_threshold: bool) -> Iterator[Advice]
     yield from on_unshared(mistakes, unlabelled_class, unknown_class)
 
     accounted_for = unlabelled_class | unknown_class | labelled_twice(mistakes)
+    if found.probing:
+        accounted_for[found.probing.explained] = True
     for group in false_positives.groups:
         accounted_for[group.rows] = True
     for missed in found.missed_groups:
@@ -87,8 +94,8 @@ def stake(advice: Advice) -> float:
     return advice.errors if advice.cost is None else advice.cost
 
 
-def ranked(advice: Iterable[Advice], mistakes: WeightedErrors) -> list[Advice]:
-    """What makes the metrics untrustworthy comes first, since work on the model is judged by those metrics."""
+def ranked(proven: Sequence[Advice], advice: Iterable[Advice], mistakes: WeightedErrors) -> list[Advice]:
+    """Leakage and what the probes have proven come first; then doubt about the labels, by which all work is judged."""
     by_action = dict[str, list[Advice]]()
     for part in sorted(advice, key=gain, reverse=True):
         by_action.setdefault(part.action, []).append(part)
@@ -106,7 +113,7 @@ def ranked(advice: Iterable[Advice], mistakes: WeightedErrors) -> list[Advice]:
             first.append(entry)
         elif stake(entry) > LEAST_SHARE * everything:
             later.append(entry)
-    return [*leakage, *first, *later][:MOST_ENTRIES]
+    return [*leakage, *proven, *first, *later][:MOST_ENTRIES]
 
 
 def joined(parts: list[Advice], mistakes: WeightedErrors) -> Advice:

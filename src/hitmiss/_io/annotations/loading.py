@@ -5,18 +5,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from hitmiss._core.frozen import Frozen
+from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, Note, some, unworded
 from hitmiss._io.annotations import memory
-from hitmiss._io.annotations.annotations import Annotations
+from hitmiss._io.annotations.annotations import Annotations, Traits
 from hitmiss._io.annotations.assembly import assemble
 from hitmiss._io.annotations.box_mix_ups import Diagnosis, refuse_swapped
 from hitmiss._io.annotations.class_join import is_numbered, note_repeated_names
 from hitmiss._io.annotations.federated import with_labelled_images
 from hitmiss._io.annotations.formats import is_by_image, read_boxes
-from hitmiss._io.annotations.image_join import join_images, with_true_names
+from hitmiss._io.annotations.image_join import images_of, join_images, with_true_names
 from hitmiss._io.annotations.interpretation import Interpretation
 from hitmiss._io.files import PathLike, Reading, is_glob, is_path
 from hitmiss._io.image_names import MISSING, NameIndex
@@ -110,10 +112,7 @@ def read_sides(sources: Sources, how: Interpretation, reading: Reading) -> Annot
         true = memory.read(truth, true_ids or memory.places(truth), "truth", shape)
         predicted = memory.read(pred, pred_ids or memory.places(pred), "pred", shape)
         return AnnotationPair(*with_model_names(true, predicted, how), has_ids=bool(true_ids))
-    keypoints = sources.keypoint_numbers
-    true = read_boxes(
-        truth, "truth", sources.truth_format, reading, split=sources.split, keypoint_numbers=keypoints, shape=shape
-    )
+    keypoints, true = sources.keypoint_numbers, read_truth(replace(sources, truth=truth), shape, reading)
     if is_by_image(pred) and pred and memory.image_ids(pred, "pred") is None:
         raise InputError('The truth names its images, so each entry of pred needs an "image_id".')
     predicted = read_boxes(
@@ -128,6 +127,13 @@ def read_sides(sources: Sources, how: Interpretation, reading: Reading) -> Annot
     if is_by_image(pred):
         true, predicted = with_model_names(true, predicted, how)
     return AnnotationPair(true, predicted, has_ids=True)
+
+
+def read_truth(sources: Sources, shape: str, reading: Reading) -> Annotations:
+    split, keypoints = sources.split, sources.keypoint_numbers
+    return read_boxes(
+        sources.truth, "truth", sources.truth_format, reading, split=split, keypoint_numbers=keypoints, shape=shape
+    )
 
 
 def with_model_names(truth: Annotations, pred: Annotations, how: Interpretation) -> tuple[Annotations, Annotations]:
@@ -226,9 +232,26 @@ def load_training(
     source: Any, image_files: PathLike | None, how: Interpretation, reading: Reading
 ) -> tuple[Dataset, Path | None]:
     """The training labels, with no predictions; and the folder of their images, if that is known."""
-    how = replace(how, protocol=Protocol(), image_level=None, ancestors={})  # only classes and boxes are counted
     truth = read_boxes(prepared(source, how.truth_box_format, "train"), "train", None, reading)
-    nothing = read_boxes([], "pred", None, reading)
-    dataset = assemble(truth, nothing, join_images(truth, nothing, image_files, reading), how)
     # Notes on which classes the filter names are the test set's to give.
-    return replace(dataset, notes=()), truth.image_files if image_files is None else Path(image_files)
+    dataset = replace(truth_alone(truth, image_files, how, reading), notes=())
+    return dataset, truth.image_files if image_files is None else Path(image_files)
+
+
+def truth_alone(truth: Annotations, image_files: PathLike | None, how: Interpretation, reading: Reading) -> Dataset:
+    """Its images, classes and upright boxes."""
+    how = replace(how, protocol=Protocol(), image_level=None, ancestors={})
+    nothing = read_boxes([], "pred", None, reading)
+    return assemble(truth, nothing, join_images(truth, nothing, image_files, reading), how)
+
+
+def predictions_alone(
+    pred: Annotations, image_files: PathLike | None, how: Interpretation, reading: Reading
+) -> Dataset:
+    """Against an empty truth. A file in the folder that has no prediction is an image too."""
+    traits, none = Traits(file_per_image=pred.traits.file_per_image, omits_empty_images=True), Labels.of([])
+    nothing = Annotations(
+        pred.name, none, none, np.empty((0, 4)), "xywh", pred.locate, images=images_of(pred), traits=traits
+    )
+    pred = replace(pred, categories={}) if how.class_offset else pred
+    return assemble(nothing, pred, join_images(nothing, pred, image_files, reading), how)

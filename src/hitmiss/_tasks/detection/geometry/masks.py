@@ -107,6 +107,12 @@ class MaskStore(Frozen):
         starts = np.empty(len(rows) + 1, np.int64)
         return np.frombuffer(self.unpacker().edges_of(rows.astype(np.int32), starts), np.uint32), starts
 
+    def bitmap(self, row: int) -> Array:
+        """One mask as flags, by row and column."""
+        height, width = self.sizes[row].tolist()
+        runs = np.diff(np.r_[0, self.edges(np.array([row]))[0], height * width].astype(np.int64))
+        return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(width, height).T
+
     def measure(self, rows: Array, areas: Array, bounds: Array) -> None:
         batches = np.array_split(rows.astype(np.int32), len(rows) // BATCH + 1)
         in_parallel(lambda batch: self.unpacker().measure(batch, areas, bounds), batches)
