@@ -11,7 +11,7 @@ import hitmiss
 from hitmiss._api.classify import run_of_matrix
 from hitmiss._api.detect import run_of_boxes
 from hitmiss._api.runs import adjusted
-from hitmiss._cli.demo_scenes import Photographs, photograph
+from hitmiss._cli.demo_scenes import Photographs, find_balls, photograph
 from hitmiss._cli.outputs import CommandResult, Outputs
 from hitmiss._core.provenance import Provenance
 from hitmiss._io.analysis_options import AnalysisOptions
@@ -39,7 +39,7 @@ PICKS = 8
 
 
 def ball_results(tested: Photographs, trained: Photographs, options: AnalysisOptions) -> Results:
-    run = run_of_boxes(Options(truth=tested.truth, pred=tested.pred, images=tested.folder))
+    run = run_of_boxes(Options(truth=tested.truth, model=find_balls, images=tested.folder))
     run = adjusted(replace(run, provenance=Provenance("detect")), options)  # no report names the temporary folder
     return results_of(run, options.replace(train=trained.truth, train_images=trained.folder))
 
@@ -47,7 +47,7 @@ def ball_results(tested: Photographs, trained: Photographs, options: AnalysisOpt
 def verdicts_on(balls: Results, tested: Photographs) -> dict[str, list[str]]:
     """A false positive is the label's fault if it is none once every ball is labelled."""
     run = balls.run
-    complete = hitmiss.detect(tested.every_ball, tested.pred, class_map=run.wanted.renames)
+    complete = hitmiss.detect(tested.every_ball, model=find_balls, images=tested.folder, class_map=run.wanted.renames)
     real = set(complete.at(run.named_threshold).errors()["error_id"])
     false_positives = errors_frame(run).filter(kind="FP")["error_id"].to_list()
     return {

@@ -19,7 +19,11 @@ GRASS, ORANGE, SEAM, CHALK, SKIN = (62, 132, 58), (236, 122, 32), (128, 58, 20),
 SHIRTS = ((40, 80, 190), (235, 235, 240), (120, 60, 160))
 
 
-def find_balls(image: Image.Image) -> dict[str, Any]:
+def find_balls(images: list[Image.Image]) -> list[dict[str, Any]]:
+    return list(map(balls_in, images))
+
+
+def balls_in(image: Image.Image) -> dict[str, Any]:
     red, green, blue = np.asarray(image, np.int16).transpose(2, 0, 1)
     orange = np.minimum(red - green, green - blue + 20)
     blobs, _ = ndimage.label(ndimage.uniform_filter(orange, 3) >= LEAST_ORANGE)
@@ -128,7 +132,7 @@ def photograph(
         labelled = drawn.balls[rng.random(len(drawn.balls)) >= unlabelled_share]
         made.truth.append({"image_id": name, "boxes": labelled, "labels": ["ball"] * len(labelled)})
         made.every_ball.append({"image_id": name, "boxes": drawn.balls, "labels": ["ball"] * len(drawn.balls)})
-        made.pred.append({"image_id": name, **find_balls(drawn.decoded)})
+        made.pred.append({"image_id": name, **balls_in(drawn.decoded)})
         if drawn.is_dim:
             made.dim.add(name)
         if drawn.has_cones:

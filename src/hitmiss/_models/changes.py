@@ -9,7 +9,8 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps, ImageStat
 
 from hitmiss._core.arrays import Array
 
-WELL_LIT = 0.45  # mean brightness, of white
+WELL_LIT = (0.3, 0.55)  # the range of mean brightness, as a share of white
+NOISE = 0.001  # the power of an image's noise, against that of its content
 TILE = 0.6  # of the image's sides
 SMALL = 2 * TILE - 1  # a box up to this share of the sides lies whole in the tile whose quarter holds its centre
 UNMOVED = np.eye(3)
@@ -127,9 +128,10 @@ def stretched(scene: Scene) -> list[View]:
 
 
 def relit(scene: Scene) -> list[View]:
-    """Stretches the levels, and then bends them halfway to a usual brightness: a lamp at night defeats the stretch."""
+    """Stretches the levels; and bends them where that is not enough, as with a lamp at night."""
     pixels = stretched(scene)[0].pixels
-    gamma = np.sqrt(np.log(WELL_LIT) / np.log(np.clip(brightness_of(pixels), 0.01, 0.99)))
+    brightness = np.clip(brightness_of(pixels), 0.01, 0.99)
+    gamma = np.log(np.clip(brightness, *WELL_LIT)) / np.log(brightness)
     return [View(pixels.point(lambda level: round(255 * (level / 255) ** gamma)))]
 
 
@@ -146,11 +148,17 @@ def colour_balanced(scene: Scene) -> list[View]:
 
 def blurred(scene: Scene, share: float) -> list[View]:
     """`share` is the Gaussian's sigma, against the longer side."""
-    return [View(scene.pixels.filter(ImageFilter.GaussianBlur(share * scene.size.max())))]
+    return [View(scene.pixels.filter(ImageFilter.GaussianBlur(share * max(scene.pixels.size))))]
 
 
-def sharpened(scene: Scene) -> list[View]:
-    return [View(scene.pixels.filter(ImageFilter.UnsharpMask(scene.size.max() / 100, 300, 0)))]
+def deblurred(scene: Scene, sigma: float) -> list[View]:
+    """Wiener's filter, for a Gaussian blur of so many pixels. An unsharp mask brings back half as many misses."""
+    from scipy import fft
+
+    down, across = (np.exp(-((np.pi * sigma * np.arange(side) / side) ** 2) / 2) for side in scene.pixels.size[::-1])
+    kept = np.outer(down, across)[..., None].astype(np.float32)  # of each frequency, by the blur
+    spectrum = fft.dctn(np.asarray(scene.pixels, np.float32), axes=(0, 1)) * kept * (1 + NOISE) / (kept**2 + NOISE)
+    return [View(Image.fromarray(fft.idctn(spectrum, axes=(0, 1)).round().clip(0, 255).astype(np.uint8)))]
 
 
 def denoised(scene: Scene) -> list[View]:

@@ -1,7 +1,7 @@
 """An image classifier's answers: checked, and put in a table like one that a user would export."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -41,7 +41,7 @@ def read_scores(returned: Any) -> tuple[Answer, ClassNames | None]:
         raise InputError("it holds boxes. For a detector, use hitmiss detect.")
     elif pairs := pairs_in(returned) or (isinstance(returned, Mapping) and list(returned.items())):
         answer["labels"], returned = [class_name(label) for label, _ in pairs], [score for _, score in pairs]
-    scores = columns.as_array(returned, "it")
+    scores = columns.as_array([returned] if isinstance(returned, Real) else returned, "it")
     if scores.dtype.kind not in "iuf" or scores.ndim > 1 or not scores.size or not np.isfinite(scores).all():
         raise InputError(f"it is not a row of finite numbers (its shape is {scores.shape}). {EXPECTED}")
     return answer | {"scores": np.atleast_1d(scores)}, names

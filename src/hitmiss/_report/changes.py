@@ -15,10 +15,10 @@ from hitmiss._report.formatting import (
     count,
     estimated,
     formatted,
-    is_share,
-    is_undefined,
     p_value,
     percent,
+    signed,
+    signed_span,
     sought,
 )
 from hitmiss._report.outline import closing
@@ -34,12 +34,6 @@ Change = Mapping[str, Any]
 BESIDES_HEADLINE = ("f1", "roc_auc", "ap", "map", "brier")
 
 
-def signed(metric: Metric, value: float | None) -> str:
-    if value is None or is_undefined(value):
-        return UNDEFINED
-    return f"{100 * value:+.1f}" if is_share(metric) else f"{value:+.3f}"
-
-
 def verdict(metric: Metric, change: Change, level: float) -> str:
     """Empty where the change may be chance."""
     if change["p"] is None or change["p"] > 1 - level or not change["change"]:
@@ -47,10 +41,6 @@ def verdict(metric: Metric, change: Change, level: float) -> str:
     if metric.key == PREVALENCE.key:  # it describes the items, and not the model
         return "higher" if change["change"] > 0 else "lower"
     return "better" if (change["change"] > 0) == metric.higher_is_better else "worse"
-
-
-def signed_span(metric: Metric, change: Change) -> str:
-    return f"{signed(metric, change['low'])} to {signed(metric, change['high'])}"
 
 
 def cells(metric: Metric, change: Change) -> list[str]:

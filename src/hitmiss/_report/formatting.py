@@ -62,6 +62,16 @@ def span(metric: Metric, interval: Mapping[str, Any] | None) -> str:
     return f"{percent(low, digits)[:-1]} to {percent(high, digits)}"
 
 
+def signed(metric: Metric, value: float | None) -> str:
+    if value is None or is_undefined(value):
+        return UNDEFINED
+    return f"{100 * value:+.1f}" if is_share(metric) else f"{value:+.3f}"
+
+
+def signed_span(metric: Metric, change: Mapping[str, Any]) -> str:
+    return f"{signed(metric, change['low'])} to {signed(metric, change['high'])}"
+
+
 def digits_for(interval: Mapping[str, Any]) -> int:
     width = interval["high"] - interval["low"]
     return 0 if width >= 0.05 else 1 if width >= 0.002 else 2

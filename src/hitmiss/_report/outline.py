@@ -7,6 +7,7 @@ from typing import Any
 from hitmiss._core.messages import some
 from hitmiss._report.blocks import Block, Heading, Lines
 from hitmiss._report.diagnosis import advice_blocks, diagnosis, group_blocks
+from hitmiss._report.experiments import probe_blocks, robustness_blocks
 from hitmiss._report.overview import opening, overview, subject
 from hitmiss._report.recommendation import decision_blocks, matrix_cost_blocks
 from hitmiss._report.sections import (
@@ -29,6 +30,7 @@ def sections_of(results: Results, full: bool) -> dict[str, list[Block]]:
         "matrix_cost": matrix_cost_blocks(results),
         "prevalence": prevalence_blocks(results),
         "folds": fold_blocks(results),
+        "robustness": robustness_blocks(results),
         "corrected": corrected_blocks(results),
         "calibration": calibration_blocks(results) if is_calibration_asked else (),
     }
@@ -40,6 +42,7 @@ def sections_of(results: Results, full: bool) -> dict[str, list[Block]]:
         "keypoints": keypoint_blocks(results, full),
         "calibration": calibration_blocks(results) if full and not is_calibration_asked else (),
         "diagnosis": diagnosis(results),
+        "probes": probe_blocks(results, full),
         "groups": group_blocks(results),
         "advice": advice_blocks(results),
     }
@@ -52,7 +55,7 @@ def of_evaluation(results: Results, with_notes: bool = False, full: bool = False
 
 
 def of_explanation(results: Results, document: Mapping[str, Any]) -> list[Block]:
-    findings = (*diagnosis(results), *group_blocks(results), *advice_blocks(results))
+    findings = (*diagnosis(results), *probe_blocks(results, False), *group_blocks(results), *advice_blocks(results))
     return [Heading(subject(results)), *findings, *closing(document, with_notes=True)]
 
 

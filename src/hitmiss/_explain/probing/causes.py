@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import ImageStat
 
-from hitmiss._explain.conditions import NEAR_BORDER, lighting_of
+from hitmiss._explain.conditions import MEASURED_SIDE, NEAR_BORDER, lighting_of
 from hitmiss._models import changes
 from hitmiss._models.changes import Change, Scene, View
 
@@ -54,6 +54,11 @@ def blur(scene: Scene) -> float:
     return lighting_of(scene.pixels)[2]
 
 
+def sharpened(scene: Scene) -> list[View]:
+    """In a photograph, a Gaussian blur makes the squared slopes 4/3 sigma² times the squared bends."""
+    return changes.deblurred(scene, np.sqrt(0.75 * np.exp(blur(scene))) * scene.size.max() / MEASURED_SIDE)
+
+
 def nearness_to_edge(scene: Scene) -> float:
     gaps = np.hstack([scene.missed[:, :2], scene.size - scene.missed[:, 2:]]) / np.tile(scene.size, 2)
     return -float(gaps.min(initial=1))
@@ -74,8 +79,8 @@ DARK = Sign(darkness, 0.7, "are as dark")
 BRIGHT = Sign(lambda scene: 1 - darkness(scene), 0.7, "are as bright")
 FLAT = Sign(flatness, 0.45, "are as washed out")
 CAST = Sign(colour_cast, 1.3, "have as strong a cast")
-BLURRED = Sign(blur, -np.inf, "are as blurred")
-NOISY = Sign(lambda scene: -blur(scene), -np.inf, "are as grainy")
+BLURRED = Sign(blur, 0, "are as blurred")
+NOISY = Sign(lambda scene: -blur(scene), 0, "are as grainy")
 TINY = Sign(smallness, -changes.SMALL, "hold an object as small")
 HUGE = Sign(lambda scene: float(scene.shares(scene.missed).max(initial=0)), 0.6, "hold an object as large")
 AT_EDGE = Sign(nearness_to_edge, -2 * NEAR_BORDER, "hold an object at the edge")
@@ -106,7 +111,7 @@ PROBES = (
     Probe("tilt_left", partial(changes.turned, degrees=-TILT), f"tilted {TILT}° to the left", TILTED, OR_TWICE),
     Probe("mirror", changes.mirrored, "mirrored",
         "Train with mirrored images, so that objects face both ways (Ultralytics: fliplr=0.5).", OR_TWICE),
-    Probe("sharpen", changes.sharpened, "sharpened",
+    Probe("sharpen", sharpened, "sharpened",
         "Add blurred images to training, or train with random blur.", OR_BEFORE, BLURRED),
     Probe("denoise", changes.denoised, "denoised",
         "Add noisy images to training, or train with random noise.", OR_BEFORE, NOISY),

@@ -1,7 +1,7 @@
 """Adds the faults that the test set may lack, by steps, and measures what each does to recall and precision."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,17 +29,22 @@ class Stress(NamedTuple):
 
 
 STRESSES = {
-    "darken": Stress(lambda scene, less: changes.dimmed(scene, 1 - less / 100), (50, 75, 90), "% less light"),
+    "darken": Stress(lambda scene, less: changes.dimmed(scene, 1 - less / 100), (50, 75, 90), "%"),
     "turn": Stress(changes.turned, (15, 45, 90), "°"),
-    "blur": Stress(lambda scene, sigma: changes.blurred(scene, sigma / 1000), (2, 5, 10), "‰ of the side"),
-    "shrink": Stress(lambda scene, less: changes.shrunk(scene, 1 - less / 100), (25, 50, 75), "% smaller"),
-    "hide": Stress(lambda scene, share: changes.partly_hidden(scene, share / 100), (15, 30, 50), "% of each object"),
+    "blur": Stress(lambda scene, sigma: changes.blurred(scene, sigma / 1000), (2, 5, 10), "‰"),
+    "shrink": Stress(lambda scene, less: changes.shrunk(scene, 1 - less / 100), (25, 50, 75), "%"),
+    "hide": Stress(lambda scene, share: changes.partly_hidden(scene, share / 100), (15, 30, 50), "%"),
 }
 
 
 class Robustness(Frozen):
     images: int  # that were changed
     section: dict[str, dict[str, dict[str, Any]]]  # by change, strength and metric: as in a comparison
+
+    def steps(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each in words, with its changes."""
+        for name, steps in self.section.items():
+            yield from ((f"{name} {strength}{STRESSES[name].unit}", changes) for strength, changes in steps.items())
 
 
 def robustness_of(run: Run, options: Options) -> Robustness:

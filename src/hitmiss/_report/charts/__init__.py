@@ -41,6 +41,7 @@ def findings_of(results: Results) -> dict[str, Spec]:
     in_time = next((slicing.name for slicing in results.slicings if slicing.baseline), None)
     periods = None if in_time is None else bars.periods(task, in_time, slices.pop(in_time))
     specs = {"periods": periods, "slices": bars.slices(task, slices), "causes": bars.causes(gains)}
+    specs["robustness"] = bars.robustness(list(results.robustness.steps())) if results.robustness else None
     return {name: spec for name, spec in specs.items() if spec}
 
 

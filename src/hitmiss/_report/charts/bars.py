@@ -204,3 +204,23 @@ def changes(heading: str, found: Sequence[tuple[str, Mapping[str, Any], str]]) -
     remark = "Lines are confidence intervals."
     remark += f" Of {len(known):,}, those that fell and rose most are drawn." if len(found) < len(known) else ""
     return chart(heading, remark, layers, names, (NARROW + 30, ROW * len(found)))
+
+
+def robustness(steps: Sequence[tuple[str, Mapping[str, Any]]]) -> Spec:
+    """The interval of each change is drawn around the recall that it leads to."""
+    recalls = [changes["recall"] for _, changes in steps]
+    before = recalls[0]["old"]
+    table = {"step": np.arange(len(steps)), "recall": [each["new"] for each in recalls]}
+    table |= {end: np.clip([before + each[end] for each in recalls], 0, 1) for end in ("low", "high")}
+    table["falls"] = [int(each["high"] < 0) for each in recalls]
+    x, marks = (
+        share("recall", "recall"),
+        {"y": named("step"), "color": coloured("falls", (MUTED, RED)) | {"legend": None}},
+    )
+    layers = [
+        layer({"type": "rule", **DASHED}, {"recall": before}, x=x),
+        layer({"type": "rule", "strokeWidth": 2}, table, x=x | {"field": "low"}, x2={"field": "high"}, **marks),
+        layer(DOT, table, x=x, **marks),
+    ]
+    remark = "The dashed line is recall on the unchanged images. Red is surely below it."
+    return chart("Robustness", remark, layers, [name for name, _ in steps], (WIDTH, ROW * len(steps)))

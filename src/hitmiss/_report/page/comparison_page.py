@@ -16,7 +16,6 @@ from hitmiss._report.changes import (
     models_table,
     moved_blocks,
     overall_blocks,
-    signed,
     title_of,
     verdict,
 )
@@ -24,7 +23,7 @@ from hitmiss._report.charts import bars
 from hitmiss._report.charts.curves import AXES, Series, drawn, trade_off
 from hitmiss._report.charts.study import model_charts
 from hitmiss._report.charts.style import INK, PINK, Spec
-from hitmiss._report.formatting import formatted
+from hitmiss._report.formatting import formatted, signed
 from hitmiss._report.overview import scope
 from hitmiss._report.page.listing.change_list import ChangeList
 from hitmiss._report.page.listing.fitting import Listing, ListView
