@@ -84,9 +84,9 @@ class Retrial:
 
     def scene(self, item: int, image: DecodedImage) -> Scene:
         rows = self.truths_by_item[item]
-        boxes = np.tile(image.whole, (len(rows), 1))
-        if self.box_task:
-            boxes = corners(self.box_task.truth.xywh[self.box_task.objects[rows]]) * image.scale
+        if not self.box_task:
+            return Scene(image.pixels, image.whole[None], image.whole[None])
+        boxes = corners(self.box_task.truth.xywh[self.box_task.objects[rows]]) * image.scale
         return Scene(image.pixels, boxes, boxes[~self.truths.found[rows]])
 
     def shown(self, items: Sequence[int], change: Change, *, maps_back: bool = True) -> Iterator[Shown]:
