@@ -70,6 +70,7 @@ def untrained(yaml, images):
         layer.momentum = 1
     with torch.no_grad():
         model.model.train()(pixels)
+    model.ckpt = {"train_args": {"imgsz": 160, "task": model.task}}
     model.save("best.pt")
     return type(model)("best.pt")
 
@@ -79,7 +80,7 @@ def untrained(yaml, images):
 )
 def test_ultralytics_weights(yaml, shape, images, cli):
     model = untrained(yaml, images)
-    results = [model.predict(f"set/images/{key}.png", conf=0.001, retina_masks=False)[0] for key in images]
+    results = [model.predict(f"set/images/{key}.png", conf=0.001)[0] for key in images]
     truth = [result[:3] for result in results]
     settings = {"shape": shape, "threshold": 0.001, "images": "set/images"}
     expected = hitmiss.detect(truth, results, **settings).summary

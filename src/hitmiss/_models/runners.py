@@ -97,8 +97,10 @@ def ultralytics_runner(weights: str) -> Runner:
     return Runner(load, (state_of(Path(weights)), importlib.metadata.version("ultralytics")))
 
 
-def ultralytics_results(model: Any, images: list[Image], **settings: str) -> Any:
-    return model.predict(images, conf=LOWEST_SCORE, verbose=False, **settings)
+def ultralytics_results(model: Any, images: list[Image], **settings: str) -> list[Any]:
+    """Its NMS drops the rest of a batch after two seconds, which a CPU may need at so low a score."""
+    batches = [[image] for image in images] if best_device() == "cpu" else [images]
+    return [each for batch in batches for each in model.predict(batch, conf=LOWEST_SCORE, verbose=False, **settings)]
 
 
 def transformers_runner(name: str) -> Runner:

@@ -35,7 +35,7 @@ Embed: TypeAlias = Callable[[list["Image"]], ArrayLike]
 DEFAULT_MODEL = "google/siglip-base-patch16-224"
 SIMPLE = "simple"
 BATCH = 16
-RECIPE = 2  # raise it whenever the same crop would get another vector, so that the cached ones are left alone
+RECIPE = 3  # raise it whenever the same crop would get another vector, so that the cached ones are left alone
 VECTORS = Cache("embeddings")
 INSTALL = "Install the embed extra: pip install 'hitmiss[embed]'."
 
