@@ -25,6 +25,7 @@ class PretrainedModel:
     """Gives vectors of unit length. If it knows words, an image's vector lies near that of its description."""
 
     def __init__(self, name: str, revision: str | None):
+        import torch
         import transformers
 
         source = {"revision": revision, "trust_remote_code": False}
