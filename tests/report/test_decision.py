@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("without_charts")
 
 
 def tile(page, name):
-    return page.inner_text(f".tiles [data-figure={name}]")
+    return page.inner_text(f".tiles [data-metric={name}]")
 
 
 def finely_scored(task):

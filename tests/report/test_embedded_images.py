@@ -105,5 +105,5 @@ def test_a_real_data_set_has_every_errors_image_under_25_megabytes(visit, data, 
     evaluation = hitmiss.detect(ppe / "valid/labels", ppe / "predictions.json", class_offset=-1, **files).at(0.25)
     page = visit(evaluation, embed="simple")
     assert (tmp_path / "report-0.html").stat().st_size < 25e6
-    held = page.evaluate("Object.keys(JSON.parse(document.getElementById('pictures').textContent)).length")
+    held = page.evaluate("Object.keys(JSON.parse(document.getElementById('images').textContent)).length")
     assert held >= evaluation.at(0).errors()["item"].n_unique() and "The other" not in page.inner_text("#list-remarks")

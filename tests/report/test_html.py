@@ -22,7 +22,7 @@ def test_the_report_works_inside_a_notebooks_page(visit, tmp_path):
     page.fill("#threshold", "0.3")
     page.press("#threshold", "Enter")
     page.wait_for_function("() => location.hash.includes('0.3')")
-    assert page.inner_text('.tiles [data-figure="recall"]') == f"{evaluation.at(0.3).summary['recall']:.1%}"
+    assert page.inner_text('.tiles [data-metric="recall"]') == f"{evaluation.at(0.3).summary['recall']:.1%}"
     assert tab.url == notebook.resolve().as_uri()
 
 

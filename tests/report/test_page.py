@@ -50,7 +50,7 @@ def test_an_odd_input_gets_the_sections_that_it_supports(visit, case):
 def test_counts_have_a_matrix_only_with_tn(visit, without_charts, cli, tmp_path, tn):
     assert cli("counts", "--tp", 500, "--fp", 300, "--fn", 200, *tn, "--report", "out.html").status == 0
     page = visit(tmp_path / "out.html")
-    assert page.inner_text(".tiles [data-figure=precision]") == "62.5%"
+    assert page.inner_text(".tiles [data-metric=precision]") == "62.5%"
     assert page.locator("#matrix :is(.hit, .error)").all_inner_texts() == ["9,000", "300", "200", "500"] * bool(tn)
 
 
@@ -162,7 +162,7 @@ def test_it_fits_a_phone_and_follows_the_dark_theme_but_prints_light(visit):
 def test_without_scripts_the_summary_and_the_charts_remain(visit):
     evaluation = samples.evaluation("binary")
     page = visit(evaluation, {"java_script_enabled": False})
-    assert page.inner_text(".tiles [data-figure=tp]") == str(evaluation.summary["tp"])
+    assert page.inner_text(".tiles [data-metric=tp]") == str(evaluation.summary["tp"])
     assert page.is_visible("#chart-roc svg")
 
 

@@ -15,7 +15,7 @@ READ = """() => {
     const row = (tr) => Object.fromEntries(all("td span", tr).map((x, place) => [names[place], x.textContent]));
     return {
         threshold: document.getElementById("threshold").value,
-        tiles: Object.fromEntries(all(".tiles [data-figure]").map((x) => [x.dataset.figure, x.textContent])),
+        tiles: Object.fromEntries(all(".tiles [data-metric]").map((x) => [x.dataset.metric, x.textContent])),
         classes: Object.fromEntries(all("#class-rows tr").map((x) => [x.cells[0].firstChild.textContent, row(x)])),
         cells: all("#matrix :is(.hit, .error)").map((x) => [+x.dataset.truth, +x.dataset.pred, x.textContent]),
         dot: document.querySelector("#chart-pr .dot0_marks path")?.getAttribute("transform"),

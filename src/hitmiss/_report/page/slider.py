@@ -83,7 +83,7 @@ def summary_of(positions: SliderPositions) -> Json:
     return {
         "headlines": [*map(headline_at, range(positions.standing)), headline(positions.results)],
         "bars": [bars_of(task, positions.total[stop]) for stop in range(positions.standing + 1)],
-        "figures": {metric.key: tile_of(metric) for metric in metrics},
+        "metrics": {metric.key: tile_of(metric) for metric in metrics},
     }
 
 

@@ -6,7 +6,7 @@ import { currentPlace, decision } from "./decision.js";
 import { all, byId, element, fill, setAvailable, typedById } from "./dom.js";
 import { filteredRows, filters } from "./filters.js";
 import { amount, counted } from "./format.js";
-import { hasPictures, pickedFolder, useFolder } from "./pictures.js";
+import { hasImages, pickedFolder, useFolder } from "./images.js";
 import { rows } from "./rows.js";
 import { downloadRows } from "./table-file.js";
 import { canBeJudged, judge, verdictForKey, verdicts } from "./verdicts.js";
@@ -80,7 +80,7 @@ export function startBrowser(list) {
     const isSame = before.length === onPage.length && before.every((row, place) => row === onPage[place]);
     if (!isSame) fill(grid, ...cards.values());
     for (const [row, card] of cards) showVerdictOn(card, row);
-    grid.className = hasPictures() ? "thumbnails" : "lines";
+    grid.className = hasImages() ? "thumbnails" : "lines";
 
     const range = `${amount(first + 1)}–${amount(first + onPage.length)} of ${amount(shown.length)}`;
     const place = data.slider ? `, at ${currentPlace()}` : "";

@@ -4,7 +4,7 @@ import { data } from "./data.js";
 import { classesOf, kindTagOf } from "./describe.js";
 import { element } from "./dom.js";
 import { scoreText, shortFileName } from "./format.js";
-import { hasPictures } from "./pictures.js";
+import { hasImages } from "./images.js";
 import { itemColumns, itemName, itemText } from "./rows.js";
 import { thumbnailOf } from "./scene.js";
 import { VERDICTS, verdictOf } from "./verdicts.js";
@@ -18,14 +18,14 @@ const part = (className, ...children) => element("span", { className }, ...child
 /** @param {Row} row */
 export function cardOf(row) {
   const name = itemName(row.item);
-  const isFile = hasPictures() || data.list?.layers.length;
+  const isFile = hasImages() || data.list?.layers.length;
   const text = itemText(row.item);
   const details = [row.cause?.title, row.score !== null && `score ${scoreText(row.score)}`];
   const columns = itemColumns(row.item).map(([column, value]) => `${column}: ${value}`);
   const card = element(
     "button",
     { type: "button", className: "row", title: name },
-    hasPictures() && thumbnailOf(row),
+    hasImages() && thumbnailOf(row),
     part("kind", kindTagOf(row)),
     part("classes", classesOf(row)),
     part("details", details.filter(Boolean).join(" · ")),

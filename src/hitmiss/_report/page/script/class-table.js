@@ -1,6 +1,6 @@
 // The table of classes. With many, it shows those with the most errors, and has a search.
 
-import { classesMatching, classFigure } from "./class-figures.js";
+import { classesMatching, classMetric } from "./class-metrics.js";
 import { classThresholdText } from "./class-thresholds.js";
 import { data } from "./data.js";
 import { decision } from "./decision.js";
@@ -61,7 +61,7 @@ export function startClassTable({ fixed, intervals, scarce, shown: listed }) {
    */
   function textOf(label, name) {
     if (name === "best_threshold" && data.classThresholds) return classThresholdText(data.classThresholds, label);
-    return name in fixed ? fixed[name][label] : classFigure(label, name);
+    return name in fixed ? fixed[name][label] : classMetric(label, name);
   }
 
   function update() {

@@ -29,7 +29,7 @@ export function percent(share) {
 }
 
 /**
- * A share as it would be typed into a field of percents, without the dust that multiplying leaves.
+ * A share as it would be typed into a field of percents, without rounding errors.
  * @param {number} share
  */
 export function typedPercent(share) {

@@ -4,7 +4,7 @@ import { decision, START } from "./decision.js";
 import { classesOf } from "./describe.js";
 import { all, element, fill } from "./dom.js";
 import { browse } from "./filters.js";
-import { hasPictures, pickedFolder } from "./pictures.js";
+import { hasImages, pickedFolder } from "./images.js";
 import { itemName, itemText, rows } from "./rows.js";
 import { thumbnailOf } from "./scene.js";
 import { view } from "./viewer.js";
@@ -22,8 +22,8 @@ function goToStart() {
  * @param {Row[]} members
  */
 function showExamples(place, members) {
-  const examples = members.slice(0, hasPictures() ? THUMBNAILS : QUOTES).map((row, index) => {
-    const content = hasPictures() ? thumbnailOf(row) : itemText(row.item);
+  const examples = members.slice(0, hasImages() ? THUMBNAILS : QUOTES).map((row, index) => {
+    const content = hasImages() ? thumbnailOf(row) : itemText(row.item);
     const onclick = () => {
       goToStart();
       view(members, index);
@@ -31,7 +31,7 @@ function showExamples(place, members) {
     const title = `${classesOf(row)}, in ${itemName(row.item)}`;
     return content && element("button", { type: "button", title, onclick }, content);
   });
-  place.className = `examples ${hasPictures() ? "pictured" : "quoted"}`;
+  place.className = `examples ${hasImages() ? "with-images" : "quoted"}`;
   fill(place, ...examples);
 }
 

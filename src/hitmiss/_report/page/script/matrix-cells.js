@@ -1,6 +1,6 @@
 // The counts of the confusion matrix at the current stop, and each of them in words.
 
-import { classFigure, classTotal } from "./class-figures.js";
+import { classMetric, classTotal } from "./class-metrics.js";
 import { data, NO_CLASS, required } from "./data.js";
 import { valueNow } from "./decision.js";
 import { amount } from "./format.js";
@@ -8,7 +8,7 @@ import { amount } from "./format.js";
 /** Stands for all the classes that are not shown, so that every row and column adds up. */
 export const OTHERS = NO_CLASS + 1;
 
-const DUST = 1e-9; // what is left of a difference between equal sums of weights
+const ROUNDING_ERROR = 1e-9; // what is left of a difference between equal sums of weights
 
 export class MatrixCells {
   /** @param {MatrixData} matrix */
@@ -75,7 +75,7 @@ export class MatrixCells {
     const called = data.classes[pred];
     if (truth === NO_CLASS) return `${amount(count)} of the boxes called ${called} matched no object.`;
     if (truth === OTHERS) return `${amount(count)} of those called ${called} ${were} of a class that is not shown.`;
-    const subject = `${amount(count)} of ${classFigure(truth, "support")} ${pluralOf(truth)}`;
+    const subject = `${amount(count)} of ${classMetric(truth, "support")} ${pluralOf(truth)}`;
     if (pred === NO_CLASS) return `${subject} ${this.matrix.hasBackground ? `${were} not found` : "got no answer"}.`;
     if (pred === OTHERS) return `${subject} ${were} given a class that is not shown.`;
     return `${subject} ${were} ${truth === pred ? "rightly " : ""}called ${called}.`;
@@ -99,7 +99,7 @@ export class MatrixCells {
  */
 function remainder(total, parts) {
   const rest = parts.reduce((left, part) => left - part, total);
-  return rest <= DUST * total ? 0 : rest;
+  return rest <= ROUNDING_ERROR * total ? 0 : rest;
 }
 
 /** @param {number} label */
@@ -109,13 +109,13 @@ function pluralOf(label) {
 
 /** @param {number} label */
 function recallSentence(label) {
-  const [found, all, recall] = ["tp", "support", "recall"].map((name) => classFigure(label, name));
+  const [found, all, recall] = ["tp", "support", "recall"].map((name) => classMetric(label, name));
   return `Recall of ${data.classes[label]}: ${found} found ÷ ${all} ${pluralOf(label)} in this row = ${recall}.`;
 }
 
 /** @param {number} label */
 function precisionSentence(label) {
-  const [right, all, precision] = ["tp", "predicted", "precision"].map((name) => classFigure(label, name));
+  const [right, all, precision] = ["tp", "predicted", "precision"].map((name) => classMetric(label, name));
   const name = data.classes[label];
   return `Precision of ${name}: ${right} right ÷ ${all} called ${name} in this column = ${precision}.`;
 }

@@ -1,6 +1,6 @@
 // The confusion matrix, which says in words whatever is pointed at, and opens the list on a cell.
 
-import { classesMatching, classFigure, classTotal } from "./class-figures.js";
+import { classesMatching, classMetric, classTotal } from "./class-metrics.js";
 import { data, NO_CLASS, required } from "./data.js";
 import { decision } from "./decision.js";
 import { byId, element, fill, setText, typedById } from "./dom.js";
@@ -16,7 +16,7 @@ const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowR
 
 /**
  * A button of the matrix. A row's name and recall have no `pred`, and a column's name and precision no `truth`.
- * @typedef {{truth: number | null, pred: number | null, figure?: string, button: HTMLButtonElement}} Spot
+ * @typedef {{truth: number | null, pred: number | null, metric?: string, button: HTMLButtonElement}} Spot
  */
 
 /** @param {MatrixData} matrix */
@@ -41,8 +41,8 @@ export function startMatrix(matrix) {
   }
 
   /** @param {Spot} spot */
-  function paint({ button, truth, pred, figure }) {
-    if (figure) setText(button, classFigure(required(truth ?? pred), figure));
+  function paint({ button, truth, pred, metric }) {
+    if (metric) setText(button, classMetric(required(truth ?? pred), metric));
     if (truth === null || pred === null) return;
     const count = cells.count(truth, pred);
     const total = truth < NO_CLASS ? classTotal(truth, "support") : classTotal(pred, "predicted");
@@ -87,9 +87,9 @@ export function startMatrix(matrix) {
     return element("th", { scope }, button);
   }
 
-  /** @param {number | null} truth @param {number | null} pred @param {string} figure */
-  function figureAt(truth, pred, figure) {
-    return element("td", {}, required(truth ?? pred) < NO_CLASS && buttonAt({ truth, pred, figure }, "figure"));
+  /** @param {number | null} truth @param {number | null} pred @param {string} metric */
+  function metricAt(truth, pred, metric) {
+    return element("td", {}, required(truth ?? pred) < NO_CLASS && buttonAt({ truth, pred, metric }, "metric"));
   }
 
   /** @param {number} truth @param {number} pred */
@@ -116,9 +116,9 @@ export function startMatrix(matrix) {
     const head = element("tr", {}, caption("truth ↓ predicted →"), ...names, caption("recall"));
     const body = rows.map((truth) => {
       const counts = columns.map((pred) => cellAt(truth, pred));
-      return element("tr", {}, headingAt(truth, null), ...counts, figureAt(truth, null, "recall"));
+      return element("tr", {}, headingAt(truth, null), ...counts, metricAt(truth, null, "recall"));
     });
-    const foot = element("tr", {}, caption("precision"), ...columns.map((pred) => figureAt(null, pred, "precision")));
+    const foot = element("tr", {}, caption("precision"), ...columns.map((pred) => metricAt(null, pred, "precision")));
     fill(table, element("thead", {}, head), element("tbody", {}, ...body, foot));
     table.classList.toggle("crowded", columns.length > MOST_UPRIGHT);
     table.hidden = !labels.length;

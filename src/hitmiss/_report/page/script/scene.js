@@ -2,7 +2,7 @@
 
 import { data } from "./data.js";
 import { svgElement } from "./dom.js";
-import { pictureOf } from "./pictures.js";
+import { imageOf } from "./images.js";
 import { boxesOfItem, boxesOfRow, isBelowThreshold } from "./rows.js";
 
 const CONTEXT = 1.8; // a thumbnail's side, in lengths of the boxes that it shows
@@ -51,12 +51,12 @@ export function setView(svg, [x1, y1, x2, y2]) {
  * @param {number} item
  */
 export async function backdropOf(item) {
-  const picture = await pictureOf(item);
-  const [width, height] = picture?.size ?? data.list?.items.size?.[item] ?? extentOf(boxesOfItem(item));
-  const shape = picture
-    ? svgElement("image", { href: picture.address, width, height, preserveAspectRatio: "none" })
+  const image = await imageOf(item);
+  const [width, height] = image?.size ?? data.list?.items.size?.[item] ?? extentOf(boxesOfItem(item));
+  const shape = image
+    ? svgElement("image", { href: image.address, width, height, preserveAspectRatio: "none" })
     : svgElement("rect", { class: "blank", width, height });
-  return { shape, hasPicture: picture !== null, size: /** @type {Size} */ ([width, height]) };
+  return { shape, hasImage: image !== null, size: /** @type {Size} */ ([width, height]) };
 }
 
 /** @param {Box[]} boxes */

@@ -6,19 +6,19 @@ import { amount, percent, typedPercent } from "./format.js";
 
 /**
  * @param {HTMLElement} place
- * @param {Figure} figure
+ * @param {Metric} metric
  * @param {number | null} before
  * @param {number | null} now
  */
-function showChange(place, figure, before, now) {
+function showChange(place, metric, before, now) {
   const change = before === null || now === null ? 0 : now - before;
-  const size = figure.isPercent ? `${(100 * Math.abs(change)).toFixed(1)} points` : amount(Math.abs(change));
+  const size = metric.isPercent ? `${(100 * Math.abs(change)).toFixed(1)} points` : amount(Math.abs(change));
   place.textContent = change ? `${change > 0 ? "+" : "−"}${size}` : "";
-  place.className = `change ${change > 0 === figure.higherIsBetter ? "better" : "worse"}`;
+  place.className = `change ${change > 0 === metric.higherIsBetter ? "better" : "worse"}`;
 }
 
 /** @param {SummaryData} summary */
-export function startTiles({ figures }) {
+export function startTiles({ metrics }) {
   const meaning = byId("meaning-precision");
   const usualMeaning = meaning.textContent;
 
@@ -27,20 +27,20 @@ export function startTiles({ figures }) {
 
   function update() {
     const { stop, prevalence } = decision.value;
-    for (const tile of all(".tiles [data-figure]")) {
-      const name = tile.dataset.figure ?? "";
-      const figure = figures[name];
-      let [before, now, text] = [figure.values[START.stop], figure.values[stop], figure.texts[stop]];
+    for (const tile of all(".tiles [data-metric]")) {
+      const name = tile.dataset.metric ?? "";
+      const metric = metrics[name];
+      let [before, now, text] = [metric.values[START.stop], metric.values[stop], metric.texts[stop]];
       if (name === "precision" && prevalence !== null) {
         [before, now] = [START.stop, stop].map((each) => precisionAtPrevalence(each, prevalence));
         text = percent(now);
       }
       tile.textContent = text;
-      showChange(byId(`change-${name}`), figure, before, now);
+      showChange(byId(`change-${name}`), metric, before, now);
     }
     meaning.textContent =
       prevalence === null
         ? usualMeaning
-        : `at ${typedPercent(prevalence)}% prevalence; ${figures.precision.texts[stop]} in this data`;
+        : `at ${typedPercent(prevalence)}% prevalence; ${metrics.precision.texts[stop]} in this data`;
   }
 }

@@ -24,10 +24,10 @@ interface ReportData {
 interface SummaryData {
   headlines: string[][];
   bars: { share: number; right: string; wrong: string }[][];
-  figures: Record<string, Figure>;
+  metrics: Record<string, Metric>;
 }
 
-interface Figure {
+interface Metric {
   texts: string[];
   values: (number | null)[];
   isPercent: boolean;
@@ -191,7 +191,7 @@ interface SampleData {
 }
 
 /** By item. */
-type EmbeddedPictures = Record<number, { source: string; size: Size }>;
+type EmbeddedImages = Record<number, { source: string; size: Size }>;
 
 type Size = [width: number, height: number];
 type Corners = [x1: number, y1: number, x2: number, y2: number];

@@ -49,7 +49,7 @@ export class Stage {
   async show(row) {
     this.#row = row;
     fill(this.#svg); // a verdict must never be given on the previous image
-    const { shape, size, hasPicture } = await backdropOf(row.item);
+    const { shape, size, hasImage } = await backdropOf(row.item);
     if (row !== this.#row) return;
 
     const own = boxesOfRow(row);
@@ -71,7 +71,7 @@ export class Stage {
       groupOf(own, "own"),
     );
 
-    byId("no-picture").hidden = hasPicture;
+    byId("no-image").hidden = hasImage;
     this.#closeUp = windowAround(own, size);
     this.#zoom.reset(size);
   }

@@ -4,7 +4,7 @@ import { data, NO_CLASS } from "./data.js";
 import { classesOf, kindTagOf } from "./describe.js";
 import { all, byId, element, fill, setAvailable, typedById } from "./dom.js";
 import { amount } from "./format.js";
-import { hasPictures, pickedFolder } from "./pictures.js";
+import { hasImages, pickedFolder } from "./images.js";
 import { itemColumns, itemName, itemText } from "./rows.js";
 import { canBeJudged, isVerdictName, judge, verdictForKey, verdictOf, verdicts } from "./verdicts.js";
 import { Stage } from "./viewer-stage.js";
@@ -129,7 +129,7 @@ function startJudging() {
  */
 export function view(rows, place, options = {}) {
   visit = { rows, place, ...options };
-  dialog().classList.toggle("without-stage", !hasPictures() && !data.list?.layers.length);
+  dialog().classList.toggle("without-stage", !hasImages() && !data.list?.layers.length);
   dialog().showModal();
   goTo(place);
 }

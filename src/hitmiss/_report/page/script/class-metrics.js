@@ -8,7 +8,7 @@ import { UNKNOWN } from "./format.js";
  * @param {number} label
  * @param {string} name
  */
-export function classFigure(label, name) {
+export function classMetric(label, name) {
   const { series, texts } = required(data.classTable);
   const place = valueNow(series[label]);
   return place === undefined ? UNKNOWN : texts[name][place];

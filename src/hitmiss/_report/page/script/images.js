@@ -5,15 +5,15 @@ import { byId } from "./dom.js";
 import { itemName } from "./rows.js";
 import { Store } from "./store.js";
 
-/** @typedef {{address: string, size: Size}} Image the size is in the units of the boxes */
+/** @typedef {{address: string, size: Size}} ItemImage the size is in the units of the boxes */
 
-/** @type {EmbeddedPictures} */
-const embedded = JSON.parse(data.list ? (byId("pictures").textContent ?? "") : "{}");
+/** @type {EmbeddedImages} */
+const embedded = JSON.parse(data.list ? (byId("images").textContent ?? "") : "{}");
 
 /** The files of the folder that the reader picked, by name and by name less its extension. */
 export const pickedFolder = new Store({ files: /** @type {Map<string, File>} */ (new Map()) });
 
-/** @type {Map<number, Promise<Picture | null>>} */
+/** @type {Map<number, Promise<ItemImage | null>>} */
 const loaded = new Map();
 
 /** @param {string} name */
@@ -23,7 +23,7 @@ const stemOf = (name) => name.replace(/\.[^./]*$/, "");
  * Null if it cannot be loaded.
  * @param {number} item
  * @param {string} address
- * @returns {Promise<Picture | null>}
+ * @returns {Promise<ItemImage | null>}
  */
 function probe(item, address) {
   return new Promise((resolve) => {
@@ -45,7 +45,7 @@ function pickedFile(item) {
 
 /**
  * @param {number} item
- * @returns {Promise<Picture | null>}
+ * @returns {Promise<ItemImage | null>}
  */
 async function load(item) {
   const file = pickedFile(item);
@@ -56,16 +56,16 @@ async function load(item) {
 }
 
 /** @param {number} item */
-export function pictureOf(item) {
-  const picture = loaded.get(item) ?? load(item);
-  loaded.set(item, picture);
-  return picture;
+export function imageOf(item) {
+  const image = loaded.get(item) ?? load(item);
+  loaded.set(item, image);
+  return image;
 }
 
-const isWrittenWithPictures = data.list?.links?.some(Boolean) ?? false;
+const isWrittenWithImages = data.list?.links?.some(Boolean) ?? false;
 
-export function hasPictures() {
-  return isWrittenWithPictures || pickedFolder.value.files.size > 0;
+export function hasImages() {
+  return isWrittenWithImages || pickedFolder.value.files.size > 0;
 }
 
 /**
@@ -73,12 +73,12 @@ export function hasPictures() {
  * @param {File[]} chosen
  */
 export function useFolder(chosen) {
-  const pictures = chosen.filter((file) => file.type.startsWith("image/"));
+  const images = chosen.filter((file) => file.type.startsWith("image/"));
   /** @type {Map<string, File>} */
   const files = new Map();
   /** @type {Set<string>} */
   const ambiguous = new Set(); // to show no image is better than to show another item's
-  for (const file of pictures) {
+  for (const file of images) {
     for (const name of new Set([file.name, stemOf(file.name)])) {
       if (files.has(name)) ambiguous.add(name);
       files.set(name, file);
