@@ -60,7 +60,7 @@ def test_costs_that_make_no_sense_choose_nothing(visit):
         page.fill("#cost-fn", "3")
         assert "The cheapest" in page.inner_text("#cheapest")
         page.fill(field, text)
-        assert page.is_disabled("#go") and "Give two costs" in page.inner_text("#cheapest")
+        assert page.is_disabled("#go") and "The page still uses" in page.inner_text("#refusal")
 
 
 @pytest.mark.parametrize("task", samples.TASKS[:3])
@@ -73,7 +73,7 @@ def test_precision_follows_the_prevalence(visit, task):
             type_threshold(page, threshold)
         want = evaluation.at(threshold).to_dict(prevalence=prevalence)["at_prevalence"]["precision"]
         assert_shows(tile(page, "precision"), want)
-        assert f"would be {tile(page, 'precision')}." in page.inner_text("#headline")
+        assert f"would be {tile(page, 'precision')}" in page.inner_text("#headline")
 
 
 def test_the_address_and_the_command_give_the_same_decision_again(visit, cli, tmp_path):

@@ -33,6 +33,7 @@ class Advice(Frozen, kw_only=True):
     is_remainder: bool = False  # of errors that more particular advice leaves over, and so never the lead
     examples: tuple[str, ...] = ()  # ids
     rows: Array = NO_ROWS
+    rows_of_details: int = 0  # how many of them, at the end, the details add to those of the evidence
 
     @property
     def sentence(self) -> str:

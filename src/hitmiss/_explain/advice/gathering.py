@@ -130,6 +130,7 @@ def joined(parts: list[Advice], mistakes: WeightedErrors) -> Advice:
             classes=tuple(name for name, _ in mistakes.class_counts(rows)) or merged(entry.classes, part.classes),
             details=(*entry.details, part.brief or part.sentence, *part.details),
             rows=rows,
+            rows_of_details=entry.rows_of_details + int(is_new.sum()),
         )
     return entry
 

@@ -11,12 +11,13 @@ from hitmiss._core.metric import AreaMetric, Metric, Sample, values_of
 from hitmiss._report.formatting import examples_of, formatted, short_names, span
 from hitmiss._report.overview import class_columns
 from hitmiss._report.page.packing import Json, numbers
-from hitmiss._report.page.slider import candidates_of
+from hitmiss._report.page.slider import candidates_of, same_counts
 from hitmiss._report.page.slider_positions import Series, SliderPositions, as_series, changes
 from hitmiss._results.notes import scarce_classes
 from hitmiss._results.results import Results
 from hitmiss._stats.goals import Goal
 from hitmiss._stats.intervals import averaged_metrics
+from hitmiss._stats.prevalence import at_prevalence
 
 MOST_CHANGES = 30_000
 LONGEST_IN_MATRIX = 22
@@ -65,6 +66,27 @@ def distinct_counts(classes: Counts) -> tuple[Counts, list[Series]]:
     return Counts(tp=columns[0], fp=columns[1], fn=columns[2]), series
 
 
+def at_even_odds(positions: SliderPositions) -> Json | None:
+    """What the page needs to give each class's precision at any prevalence.
+
+    Bayes' rule moves the ends of a confidence interval as it moves the value, so those at a prevalence of a half do.
+    """
+    task, results = positions.task, positions.results
+    if not (positions.grid and task.has_tn and task.labelled is task):
+        return None
+    found = at_prevalence(task, results.run.threshold, 0.5, results.options.level)
+    if "classes" in found:
+        intervals = [each["intervals"]["precision"] for each in found["classes"].values()]
+    else:  # the precision of the negative class is the NPV
+        positive = task.positive or 0
+        intervals = [found["intervals"]["precision" if x == positive else "npv"] for x in range(len(task.classes))]
+    return {
+        "negatives": numbers((positions.classes.fp + positions.classes.tn)[0]),
+        "intervals": [numbers(np.array([each.low, each.high], float)) for each in intervals],
+        "positive": task.positive,
+    }
+
+
 def class_table_of(positions: SliderPositions) -> Json:
     results, task = positions.results, positions.task
     # The classes with the most errors are the first to follow the slider.
@@ -84,6 +106,7 @@ def class_table_of(positions: SliderPositions) -> Json:
         "texts": {key: list(map(cache(partial(formatted, metric(key))), x.tolist())) for key, x in columns.items()},
         "totals": {key: numbers(columns[key]) for key in ("tp", "support", "predicted")},
         "fixed": fixed_columns(results),
+        "evenOdds": at_even_odds(positions),
         "intervals": {each.key: interval_texts(results, each) for each in with_intervals},
     }
 
@@ -112,10 +135,14 @@ def class_thresholds_of(results: Results) -> Json | None:
             return "none"
         return repr(curves[label].shortest(threshold, task.cutoff) if curves else threshold).removesuffix(".0")
 
-    hulls = [curve[curve.hull()] for curve in curves]
+    def candidates(curve: Curve) -> Json:
+        points = curve.hull()
+        hull = curve[points]
+        return candidates_of(task, hull.thresholds, hull.counts) | {"above": same_counts(curve, points)["above"]}
+
     return {
         "chosen": chosen,
         "texts": [text(label, threshold) for label, threshold in enumerate(chosen)],
         "goal": "the target or the costs that were given" if results.decision else "the best F1",
-        "candidates": [candidates_of(task, hull.thresholds, hull.counts) for hull in hulls] or None,
+        "candidates": list(map(candidates, curves)) or None,
     }

@@ -26,6 +26,7 @@ from hitmiss._report.charts.study import model_charts
 from hitmiss._report.charts.style import INK, PINK, Spec
 from hitmiss._report.formatting import formatted
 from hitmiss._report.overview import scope
+from hitmiss._report.page.conclusions import conclusion
 from hitmiss._report.page.listing.change_list import ChangeList
 from hitmiss._report.page.listing.fitting import Listing, ListView
 from hitmiss._report.page.packing import packed
@@ -107,6 +108,7 @@ def pair_page(changes: ComparisonResults, options: PageOptions) -> str:
         "title": options.title or default_title(changes),
         "scope": scope(task),
         "task": task,
+        "conclusion": conclusion(changes),
         "headline": headline(changes),
         "requirements": requirements_of(changes.document),
         "overall": list(overall_blocks(changes)),
@@ -136,6 +138,7 @@ def models_page(found: ModelResults, options: PageOptions) -> str:
         title=options.title or f"{len(found.models)} models, with {found.baseline} as the baseline",
         scope=scope(found.models[found.last].task),
         requirements=requirements_of(found.document),
+        conclusion=conclusion(found),
         models=[models_table(found), *asked_blocks(found)],
         differences=list(difference_blocks(found, full=True)),
         charts=figures_of(model_charts(found.models)),

@@ -15,6 +15,8 @@ from hitmiss._report.formatting import estimated
 from hitmiss._report.outline import sections_of
 from hitmiss._report.overview import headline, other_metrics, scope
 from hitmiss._report.page.class_table import class_header, class_table_of, class_thresholds_of
+from hitmiss._report.page.conclusions import weakest_label
+from hitmiss._report.page.leaked_pairs import leaked_pairs
 from hitmiss._report.page.listing.error_list import ErrorList
 from hitmiss._report.page.listing.fitting import Listing, ListView
 from hitmiss._report.page.listing.list_columns import slice_links
@@ -88,6 +90,7 @@ def content_of(positions: SliderPositions, given: Results, choice: Results) -> d
         "task": task,
         "options": results.options,
         "headline": headline(results),
+        "weakest_label": weakest_label(results),
         "level": f"{results.options.level * 100:g}%",
         "has_intervals": bool(results.intervals.summary),
         "requirements": requirements_of(results.document),
@@ -117,6 +120,8 @@ def evaluation_page(report: ReportResults, options: PageOptions) -> str:
     positions = SliderPositions(results, grid, choice.decision.threshold if choice.decision else None)
     data, content = data_of(positions, given, options), content_of(positions, given, choice)
     content |= {"title": options.title or default_title(results.run), "data": data}
+    content["leakage"] = leakage = leaked_pairs(results, options)
+    data["copies"] = leakage.copies if leakage else None
 
     task, pixel_task = ItemTask.of(results.task), PixelTask.of(results.task)
     content["overlays"] = overlays_of(pixel_task, results, options) if pixel_task else None

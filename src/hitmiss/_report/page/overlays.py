@@ -85,7 +85,7 @@ def panels_of(preview: Preview, colours: list[str], photo: Image.Image | None) -
 def keys_of(preview: Preview, names: list[str], colours: list[str]) -> list[tuple[str, str]]:
     pixels: Array = np.bincount(np.ravel(preview))
     largest = np.argsort(-pixels, kind="stable")[: min(np.count_nonzero(pixels), MOST_KEYS)]
-    return [(names[label], colours[label]) for label in largest]
+    return [*((names[label], colours[label]) for label in largest), ("wrong pixels", WRONG)]
 
 
 def data_url(image: Image.Image, lossless: bool) -> str:

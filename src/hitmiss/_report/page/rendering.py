@@ -34,6 +34,7 @@ STYLES = (
     "list.css",
     "viewer.css",
     "overlays.css",
+    "pairs.css",
     "phone.css",
     "print.css",
 )

@@ -6,6 +6,7 @@ import numpy as np
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.counts import Counts, rate
+from hitmiss._core.curve import Curve
 from hitmiss._core.json_values import plain
 from hitmiss._core.metric import Metric, Sample, values_of
 from hitmiss._core.score_precision import ScorePrecision
@@ -93,9 +94,9 @@ def candidates_of(task: Task, thresholds: Array, counts: Counts) -> Json:
     return plain({"thresholds": thresholds, "errors": [counts.fp, counts.fn], "extremes": extremes})
 
 
-def same_counts(grid: ThresholdGrid) -> Json:
-    """For each stop, the range of thresholds that give its counts."""
-    scores, points = grid.curve.thresholds[1:], grid.curve.point(grid.cutoffs)
+def same_counts(curve: Curve, points: Array) -> Json:
+    """For each of these points of a curve, the range of thresholds that give its counts."""
+    scores = curve.thresholds[1:]
     edges = np.r_[np.inf, scores, -np.inf]
     above, up_to = edges[points + 1], edges[points]
     if narrow := ScorePrecision(scores).format:  # a threshold just over such a score may be rounded down to it
@@ -108,7 +109,7 @@ def slider_of(positions: SliderPositions, grid: ThresholdGrid) -> Json:
     return candidates_of(task, grid.thresholds, positions.total) | {
         "texts": [repr(threshold).removesuffix(".0") for threshold in task.stated(grid.thresholds).tolist()],
         "direction": task.direction,
-        "sameCounts": None if task.items is None else same_counts(grid),
+        "sameCounts": None if task.items is None else same_counts(grid.curve, grid.curve.point(grid.cutoffs)),
         "span": grid.span,
         "rates": {name: numbers(rate(positions.total, name)) for name in ("recall", "precision", "fpr")},
         "outcomes": [outcome(task, positions.total[stop]) for stop in range(positions.standing)],

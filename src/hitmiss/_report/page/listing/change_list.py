@@ -2,17 +2,30 @@
 
 import numpy as np
 
-from hitmiss._core.abilities import BoxTask
+from hitmiss._core.abilities import BoxTask, ItemTask
+from hitmiss._core.arrays import pick
+from hitmiss._core.task import Threshold
 from hitmiss._report.page.listing.fitting import Draft, first_rows, item_ranks
 from hitmiss._report.page.listing.list_columns import Columns, Layer, slicings_of
-from hitmiss._report.page.listing.rows import Kind, Rows, error_rows
+from hitmiss._report.page.listing.rows import CAUSES, Kind, Rows, error_rows
 from hitmiss._results.compared_models import ComparisonResults
+
+
+def errors_of(task: ItemTask, threshold: Threshold) -> Rows:
+    """A miss may overlap a box that rightly found its neighbour. That box is no part of what changed."""
+    rows = error_rows(task.errors(threshold))
+    if not (detector := BoxTask.of(task)):
+        return rows
+    is_loose = (rows.kind == Kind.FN) & (rows.cause == list(CAUSES).index("loose_box"))
+    by_neighbour = is_loose & pick(detector.is_hit, rows.pred_box, False)
+    unseen = {"cause": list(CAUSES).index("unseen"), "pred": len(task.classes), "pred_box": -1, "score": np.nan}
+    return rows.changed(**{name: np.where(by_neighbour, x, getattr(rows, name)) for name, x in unseen.items()})
 
 
 def changed_rows(changes: ComparisonResults) -> Rows:
     """A row's score and cause are those of the model that makes the error."""
     (old_task, new_task), none = changes.tasks, len(changes.new.task.classes)
-    old, new = (error_rows(task.errors(at)) for task, at in zip(changes.tasks, changes.thresholds, strict=True))
+    old, new = map(errors_of, changes.tasks, changes.thresholds)
     old = old.changed(old_pred=old.pred, old_box=old.pred_box, pred_box=-1)
 
     broken, fixed = new[~np.isin(new.keys, old.keys)], old[~np.isin(old.keys, new.keys)]

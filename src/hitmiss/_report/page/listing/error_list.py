@@ -88,11 +88,16 @@ def groups_of(found: ErrorAnalysis) -> Iterator[ErrorSet]:
 
 
 def error_sets(found: ErrorAnalysis | None) -> list[ErrorSet]:
-    """The advice comes first, so that each piece has the same place in both lists."""
+    """Each piece of advice has two sets: the errors that its evidence counts, and those with its details' too."""
     if found is None:
         return []
-    advice = [ErrorSet("advice", f"{number}. {each.todo}", each.rows) for number, each in enumerate(found.advice, 1)]
-    return [*advice, *groups_of(found)]
+    sets = []
+    for number, each in enumerate(found.advice, 1):
+        own = each.rows[: len(each.rows) - each.rows_of_details]
+        whole = each.rows if each.rows_of_details else each.rows[:0]
+        sets.append(ErrorSet("advice", f"{number}. {each.todo}", own))
+        sets.append(ErrorSet("advice", f"{number}, and more of its kind", whole))
+    return [*sets, *groups_of(found)]
 
 
 def places_among(keys: Array, wanted: Array) -> Array:

@@ -100,7 +100,8 @@ class Listing(Frozen):
         while True:
             draft = draft_with(most_rows)
             items, row_count = draft.columns.items.tolist(), len(draft.columns.rows)
-            text = packed(draft.data | {"links": image_links(store, items, options.path) if store else None})
+            links = image_links(store, items, options.path) if store else None
+            text = packed(draft.data | {"links": links, "isWhole": draft.is_whole})
             if len(text) <= options.most_list_bytes or row_count <= FEWEST_ROWS:
                 break
             most_rows = max(int(0.9 * row_count * options.most_list_bytes / len(text)), FEWEST_ROWS)

@@ -8,8 +8,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from hitmiss._core.abilities import BoxTask, ItemTask
-from hitmiss._core.arrays import Array, inverse, pick, spread
-from hitmiss._core.boxes import Boxes, corners
+from hitmiss._core.arrays import Array, inverse, pick
+from hitmiss._core.boxes import corners
 from hitmiss._core.error_table import ErrorTable
 from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Column, as_labels
@@ -18,13 +18,13 @@ from hitmiss._core.task import Threshold, is_unknown
 from hitmiss._explain.conditions import box_measures
 from hitmiss._report.formatting import in_words
 from hitmiss._report.page.listing.rows import Kind, Rows, causes_in_words, kinds_of
+from hitmiss._report.page.listing.shapes import PIXEL_DIGITS, has_poses, offsets_of, outlines_of, overlaps_of
 from hitmiss._report.page.packing import Json, numbers
 from hitmiss._results.report_results import offered_slicings
 from hitmiss._results.results import Results
 
 LONGEST_TEXT = 5000
-MOST_OUTLINES, MOST_POINTS = 20_000, 80  # of a layer, and of a line
-PIXEL_DIGITS, FRACTION_DIGITS = 1, 5
+FRACTION_DIGITS = 5
 
 
 class Layer(NamedTuple):
@@ -40,18 +40,6 @@ def texts_of(column: Column) -> list[str]:
     labels = as_labels(column)
     texts = (labels.names[code] for code in labels.codes.tolist())
     return [text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…" for text in texts]
-
-
-def outlines_of(boxes: Boxes, rows: Array) -> list[str]:
-    """SVG paths. A line of one point is a dot. Past a limit, instances are left to be drawn as their boxes."""
-    assert boxes.shapes is not None
-
-    def path(line: Array) -> str:
-        points = line[spread(len(line), MOST_POINTS)].round(PIXEL_DIGITS).tolist()
-        steps = " ".join(f"{x:g},{y:g}" for x, y in points)
-        return f"M{steps}" if len(points) > 1 else f"M{steps}h0"
-
-    return ["".join(map(path, boxes.shapes.sketch(row))) for row in rows[:MOST_OUTLINES].tolist()]
 
 
 class Columns(Frozen):
@@ -126,8 +114,12 @@ class Columns(Frozen):
             "score": None if boxes.score is None else boxes.score[kept].tolist(),
             "ignored": (~is_judged[kept]).astype(int).tolist(),
             "corners": numbers(corners(boxes.xywh[kept]).astype(float).round(digits).ravel()),
-            "outlines": outlines_of(boxes, kept) if boxes.shapes else None,
+            "outlines": outlines_of(boxes, kept, task.truth),
         }
+        if layer.role != "truth":
+            # Rounded down, so that a near miss does not read as enough for a match.
+            columns["overlaps"] = numbers(np.floor(100 * overlaps_of(task, self.rows.truth_box, of_row) + 1e-9) / 100)
+            columns["offsets"] = offsets_of(task, self.rows.truth_box, of_row)
         return columns, pick(inverse(kept, len(boxes)), of_row, -1)
 
     def as_json(self, suspicion: Array) -> Json:
@@ -137,6 +129,8 @@ class Columns(Frozen):
             "kinds": kinds_of(task),
             "causes": causes_in_words(task),
             "isBinary": task.positive is not None,
+            "picksAClass": task.picks_a_class,
+            "hasPoses": any(has_poses(layer.task.truth) for layer in self.layers),
             "items": self._items(),
             "layers": [columns for columns, _ in layers],
             "rows": plain
@@ -146,6 +140,7 @@ class Columns(Frozen):
                 "oldPred": rows.old_pred.tolist() if (rows.old_pred >= 0).any() else None,
                 "score": numbers(self.run.task.stated(rows.score)),
                 "suspicion": suspicion.round(3).tolist(),
+                "renames": np.flatnonzero(rows.renames).tolist(),
                 "standing": rows.standing.astype(int).tolist(),
                 "boxes": [of_row.tolist() for _, of_row in layers],
             },

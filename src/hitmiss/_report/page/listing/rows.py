@@ -14,6 +14,7 @@ from hitmiss._core.error_table import ErrorTable
 from hitmiss._core.fingerprints import combined
 from hitmiss._core.frozen import Frozen
 from hitmiss._core.task import Task, Threshold, is_unknown
+from hitmiss._labels.label_issues import renames_an_object
 from hitmiss._report.formatting import in_words
 from hitmiss._report.page.packing import Json
 from hitmiss._report.page.slider_positions import SliderPositions
@@ -23,6 +24,7 @@ BLANKS: dict[str, ArrayLike] = {
     "fingerprint": np.uint64(0),
     "score": np.nan,
     "standing": False,
+    "renames": False,
     "first": np.int32(1),
     "last": np.int32(0),
     **dict.fromkeys(("cause", "truth_box", "pred_box", "old_box", "old_pred"), np.int32(-1)),
@@ -95,6 +97,7 @@ class Rows(Frozen, kw_only=True):
     score: Array
     fingerprint: Array
     cause: Array  # its place in CAUSES
+    renames: Array  # whether it is a second class for the very object of its label
     truth_box: Array  # among the task's boxes
     pred_box: Array
     old_box: Array  # in a comparison, the old model's box and class
@@ -143,7 +146,9 @@ def error_rows(errors: ErrorTable) -> Rows:
     if not (boxes := errors.boxes):
         return rows
     cause = np.select([boxes.cause == name for name in CAUSES], list(range(len(CAUSES))), -1)
-    return rows.changed(cause=cause, truth_box=boxes.truth_row, pred_box=boxes.pred_row)
+    return rows.changed(
+        cause=cause, truth_box=boxes.truth_row, pred_box=boxes.pred_row, renames=renames_an_object(boxes)
+    )
 
 
 def true_positives(task: ItemTask, threshold: Threshold) -> Rows:

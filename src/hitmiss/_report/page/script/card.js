@@ -1,13 +1,13 @@
-// A row as a button in the list: a thumbnail or the item's text, and a few words on it.
+// A row in the list: a button with a thumbnail or the item's text and a few words on it, and a box to tick.
 
 import { data } from "./data.js";
-import { classesOf, kindTagOf } from "./describe.js";
+import { classesOf, kindTagOf, overlapsOf } from "./describe.js";
 import { element } from "./dom.js";
 import { scoreText, shortFileName } from "./format.js";
 import { hasImages } from "./images.js";
 import { itemColumns, itemName, itemText } from "./rows.js";
 import { thumbnailOf } from "./scene.js";
-import { VERDICTS, verdictOf } from "./verdicts.js";
+import { canBeJudged, VERDICTS, verdictOf } from "./verdicts.js";
 
 /**
  * @param {string} className
@@ -20,11 +20,12 @@ export function cardOf(row) {
   const name = itemName(row.item);
   const isFile = hasImages() || data.list?.layers.length;
   const text = itemText(row.item);
-  const details = [row.cause?.title, row.score !== null && `score ${scoreText(row.score)}`];
+  const overlaps = data.models ? [] : overlapsOf(row).flatMap((x) => (x.isPair ? `${x.name} ${x.text}` : []));
+  const details = [row.cause?.title, ...overlaps, row.score !== null && `score ${scoreText(row.score, 3)}`];
   const columns = itemColumns(row.item).map(([column, value]) => `${column}: ${value}`);
-  const card = element(
+  const button = element(
     "button",
-    { type: "button", className: "row", title: name },
+    { type: "button", className: "row", title: `${row.kind.title}: ${classesOf(row)}, in ${name}` },
     hasImages() && thumbnailOf(row),
     part("kind", kindTagOf(row)),
     part("classes", classesOf(row)),
@@ -34,8 +35,15 @@ export function cardOf(row) {
     text && part("words", text),
     columns.length > 0 && part("named", columns.join(" · ")),
   );
-  card.dataset.id = row.id;
-  return card;
+  button.dataset.id = row.id;
+  const ariaLabel = `Select ${classesOf(row)}, in ${name}`;
+  const tick = element("input", { type: "checkbox", className: "tick", ariaLabel, hidden: !canBeJudged(row) });
+  const opener = element(
+    "button",
+    { type: "button", className: "open", ariaLabel: `Open ${name}`, title: "Open" },
+    "⤢",
+  );
+  return { whole: element("div", { className: "cell" }, button, tick, opener), button, tick, opener };
 }
 
 /**
@@ -47,5 +55,7 @@ export function showVerdictOn(card, row) {
   const badge = card.querySelector(".verdict");
   if (!badge) return;
   badge.className = `verdict ${given?.verdict ?? ""}`;
-  badge.textContent = given ? VERDICTS[given.verdict].title : "";
+  badge.textContent = given
+    ? given.what || [VERDICTS[given.verdict].title, given.label].filter(Boolean).join(": ")
+    : "";
 }

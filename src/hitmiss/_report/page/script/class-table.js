@@ -1,25 +1,16 @@
 // The table of classes. With many, it shows those with the most errors, and has a search.
 
-import { classesMatching, classMetric } from "./class-metrics.js";
+import { classesMatching, classMetric, classPrecisionAtPrevalence } from "./class-metrics.js";
 import { classThresholdText } from "./class-thresholds.js";
 import { data } from "./data.js";
 import { decision } from "./decision.js";
 import { all, byId, element, fill, setText, typedById } from "./dom.js";
 import { browse } from "./filters.js";
-import { amount, UNKNOWN } from "./format.js";
+import { amount, typedPercent, UNKNOWN } from "./format.js";
+import { CLASS_COUNTS } from "./matrix-cells.js";
 
 const CLASSES_AT_FIRST = 15;
 const CLASSES_ADDED = 60;
-
-/**
- * What each count of a class opens the list on.
- * @type {Record<string, (label: number) => CellFilter>}
- */
-const CELLS_OF = {
-  tp: (label) => ({ title: "True positives", includes: (truth, pred) => truth === label && pred === label }),
-  fp: (label) => ({ title: "False positives", includes: (truth, pred) => truth !== label && pred === label }),
-  fn: (label) => ({ title: "False negatives", includes: (truth, pred) => truth === label && pred !== label }),
-};
 
 /** @param {ClassTableData} table */
 export function startClassTable({ fixed, intervals, scarce, shown: listed }) {
@@ -40,9 +31,8 @@ export function startClassTable({ fixed, intervals, scarce, shown: listed }) {
   function cellOf(label, name) {
     const [value, interval] = [element("span", {}), element("small", {})];
     cells.push({ label, name, value, interval });
-    if (!data.list || !(name in CELLS_OF)) return element("td", {}, value, interval);
-    const { title, includes } = CELLS_OF[name](label);
-    const onclick = () => browse({ cells: { title: `${title} of ${data.classes[label]}`, includes } });
+    if (!data.list || !(name in CLASS_COUNTS)) return element("td", { className: `of-${name}` }, value, interval);
+    const onclick = () => browse({ cells: `${name}_${label}` });
     return element("td", {}, element("button", { type: "button", className: "link", onclick }, value));
   }
 
@@ -65,7 +55,17 @@ export function startClassTable({ fixed, intervals, scarce, shown: listed }) {
   }
 
   function update() {
+    const { prevalence } = decision.value;
+    byId("classes").classList.toggle("without-prevalence", prevalence === null);
+    for (const heading of all("#at-prevalence"))
+      setText(heading, `precision at ${typedPercent(prevalence ?? 0)}% prevalence`);
     for (const { label, name, value, interval } of cells) {
+      if (name === "at_prevalence") {
+        const expected = classPrecisionAtPrevalence(label);
+        setText(value, expected.text);
+        setText(interval, expected.interval);
+        continue;
+      }
       const hasInterval = name in fixed || decision.value.stop === data.standing;
       setText(value, textOf(label, name));
       setText(interval, hasInterval ? (intervals[name]?.[label] ?? "") : "");

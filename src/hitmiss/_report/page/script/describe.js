@@ -2,7 +2,7 @@
 
 import { data, NO_CLASS, required } from "./data.js";
 import { element } from "./dom.js";
-import { predictedLabel } from "./rows.js";
+import { boxesOfRow, predictedLabel } from "./rows.js";
 
 /**
  * The classes that a row is about, as "truth → prediction" where they differ.
@@ -21,4 +21,20 @@ export function classesOf(row) {
 /** @param {Row} row */
 export function kindTagOf({ kind }) {
   return element("span", { className: `tag ${kind.isGood ? "better" : "worse"}` }, kind.title);
+}
+
+/**
+ * The IoU or OKS of each model's box. Where the row has no pair of boxes, it is that of the closest of the class.
+ * @param {Row} row
+ */
+export function overlapsOf(row) {
+  const { layers, hasPoses } = required(data.list);
+  const drawn = boxesOfRow(row).map((box) => box.layer);
+  return layers.flatMap((layer) => {
+    const isPair = drawn.includes(layer) && drawn.includes(layers[0]);
+    const value = layer.overlaps?.[row.index] ?? null;
+    if (value === null || !(drawn.includes(layer) || drawn.includes(layers[0]))) return [];
+    const name = `${isPair ? "" : "best "}${hasPoses ? "OKS" : "IoU"}${data.models ? ` of ${layer.title}` : ""}`;
+    return [{ name, text: value.toFixed(2), isPair }];
+  });
 }

@@ -18,6 +18,26 @@ export function typedById(id, type) {
   return found;
 }
 
+/**
+ * @template {Element} T
+ * @param {Element} parent
+ * @param {string} selector
+ * @param {new () => T} type
+ */
+export function typedIn(parent, selector, type) {
+  const found = parent.querySelector(selector);
+  if (!(found instanceof type)) throw new Error(`The page has no ${type.name} ${selector}.`);
+  return found;
+}
+
+/**
+ * Whether a key belongs to a field, and so is no shortcut.
+ * @param {KeyboardEvent} event
+ */
+export function isTyping({ target }) {
+  return target instanceof HTMLSelectElement || (target instanceof HTMLInputElement && target.type !== "checkbox");
+}
+
 /** @param {string} selector */
 export function all(selector) {
   return /** @type {HTMLElement[]} */ ([...document.querySelectorAll(selector)]);

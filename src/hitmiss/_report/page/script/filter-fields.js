@@ -1,8 +1,9 @@
 // The fields above the list. Only those that the data gives a choice for are shown.
 
 import { data } from "./data.js";
-import { byId, element, fill, typedById } from "./dom.js";
+import { all, byId, element, fill, typedById } from "./dom.js";
 import { filters, NO_FILTERS } from "./filters.js";
+import { cellFilter } from "./matrix-cells.js";
 import { rows } from "./rows.js";
 import { VERDICTS } from "./verdicts.js";
 
@@ -22,7 +23,9 @@ function optionsOf({ causes, slicings, sets }) {
   const causesFound = new Set(rows.map((row) => row.cause));
   /** @param {string} wanted */
   const setsOf = (wanted) =>
-    sets.flatMap(({ family, title }, place) => (family === wanted ? option(place, title) : []));
+    sets.flatMap(({ family, title, rows: members }, place) =>
+      family === wanted && members.length ? option(place, title) : [],
+    );
   const verdicts = Object.entries(VERDICTS).map(([name, { title }]) => option(name, title));
   return {
     label: data.classes.length > 1 ? data.classes.map((name, label) => option(label, name)) : [],
@@ -35,6 +38,19 @@ function optionsOf({ causes, slicings, sets }) {
     advice: setsOf("advice"),
     verdict: data.review ? [option("none", "not reviewed"), ...verdicts] : [],
   };
+}
+
+/**
+ * Whether the page offers this value for a filter, or for the order. An address may hold anything.
+ * @param {string} name
+ * @param {string} value
+ */
+export function isOffered(name, value) {
+  if (name === "search") return true;
+  if (name === "cells") return cellFilter(value) !== null;
+  if (name === "kind" || name === "change") return all(`[data-${name}]`).some((each) => each.dataset[name] === value);
+  const { options } = typedById(name === "order" ? name : `filter-${name}`, HTMLSelectElement);
+  return [...options].some((each) => each.value === value);
 }
 
 /** @param {ListData} list */
@@ -59,7 +75,7 @@ export function startFilterFields(list) {
   filters.follow(() => {
     const { cells, search: query } = filters.value;
     if (search.value !== query) search.value = query;
-    fill(byId("cell-filter"), cells?.title);
+    fill(byId("cell-filter"), cellFilter(cells)?.title);
     byId("clear-filters").hidden = !Object.values(filters.value).some(Boolean);
   });
 }

@@ -1,8 +1,9 @@
 // Which rows the list shows, and in which order.
 
 import { data, required } from "./data.js";
-import { decision } from "./decision.js";
-import { byId } from "./dom.js";
+import { decision, START } from "./decision.js";
+import { byId, typedById } from "./dom.js";
+import { cellFilter } from "./matrix-cells.js";
 import { cellOf, holdsAt, isFalsePositive, itemName, itemText, predictedLabel, rows } from "./rows.js";
 import { Store } from "./store.js";
 import { verdictOf } from "./verdicts.js";
@@ -19,10 +20,14 @@ export const NO_FILTERS = {
   advice: "",
   verdict: "",
   search: "",
-  cells: null,
+  cells: "",
+  change: "",
 };
 
 export const filters = new Store(NO_FILTERS);
+
+/** An empty order is the first that the page offers. */
+export const layout = new Store({ order: "", isGrid: false, page: 0 });
 
 /**
  * Rows without a score come last.
@@ -114,29 +119,51 @@ function testsOf({ label, cause, slice, group, advice, verdict, search, cells })
   if (advice) tests.push(isInSet(advice));
   if (verdict) tests.push((row) => row.kind.isError && (verdictOf(row)?.verdict ?? "none") === verdict);
   if (search.trim()) tests.push(mentions(search));
-  if (cells) {
+  const wantedCells = cellFilter(cells);
+  if (wantedCells) {
     tests.push((row) => {
       const cell = cellOf(row);
-      return cell !== null && cells.includes(...cell);
+      return cell !== null && wantedCells.includes(...cell);
     });
   }
   return tests;
 }
 
+const errorsAtStart = new Set(rows.filter((row) => row.id && holdsAt(row, START.stop)).map((row) => row.id));
+const isErrorAtStart = rows.map((row) => errorsAtStart.has(row.id));
+
 /**
- * The rows to show at the current stop, and how many each choice of kind would show.
- * @param {string} order
+ * The errors that the threshold's move has brought, and those that it has removed.
+ * @param {Row[]} ordered
  */
-export function filteredRows(order) {
-  const { kind, cells } = filters.value;
+function changesAmong(ordered) {
   const { stop } = decision.value;
-  let passing = rowsInOrder(order).filter((row) => holdsAt(row, stop));
-  for (const test of testsOf(filters.value)) passing = passing.filter(test);
+  if (stop === START.stop) return [[], []];
+  const now = ordered.filter((row) => row.id && holdsAt(row, stop));
+  const stayed = new Set(now.filter((row) => isErrorAtStart[row.index]).map((row) => row.id));
+  return [
+    now.filter((row) => !isErrorAtStart[row.index]),
+    ordered.filter((row) => row.id && holdsAt(row, START.stop) && !stayed.has(row.id)),
+  ];
+}
+
+/** The rows to show at the current stop, how many each choice of kind would show, and what came and went. */
+export function filteredRows() {
+  const { kind, cells, change } = filters.value;
+  const { stop } = decision.value;
+  const ordered = rowsInOrder(layout.value.order || typedById("order", HTMLSelectElement).options[0].value);
+  const tests = testsOf(filters.value);
+  /** @param {Row[]} some */
+  const filtered = (some) => tests.reduce((left, test) => left.filter(test), some);
+  const [came, went] = changesAmong(ordered).map(filtered);
+  /** @type {Record<string, Row[]>} */
+  const changes = { came, went };
+  const passing = change ? changes[change] : filtered(ordered.filter((row) => holdsAt(row, stop)));
 
   // A cell says by itself whether it holds errors or hits.
   const usual = cells ? passing : passing.filter((row) => row.kind.isError);
   const tallies = new Map(required(data.list).kinds.map((each) => [each, { key: each.key, count: 0 }]));
   for (const row of passing) required(tallies.get(row.kind) ?? null).count++;
   const counts = new Map([...tallies.values()].map(({ key, count }) => [key, count])).set("", usual.length);
-  return { shown: kind ? passing.filter((row) => row.kind.key === kind) : usual, counts };
+  return { shown: kind ? passing.filter((row) => row.kind.key === kind) : usual, counts, changes };
 }

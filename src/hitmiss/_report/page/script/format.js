@@ -59,3 +59,26 @@ export function counted(count, noun) {
 export function shortFileName(name) {
   return name.replace(/^.*[/\\]/, "").replace(EXPORT_SUFFIX, "") || name;
 }
+
+/** @param {string} name */
+export function quoted(name) {
+  return `‘${name}’`;
+}
+
+/**
+ * A typed number, with a decimal point or a decimal comma. NaN for anything else, and for 1,000, which may be either.
+ * @param {string} text
+ */
+export function typedNumber(text) {
+  const typed = text.trim();
+  const isNumber = /^[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?$/i.test(typed);
+  return isNumber && !/^[+-]?[1-9]\d{0,2},\d{3}$/.test(typed) ? Number(typed.replace(",", ".")) : Number.NaN;
+}
+
+/**
+ * A confidence interval of a share, such as "80.1 to 97.0%".
+ * @param {(number | null)[]} ends
+ */
+export function percentSpan([low, high]) {
+  return low === null || high === null ? "" : `${percent(low).slice(0, -1)} to ${percent(high)}`;
+}

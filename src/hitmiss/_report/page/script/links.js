@@ -3,7 +3,7 @@
 import { decision, START } from "./decision.js";
 import { classesOf } from "./describe.js";
 import { all, element, fill } from "./dom.js";
-import { browse } from "./filters.js";
+import { browse, layout } from "./filters.js";
 import { hasImages, pickedFolder } from "./images.js";
 import { itemName, itemText, rows } from "./rows.js";
 import { thumbnailOf } from "./scene.js";
@@ -41,6 +41,7 @@ export function startLinks({ sets }) {
     const { filter = "", value = "" } = button.dataset;
     button.onclick = () => {
       goToStart();
+      layout.update({ isGrid: hasImages() });
       browse({ [filter]: value });
     };
   }

@@ -8,18 +8,20 @@ import { startClassThresholds } from "./class-thresholds.js";
 import { startCommand } from "./command.js";
 import { startCosts } from "./costs.js";
 import { data } from "./data.js";
-import { all } from "./dom.js";
+import { all, byId } from "./dom.js";
 import { startFilterFields } from "./filter-fields.js";
+import { startHistory } from "./judging.js";
 import { startLinks } from "./links.js";
+import { startMapViewer } from "./map-viewer.js";
 import { startMatrix } from "./matrix.js";
 import { startReview } from "./review.js";
 import { startSlider } from "./slider.js";
 import { startSummary } from "./summary.js";
+import { downloadCopies } from "./table-file.js";
 import { startTiles } from "./tiles.js";
 import { startViewer } from "./viewer.js";
 
 if (data.slider && data.summary) {
-  startAddress();
   startSlider(data.slider);
   startSummary(data.summary, data.slider);
   startTiles(data.summary);
@@ -36,7 +38,13 @@ if (data.list) {
   startBrowser(data.list);
   startLinks(data.list);
 }
-if (data.review) startReview(data.review);
+if (data.review) {
+  startReview(data.review);
+  startHistory();
+}
+if (data.copies) byId("download-copies").onclick = () => downloadCopies(data.copies ?? []);
+if (document.getElementById("map-viewer")) startMapViewer();
+startAddress();
 
 addEventListener("beforeprint", () => {
   for (const details of all("details")) details.setAttribute("open", "");

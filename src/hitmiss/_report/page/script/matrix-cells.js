@@ -10,6 +10,51 @@ export const OTHERS = NO_CLASS + 1;
 
 const ROUNDING_ERROR = 1e-9; // what is left of a difference between equal sums of weights
 
+/**
+ * The cells behind each count of a class.
+ * @type {Record<string, (label: number) => CellFilter>}
+ */
+export const CLASS_COUNTS = {
+  tp: (label) => ({
+    title: `True positives of ${data.classes[label]}`,
+    includes: (truth, pred) => truth === label && pred === label,
+    count: classTotal(label, "tp"),
+  }),
+  fp: (label) => ({
+    title: `False positives of ${data.classes[label]}`,
+    includes: (truth, pred) => truth !== label && pred === label,
+    count: classTotal(label, "predicted") - classTotal(label, "tp"),
+  }),
+  fn: (label) => ({
+    title: `False negatives of ${data.classes[label]}`,
+    includes: (truth, pred) => truth === label && pred !== label,
+    count: classTotal(label, "support") - classTotal(label, "tp"),
+  }),
+};
+
+/**
+ * What a value of the list's filter stands for at the current stop; null if it names no cell.
+ * @param {string} value a count of a class, as "fp_3"; or a cell's `filterValue`
+ * @returns {CellFilter | null}
+ */
+export function cellFilter(value) {
+  if (!data.classTable || !/^(tp|fp|fn|\d+)(_\d+)+$/.test(value)) return null;
+  const [first, ...rest] = value.split("_");
+  const [truth, pred, ...shown] = [first, ...rest].map(Number);
+  if (first in CLASS_COUNTS) return pred < NO_CLASS ? CLASS_COUNTS[first](pred) : null;
+  if (!data.matrix || Math.min(truth, pred) >= NO_CLASS || Math.max(truth, pred) > OTHERS) return null;
+  if (shown.some((label) => label >= NO_CLASS)) return null;
+  const cells = new MatrixCells(data.matrix);
+  cells.labels = shown;
+  /** @param {number} label @param {number} wanted */
+  const fits = (label, wanted) => (wanted === OTHERS ? label < NO_CLASS && !shown.includes(label) : label === wanted);
+  return {
+    title: `${cells.nameOf(truth)} → ${cells.nameOf(pred)}`,
+    includes: (rowTruth, rowPred) => fits(rowTruth, truth) && fits(rowPred, pred),
+    count: cells.count(truth, pred),
+  };
+}
+
 export class MatrixCells {
   /** @param {MatrixData} matrix */
   constructor(matrix) {
@@ -47,18 +92,12 @@ export class MatrixCells {
   }
 
   /**
+   * The cell as a value of the list's filter. The other classes are known by those that are shown.
    * @param {number} truth
    * @param {number} pred
-   * @returns {CellFilter}
    */
-  filter(truth, pred) {
-    const listed = new Set([...this.labels, NO_CLASS]);
-    /** @param {number} label */
-    const placeOf = (label) => (listed.has(label) ? label : OTHERS);
-    return {
-      title: `${this.nameOf(truth)} → ${this.nameOf(pred)}`,
-      includes: (rowTruth, rowPred) => placeOf(rowTruth) === truth && placeOf(rowPred) === pred,
-    };
+  filterValue(truth, pred) {
+    return [truth, pred, ...([truth, pred].includes(OTHERS) ? this.labels : [])].join("_");
   }
 
   /**

@@ -70,7 +70,9 @@ export function startMatrix(matrix) {
     button.onfocus = () => pointAt(spot);
     button.onclick = () => {
       if (!data.list) return;
-      browse(truth === null || pred === null ? { label: String(truth ?? pred) } : { cells: cells.filter(truth, pred) });
+      browse(
+        truth === null || pred === null ? { label: String(truth ?? pred) } : { cells: cells.filterValue(truth, pred) },
+      );
     };
     spots.push(spot);
     return button;

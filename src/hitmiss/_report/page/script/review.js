@@ -7,7 +7,7 @@ import { amount, counted } from "./format.js";
 import { holdsAt, rows } from "./rows.js";
 import { isSampleJudged, sampleEstimate, sampleRows } from "./sample.js";
 import { downloadRows, readVerdicts } from "./table-file.js";
-import { saveVerdicts, VERDICTS, verdictOf, verdicts } from "./verdicts.js";
+import { changeVerdicts, VERDICTS, verdictOf, verdicts } from "./verdicts.js";
 import { view } from "./viewer.js";
 
 /** One row for each error that has a verdict; if it has several, that of the report's own threshold. */
@@ -49,7 +49,7 @@ function startSample(sample) {
 async function load(file) {
   try {
     const { found, strangers } = readVerdicts(await file.text());
-    saveVerdicts(new Map([...verdicts.value.byId, ...found]));
+    changeVerdicts(`loading ${file.name}`, found);
     const skipped = strangers ? ` Skipped ${amount(strangers)} on errors that are not in this report.` : "";
     return `Loaded ${counted(found.size, "verdict")} from ${file.name}.${skipped}`;
   } catch (error) {
@@ -72,9 +72,10 @@ export function startReview({ sample }) {
     if (judged.length) downloadRows("verdicts.csv", judged);
   };
   byId("clear-verdicts").onclick = () => {
-    const count = judgedRows().length;
-    if (count && confirm(`Forget ${counted(count, "verdict")}? Download them first to keep them.`)) {
-      saveVerdicts(new Map());
+    const judged = judgedRows();
+    const count = counted(judged.length, "verdict");
+    if (judged.length && confirm(`Forget ${count}? Download them first to keep them.`)) {
+      changeVerdicts(`forgetting ${count}`, new Map(judged.map((row) => [row, undefined])));
     }
   };
   verdicts.follow(showTally);

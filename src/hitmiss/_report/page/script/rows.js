@@ -7,6 +7,7 @@ const list = () => required(data.list);
 
 /** @param {ListData} list @returns {Row[]} */
 function rowsOf({ rows: columns, kinds, causes }) {
+  const renames = new Set(columns.renames);
   return columns.id.map((id, index) => ({
     index,
     id,
@@ -18,6 +19,7 @@ function rowsOf({ rows: columns, kinds, causes }) {
     oldPred: columns.oldPred?.[index] ?? null,
     score: columns.score[index],
     suspicion: columns.suspicion[index],
+    renames: renames.has(index),
     first: columns.first[index],
     last: columns.last[index],
     isStanding: columns.standing[index] === 1,
@@ -25,6 +27,23 @@ function rowsOf({ rows: columns, kinds, causes }) {
 }
 
 export const rows = data.list ? rowsOf(data.list) : [];
+
+/** @type {Row[][]} */
+const rowsByItem = data.list?.items.id.map(() => []) ?? [];
+for (const row of rows) rowsByItem[row.item].push(row);
+
+/** @param {number} item */
+export function rowsOfItem(item) {
+  return rowsByItem[item];
+}
+
+/**
+ * The place of the row's label among the true boxes, or -1.
+ * @param {Row} row
+ */
+export function truthBoxOf({ index }) {
+  return list().rows.boxes[0]?.[index] ?? -1;
+}
 
 /**
  * @param {Row} row

@@ -5,8 +5,11 @@ import { svgElement } from "./dom.js";
 import { imageOf } from "./images.js";
 import { boxesOfItem, boxesOfRow, isBelowThreshold } from "./rows.js";
 
-const CONTEXT = 1.8; // a thumbnail's side, in lengths of the boxes that it shows
-const LEAST_SHARE = 0.08; // and in lengths of the image
+const CONTEXT = 1.4; // the scene that a thumbnail adds, in lengths of the boxes that it shows
+const MOST_CONTEXT = 0.2; // in lengths of the image
+const LEAST_SHARE = 0.05; // a thumbnail's side, in lengths of the image
+
+let clipCount = 0;
 
 /**
  * @param {Box[]} boxes
@@ -28,7 +31,8 @@ export function windowAround(boxes, [width, height]) {
   if (!boxes.length) return [0, 0, width, height];
   const [x1, y1, x2, y2] = boundsOf(boxes);
   const [longest, needed] = [Math.max(width, height), Math.max(x2 - x1, y2 - y1)];
-  const side = Math.max(Math.min(CONTEXT * needed, longest), 1.04 * needed, LEAST_SHARE * longest);
+  const context = Math.min(CONTEXT * needed, MOST_CONTEXT * longest);
+  const side = Math.max(Math.min(needed + context, longest), 1.04 * needed, LEAST_SHARE * longest);
   /** @param {number} low @param {number} high @param {number} length */
   const start = (low, high, length) => {
     const [least, most] = [Math.min(low, 0), Math.max(high, length) - side]; // a box may reach past the image
@@ -66,21 +70,47 @@ function extentOf(boxes) {
 }
 
 /**
+ * Draws only the half of a line that lies outside its box, so that it hides nothing of a tiny object.
+ * @param {SVGGElement} group
+ * @param {string} path
+ * @param {Size} size
+ */
+function keepOutside(group, path, [width, height]) {
+  const id = `outside-${clipCount++}`;
+  const d = `M${-width},${-height}H${2 * width}V${2 * height}H${-width}Z${path}`;
+  group.append(svgElement("clipPath", { id }, svgElement("path", { d, "clip-rule": "evenodd" })));
+  group.setAttribute("clip-path", `url(#${id})`);
+  group.classList.add("outside");
+}
+
+/**
  * A dark line under the coloured one keeps it visible on any image.
  * @param {Box} box
  * @param {boolean} isMarked
+ * @param {Size} size
  */
-export function outlineOf(box, isMarked) {
+export function outlineOf(box, isMarked, size) {
   const [x, y, right, bottom] = box.corners;
   const group = svgElement("g", { class: `box ${box.layer.role}` });
   group.classList.toggle("marked", isMarked);
   group.classList.toggle("uncounted", box.isIgnored || isBelowThreshold(box));
   // A path, since a rectangle of no width would not be drawn.
-  const path = box.layer.outlines?.[box.index] || `M${x},${y}H${right}V${bottom}H${x}Z`;
+  const outline = box.layer.outlines?.[box.index];
+  const path = outline || `M${x},${y}H${right}V${bottom}H${x}Z`;
+  if (isMarked && !outline) keepOutside(group, path, size);
   group.append(svgElement("path", { d: path, class: "rim" }), svgElement("path", { d: path, class: "line" }));
   const dots = path.match(/M[^M]*h0/g)?.join("");
   if (dots) group.append(svgElement("path", { d: dots, class: "dots" }));
   return group;
+}
+
+/**
+ * For poses: a line from each labelled keypoint to its prediction.
+ * @param {Row} row
+ */
+export function offsetsOf({ index }) {
+  const paths = data.list?.layers.flatMap(({ offsets }) => offsets?.[index] ?? []) ?? [];
+  return paths.map((d) => svgElement("path", { class: "offsets", d }));
 }
 
 /** @param {Row} row */
@@ -89,7 +119,7 @@ export function thumbnailOf(row) {
   const boxes = boxesOfRow(row);
   backdropOf(row.item).then(({ shape, size }) => {
     setView(svg, windowAround(boxes, size));
-    svg.append(shape, ...boxes.map((box) => outlineOf(box, true)));
+    svg.append(shape, ...boxes.map((box) => outlineOf(box, true, size)), ...offsetsOf(row));
   });
   return svg;
 }

@@ -3,6 +3,7 @@
 import { data } from "./data.js";
 import { atStop, atThreshold, currentPlace, currentThreshold, decision, isAtStart, START } from "./decision.js";
 import { byId, setAvailable, typedById } from "./dom.js";
+import { typedNumber } from "./format.js";
 
 /** @param {number} place */
 const mirrored = (place) => data.standing - 1 - place;
@@ -25,7 +26,7 @@ export function startSlider({ home }) {
 
   field.onchange = () => {
     const text = field.value.trim();
-    const threshold = Number(text || Number.NaN);
+    const threshold = typedNumber(text);
     if (!Number.isFinite(threshold)) {
       show();
       if (text) remark.textContent = "A threshold is a number, such as 0.5.";

@@ -16,6 +16,11 @@ export class Store {
     for (const follower of this.#followers) follower();
   }
 
+  /** @param {Partial<Value>} changes */
+  updateIfNew(changes) {
+    if (JSON.stringify({ ...this.value, ...changes }) !== JSON.stringify(this.value)) this.update(changes);
+  }
+
   /** @param {() => void} follower */
   onChange(follower) {
     this.#followers.push(follower);

@@ -1,5 +1,6 @@
 // The cards at the top, which follow the decision.
 
+import { classPrecisionAtPrevalence } from "./class-metrics.js";
 import { data } from "./data.js";
 import { currentPlace, decision, hasMoved, hasNewCosts, isAtStart, precisionAtPrevalence, START } from "./decision.js";
 import { all, byId, element, fill } from "./dom.js";
@@ -23,7 +24,10 @@ function showHeadline({ headlines, bars }, { prevalenceSubject }) {
   const lines = [...headlines[stop]];
   if (prevalence !== null) {
     const precision = percent(precisionAtPrevalence(stop, prevalence));
-    lines.push(`At a prevalence of ${typedPercent(prevalence)}%, ${prevalenceSubject} would be ${precision}.`);
+    const positive = data.classTable?.evenOdds?.positive ?? null;
+    const interval = positive === null ? "" : classPrecisionAtPrevalence(positive).interval;
+    const estimate = interval ? `${precision} (${interval})` : precision;
+    lines.push(`At a prevalence of ${typedPercent(prevalence)}%, ${prevalenceSubject} would be ${estimate}.`);
   }
   byId("place").textContent = `At ${currentPlace()}`;
   fill(byId("headline"), ...lines.map((line) => element("p", { className: "lead" }, line)));

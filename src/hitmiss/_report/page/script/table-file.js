@@ -39,6 +39,7 @@ function verdictColumns() {
   return [
     ["verdict", (row) => verdictOf(row)?.verdict],
     ["label", (row) => verdictOf(row)?.label],
+    ["what", (row) => verdictOf(row)?.what],
     ["sampled", (row) => String(sampled.has(row.id))],
     ["threshold", (row) => (sampled.has(row.id) ? data.review?.sample?.threshold : null)],
   ];
@@ -78,11 +79,13 @@ export function downloadRows(name, chosen) {
 export function readVerdicts(text) {
   const [header = [], ...records] = fromCsv(text);
   const names = header.map((name) => name.trim().toLowerCase());
-  const [idAt, verdictAt, labelAt] = ["error_id", "verdict", "label"].map((name) => names.indexOf(name));
+  const [idAt, verdictAt, labelAt, whatAt] = ["error_id", "verdict", "label", "what"].map((name) =>
+    names.indexOf(name),
+  );
   if (idAt < 0 || verdictAt < 0) throw new RangeError("The file needs the columns error_id and verdict.");
 
-  const known = new Set(rows.map((row) => row.id).filter(Boolean));
-  /** @type {Map<string, Verdict>} */
+  const known = new Map(rows.filter((row) => row.id).map((row) => [row.id, row]));
+  /** @type {Changes} */
   const found = new Map();
   let strangers = 0;
   for (const [place, record] of records.entries()) {
@@ -92,8 +95,16 @@ export function readVerdicts(text) {
       const allowed = Object.keys(VERDICTS).join(", ");
       throw new RangeError(`Row ${place + 2} has the verdict “${verdict}”, which is none of ${allowed}.`);
     }
-    if (known.has(id)) found.set(id, { verdict, label: record[labelAt]?.trim() ?? "" });
+    const [label, what] = [labelAt, whatAt].map((at) => record[at]?.trim() ?? "");
+    const row = known.get(id);
+    if (row) found.set(row, { verdict, label, what });
     else strangers++;
   }
   return { found, strangers };
+}
+
+/** @param {Copy[]} copies */
+export function downloadCopies(copies) {
+  const records = copies.map(({ item, train, by }) => [item, train, by]);
+  download("leakage.csv", "text/csv", toCsv([["item", "train", "by"], ...records]));
 }

@@ -18,7 +18,11 @@ interface ReportData {
   matrix: MatrixData | null;
   list: ListData | null;
   review: ReviewData | null;
+  copies?: Copy[] | null;
 }
+
+/** A test item, the training item that it copies, and how that was found. */
+type Copy = { item: string; train: string; by: string };
 
 /** Every list is by stop. */
 interface SummaryData {
@@ -83,6 +87,8 @@ interface ClassTableData {
   totals: Record<"tp" | "support" | "predicted", (number | null)[]>;
   fixed: Record<string, string[]>;
   intervals: Record<string, string[]>;
+  /** By class: its negatives, and the ends of its precision's interval at a prevalence of a half. */
+  evenOdds: { negatives: (number | null)[]; intervals: (number | null)[][]; positive: number | null } | null;
 }
 
 interface ClassThresholdData {
@@ -90,7 +96,8 @@ interface ClassThresholdData {
   chosen: (number | null)[];
   texts: string[];
   goal: string;
-  candidates: Candidates[] | null;
+  /** `above` is the highest threshold that no longer gives a candidate's counts. */
+  candidates: (Candidates & { above: (number | null)[] })[] | null;
 }
 
 interface MatrixData {
@@ -116,7 +123,11 @@ interface ListData {
   leftOut: number[];
   /** By item: where its image is, relative to the page. */
   links: (string | null)[] | null;
+  /** Whether every row fitted in the file. */
+  isWhole: boolean;
   isBinary: boolean;
+  picksAClass: boolean;
+  hasPoses: boolean;
 }
 
 interface Kind {
@@ -147,6 +158,8 @@ interface RowColumns {
   first: number[];
   last: number[];
   standing: number[];
+  /** The rows that are a second class for the very object of their label. */
+  renames: number[];
   /** By layer: the row's box in it, or -1. */
   boxes: number[][];
 }
@@ -173,6 +186,9 @@ interface LayerColumns {
   corners: number[];
   /** SVG paths of masks, keypoints or rotated boxes. Later boxes may lack one. */
   outlines: string[] | null;
+  /** Of a model's layer, by row: the IoU or OKS with the label, and the path of the keypoints' offsets. */
+  overlaps?: (number | null)[];
+  offsets?: Record<number, string>;
 }
 
 interface ReviewData {
@@ -210,6 +226,7 @@ interface Row {
   oldPred: number | null;
   score: number | null;
   suspicion: number;
+  renames: boolean;
   /** It holds from the first stop to the last, both included; and perhaps in the evaluation as it was given. */
   first: number;
   last: number;
@@ -243,14 +260,20 @@ interface Filters {
   advice: string;
   verdict: string;
   search: string;
-  cells: CellFilter | null;
+  cells: string;
+  /** "came" or "went", since the threshold moved. */
+  change: string;
 }
 
 /** Some cells of the confusion matrix. */
 interface CellFilter {
   title: string;
   includes: (truth: number, pred: number) => boolean;
+  count: number;
 }
 
 type VerdictName = "model_wrong" | "label_wrong" | "unsure";
-type Verdict = { verdict: VerdictName; label: string };
+type Verdict = { verdict: VerdictName; label: string; what?: string };
+/** Undefined stands for no verdict. */
+type Changes = Map<Row, Verdict | undefined>;
+type Action = { title: string; before: Changes; after: Changes };

@@ -1,31 +1,33 @@
 // The dialog that shows one row in full, steps through a list of them, and takes verdicts.
 
 import { data, NO_CLASS } from "./data.js";
-import { classesOf, kindTagOf } from "./describe.js";
-import { all, byId, element, fill, setAvailable, typedById } from "./dom.js";
+import { classesOf, kindTagOf, overlapsOf } from "./describe.js";
+import { byId, element, fill, isTyping, setAvailable, typedById } from "./dom.js";
 import { amount } from "./format.js";
 import { hasImages, pickedFolder } from "./images.js";
+import { Judging, onHistoryKey } from "./judging.js";
 import { itemColumns, itemName, itemText } from "./rows.js";
-import { canBeJudged, isVerdictName, judge, verdictForKey, verdictOf, verdicts } from "./verdicts.js";
+import { Store } from "./store.js";
+import { canBeJudged, verdicts } from "./verdicts.js";
 import { Stage } from "./viewer-stage.js";
 
 /** @type {Record<string, string>} */
-const BUTTON_OF_KEY = {
-  ArrowLeft: "previous",
-  ArrowRight: "next",
-  "+": "zoom-in",
-  "=": "zoom-in",
-  "-": "zoom-out",
-  z: "zoom-error",
-};
+const BUTTON_OF_KEY = { ArrowLeft: "previous", ArrowRight: "next", z: "zoom-error" };
+
+/** @typedef {{title?: string, onFinish?: () => void, onClose?: (row: Row) => void}} VisitOptions */
+
+/** The row that is open. */
+export const viewed = new Store({ row: /** @type {Row | null} */ (null) });
 
 /**
  * The rows stay as they were on opening, so that a verdict does not shift them under the reader.
- * @type {{rows: Row[], place: number, title?: string, onFinish?: () => void}}
+ * @type {{rows: Row[], place: number} & VisitOptions}
  */
 let visit = { rows: [], place: 0 };
 /** @type {Stage} */
 let stage;
+/** @type {Judging | null} */
+let judging = null;
 
 const dialog = () => typedById("viewer", HTMLDialogElement);
 const currentRow = () => visit.rows[visit.place];
@@ -40,6 +42,7 @@ function factsOf(row) {
     [oldModel, row.oldPred === null ? "" : nameOf(row.oldPred)],
     [row.oldPred === null ? "predicted" : newModel, nameOf(row.pred)],
     [row.oldPred !== null && row.kind.isGood ? `score of ${oldModel}` : "score", String(row.score ?? "")],
+    ...overlapsOf(row).map(({ name, text }) => [name, text]),
     ["weight", String(data.list?.items.weight?.[row.item] ?? "")],
     ...itemColumns(row.item),
     ["item", itemName(row.item)],
@@ -49,17 +52,13 @@ function factsOf(row) {
 }
 
 function showVerdict() {
+  if (!judging) return;
   const row = currentRow();
-  if (!row || !data.review) return;
-  const given = verdictOf(row);
-  byId("judging").hidden = !canBeJudged(row);
-  for (const button of all("[data-verdict]")) {
-    button.setAttribute("aria-pressed", String(button.dataset.verdict === given?.verdict));
-  }
-  const select = typedById("right-class", HTMLSelectElement);
-  select.value = given?.label ?? "";
-  const present = row.kind.key === "FP" ? undefined : data.classes[row.truth]; // naming it would correct nothing
-  for (const option of select.options) option.disabled = option.value === present;
+  const hadFocus = judging.root.contains(document.activeElement);
+  judging.root.hidden = !canBeJudged(row);
+  judging.fillFields(row);
+  judging.show(canBeJudged(row) ? [row] : []);
+  if (hadFocus && judging.root.hidden) byId("next").focus();
 }
 
 /** @param {number} place */
@@ -77,70 +76,75 @@ function goTo(place) {
   setAvailable(byId("next"), place < visit.rows.length - 1);
   showVerdict();
   stage.show(row);
+  viewed.update({ row });
 }
 
-/** @param {VerdictName} verdict */
-function judgeAndAdvance(verdict) {
-  const row = currentRow();
-  if (!canBeJudged(row)) return;
-  judge(row, { verdict, label: verdict === "label_wrong" ? (verdictOf(row)?.label ?? "") : "" });
+function advance() {
   if (visit.place < visit.rows.length - 1) {
     goTo(visit.place + 1);
   } else if (visit.onFinish) {
-    dialog().close();
+    closeViewer();
     visit.onFinish();
   }
 }
 
-/** @param {KeyboardEvent} event */
-function onKey(event) {
-  if (event.target instanceof HTMLSelectElement || event.ctrlKey || event.metaKey || event.altKey) return;
-  const verdict = verdictForKey(event);
-  if (verdict) {
-    if (!event.repeat) judgeAndAdvance(verdict);
-  } else if (event.key === "Backspace" && data.review) {
-    judge(currentRow(), null);
-  } else if (event.key in BUTTON_OF_KEY) {
-    byId(BUTTON_OF_KEY[event.key]).click();
-  } else {
-    return;
-  }
-  event.preventDefault();
+/** An undone verdict brings its error back on the screen. */
+function followVerdicts() {
+  if (!dialog().open) return;
+  const { undone, wasUndone } = verdicts.value;
+  const [row, ...more] = (wasUndone && undone.at(-1)?.before.keys()) || [];
+  if (row && !more.length) goTo(visit.rows.findIndex(({ id }) => id === row.id));
+  showVerdict();
 }
 
-function startJudging() {
-  for (const button of all("[data-verdict]")) {
-    const name = button.dataset.verdict ?? "";
-    button.onclick = () => {
-      if (verdictOf(currentRow())?.verdict === name) judge(currentRow(), null);
-      else if (isVerdictName(name)) judgeAndAdvance(name);
-    };
-  }
-  const select = typedById("right-class", HTMLSelectElement);
-  for (const name of data.classes) select.append(element("option", { value: name }, name));
-  select.onchange = () => judge(currentRow(), { verdict: "label_wrong", label: select.value });
-  verdicts.onChange(showVerdict);
+/**
+ * Returns whether the key was one of the viewer's.
+ * @param {KeyboardEvent} event
+ */
+function onKey(event) {
+  if (isTyping(event)) return false;
+  if (judging && onHistoryKey(event)) return true;
+  if (event.ctrlKey || event.metaKey || event.altKey) return false;
+  if (judging?.onKey(event) || stage.zoom.onKey(event)) return true;
+  if (event.key in BUTTON_OF_KEY) byId(BUTTON_OF_KEY[event.key]).click();
+  return event.key in BUTTON_OF_KEY;
 }
 
 /**
  * @param {Row[]} rows
  * @param {number} place
- * @param {{title?: string, onFinish?: () => void}} options `onFinish` follows a verdict on the last row
+ * @param {VisitOptions} options `onFinish` follows a verdict on the last row
  */
 export function view(rows, place, options = {}) {
   visit = { rows, place, ...options };
   dialog().classList.toggle("without-stage", !hasImages() && !data.list?.layers.length);
-  dialog().showModal();
+  if (!dialog().open) dialog().showModal();
   goTo(place);
+}
+
+export function closeViewer() {
+  const { row } = viewed.value;
+  if (!row) return;
+  dialog().close();
+  visit.onClose?.(row);
+  viewed.update({ row: null });
 }
 
 export function startViewer() {
   stage = new Stage();
   // On the document, since the focus leaves the dialog when the button that has it is hidden.
-  document.addEventListener("keydown", (event) => dialog().open && onKey(event));
+  document.addEventListener("keydown", (event) => dialog().open && onKey(event) && event.preventDefault());
   pickedFolder.onChange(() => dialog().open && goTo(visit.place));
   byId("previous").onclick = () => goTo(visit.place - 1);
   byId("next").onclick = () => goTo(visit.place + 1);
-  byId("close-viewer").onclick = () => dialog().close();
-  if (data.review) startJudging();
+  byId("close-viewer").onclick = closeViewer;
+  dialog().oncancel = closeViewer;
+  dialog().onclose = () => dialog().open || closeViewer();
+  if (!data.review) return;
+  judging = new Judging("judging", {
+    onJudged: advance,
+    isReady: () => stage.isShown,
+    onChoice: () => judging?.record("label_wrong"),
+  });
+  verdicts.onChange(followVerdicts);
 }
