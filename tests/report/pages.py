@@ -56,3 +56,8 @@ def assert_shows(text, value):
     digits, scale = text.replace(",", "").removesuffix("%"), 100 if text.endswith("%") else 1
     assert "e" not in digits and "-" not in digits
     assert float(digits) == pytest.approx(scale * value, abs=0.5001 * 10.0 ** -len(digits.partition(".")[2]))
+
+
+def press(page, keys):
+    for key in keys:
+        page.keyboard.press(key)

@@ -1,6 +1,7 @@
 """The threshold, the costs and the prevalence are one state, which the page, its address and its command follow."""
 
 import json
+import re
 import shlex
 
 import numpy as np
@@ -74,6 +75,52 @@ def test_precision_follows_the_prevalence(visit, task):
         want = evaluation.at(threshold).to_dict(prevalence=prevalence)["at_prevalence"]["precision"]
         assert_shows(tile(page, "precision"), want)
         assert f"would be {tile(page, 'precision')}" in page.inner_text("#headline")
+
+
+@pytest.mark.parametrize("task", ["binary", "multilabel"])
+def test_each_class_has_pythons_precision_and_interval_at_a_typed_prevalence(visit, task):
+    evaluation = samples.evaluation(task)
+    page, found = visit(evaluation), evaluation.to_dict(prevalence=0.03)["at_prevalence"]
+    assert not page.is_visible("#at-prevalence")
+    page.fill("#prevalence", "3")
+    wanted = [(found, "npv"), (found, "precision")]
+    if task == "binary":  # the other class is then the common one
+        assert re.search(r"would be [\d.]+% \([\d.]+ to [\d.]+%\)", page.inner_text("#headline"))
+    else:
+        wanted = [(each, "precision") for each in found["classes"].values()]
+    for text, (of, key) in zip(page.locator("td.of-at_prevalence").all_inner_texts(), wanted, strict=True):
+        values = (of[key], of["intervals"][key]["low"], of["intervals"][key]["high"])
+        for shown, value in zip(re.findall(r"[\d.]+", text), values, strict=True):
+            assert_shows(f"{shown}%", value)
+
+
+def test_a_field_does_what_was_typed_and_enter_does_no_more(visit):
+    page = visit(samples.evaluation("binary"))
+
+    def enter(field, text):
+        page.click(field, click_count=3)
+        page.keyboard.type(f"{text}\n")
+        return page.inner_text("#command")
+
+    assert enter("#prevalence", "0,5") == "ev.at(0.5).to_dict(prevalence=0.005)"
+    assert enter("#threshold", "0,7") == "ev.at(0.7).to_dict(prevalence=0.005)"
+    assert enter("#prevalence", "150") == "ev.at(0.7).to_dict(prevalence=0.005)"
+    assert "prevalence of 0.5%" in page.inner_text("#refusal")
+    assert enter("#prevalence", "40") == "ev.at(0.7).to_dict(prevalence=0.4)" and not page.is_visible("#refusal")
+    assert enter("#cost-fn", "1,000") == "ev.at(0.7).to_dict(prevalence=0.4)" and page.is_visible("#refusal")
+    assert "cost_fp=1, cost_fn=2.5," in enter("#cost-fn", "2,5")
+    assert "cost_fp=3, cost_fn=2.5," in enter("#cost-fp", "3")
+
+
+def test_a_class_threshold_as_shown_gives_the_counts_of_the_cheapest(visit):
+    evaluation = finely_scored("multilabel")
+    page = visit(evaluation)
+    for cost in (2, 5, 11):
+        page.fill("#cost-fn", str(cost))
+        shown = dict(enumerate(map(float, page.locator("td.of-best_threshold").all_inner_texts())))
+        exact = json.loads(downloaded(page, "#download-thresholds"))
+        assert evaluation.at(shown).per_class().equals(evaluation.at(exact).per_class())
+        assert list(shown.values()) != list(exact.values())
 
 
 def test_the_address_and_the_command_give_the_same_decision_again(visit, cli, tmp_path):

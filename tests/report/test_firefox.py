@@ -20,13 +20,13 @@ const until = async (isMet) => { while (!isMet()) await new Promise((wake) => se
     await until(() => document.body.classList.contains("ready"));
     byId("threshold").value = "0.3";
     byId("threshold").dispatchEvent(new Event("change"));
-    document.querySelector("#list .row").click();
+    if (!byId("viewer").open) document.querySelector("#list .row").click();
     await until(() => document.querySelector("#stage image") && location.hash);
     const picture = document.querySelector("#stage image");
     await picture.decode();
     const width = picture.getBoundingClientRect().width;
     const before = byId("tally").textContent;
-    if (!before) document.querySelector("[data-verdict=unsure]").click();
+    if (!before) document.querySelector("#viewer [data-verdict=unsure]").click();
     const [errors, tally] = [document.querySelector("#kinds b").textContent, byId("tally").textContent];
     done({ errors, before, tally, width, address: location.hash });
 })().catch((error) => done(String(error)));
@@ -84,7 +84,10 @@ def test_the_list_the_viewer_and_the_verdicts_work(firefox, tmp_path):
 
     firefox("Navigate", url=path.as_uri())
     seen = firefox("ExecuteAsyncScript", script=WORK, args=[])["value"]
-    assert seen["errors"] == str(len(evaluation.at(0.3).errors())) and seen["address"] == "#threshold=0.3"
+    assert seen["errors"] == str(len(evaluation.at(0.3).errors())) and seen["address"].startswith(
+        "#threshold=0.3&error="
+    )
     assert seen["width"] > 200 and not seen["before"] and seen["tally"].startswith("1 verdict ")
     firefox("Refresh")
-    assert firefox("ExecuteAsyncScript", script=WORK, args=[])["value"] == seen | {"before": seen["tally"]}
+    again = firefox("ExecuteAsyncScript", script=WORK, args=[])["value"]
+    assert again == seen | {"before": seen["tally"], "address": again["address"]}

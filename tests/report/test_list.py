@@ -200,6 +200,22 @@ def test_an_exact_name_stands_alone_in_the_matrix_and_every_row_adds_up(visit):
     assert listed(page) == int(others.inner_text()) > 0
 
 
+def test_a_cell_that_did_not_fit_says_how_much_of_it_is_listed(visit):
+    page = visit(hitmiss.classify(**samples.labels("binary", 0, n=20_000)), report_size=1)
+    cell(page, 0, 0).click()
+    assert f"only {listed(page):,} of the {cell(page, 0, 0).inner_text()} in" in page.inner_text("#not-listed")
+
+
+def test_moving_the_threshold_lists_the_errors_that_came_and_went(visit):
+    evaluation = CASES["crowded boxes"]()
+    page = visit(evaluation)
+    type_threshold(page, 0.3)
+    before, now = (set(each.errors()["error_id"]) for each in (evaluation, evaluation.at(0.3)))
+    for change, wanted in {"came": now - before, "went": before - now}.items():
+        page.click(f'[data-change="{change}"]:text("{len(wanted)} errors {change}")')
+        assert sorted(shown_rows(page)["error_id"]) == sorted(wanted)
+
+
 @pytest.mark.parametrize("task", samples.TASKS)
 def test_a_comparison_lists_what_got_better_as_fully_as_what_got_worse(visit, task):
     comparison = hitmiss.compare(samples.evaluation(task).at(0.3), samples.evaluation(task).at(0.45))

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import samples
-from report.pages import as_table, assert_shows, downloaded, listed, type_threshold
+from report.pages import as_table, assert_shows, downloaded, listed, press, type_threshold
 
 pytestmark = pytest.mark.usefixtures("without_charts")
 
@@ -23,11 +23,6 @@ def inputs_of(task, folder):
     scores = {"score": given["scores"]} if task == "binary" else {f"score_{k}": given["scores"][:, k] for k in range(4)}
     pl.DataFrame({"truth": given["truth"], **scores}).write_csv(folder / "truth.csv")
     return ["classify", "truth.csv"]
-
-
-def press(page, keys):
-    for key in keys:
-        page.keyboard.press(key)
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "detection"])

@@ -346,7 +346,7 @@ class Evaluation:
 
         warn_of(write_label_issues(self._results(options, label_issues=path), path))
 
-    def write_fixed_labels(self, path: PathLike, verdicts: TableSource) -> None:
+    def write_fixed_labels(self, path: PathLike, verdicts: TableSource, *, add_classes: bool = False) -> None:
         """Write a copy of the truth in which the labels that were judged wrong are fixed.
 
         The original stays as it is. The copy of a COCO file, of YOLO labels or of a table's file differs from it only
@@ -358,6 +358,8 @@ class Evaluation:
             A .json file for COCO, a new folder for YOLO, or a table's file.
         verdicts : path or table
             Rows of `errors` with a column `verdict`, as for `to_dict`.
+        add_classes : bool
+            For a detector: also label each false positive that the column `what` names, as a class of that name.
 
         Examples
         --------
@@ -370,7 +372,34 @@ class Evaluation:
         """
         from hitmiss._labels.correction import Correction
 
-        warn_of(Correction(self._run, verdicts).write_fixed_labels(path))
+        warn_of(Correction(self._run, verdicts).write_fixed_labels(path, add_classes))
+
+    def write_hard_negatives(
+        self, path: PathLike, verdicts: TableSource, *, images: PathLike | None = None, add_classes: bool = False
+    ) -> None:
+        """Copy the images whose false positives were judged `model_wrong`, with their labels, to train on.
+
+        They come from the test set. A warning says so, and `remove-from-test.csv` lists them.
+
+        Parameters
+        ----------
+        path : str or path
+            A new or empty folder.
+        verdicts : path or table
+            Rows of `errors` with a column `verdict`, as for `to_dict`.
+        images : str or path, optional
+            The folder of the test images, if the evaluation was not given it.
+        add_classes : bool
+            As for `write_fixed_labels`.
+
+        Examples
+        --------
+        >>> ev.write_hard_negatives("negatives", "verdicts.csv", images="test/images")  # doctest: +SKIP
+        """
+        from hitmiss._labels.correction import Correction
+        from hitmiss._labels.hard_negatives import write_hard_negatives
+
+        warn_of(write_hard_negatives(Correction(self._run, verdicts), path, images, add_classes))
 
     def by(self, values: SliceBy, *, period: Period | None = None, level: float = 0.95) -> "pl.DataFrame":
         """Slice the items, and tabulate the metrics of each slice.

@@ -54,9 +54,13 @@ class Outputs:
         if options.save_thresholds and not options.goal:
             choices = f"a target, a budget, both costs, or {Options.best_f1}"
             raise InputError(f"{Options.save_thresholds} writes a choice. Give {choices}.")
-        if options.fixed_labels and options.verdicts is None:
+        from_verdicts = [option for option in (Options.fixed_labels, Options.hard_negatives) if options[option]]
+        if from_verdicts and options.verdicts is None:
             remedy = f"Name their file with {Options.verdicts}."
-            raise InputError(f"{Options.fixed_labels} writes what the verdicts say. {remedy}")
+            raise InputError(f"{from_verdicts[0]} writes what the verdicts say. {remedy}")
+        if options.add_classes and not from_verdicts:
+            remedy = f"Give {Options.fixed_labels} or {Options.hard_negatives}."
+            raise InputError(f"{Options.add_classes} adds to the labels that are written. {remedy}")
         self.options, self.command_line = options, command_line
         self.files = {option: path for option, path in options.stated().items() if option.writes is not None}
 
@@ -88,14 +92,18 @@ class Outputs:
 
     def write_labels(self, results: Results) -> list[Note]:
         """Returns the notes on these files, which are printed with the others."""
-        notes = []
-        if self.options.fixed_labels and results.correction:
-            notes += results.correction.write_fixed_labels(self.options.fixed_labels)
+        notes, options, correction = [], self.options, results.correction
+        if options.fixed_labels and correction:
+            notes += correction.write_fixed_labels(options.fixed_labels, options.add_classes)
+        if options.hard_negatives and correction:
+            from hitmiss._labels.hard_negatives import write_hard_negatives
+
+            notes += write_hard_negatives(correction, options.hard_negatives, options.images, options.add_classes)
         if self.options.label_issues:
             from hitmiss._results.review_files import write_label_issues
 
             notes += write_label_issues(results, self.options.label_issues)
-        return notes
+        return list(dict.fromkeys(notes))
 
     def write(self, results: Results) -> None:
         options = self.options

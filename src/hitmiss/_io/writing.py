@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from hitmiss._core.labels import DECIMAL
@@ -49,6 +50,25 @@ def replacing(path: PathLike) -> Iterator[Path]:
     except OSError as error:
         remedy = "Free some space, or choose another place." if error.errno == errno.ENOSPC else "Choose another place."
         raise InputError(f"Cannot write {shown(path)}: {error.strerror or error}. {remedy}") from None
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yields a scratch folder, which becomes `path` once it is whole. Nothing that exists is replaced."""
+    target = Path(os.path.realpath(path))
+    try:
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise InputError(f"{path} exists already. Name a new or empty folder, or remove that one.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".hitmiss-", dir=target.parent) as holder:
+            scratch = Path(holder, "folder")
+            scratch.mkdir()
+            yield scratch
+            if target.exists():
+                target.rmdir()  # Windows renames nothing onto a folder, even an empty one
+            scratch.rename(target)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from None
 
 
 def copy_permissions(old: Path, new: Path) -> None:

@@ -7,10 +7,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
-from hitmiss._core.boxes import Boxes
+from hitmiss._core.boxes import Boxes, corners
 from hitmiss._core.labels import natural_order
 from hitmiss._labels.coco_export import labels_from
-from hitmiss._labels.label_issues import renames_an_object
+from hitmiss._labels.label_issues import overlaps, renames_an_object
 from hitmiss._labels.verdicts import Verdicts
 from hitmiss._tasks.detection.dataset import Dataset
 
@@ -21,6 +21,7 @@ class BoxFix(NamedTuple):
     label: str | None  # its class from now on; None removes it
     xywh: Array | None = None  # None leaves the box where it is
     prediction: int | None = None  # the row that `xywh` is from, whose shape it takes too
+    is_named: bool = False  # whether its class comes from a verdict's `what`, and so may be new
 
 
 def box_fixes(dataset: Dataset, judged: Sequence[Verdicts]) -> list[BoxFix]:
@@ -55,6 +56,25 @@ def box_fixes(dataset: Dataset, judged: Sequence[Verdicts]) -> list[BoxFix]:
             elif label:
                 changed[row] = changed[row]._replace(label=label)
     return [*changed.values(), *added]
+
+
+def named_things(dataset: Dataset, judged: Sequence[Verdicts]) -> list[BoxFix]:
+    """A new label for each false positive whose verdict says what it is. Several boxes on one thing give one label."""
+    added: list[BoxFix] = []
+    labelled: dict[tuple[int, str], list[Array]] = {}  # by image and class
+    for verdicts in judged:
+        errors, boxes, truth = verdicts.errors, verdicts.errors.boxes, dataset.truth
+        assert boxes is not None
+        for error in np.flatnonzero((verdicts.what != "") & errors.is_fp).tolist():
+            image, name, prediction = int(errors.item[error]), verdicts.what[error], int(boxes.pred_row[error])
+            if (image, name) not in labelled:
+                label = dataset.classes.index(name) if name in dataset.classes else -1
+                labelled[image, name] = list(corners(truth.xywh[(truth.image == image) & (truth.label == label)]))
+            known, own = np.reshape(labelled[image, name], (-1, 4)), boxes.own[error]
+            if not (overlaps(known, own[None])[0] >= dataset.protocol.iou).any():
+                labelled[image, name].append(own)
+                added.append(BoxFix(image, None, name, dataset.pred.xywh[prediction], prediction, is_named=True))
+    return added
 
 
 def labels_that_stay(verdicts: Verdicts) -> list[int]:

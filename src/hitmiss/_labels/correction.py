@@ -135,10 +135,22 @@ class Correction:
             **{name: estimate._asdict() for name, estimate in self.estimates.items()},
         }
 
-    def write_fixed_labels(self, path: PathLike) -> list[Note]:
-        """Returns what the user should know of the copy."""
-        require_inputs_spared(self.run, Options(fixed_labels=path, verdicts=self.source))
+    def require_writable(self, options: Options) -> None:
+        require_inputs_spared(self.run, options.replace(verdicts=self.source))
         self.fixed_run  # noqa: B018 (refuses labels that could not be evaluated)
+        if options.add_classes and not isinstance(self.truth, DetectorTruth):
+            raise InputError(f"{Options.add_classes} labels the things in a detector's images. Leave it out.")
+        if options.add_classes and not any(((x.what != "") & x.errors.is_fp).any() for x in self.judged):
+            raise InputError(
+                f"No verdict says what a false positive is, so {Options.add_classes} has nothing to add. "
+                "Name some in the report, or in a column 'what'."
+            )
+
+    def write_fixed_labels(self, path: PathLike, add_classes: bool = False) -> list[Note]:
+        """Returns what the user should know of the copy."""
+        self.require_writable(Options(fixed_labels=path, add_classes=add_classes))
+        if isinstance(self.truth, DetectorTruth):
+            return self.truth.write(self.judged, Path(path), add_classes)
         return self.truth.write(self.judged, Path(path))
 
 

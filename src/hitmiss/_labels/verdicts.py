@@ -1,5 +1,6 @@
 """Reads a table of verdicts, and joins it to the errors at one threshold."""
 
+import re
 import sys
 from collections.abc import Collection
 from typing import NamedTuple
@@ -21,7 +22,7 @@ from hitmiss._io.tables import Expected, Table, header_key, read_table
 from hitmiss._options import Options
 
 MODEL_WRONG, LABEL_WRONG, UNSURE = VERDICTS = ("model_wrong", "label_wrong", "unsure")
-EXPECTED = Expected(frozenset(("error_id", "verdict", "label", "sampled")))
+EXPECTED = Expected(frozenset(("error_id", "verdict", "label", "what", "sampled")))
 
 
 class Verdicts(Frozen):
@@ -30,6 +31,7 @@ class Verdicts(Frozen):
     errors: ErrorTable
     verdict: Array  # "" where there is none
     label: Array  # the right class, where the verdict names one; else ""
+    what: Array  # what the thing is, where a verdict that the model is wrong says so; else ""
     sampled: Array
 
     @property
@@ -46,6 +48,7 @@ class Entry(NamedTuple):
 
     verdict: str
     label: str
+    what: str
     sampled: bool
     row: int
 
@@ -88,13 +91,13 @@ def read_verdicts(source: object, run: Run, classes: Collection[str], reading: R
 
 def claim(pending: dict[str, Entry], errors: ErrorTable, task: ItemTask, table: Table) -> Verdicts:
     """Takes the entries that are about these errors out of `pending`."""
-    verdict, label = np.full(len(errors), "", object), np.full(len(errors), "", object)
+    verdict, label, what = np.full((3, len(errors)), "", object)
     sampled = np.zeros(len(errors), bool)
     for place, error_id in enumerate(errors.ids.tolist()):
         if entry := pending.pop(error_id, None):
             require_a_change(entry, table, task, errors, place)
-            verdict[place], label[place], sampled[place] = entry.verdict, entry.label, entry.sampled
-    return Verdicts(errors, verdict, label, sampled)
+            verdict[place], label[place], what[place], sampled[place], _ = entry
+    return Verdicts(errors, verdict, label, what, sampled)
 
 
 def other_thresholds(task: ItemTask, ids: Collection[str]) -> list[Threshold]:
@@ -120,15 +123,20 @@ def entries_of(table: Table, classes: Collection[str]) -> dict[str, Entry]:
             )
     ids = table.texts("error_id").renamed(str.lower).texts()
     verdicts = table.texts("verdict").renamed(header_key).texts()
-    labels = table.texts("label").texts() if "label" in table else np.full(len(table), "", object)
+    blank = np.full(len(table), "", object)
+    labels, whats = (table.texts(name).texts() if name in table else blank for name in ("label", "what"))
     sampled = np.zeros(len(table), bool)
     if "sampled" in table:
         filled = table.texts("sampled").renamed(lambda text: text or "0")
         sampled = columns.flags(filled, table.origin("sampled"), "Write true or false.")
 
     entries: dict[str, Entry] = {}
-    for row in np.flatnonzero((verdicts != "") | (labels != "") | sampled).tolist():
-        entry = Entry(verdicts[row], named_class(labels[row], classes), bool(sampled[row]), row)
+    spellings = {name.casefold(): name for name in natural_order(classes)}
+    for row in np.flatnonzero((verdicts != "") | (labels != "") | (whats != "") | sampled).tolist():
+        what = named_thing(whats[row])
+        if what not in classes:  # "Steward" and "steward" are one thing
+            what = spellings.setdefault(what.casefold(), what)
+        entry = Entry(verdicts[row], named_class(labels[row], classes), what, bool(sampled[row]), row)
         if fault := fault_of(entry, ids[row], classes):
             raise InputError(f"{table.locate(row)}: {fault}")
         earlier = entries.get(ids[row])
@@ -142,6 +150,11 @@ def named_class(text: str, classes: Collection[str]) -> str:
     return name[1:] if name not in classes and name.startswith("'") and name[1:] in classes else name
 
 
+def named_thing(text: str) -> str:
+    """On one line, and without the apostrophe that keeps a name from running as a formula."""
+    return class_name(re.sub(r"^'(?=[=+@-])", "", " ".join(text.split())))
+
+
 def fault_of(entry: Entry, error_id: str, classes: Collection[str]) -> str | None:
     if not error_id:
         return f"there is no error_id. Copy the whole row from the table that {Options.errors} wrote."
@@ -149,6 +162,8 @@ def fault_of(entry: Entry, error_id: str, classes: Collection[str]) -> str | Non
         return f"{quoted(entry.verdict)} is not a verdict. Write one of {some(VERDICTS)}."
     if entry.label and entry.verdict != LABEL_WRONG:
         return f"the label {quoted(entry.label)} needs the verdict {LABEL_WRONG}. Write that, or clear the label."
+    if entry.what and entry.verdict != MODEL_WRONG:
+        return f"{quoted(entry.what)} in the column 'what' needs the verdict {MODEL_WRONG}. Write that, or clear it."
     if entry.label and entry.label not in classes:
         return f"the label {quoted(entry.label)} is not a class. {suggest(entry.label, natural_order(classes))}"
     return None
@@ -156,14 +171,15 @@ def fault_of(entry: Entry, error_id: str, classes: Collection[str]) -> str | Non
 
 def agreed(first: Entry, second: Entry, error_id: str, table: Table) -> Entry:
     """Two rows for one error, as when two people's tables are joined."""
-    if first.verdict and second.verdict and (first.verdict, first.label) != (second.verdict, second.label):
-        one, other = (f"{entry.verdict} {entry.label}".strip() for entry in (first, second))
+    differ = first.verdict and second.verdict and (first.verdict, first.label) != (second.verdict, second.label)
+    if differ or (first.what and second.what and first.what != second.what):
+        one, other = (f"{entry.verdict} {entry.label or entry.what}".strip() for entry in (first, second))
         raise InputError(
             f"{table.locate(second.row)}: the error {error_id} is {quoted(other)} here, but {quoted(one)} in "
             f"{table.locate(first.row)}. Keep one of the two rows."
         )
     judged = first if first.verdict else second
-    return judged._replace(sampled=first.sampled or second.sampled)
+    return judged._replace(what=first.what or second.what, sampled=first.sampled or second.sampled)
 
 
 def require_a_change(entry: Entry, table: Table, task: ItemTask, errors: ErrorTable, place: int) -> None:

@@ -294,6 +294,11 @@ class Options(OptionValues):
     fixed_labels = Option[Any](FILES, "--fixed-labels PATH",
         "with --verdicts: a copy of the truth with the wrong labels fixed", commands=WITH_SCORES,
         python=".write_fixed_labels()", writes=(".txt", ".xml"))
+    add_classes = Option[bool](FILES, "--add-classes",
+        "in the fixed labels and the hard negatives, label what the verdicts name as new classes", commands=WITH_BOXES)
+    hard_negatives = Option[Any](FILES, "--hard-negatives DIR",
+        "with --verdicts: the images of the model's false positives and their labels, to train on",
+        commands=WITH_SCORES, python=".write_hard_negatives()", writes=(".txt", ".json", ".jpg", ".png"))
     out = Option[Any](FILES, "--out FILE",
         "the items, as a table; a detector's picks also as COCO .json with draft labels",
         commands=PICK | SAMPLE, writes=())

@@ -2,7 +2,8 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -50,6 +51,7 @@ class BoxFile(ABC):
         uses = dict(zip(listing.label.names, np.bincount(listing.label.codes).tolist(), strict=True))
         self.spellings = FileSpellings(run, meanings, uses)
         self.records = self.find_records()
+        self.numbered: dict[str, str] = {}  # the new classes' numbers, by name, where the file holds no names
 
     @classmethod
     def open(cls, run: Run, dataset: Dataset) -> Self | None:
@@ -138,15 +140,38 @@ class BoxFile(ABC):
             shape = labels_from(self.dataset.pred[np.array([fix.prediction])])
         if fix.row is not None and fix.label == self.dataset.classes[self.dataset.truth.label[fix.row]]:
             return Edit(image_id, record, self.listing.label.names[self.listing.label.codes[record]], numbers, shape)
-        return Edit(image_id, record, self.spellings.of(fix.label) or self.new_label(fix.label), numbers, shape)
+        label = self.spellings.of(fix.label) or self.new_label(fix.label, may_number=fix.is_named)
+        return Edit(image_id, record, label, numbers, shape)
 
-    def new_label(self, name: str) -> str:
+    def notes(self) -> list[Note]:
+        """What the user should know of the edits so far."""
+        if not self.numbered:
+            return self.spellings.notes
+        numbers = ", ".join(f"{number} is {quoted(name)}" for name, number in self.numbered.items())
+        message = f"Among the new labels, class {numbers}. Add that to the data set's class names before you train."
+        return [*self.spellings.notes, Note("classes_added", message)]
+
+    def numbers_its_classes(self) -> bool:
+        return bool(self.declared) or (len(self.listing) > 0 and is_numbered(self.listing))
+
+    def unused_number(self) -> str:
+        """One that neither the file nor an option speaks of."""
+        wanted = self.run.wanted
+        known = (self.declared, self.listing.label.names, self.dataset.classes, wanted.renames, wanted.exclude)
+        return str(next_id(chain(*known, self.numbered.values())))
+
+    def new_label(self, name: str, may_number: bool) -> str:
         """For a class that the file neither uses nor declares."""
         label = self.spellings.new_name(name)
-        numbers_its_classes = bool(self.declared) or (len(self.listing) > 0 and is_numbered(self.listing))
-        if numbers_its_classes and (self.declared or not is_number(label)):
+        if self.numbers_its_classes() and (self.declared or not is_number(label)):
+            if may_number:
+                return self.numbered.setdefault(label, self.unused_number())
             raise InputError(
                 f"{self.source} numbers its classes, and has no number for {quoted(name)}. Add that class to its "
                 "names, or name a .json file, to get COCO."
             )
         return label
+
+
+def next_id(taken: Iterable[str]) -> int:
+    return max((int(id) for id in taken if is_number(id)), default=0) + 1

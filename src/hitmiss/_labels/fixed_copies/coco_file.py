@@ -1,7 +1,7 @@
 """A copy of a COCO data set, in which only the fixed annotations differ."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,19 +15,19 @@ from hitmiss._io.annotations.coco import id_text
 from hitmiss._io.editing.edits import SourceText
 from hitmiss._io.editing.json_nodes import Node
 from hitmiss._io.files import read_bytes
-from hitmiss._io.writing import suffix_of, write_packed
+from hitmiss._io.writing import suffix_of, write_packed, write_text
 from hitmiss._labels.coco_export import box_fields, shape_fields
-from hitmiss._labels.fixed_copies.box_file import BoxFile, Edit
+from hitmiss._labels.fixed_copies.box_file import BoxFile, Edit, next_id
 
 
 class CocoFile(BoxFile):
     def suits(self, path: Path) -> bool:
         return suffix_of(path) in (".json", "") and not (self.relative and self.dataset.truth.shapes)
 
-    def new_label(self, name: str) -> str:
+    def new_label(self, name: str, may_number: bool) -> str:
         """Declares a new category, under a number that no option speaks of."""
         if not self.listing.categories:
-            return super().new_label(name)
+            return super().new_label(name, may_number)
         name, wanted = self.spellings.new_name(name), self.run.wanted
         for number, declared in self.declared.items():
             if declared == name:
@@ -96,5 +96,10 @@ def cxcywha_of(poly: list[float]) -> list[float]:
     return [*corners.mean(axis=0).tolist(), float(np.hypot(*across)), float(np.hypot(*down)), float(angle)]
 
 
-def next_id(taken: Iterable[str]) -> int:
-    return max((int(id) for id in taken if is_number(id)), default=0) + 1
+def keep_images(path: Path, files: Mapping[str, Path], encoding: str | None = None) -> None:
+    """Cuts a COCO file down to the images with these ids, and gives them these file names."""
+    document = json.loads(SourceText(read_bytes(path), encoding).text)
+    images = [(image, files.get(id_text(image["id"]))) for image in document["images"]]
+    document["images"] = [image | {"file_name": file.as_posix()} for image, file in images if file]
+    document["annotations"] = [each for each in document["annotations"] if id_text(each["image_id"]) in files]
+    write_text(path, json.dumps(document))

@@ -1,6 +1,6 @@
 """A detector's truth. With no files to edit, it is written from the loaded boxes, as COCO or as a table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +10,11 @@ from hitmiss._core.abilities import BoxTask
 from hitmiss._core.messages import InputError, Note
 from hitmiss._core.run import Run
 from hitmiss._io.writing import write_data
-from hitmiss._labels.box_fixes import box_fixes, with_box_fixes
+from hitmiss._labels.box_fixes import BoxFix, box_fixes, named_things, with_box_fixes
 from hitmiss._labels.coco_export import CocoExport, is_plain_number
 from hitmiss._labels.fixed_copies.box_file import BoxFile
 from hitmiss._labels.fixed_copies.box_rows import BoxTable
-from hitmiss._labels.fixed_copies.coco_file import CocoFile
+from hitmiss._labels.fixed_copies.coco_file import CocoFile, keep_images
 from hitmiss._labels.fixed_copies.truth import Truth, exported
 from hitmiss._labels.fixed_copies.yolo_folder import YoloFolder
 from hitmiss._labels.verdicts import Verdicts
@@ -31,17 +31,42 @@ class DetectorTruth(Truth):
         self.dataset, self.file = dataset, form.open(run, dataset) if form else None
         super().__init__(run, self.file.spellings if self.file else None)
 
+    def fixes(self, judged: Sequence[Verdicts], add_classes: bool = False) -> list[BoxFix]:
+        return [*box_fixes(self.dataset, judged), *(named_things(self.dataset, judged) if add_classes else ())]
+
     def fixed(self, judged: Sequence[Verdicts]) -> Dataset:
-        fixes = [self.file.as_stored(fix) if self.file else fix for fix in box_fixes(self.dataset, judged)]
-        dataset = with_box_fixes(self.dataset, fixes)
-        kept = tuple(filter(self.kept_classes.keeps, dataset.classes))
+        return self.with_fixes(self.fixes(judged))
+
+    def with_fixes(self, fixes: Sequence[BoxFix]) -> Dataset:
+        dataset = with_box_fixes(self.dataset, [self.file.as_stored(fix) if self.file else fix for fix in fixes])
+        named = {fix.label for fix in fixes if fix.is_named}
+        kept = tuple(name for name in dataset.classes if self.kept_classes.keeps(name) or name in named)
         return dataset.with_classes(kept).without_unused_classes()
 
-    def write(self, judged: Sequence[Verdicts], path: Path) -> list[Note]:
+    def write_part(self, fixes: Sequence[BoxFix], files: Mapping[int, Path], folder: Path) -> list[Note]:
+        """The labels of some images, which have these files: as YOLO's where the truth is, and else as COCO's."""
+        fixes, path = [fix for fix in fixes if fix.image in files], folder / "annotations.json"
+        if isinstance(self.file, YoloFolder):
+            self.file.write_part(list(map(self.file.edit_for, fixes)), files, folder / "labels")
+            return self.file.notes()
+        if isinstance(self.file, CocoFile) and self.file.suits(path) and self.file.listing.images:
+            self.file.write(list(map(self.file.edit_for, fixes)), path)
+            by_id = {self.file.image_ids[image]: file for image, file in files.items()}
+            keep_images(path, by_id, self.run.provenance.options.encoding)
+            return self.file.notes()
+        task = BoxTask.require(self.run.task.with_data(self.with_fixes(fixes)), Options.hard_negatives)
+        export = CocoExport(task)
+        export.add_labels(files)
+        export.write(path, list(files), "Hard negatives, from hitmiss")
+        keep_images(path, {str(export.image_ids[image]): file for image, file in files.items()})
+        return [exported(Path(path.name), "COCO")]
+
+    def write(self, judged: Sequence[Verdicts], path: Path, add_classes: bool = False) -> list[Note]:
+        fixes = self.fixes(judged, add_classes)
         if self.file and self.file.suits(path):
-            notes = self.file.write(list(map(self.file.edit_for, box_fixes(self.dataset, judged))), path)
-            return [*self.file.spellings.notes, *notes]
-        dataset = self.fixed(judged)
+            notes = self.file.write(list(map(self.file.edit_for, fixes)), path)
+            return [*self.file.notes(), *notes]
+        dataset = self.with_fixes(fixes)
         # COCO's records keep an ignored pose, as num_keypoints 0.
         has_ignored = dataset.truth.flags("ignore").any() and dataset.protocol.shape != "keypoints"
         if dataset.protocol.convention.federated or has_ignored:

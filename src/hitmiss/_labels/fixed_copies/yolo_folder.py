@@ -3,11 +3,9 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -20,7 +18,7 @@ from hitmiss._io.annotations.yolo_yaml import label_file_of
 from hitmiss._io.editing.edits import SourceText, Splice
 from hitmiss._io.files import read_bytes
 from hitmiss._io.image_files import is_image_file
-from hitmiss._io.writing import TABLE_SUFFIXES, suffix_of
+from hitmiss._io.writing import TABLE_SUFFIXES, new_folder, suffix_of
 from hitmiss._labels.fixed_copies.box_file import BoxFile, Edit
 from hitmiss._options import Options
 
@@ -36,8 +34,8 @@ class YoloFolder(BoxFile):
     def is_relative(self) -> bool:
         return True  # even where no file holds a box yet
 
-    def new_label(self, name: str) -> str:
-        if not is_number(label := super().new_label(name)):
+    def new_label(self, name: str, may_number: bool) -> str:
+        if not is_number(label := super().new_label(name, may_number)):
             raise InputError(
                 f"YOLO numbers its classes, and there is no number for {quoted(name)}. Give {Options.names}."
             )
@@ -94,9 +92,13 @@ class YoloFolder(BoxFile):
             numbers += [0.0] * (len(self.first_row) - 4) if old is None else split_line(old)[1][4:]
         return " ".join([edit.label, *(np.format_float_positional(number, trim="-") for number in numbers)])
 
-    def edited(self, image: str, records: Array, edits: Sequence[Edit]) -> bytes:
-        """`records` are the places of this image's boxes among all."""
-        source, splices = self.text_of(image), []
+    @cached_property
+    def records_by_image(self) -> dict[str, Array]:
+        images = self.listing.image
+        return dict(zip(images.names, rows_by_key(images.codes, len(images.names)), strict=True))
+
+    def edited(self, image: str, edits: Sequence[Edit]) -> bytes:
+        source, splices, records = self.text_of(image), [], self.records_by_image.get(image, np.empty(0, int))
         lines = dict(zip(records.tolist(), LABEL_LINE.finditer(source.text), strict=True))
         for edit in edits:
             if edit.record is None:
@@ -151,14 +153,19 @@ class YoloFolder(BoxFile):
             holds_more = not is_named and any(is_image_file(file.name) for file in others)
             yield from (file for file in others if file.suffix == ".txt" or not holds_more)
 
+    def write_part(self, edits: Sequence[Edit], files: Mapping[int, Path], folder: Path) -> None:
+        """A label file for each of these images, named after the image's file."""
+        for image, file in files.items():
+            name, copy = self.image_ids[image], folder / file.with_suffix(".txt")
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(self.edited(name, [edit for edit in edits if edit.image == name]))
+
     def write(self, edits: Sequence[Edit], path: Path) -> list[Note]:
         folders = {file.parent for file in self.places.values()}
         top = self.source if self.source.is_dir() else Path(os.path.commonpath(folders))
         by_image: dict[str, list[Edit]] = {}
         for edit in edits:
             by_image.setdefault(edit.image, []).append(edit)
-        images = self.listing.image
-        records = dict(zip(images.names, rows_by_key(images.codes, len(images.names)), strict=True))
         with new_folder(path) as scratch:
 
             def copy_of(file: Path) -> Path:
@@ -173,25 +180,6 @@ class YoloFolder(BoxFile):
                 copy = copy_of(self.places[image])
                 if image not in self.listing.label_files and copy.exists():
                     raise InputError(f"The labels of {quoted(image)} would replace {copy.name}. Rename one of them.")
-                copy.write_bytes(self.edited(image, records.get(image, np.empty(0, int)), own))
+                copy.write_bytes(self.edited(image, own))
         message = f"{path} holds only the labels' part of {top}. Copy its files over that folder; do not replace it."
         return [] if top in folders else [Note("fixed_labels_partial", message)]
-
-
-@contextmanager
-def new_folder(path: Path) -> Iterator[Path]:
-    """Yields a scratch folder, which becomes `path` once it is whole. Nothing that exists is replaced."""
-    target = Path(os.path.realpath(path))
-    try:
-        if target.exists() and (not target.is_dir() or any(target.iterdir())):
-            raise InputError(f"{path} exists already. For YOLO labels, name a new or empty folder, or remove that one.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".hitmiss-", dir=target.parent) as holder:
-            scratch = Path(holder, "labels")
-            scratch.mkdir()
-            yield scratch
-            if target.exists():
-                target.rmdir()  # Windows renames nothing onto a folder, even an empty one
-            scratch.rename(target)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from None

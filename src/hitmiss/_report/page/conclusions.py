@@ -17,6 +17,7 @@ from hitmiss._results.threshold_grid import threshold_grid
 # Of each, the first that a task has speaks for the model as a whole.
 COUNTED = ("miou", "f1", "accuracy")
 RANKED = ("map", "roc_auc", "ap")
+LEAST_GAIN = 0.02  # of F1, for another threshold to be worth a warning
 
 
 def which_is_better(changes: ComparisonResults, difference: Mapping[str, Any]) -> Iterator[str]:
@@ -24,7 +25,7 @@ def which_is_better(changes: ComparisonResults, difference: Mapping[str, Any]) -
     task, level = changes.new.task, changes.options.level
     sections = {"": difference["summary"], "macro ": difference.get("macro", {})}
     old, new = map(model, changes.names)
-    for keys, lead in ((COUNTED, ""), (RANKED, "over all thresholds, ")):
+    for keys, lead in ((COUNTED, ""), (RANKED, "Over all thresholds, ")):
         tested = [
             (prefix, task.profile.metric(key), of[key])
             for prefix, of in sections.items()
@@ -36,8 +37,10 @@ def which_is_better(changes: ComparisonResults, difference: Mapping[str, Any]) -
         prefix, metric, change = tested[0]
         winner = {"better": f"{new} is better than {old}", "worse": f"{old} is better than {new}"}
         finding = winner.get(verdict(metric, change, level), f"neither {new} nor {old} is clearly better")
+        if not lead and not finding.startswith(changes.names):  # a user's name for a model keeps its case
+            finding = capitalised(finding)
         yield (
-            f"{capitalised(lead + finding)}: {prefix}{metric.title} changes by {signed(metric, change['change'])}"
+            f"{lead}{finding}: {prefix}{metric.title} changes by {signed(metric, change['change'])}"
             f"{' points' if is_share(metric) else ''} ({level * 100:g}% confidence interval "
             f"{signed_span(metric, change)}, p-value {p_value(change['p'])})."
         )
@@ -49,11 +52,14 @@ def unsuited_thresholds(models: Mapping[str, Results]) -> Iterator[str]:
         if results.decision or not isinstance(threshold, float) or is_unknown(threshold) or task.picks_a_class:
             continue
         best = with_choice(results, threshold_grid(results)).decision
-        if best and best.threshold is not None:
-            now, then = (percent(task.overall(task.counts(at)).f1) for at in (threshold, task.cutoff(best.threshold)))
+        if best is None or best.threshold is None:
+            continue
+        now, then = (task.overall(task.counts(at)).f1 for at in (threshold, task.cutoff(best.threshold)))
+        if then - np.nan_to_num(now) >= LEAST_GAIN:
             yield (
-                f"Threshold {task.threshold_text(threshold)} does not suit {model(name)}: its F1 is {now} there, and "
-                f"{then} at {task.threshold_text(best.threshold)}. Compare each model at a threshold that suits it."
+                f"Threshold {task.threshold_text(threshold)} does not suit {model(name)}: its F1 is {percent(now)} "
+                f"there, and {percent(then)} at {task.threshold_text(best.threshold)}. Compare each model at a "
+                "threshold that suits it."
             )
 
 

@@ -90,7 +90,7 @@ def overlaps_of(task: BoxTask, truth_rows: Array, pred_rows: Array) -> Array:
     truths = closest(task.pred, pred_rows, task.truth, truth_rows)
     preds = closest(task.truth, truth_rows, task.pred, pred_rows)
     paired, found = (truths >= 0) & (preds >= 0), np.zeros(len(truths))
-    truths, preds = truths[paired], preds[paired]
+    truths, preds = truths[paired].astype(np.int32), preds[paired].astype(np.int32)
     if task.pred.shapes and task.truth.shapes:
         found[paired] = task.pred.shapes.overlaps(preds, task.truth.shapes, truths, np.zeros(len(preds), bool))
     else:

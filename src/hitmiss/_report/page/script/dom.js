@@ -38,6 +38,21 @@ export function isTyping({ target }) {
   return target instanceof HTMLSelectElement || (target instanceof HTMLInputElement && target.type !== "checkbox");
 }
 
+/** The first click of a double click may put another button under the pointer, which the second must not press. */
+export function ignoreStrayClicks() {
+  /** @type {Element | null} */
+  let last = null;
+  /** @param {MouseEvent} event */
+  function check(event) {
+    const control = event.target instanceof Element ? event.target.closest("button, .tick") : null;
+    if (event.detail <= 1) last = control;
+    if (!control || control === last) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+  addEventListener("click", check, { capture: true });
+}
+
 /** @param {string} selector */
 export function all(selector) {
   return /** @type {HTMLElement[]} */ ([...document.querySelectorAll(selector)]);

@@ -81,12 +81,13 @@ function effectOf(shown, { verdict, label, what }, planned) {
     if (verdict === "model_wrong" && row === miss && winner) return `Keeps ${present}, and adds the box on it`;
     return what ? `Changes no label, and names it ${quoted(what)}` : "Changes no label";
   }
-  if (row === miss && !label) {
-    return winner ? `Leaves ${present} to the verdict on the box over it` : `Removes the label ${present}`;
+  if (row === miss && winner) {
+    return `Leaves ${present} to the verdict on the box over it${label ? `, as ${quoted(label)}` : ""}`;
   }
-  if (!label && row.pred === NO_CLASS) return `Removes the label ${present}`;
-  const right = quoted(label || data.classes[row.pred]);
-  const labelStays = miss && planned(miss)?.verdict === "model_wrong";
+  if (!label && (row === miss || row.pred === NO_CLASS)) return `Removes the label ${present}`;
+  const onMiss = miss && row === winner ? planned(miss) : undefined;
+  const right = quoted(onMiss?.label || label || data.classes[row.pred]);
+  const labelStays = onMiss?.verdict === "model_wrong";
   if (row.truth === NO_CLASS) return `Adds a label ${right}`;
   if (row.cause && row !== miss && (row !== winner || labelStays)) return `Adds a label ${right} beside ${present}`;
   if (row !== miss && row.cause?.key === "loose_box") {

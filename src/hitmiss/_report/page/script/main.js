@@ -8,7 +8,7 @@ import { startClassThresholds } from "./class-thresholds.js";
 import { startCommand } from "./command.js";
 import { startCosts } from "./costs.js";
 import { data } from "./data.js";
-import { all, byId } from "./dom.js";
+import { all, byId, ignoreStrayClicks } from "./dom.js";
 import { startFilterFields } from "./filter-fields.js";
 import { startHistory } from "./judging.js";
 import { startLinks } from "./links.js";
@@ -45,6 +45,7 @@ if (data.review) {
 if (data.copies) byId("download-copies").onclick = () => downloadCopies(data.copies ?? []);
 if (document.getElementById("map-viewer")) startMapViewer();
 startAddress();
+ignoreStrayClicks();
 
 addEventListener("beforeprint", () => {
   for (const details of all("details")) details.setAttribute("open", "");

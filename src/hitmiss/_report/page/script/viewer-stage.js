@@ -86,9 +86,9 @@ export class Stage {
     fill(
       this.#svg,
       shape,
+      own.length > 0 && shadeAround(own, size),
       groupOf(others.filter(isBelowThreshold), "low"),
       groupOf(counted, "others"),
-      own.length > 0 && shadeAround(own, size),
       groupOf(own, "own"),
       ...offsetsOf(row),
     );
