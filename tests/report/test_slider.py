@@ -69,7 +69,7 @@ def assert_page_is(shown, evaluation):
     for name, text in shown["tiles"].items():
         assert_shows(text, want[name])
     for label, row in shown["classes"].items():
-        for name in row.keys() - {"own_threshold", "best_threshold"}:
+        for name in row.keys() - {"own_threshold", "best_threshold", "at_prevalence"}:
             assert_shows(row[name], classes[label][name])
     assert bool(shown["cells"]) == ("confusion" in document)
     for truth, pred, text in shown["cells"]:

@@ -394,7 +394,14 @@ class Evaluation:
 
         Examples
         --------
-        >>> ev.write_hard_negatives("negatives", "verdicts.csv", images="test/images")  # doctest: +SKIP
+        >>> import os, polars as pl, PIL.Image
+        >>> os.mkdir("photos")
+        >>> PIL.Image.new("RGB", (8, 8)).save("photos/a.png")
+        >>> ev = hitmiss.classify(["cat", "dog"], ["dog", "dog"], ids=["a", "b"], positive="dog")
+        >>> verdicts = ev.errors().with_columns(verdict=pl.lit("model_wrong"))
+        >>> ev.write_hard_negatives("negatives", verdicts, images="photos")
+        >>> os.listdir("negatives/cat")
+        ['a.png']
         """
         from hitmiss._labels.correction import Correction
         from hitmiss._labels.hard_negatives import write_hard_negatives
