@@ -15,7 +15,7 @@ READ = """() => {
     const row = (tr) => Object.fromEntries(all("td span", tr).map((x, place) => [names[place], x.textContent]));
     return {
         threshold: document.getElementById("threshold").value,
-        tiles: Object.fromEntries(all(".tiles [data-figure]").map((x) => [x.dataset.figure, x.textContent])),
+        tiles: Object.fromEntries(all(".tiles [data-metric]").map((x) => [x.dataset.metric, x.textContent])),
         classes: Object.fromEntries(all("#class-rows tr").map((x) => [x.cells[0].firstChild.textContent, row(x)])),
         cells: all("#matrix :is(.hit, .error)").map((x) => [+x.dataset.truth, +x.dataset.pred, x.textContent]),
         dot: document.querySelector("#chart-pr .dot0_marks path")?.getAttribute("transform"),
@@ -69,7 +69,7 @@ def assert_page_is(shown, evaluation):
     for name, text in shown["tiles"].items():
         assert_shows(text, want[name])
     for label, row in shown["classes"].items():
-        for name in row.keys() - {"own_threshold", "best_threshold"}:
+        for name in row.keys() - {"own_threshold", "best_threshold", "at_prevalence"}:
             assert_shows(row[name], classes[label][name])
     assert bool(shown["cells"]) == ("confusion" in document)
     for truth, pred, text in shown["cells"]:

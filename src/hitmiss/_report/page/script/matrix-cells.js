@@ -1,6 +1,6 @@
 // The counts of the confusion matrix at the current stop, and each of them in words.
 
-import { classFigure, classTotal } from "./class-figures.js";
+import { classMetric, classTotal } from "./class-metrics.js";
 import { data, NO_CLASS, required } from "./data.js";
 import { valueNow } from "./decision.js";
 import { amount } from "./format.js";
@@ -8,7 +8,52 @@ import { amount } from "./format.js";
 /** Stands for all the classes that are not shown, so that every row and column adds up. */
 export const OTHERS = NO_CLASS + 1;
 
-const DUST = 1e-9; // what is left of a difference between equal sums of weights
+const ROUNDING_ERROR = 1e-9; // what is left of a difference between equal sums of weights
+
+/**
+ * The cells behind each count of a class.
+ * @type {Record<string, (label: number) => CellFilter>}
+ */
+export const CLASS_COUNTS = {
+  tp: (label) => ({
+    title: `True positives of ${data.classes[label]}`,
+    includes: (truth, pred) => truth === label && pred === label,
+    count: classTotal(label, "tp"),
+  }),
+  fp: (label) => ({
+    title: `False positives of ${data.classes[label]}`,
+    includes: (truth, pred) => truth !== label && pred === label,
+    count: classTotal(label, "predicted") - classTotal(label, "tp"),
+  }),
+  fn: (label) => ({
+    title: `False negatives of ${data.classes[label]}`,
+    includes: (truth, pred) => truth === label && pred !== label,
+    count: classTotal(label, "support") - classTotal(label, "tp"),
+  }),
+};
+
+/**
+ * What a value of the list's filter stands for at the current stop; null if it names no cell.
+ * @param {string} value a count of a class, as "fp_3"; or a cell's `filterValue`
+ * @returns {CellFilter | null}
+ */
+export function cellFilter(value) {
+  if (!data.classTable || !/^(tp|fp|fn|\d+)(_\d+)+$/.test(value)) return null;
+  const [first, ...rest] = value.split("_");
+  const [truth, pred, ...shown] = [first, ...rest].map(Number);
+  if (first in CLASS_COUNTS) return pred < NO_CLASS ? CLASS_COUNTS[first](pred) : null;
+  if (!data.matrix || Math.min(truth, pred) >= NO_CLASS || Math.max(truth, pred) > OTHERS) return null;
+  if (shown.some((label) => label >= NO_CLASS)) return null;
+  const cells = new MatrixCells(data.matrix);
+  cells.labels = shown;
+  /** @param {number} label @param {number} wanted */
+  const fits = (label, wanted) => (wanted === OTHERS ? label < NO_CLASS && !shown.includes(label) : label === wanted);
+  return {
+    title: `${cells.nameOf(truth)} → ${cells.nameOf(pred)}`,
+    includes: (rowTruth, rowPred) => fits(rowTruth, truth) && fits(rowPred, pred),
+    count: cells.count(truth, pred),
+  };
+}
 
 export class MatrixCells {
   /** @param {MatrixData} matrix */
@@ -47,18 +92,12 @@ export class MatrixCells {
   }
 
   /**
+   * The cell as a value of the list's filter. The other classes are known by those that are shown.
    * @param {number} truth
    * @param {number} pred
-   * @returns {CellFilter}
    */
-  filter(truth, pred) {
-    const listed = new Set([...this.labels, NO_CLASS]);
-    /** @param {number} label */
-    const placeOf = (label) => (listed.has(label) ? label : OTHERS);
-    return {
-      title: `${this.nameOf(truth)} → ${this.nameOf(pred)}`,
-      includes: (rowTruth, rowPred) => placeOf(rowTruth) === truth && placeOf(rowPred) === pred,
-    };
+  filterValue(truth, pred) {
+    return [truth, pred, ...([truth, pred].includes(OTHERS) ? this.labels : [])].join("_");
   }
 
   /**
@@ -75,7 +114,7 @@ export class MatrixCells {
     const called = data.classes[pred];
     if (truth === NO_CLASS) return `${amount(count)} of the boxes called ${called} matched no object.`;
     if (truth === OTHERS) return `${amount(count)} of those called ${called} ${were} of a class that is not shown.`;
-    const subject = `${amount(count)} of ${classFigure(truth, "support")} ${pluralOf(truth)}`;
+    const subject = `${amount(count)} of ${classMetric(truth, "support")} ${pluralOf(truth)}`;
     if (pred === NO_CLASS) return `${subject} ${this.matrix.hasBackground ? `${were} not found` : "got no answer"}.`;
     if (pred === OTHERS) return `${subject} ${were} given a class that is not shown.`;
     return `${subject} ${were} ${truth === pred ? "rightly " : ""}called ${called}.`;
@@ -99,7 +138,7 @@ export class MatrixCells {
  */
 function remainder(total, parts) {
   const rest = parts.reduce((left, part) => left - part, total);
-  return rest <= DUST * total ? 0 : rest;
+  return rest <= ROUNDING_ERROR * total ? 0 : rest;
 }
 
 /** @param {number} label */
@@ -109,13 +148,13 @@ function pluralOf(label) {
 
 /** @param {number} label */
 function recallSentence(label) {
-  const [found, all, recall] = ["tp", "support", "recall"].map((name) => classFigure(label, name));
+  const [found, all, recall] = ["tp", "support", "recall"].map((name) => classMetric(label, name));
   return `Recall of ${data.classes[label]}: ${found} found ÷ ${all} ${pluralOf(label)} in this row = ${recall}.`;
 }
 
 /** @param {number} label */
 function precisionSentence(label) {
-  const [right, all, precision] = ["tp", "predicted", "precision"].map((name) => classFigure(label, name));
+  const [right, all, precision] = ["tp", "predicted", "precision"].map((name) => classMetric(label, name));
   const name = data.classes[label];
   return `Precision of ${name}: ${right} right ÷ ${all} called ${name} in this column = ${precision}.`;
 }
