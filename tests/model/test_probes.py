@@ -1,6 +1,7 @@
 """Probes name a planted cause and no other; robustness finds the faults that the test set lacks."""
 
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -34,7 +35,7 @@ def test_a_planted_cause_leads_the_advice(fault, change, action, words, tmp_path
     assert "24 of 24 misses come back" in advice[0]["evidence"]
     assert fault == "lying" or "and 0% in training" in advice[0]["evidence"]
     assert sum("probe" in each for each in advice) == 1
-    assert "No probe explains 0 of their 24 misses" in " ".join(repr(found).split())
+    assert "Left unexplained: 0 of their 24 misses" in " ".join(repr(found).split())
 
 
 def fickle(images):
@@ -102,3 +103,10 @@ def test_a_classifier_s_robustness(tmp_path):
     folder = posts.write_class_folders(tmp_path, [None] * 6, empty=6)
     found = hitmiss.classify(folder, model=posts.classify, positive="post").to_dict(robustness=True)["robustness"]
     assert (found["darken"]["90"]["recall"]["new"], found["shrink"]["25"]["recall"]["new"]) == (0, 1)
+
+
+def test_the_report_shows_images_before_and_after(cli):
+    data_set = posts.write_set("set", [None] * 2 + ["dark"] * 10)
+    cli("detect", data_set, "--model", "model.posts:detect", "--embed", "simple", "--report", "page.html")
+    advice = Path("page.html").read_text().partition('data-action="augment"')[2].partition("</li>")[0]
+    assert advice.count("<image ") == 6 and advice.count("box marked truth") == advice.count("box marked pred") == 6

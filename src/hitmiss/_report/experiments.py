@@ -22,7 +22,7 @@ def probe_blocks(results: Results, full: bool) -> Iterator[Block]:
         yield TextTable(["the image is", "tried", "cured", "came back", "by chance", "FP added", "p"], rows)
     tried = f"{counted(len(probing.results), 'change')} were tried, on up to {counted(probing.images, 'image')}."
     unexplained = (
-        f"No probe explains {probing.misses - len(probing.explained):,} of their {counted(probing.misses, noun)}."
+        f"Left unexplained: {probing.misses - len(probing.explained):,} of their {counted(probing.misses, noun)}."
     )
     others = probing.all_misses - probing.misses
     yield Lines([f"{tried} {unexplained}" + (f" The other {others:,} were not probed." if others else "")])

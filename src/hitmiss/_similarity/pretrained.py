@@ -38,7 +38,7 @@ class PretrainedModel:
                 self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
         self.model = (model if self.knows_words else getattr(model, "vision_model", model)).to(best_device()).eval()
         # Nearly twice as fast on such a processor, and the vectors keep a cosine of 0.999 with the exact ones.
-        if best_device() == "cpu" and getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"):
+        if best_device() == "cpu" and getattr(torch.cpu, "get_capabilities", dict[str, bool])().get("avx512_bf16"):
             self.model.to(torch.bfloat16)
 
     def images(self, crops: Sequence["Image"]) -> Array:

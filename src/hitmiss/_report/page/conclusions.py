@@ -7,8 +7,8 @@ import numpy as np
 
 from hitmiss._core.messages import capitalised, quoted
 from hitmiss._core.task import is_unknown
-from hitmiss._report.changes import model, signed, signed_span, verdict
-from hitmiss._report.formatting import count, is_share, p_value, percent
+from hitmiss._report.changes import model, verdict
+from hitmiss._report.formatting import count, is_share, p_value, percent, signed, signed_span
 from hitmiss._results.compared_models import ComparisonResults, ModelResults
 from hitmiss._results.report_results import with_choice
 from hitmiss._results.results import Results

@@ -27,6 +27,7 @@ from hitmiss._report.page.rendering import PageOptions, by_heading, figures_of, 
 from hitmiss._report.page.reproduction import asked, command_of, default_title, review_command, settings_of
 from hitmiss._report.page.slider import slider_of, summary_of, tiles_of
 from hitmiss._report.page.slider_positions import SliderPositions
+from hitmiss._report.page.thumbnails import probe_pairs
 from hitmiss._report.recommendation import class_choices, recommendation
 from hitmiss._report.sections import calibration_line
 from hitmiss._results.report_results import ReportResults
@@ -36,6 +37,7 @@ from hitmiss._stats.gates import AVERAGES
 
 # The page draws these sections of the outline in its own way, with the slider, charts and images.
 INTERACTIVE = ("threshold", "overview", "worst_images", "calibration", "groups", "advice")
+FINDINGS = ("probes", "robustness", "diagnosis")
 LEADING = ("keypoints", "corrected")
 
 
@@ -99,6 +101,7 @@ def content_of(positions: SliderPositions, given: Results, choice: Results) -> d
         "choice_was_asked": choice is given,
         "class_choices": list(class_choices(given, decision)) if decision and decision.classes else [],
         "advice": explanation.advice if explanation else None,
+        "probe_pairs": probe_pairs(results),
         "without_advice": without_advice(explanation) if explanation else None,
         "tiles": tiles_of(task),
         "cost_labels": cost_labels(task),
@@ -106,8 +109,8 @@ def content_of(positions: SliderPositions, given: Results, choice: Results) -> d
         "class_header": class_header(results) if task.classes and task.profile.names_classes else None,
         "more_metrics": [*other_metrics(results), *averages(results)],
         "leading": {name: sections[name] for name in LEADING if name in sections},
-        "findings": by_heading(sections.get("diagnosis", ())),
-        "others": {name: each for name, each in sections.items() if name not in (*INTERACTIVE, *LEADING, "diagnosis")},
+        "findings": by_heading(block for name in FINDINGS for block in sections.get(name, ())),
+        "others": {name: each for name, each in sections.items() if name not in (*INTERACTIVE, *LEADING, *FINDINGS)},
         "calibration": calibration_line(calibration_of(task)) if "calibration" in specs else None,
         "charts": figures_of(specs | findings_of(results)),
         "notes": [note.message for note in results.notes],

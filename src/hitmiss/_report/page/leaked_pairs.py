@@ -9,8 +9,8 @@ from hitmiss._core.items import Items
 from hitmiss._core.messages import term_for
 from hitmiss._explain.sources import names_of, texts_of
 from hitmiss._report.page.listing.fitting import opened_store
-from hitmiss._report.page.picks_page import Shown, shown, thumbnails
 from hitmiss._report.page.rendering import PageOptions
+from hitmiss._report.page.thumbnails import Shown, shown, thumbnails
 from hitmiss._results.results import Results
 from hitmiss._similarity.image_store import ImageStore
 

@@ -5,32 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hitmiss._core.arrays import Array, rows_by_key
+from hitmiss._core.arrays import Array
 from hitmiss._core.items import as_labels
 from hitmiss._core.messages import capitalised, percentage
 from hitmiss._picking.pick_outputs import reasons_of
 from hitmiss._picking.picks import Picks
-from hitmiss._report.page.embedded_images import embedded
 from hitmiss._report.page.rendering import rendered
+from hitmiss._report.page.thumbnails import Shown, shown, thumbnails
 from hitmiss._report.pick_summary import method_of, title_of
-from hitmiss._similarity.image_store import DecodedImage, ImageStore
+from hitmiss._similarity.image_store import ImageStore
 
 MOST_SHOWN = 500
-LONGEST_TEXT = 600  # characters
-SIDE = 256  # pixels
-CONTEXT = 2.5  # a window's side, in lengths of the box that it shows
-
-
-class Thumbnail(NamedTuple):
-    source: str
-    size: tuple[int, int]
-    box: list[float] | None  # left, top, width and height, in the thumbnail's pixels
-
-
-class Shown(NamedTuple):
-    name: str
-    text: str | None
-    thumbnail: Thumbnail | None
 
 
 class PickAndError(NamedTuple):
@@ -88,36 +73,3 @@ def errors_shown(picks: Picks, places: Array) -> dict[int, Shown]:
     store = ImageStore.of(run, run.image_files) if picks.pool.image_files and run.image_files else None
     image_files = thumbnails(store, items, errors.corners(rows), zoom=picks.noun[places] == "box")
     return dict(zip(places.tolist(), shown(errors.items.names(items), texts, image_files), strict=True))
-
-
-def shown(names: list[str], texts: list[str] | None, image_files: dict[int, Thumbnail]) -> list[Shown]:
-    return [
-        Shown(name, None if texts is None else shortened(texts[place]), image_files.get(place))
-        for place, name in enumerate(names)
-    ]
-
-
-def shortened(text: str) -> str:
-    return " ".join(text.split()) if len(text) <= LONGEST_TEXT else " ".join(text[:LONGEST_TEXT].split()) + "…"
-
-
-def thumbnails(store: ImageStore | None, items: Array, corners: Array, zoom: Array) -> dict[int, Thumbnail]:
-    """The thumbnails by place, where the image can be read."""
-    if store is None:
-        return {}
-    distinct, owners = np.unique(items, return_inverse=True)
-    places = dict(zip(distinct.tolist(), rows_by_key(owners, len(distinct)), strict=True))
-
-    def see(item: int, image: DecodedImage) -> dict[int, Thumbnail]:
-        return {place: thumbnail(image, corners[place], zoom[place]) for place in places[item].tolist()}
-
-    return {place: each for found in store.look(list(places), see).values() for place, each in found.items()}
-
-
-def thumbnail(image: DecodedImage, corners: Array, zoom: bool) -> Thumbnail:
-    box = image.in_pixels(corners)
-    window = image.around(box, CONTEXT) if zoom else image.whole
-    pixels = image.cut(window, SIDE)
-    source = embedded(DecodedImage(pixels, np.ones(4)), SIDE)["source"]
-    drawn = np.r_[box[:2] - window[:2], box[2:] - box[:2]] * SIDE / (window[2:] - window[:2]).max()
-    return Thumbnail(source, pixels.size, None if np.isnan(corners).any() else drawn.round(1).tolist())
