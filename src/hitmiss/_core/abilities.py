@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
-from hitmiss._core.boxes import Boxes
+from hitmiss._core.boxes import Boxes, LeftOut
 from hitmiss._core.confusion import squared_steps
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
@@ -161,6 +161,7 @@ class BoxTask(ItemTask):
 
     truth: Boxes
     pred: Boxes
+    left_out: LeftOut
     file_names: Sequence[str]
     sizes: Array  # by image: width and height; NaN where unknown, and 1 where the boxes are fractions
     in_pixels: bool
@@ -185,6 +186,10 @@ class BoxTask(ItemTask):
     @abstractmethod
     def counted(self, threshold: Threshold) -> Array:
         """For each prediction: whether it is a TP or an FP."""
+
+    @abstractmethod
+    def keeping(self, predictions: Array) -> "BoxTask":
+        """The task with only these rows of `pred`, matched again."""
 
     @abstractmethod
     def presence(self, threshold: Threshold) -> Counts:

@@ -10,6 +10,7 @@ from hitmiss._core import _passes
 from hitmiss._core.arrays import Array, take
 from hitmiss._core.frozen import Frozen
 from hitmiss._core.geometry import Geometry
+from hitmiss._core.labels import natural_order, positions
 from hitmiss._core.messages import InputError
 from hitmiss._core.parallel import over_rows
 
@@ -80,3 +81,15 @@ class Boxes(Frozen):
         if all(places is None or places.min(initial=0) >= 0 for places in (images, labels)):
             return moved
         return moved[np.flatnonzero((image >= 0) & (label >= 0))]
+
+
+class LeftOut(Frozen):
+    """The labels of the classes that a filter dropped. They count in no metric, but may hide or explain an error."""
+
+    classes: tuple[str, ...] = ()
+    boxes: Boxes = Boxes(np.empty(0, np.int32), np.empty(0, np.int32), np.empty((0, 4)))
+
+    @classmethod
+    def joined(cls, parts: Sequence["LeftOut"]) -> "LeftOut":
+        classes = natural_order(part.classes[label] for part in parts for label in set(part.boxes.label.tolist()))
+        return cls(classes, Boxes.joined([part.boxes.moved(labels=positions(part.classes, classes)) for part in parts]))

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.messages import InputError, Note, unworded
@@ -13,13 +13,16 @@ from hitmiss._core.run import Run
 from hitmiss._explain.advice.gathering import Findings, candidates, ranked, training_counts
 from hitmiss._explain.appearance.inspection import Inspection
 from hitmiss._explain.causes import confused_pairs, gains_of, loose_box_kinds
+from hitmiss._explain.corrections import has_a_label, with_labels_around, with_verdicts
 from hitmiss._explain.data_analysis import analyse_data
 from hitmiss._explain.findings import Advice, FalsePositives, Gain, Group, MissedGroup
 from hitmiss._explain.image_analysis import MOST_IMAGES, lighting_in
 from hitmiss._explain.training import TrainingSet, read_training
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._io.analysis_options import AnalysisOptions
+from hitmiss._labels.correction import Correction
 from hitmiss._labels.label_issues import missing_label_signs
+from hitmiss._labels.verdicts import Verdicts
 from hitmiss._options import Options
 from hitmiss._similarity.embedders import require_usable
 from hitmiss._similarity.image_store import ImageStore
@@ -92,7 +95,9 @@ def fields_of(record: object, *names: str) -> dict[str, Any]:
 def advice_entry(advice: Advice) -> dict[str, Any]:
     always = fields_of(advice, "action", "errors", "net", "todo", "evidence", "details", "classes", "examples")
     return always | {
-        name: value for name, value in fields_of(advice, "cost", "threshold", "probe").items() if value is not None
+        name: value
+        for name, value in fields_of(advice, "cost", "threshold", "iou", "probe").items()
+        if value is not None
     }
 
 
@@ -106,7 +111,7 @@ def explain(run: Run, options: AnalysisOptions, asked: Sequence[Slicing]) -> Err
         seen = lighting_in(store, MOST_IMAGES, "images")
         lighting, notes = seen.lighting, notes + seen.notes
     elif store:
-        inspection = Inspection(mistakes, store, options)
+        inspection = Inspection(mistakes, store, options, training)
         lighting = inspection.lighting
     data = analyse_data(mistakes, asked, store, lighting, training, options.level)
     false_positives, missed = FalsePositives.unsettled(len(mistakes.item)), []
@@ -115,12 +120,16 @@ def explain(run: Run, options: AnalysisOptions, asked: Sequence[Slicing]) -> Err
         leaked = data.leakage.leaked if data.leakage else None
         false_positives, missed = (
             inspection.false_positives(),
-            inspection.missed_groups(training, units, leaked, options.level),
+            inspection.missed_groups(units, leaked, options.level),
         )
+        data = replace(data, weak_spots=list(map(inspection.with_scene_named, data.weak_spots)))
         notes += inspection.notes
+    verdicts = verdicts_on(mistakes, options)
+    false_positives = with_verdicts(with_labels_around(false_positives, has_a_label(mistakes)), verdicts, mistakes)
     probing, proven = probed(mistakes, options, training) if store else (None, [])
     findings = Findings(
         probing=probing,
+        verdicts=verdicts,
         mistakes=mistakes,
         data=data,
         training=training,
@@ -132,6 +141,13 @@ def explain(run: Run, options: AnalysisOptions, asked: Sequence[Slicing]) -> Err
     )
     advice = ranked(proven, candidates(findings, may_move_threshold=not has_its_own_aim(options)), mistakes)
     return ErrorAnalysis(**asdict(findings), advice=advice, notes=[*notes, *data.notes, *limits(run)])
+
+
+def verdicts_on(mistakes: WeightedErrors, options: AnalysisOptions) -> Verdicts:
+    if options.verdicts is not None:
+        return Correction(mistakes.run, options.verdicts).verdicts
+    blank = np.full(len(mistakes.item), "", object)
+    return Verdicts(mistakes.table, blank, blank, blank, np.zeros(len(blank), bool))
 
 
 def probed(
@@ -160,10 +176,11 @@ def unlabelled_chances(run: Run, options: AnalysisOptions) -> tuple[Array, list[
     if mistakes.box_task is None:
         return chance, []
     store, notes = image_store_of(run, options)
+    training = read_training(run, options.train, options.train_images)
     if store:
-        inspection = Inspection(mistakes, store, options, false_positives_only=True)
+        inspection = Inspection(mistakes, store, options, training, false_positives_only=True)
         chance, notes = inspection.false_positives().chance, inspection.notes
-    return with_plain_signs(chance, mistakes, read_training(run, options.train, options.train_images)), notes
+    return with_plain_signs(chance, mistakes, training), notes
 
 
 def with_plain_signs(chance: Array, mistakes: WeightedErrors, training: TrainingSet | None) -> Array:
@@ -171,7 +188,8 @@ def with_plain_signs(chance: Array, mistakes: WeightedErrors, training: Training
     if mistakes.box_task is None:
         return chance
     counts = training_counts(training, mistakes.task.classes)
-    return np.where(np.isnan(chance), missing_label_signs(mistakes.run, counts), chance)
+    chance = np.where(np.isnan(chance), missing_label_signs(mistakes.run, counts), chance)
+    return np.where(has_a_label(mistakes), chance / 2, chance)
 
 
 def image_store_of(run: Run, options: AnalysisOptions) -> tuple[ImageStore | None, list[Note]]:

@@ -1,23 +1,20 @@
 """The errors by cause, by kind of loose box, and by pair of classes."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from hitmiss._core.abilities import BoxTask
-from hitmiss._core.arrays import Array, ratio, rows_by_key
+from hitmiss._core.arrays import Array
 from hitmiss._core.boxes import Boxes, corners
 from hitmiss._core.counts import Counts, pooled
 from hitmiss._core.task import Task, Threshold
 from hitmiss._explain.advice.on_labels import labelled_twice
+from hitmiss._explain.contacts import WITHIN, share_inside, touching_pairs
 from hitmiss._explain.findings import Gain, Pair
 from hitmiss._explain.weighted_errors import WeightedErrors
 
 MOST_PAIRS = 10
 MOVES_A_BOX = ("wrong_class", "loose_box")
 KINDS = ("repeated_label", "several", "part", "neighbour", "too_small", "too_large", "shifted")
-WITHIN = 0.8  # the share of one box that lies in another, for it to be inside that one
-BLOCK = 64  # predictions whose overlaps with the objects around them are held at once
 
 
 def gains_of(task: BoxTask, threshold: Threshold) -> list[Gain]:
@@ -50,12 +47,6 @@ def confused_pairs(task: Task, threshold: Threshold) -> list[Pair]:
     return [Pair(names[row], names[column], n, support[row]) for row, column, n in confusion.mistakes(MOST_PAIRS)]
 
 
-def share_inside(boxes: Array, others: Array) -> Array:
-    """The share of each box's area that lies in the other. The last axis holds the corners."""
-    sides = np.minimum(boxes[..., 2:], others[..., 2:]) - np.maximum(boxes[..., :2], others[..., :2])
-    return np.nan_to_num(ratio(sides.clip(0).prod(axis=-1), (boxes[..., 2:] - boxes[..., :2]).prod(axis=-1)))
-
-
 def lies_inside(boxes: Boxes, rows: Array, others: Boxes, other_rows: Array) -> Array:
     """Whether each box lies inside its partner, going by their shapes where those were compared."""
     if not (boxes.shapes and others.shapes):
@@ -66,34 +57,13 @@ def lies_inside(boxes: Boxes, rows: Array, others: Boxes, other_rows: Array) -> 
     return boxes.shapes.overlaps(rows.astype(np.int32), others.shapes, other_rows.astype(np.int32), as_crowds) >= WITHIN
 
 
-def neighbourhoods(drawn: Array, rows: Array, labelled: Array, near: Array) -> Iterator[tuple[Array, Array]]:
-    """Blocks of the `rows` of drawn boxes, each with those of the `near` labelled boxes that it may touch.
-
-    A crowd is halved along its longer side until the parts are small, so that far pairs are never compared.
-    """
-    if len(rows) <= BLOCK:
-        yield rows, near
-        return
-    side = np.ptp(drawn[rows, :2], axis=0).argmax()
-    for half in np.array_split(rows[np.argsort(drawn[rows, side])], 2):
-        low, high = drawn[half, :2].min(axis=0), drawn[half, 2:].max(axis=0)
-        touches = ((labelled[near, :2] <= high) & (labelled[near, 2:] >= low)).all(axis=1)
-        yield from neighbourhoods(drawn, half, labelled, near[touches])
-
-
 def objects_inside(task: BoxTask, pred: Boxes) -> Array:
     """For each prediction: how many objects of its class lie inside it."""
-    objects, counts = task.truth[task.objects], np.zeros(len(pred), int)
-    drawn, labelled = corners(pred.xywh), corners(objects.xywh)
-    by_image = [rows_by_key(boxes.image, task.items.count) for boxes in (pred, objects)]
-    for image in np.unique(pred.image):
-        for block, near in neighbourhoods(drawn, by_image[0][image], labelled, by_image[1][image]):
-            is_inside = share_inside(labelled[near], drawn[block, None]) >= (WITHIN / 2 if pred.shapes else WITHIN)
-            rows, places = np.nonzero(is_inside & (objects.label[near] == pred.label[block, None]))
-            if pred.shapes:  # the bounding boxes only pick the pairs that are worth comparing
-                rows = rows[lies_inside(objects, near[places], pred, block[rows])]
-            counts[block] = np.bincount(rows, minlength=len(block))
-    return counts
+    objects = task.truth[task.objects]
+    rows, near = touching_pairs(pred, objects)
+    is_alike = objects.label[near] == pred.label[rows]
+    rows, near = rows[is_alike], near[is_alike]
+    return np.bincount(rows[lies_inside(objects, near, pred, rows)], minlength=len(pred))
 
 
 def loose_box_kinds(mistakes: WeightedErrors) -> dict[str, Array]:

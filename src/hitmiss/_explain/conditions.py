@@ -1,18 +1,20 @@
 """What can be measured of a box or a scene without being told, and the slices that those measures make."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hitmiss._core.abilities import BoxTask
-from hitmiss._core.arrays import Array, ratio
+from hitmiss._core.arrays import Array, pick, ratio, rows_by_key
 from hitmiss._core.boxes import Boxes
-from hitmiss._core.messages import FALSE_POSITIVES
+from hitmiss._core.messages import FALSE_POSITIVES, quoted
+from hitmiss._explain.contacts import every_label, touched_class
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._stats.binning import Bins, natural_split
 from hitmiss._stats.slice_tests import Slicing, Weakness
+from hitmiss._tasks.detection.error_causes import LOOSE
 from hitmiss._tasks.detection.protocols import SIZE_RANGES
 
 if TYPE_CHECKING:
@@ -21,18 +23,29 @@ if TYPE_CHECKING:
 NOMINAL_AREA = 640 * 480  # of an image whose boxes are fractions of an unknown size
 NEAR_BORDER = 0.005  # of the image's width or height
 LONG_SHAPE = 1.5
+CLEAR_SHAPE = 1.2  # a box, or a class's usual one, is tall or wide from this ratio of its sides
+MURKY = 0.12  # of white; in a darker image, noise would pass for contrast and sharpness
 DARK = 0.4  # of white; a split above this parts only the darker scenes from the lighter
 MEASURED_SIDE = 256
 
 BOX_BINS = {
+    "orientation": Bins(("usual", "across"), (np.log(CLEAR_SHAPE),)),
+    "contact": Bins(("clear", "touching"), (1,)),
     "object_size": Bins(("small", "medium", "large"), SIZE_RANGES["medium"]),
     "aspect_ratio": Bins(("tall", "squarish", "wide"), (1 / LONG_SHAPE, LONG_SHAPE)),
     "border": Bins(("cut-off", "whole"), (NEAR_BORDER,)),
 }
+BOX_SUBJECTS = {
+    "usual": "objects in their usual pose",
+    "across": "objects at an unusual angle, such as lying down or turned sideways",
+    "clear": "objects that stand clear of other labels",
+    "tall": "objects that are tall and narrow",
+    "wide": "objects that are wide and low",
+}
 LIGHTING = {
     "brightness": {"dark": "dark scenes", "bright": "brighter scenes"},
     "contrast": {"low": "scenes of lower contrast", "high": "scenes of higher contrast"},
-    "blur": {"sharp": "sharper scenes", "blurred": "blurrier scenes"},
+    "blur": {"sharp": "sharp or grainy scenes", "blurred": "blurred scenes"},
 }
 
 
@@ -46,6 +59,13 @@ def box_measures(sizes: Array, boxes: Boxes) -> dict[str, Array]:
         "aspect_ratio": np.where(in_fractions, np.nan, ratio(w, h)),
         "border": np.minimum(ratio(np.minimum(x, width - x - w), width), ratio(np.minimum(y, height - y - h), height)),
     }
+
+
+def orientations(boxes: Boxes, typical: Boxes, class_count: int) -> Array:
+    """How wide each box is where the `typical` ones of its class are tall, or the reverse; else NaN."""
+    own, usual = (np.log(ratio(*np.maximum(side.xywh[:, 2:], 1e-9).T)) for side in (boxes, typical))
+    medians = np.array([np.median(usual[rows]) if len(rows) else 0 for rows in rows_by_key(typical.label, class_count)])
+    return own * np.where(np.abs(medians) >= np.log(CLEAR_SHAPE), -np.sign(medians), np.nan)[boxes.label]
 
 
 def crowding(objects: Boxes, images: int) -> Array:
@@ -64,16 +84,31 @@ def crowding_bins(objects: Array) -> Bins:
 def geometric_slicings(task: BoxTask, counted: Array) -> Iterator[Slicing]:
     """An object goes by its own box, and a false positive by the predicted one."""
     of_pred, of_truth = task.outcome_rows()
-    false_positives = np.flatnonzero(counted & ~task.is_hit)
-    rows = np.r_[of_pred[false_positives], of_truth[task.objects]]
-    measures = [box_measures(task.sizes, boxes) for boxes in (task.pred[false_positives], task.truth[task.objects])]
+    false_positives, true = np.flatnonzero(counted & ~task.is_hit), task.truth[task.objects]
+    rows, sides = np.r_[of_pred[false_positives], of_truth[task.objects]], (task.pred[false_positives], true)
+    found, (labels, classes) = true[np.flatnonzero(pick(counted, task.finder[task.objects], False))], every_label(task)
+    # The object that a false positive is drawn around is no neighbour of it.
+    own_rows = task.nearest(sides[0], true, LOOSE, same_class=None), np.arange(len(true))
+    touched = [touched_class(boxes, labels, own) for boxes, own in zip(sides, own_rows, strict=True)]
+    measures = [
+        box_measures(task.sizes, boxes)
+        | {"orientation": orientations(boxes, found, len(task.classes)), "contact": (touches >= 0) * 1.0}
+        for boxes, touches in zip(sides, touched, strict=True)
+    ]
+    words = BOX_SUBJECTS | {"touching": touching_in_words(touched[1], classes)}
     for name, bins in BOX_BINS.items():
         places = np.full(len(task.outcomes(0.0).item), -1, np.int32)
         places[rows] = bins.place(np.concatenate([side[name] for side in measures]))
-        yield Slicing(name, bins, places, True, tuple(f"{value} objects" for value in bins.names))
+        yield Slicing(name, bins, places, True, tuple(words.get(value, f"{value} objects") for value in bins.names))
     bins = crowding_bins(objects := crowding(task.truth[task.objects], task.size))
     subjects = tuple("scenes with 1 object" if value == "1" else f"scenes with {value} objects" for value in bins.names)
     yield Slicing("crowding", bins, bins.place(objects), False, subjects)
+
+
+def touching_in_words(touched: Array, classes: Sequence[str]) -> str:
+    counts = np.bincount(touched[touched >= 0], minlength=1)
+    other = f"a {quoted(classes[int(counts.argmax())])}" if counts.max() > 2 / 3 * counts.sum() else "another object"
+    return f"objects that touch or are partly hidden by {other}"
 
 
 def lighting_of(pixels: "Image") -> tuple[float, float, float]:
@@ -89,6 +124,7 @@ def lighting_of(pixels: "Image") -> tuple[float, float, float]:
 def lighting_columns(measured: Mapping[int, tuple[float, float, float]], count: int) -> dict[str, Array]:
     table = np.full((count, len(LIGHTING)), np.nan)
     table[list(measured)] = np.reshape(list(measured.values()), (-1, len(LIGHTING)))
+    table[table[:, 0] < np.log(MURKY), 1:] = np.nan
     return dict(zip(LIGHTING, table.T, strict=True))
 
 

@@ -7,11 +7,13 @@ from msgspec import field
 
 from hitmiss._core.abilities import BoxTask
 from hitmiss._core.arrays import Array, ratio
+from hitmiss._core.boxes import Boxes
 from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Column
 from hitmiss._core.messages import Note
 from hitmiss._core.run import Run
-from hitmiss._explain.conditions import LIGHTING, box_measures, crowding
+from hitmiss._explain.conditions import LIGHTING, box_measures, crowding, orientations
+from hitmiss._explain.contacts import touched_class
 from hitmiss._explain.image_analysis import lighting_in
 from hitmiss._explain.sources import SOURCE, sources_of, texts_of
 from hitmiss._explain.training import TrainingSet, columns_of
@@ -46,6 +48,10 @@ class Coverage(Frozen):
             if dataset.in_pixels == task.in_pixels:
                 # A model resizes its input, so a training set that was saved smaller has no more small objects.
                 measures["object_size"] = areas * area_ratio(task.sizes, dataset.sizes)
+            measures["orientation"] = orientations(objects, objects, len(training.classes))
+            if "contact" in automatic:
+                labels = Boxes.joined([Boxes(objects.image, objects.label, objects.xywh), dataset.left_out.boxes])
+                measures["contact"] = (touched_class(objects, labels, np.arange(len(objects))) >= 0) * 1.0
             found.measured.update(measures, crowding=crowding(objects, training.items.count)[owner])
         if SOURCE in automatic and any(training.names):
             found.measured[SOURCE] = sources_of(training.names)[owner]

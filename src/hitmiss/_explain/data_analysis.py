@@ -1,6 +1,6 @@
 """What the data has to do with the errors: leakage from training, weak slices and classes, and their coverage."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,14 +11,14 @@ from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array
 from hitmiss._core.frozen import Frozen
 from hitmiss._core.labels import Labels
-from hitmiss._core.messages import BY_IMAGE, Note, plural, some
+from hitmiss._core.messages import BY_IMAGE, FALSE_POSITIVES, Note, plural, some
 from hitmiss._explain import weak_spots
 from hitmiss._explain.conditions import divides, geometric_slicings, lighting_slicings
 from hitmiss._explain.coverage import Coverage
 from hitmiss._explain.features import Features, features_of
 from hitmiss._explain.findings import Advice
 from hitmiss._explain.leakage import Leakage, find_leakage
-from hitmiss._explain.sources import independent_units, names_of, source_slicing, texts_of
+from hitmiss._explain.sources import described, independent_units, names_of, source_slicing, texts_of
 from hitmiss._explain.training import TrainingSet
 from hitmiss._explain.weak_spots import WeakSpot, has_its_share, weak_classes, weak_slice
 from hitmiss._explain.weighted_errors import WeightedErrors
@@ -33,6 +33,7 @@ from hitmiss._stats.slices import Slices, slice_up
 
 # Of the significance level. The listed slices spend all of it once, and the weak classes half: twice in all.
 COLUMNS_SHARE, PAIRS_SHARE, WORDING_SHARE = 1 / 4, 1 / 8, 1 / 8
+NEARLY = 4  # times the significance level: the p-value up to which a large effect gets advice as unproven
 COVERAGE = ("column", "value", "kind", "errors", "error_share", "test_share", "train_share")
 MOST_IMAGES = 20_000  # with more, and no training images to compare them with, near copies are not sought
 
@@ -61,7 +62,11 @@ def find_slices(
     taken.update(column.name for column in columns)
     source = source_slicing(names_of(task.items, task.file_names)) if box_task or known.lighting else None
     are_files = bool(known.lighting) or any(task.file_names or ())  # bare ids name nothing to collect more of
-    sources = [source] if source and are_files and source.name not in taken else []
+    sources = (
+        [described(source, automatic, task.outcomes(run.threshold), task.classes)]
+        if source and are_files and source.name not in taken
+        else []
+    )
     if not (asked or automatic or columns or sources or known.texts):
         return Slices(), []
 
@@ -99,6 +104,7 @@ def varies_within(places: Array, strata: Array) -> bool:
 class DataAnalysis(Frozen):
     slices: Slices = field(default_factory=Slices)
     weak_spots: list[WeakSpot] = field(default_factory=list)  # the most excess errors first
+    unproven: list[WeakSpot] = field(default_factory=list)  # the one large excess of misses that is nearest to proof
     wording_groups: list[WordingGroup] = field(default_factory=list)
     leakage: Leakage | None = None
     units: Array | None = None  # by item, with near copies and groups joined; None where there are no near copies
@@ -116,11 +122,19 @@ class DataAnalysis(Frozen):
         }
         return {name: section for name, section in found.items() if section}
 
-    def advice(self, mistakes: WeightedErrors, accounted_for: Array) -> Iterator[Advice]:
-        """`accounted_for` marks the errors that have another explanation, such as a missing label."""
+    def advice(self, mistakes: WeightedErrors, accounted_for: Array, settled: Collection[str]) -> Iterator[Advice]:
+        """`accounted_for` marks the errors that have another explanation, such as a missing label.
+
+        `settled` names the slicings on which a probe has had the last word.
+        """
         if self.leakage:
             yield from self.leakage.advice(mistakes)
-        yield from weak_spots.on_weak_spots(mistakes, self.weak_spots, accounted_for)
+        yield from weak_spots.on_weak_spots(
+            mistakes, [x for x in self.weak_spots if x.column not in settled], accounted_for
+        )
+        yield from weak_spots.on_unproven(
+            mistakes, [x for x in self.unproven if x.column not in settled], accounted_for
+        )
 
 
 def analyse_data(
@@ -146,14 +160,19 @@ def analyse_data(
         slices, wordings = find_slices(mistakes, task, asked, known, level)
         notes += [*features.notes(), *unchecked(training, leakage, store)]
 
-    coverage = Coverage.of(run, training, [x.slicing for x in slices.findings], wordings) if training else None
+    large = [x for x in slices.tests if x.is_unproven and x.mirrors is None and x.trials.kind != FALSE_POSITIVES]
+    large = sorted((x for x in large if x.p <= NEARLY * (1 - level)), key=lambda test: test.p)[:1]
+    coverage = (
+        Coverage.of(run, training, [x.slicing for x in (*slices.findings, *large)], wordings) if training else None
+    )
     spots = [weak_slice(finding, slices, mistakes, coverage) for finding in slices.findings]
     spots = sorted([*spots, *weak_classes(mistakes, coverage, level)], key=lambda spot: -spot.excess)
     if coverage:
         notes += [*coverage.notes, *coverage_notes(spots)]
     groups = [group for wording in wordings if (group := group_of(wording, slices, mistakes))]
     groups.sort(key=lambda group: (not group.flagged, group.p, -group.errors))
-    return DataAnalysis(slices, spots, groups, leakage, units, notes)
+    unproven = [weak_slice(test, slices, mistakes, coverage) for test in large if mistakes.box_task]
+    return DataAnalysis(slices, spots, unproven, groups, leakage, units, notes)
 
 
 def thumbnails_of(store: ImageStore | None, training: TrainingSet | None) -> Array | None:
@@ -184,7 +203,7 @@ def coverage_notes(spots: Sequence[WeakSpot]) -> Iterator[Note]:
             f"The training data does not show its share of {some(unknown)}. Give {Options.train_images} for lighting "
             f"and sizes; a column must be in {Options.train} or {Options.meta}, with the same values.",
         )
-    if plenty := [spot.subject for spot in spots if has_its_share(spot) and spot.fixed_at is None]:
+    if plenty := dict.fromkeys(spot.subject for spot in spots if has_its_share(spot) and spot.fixed_at is None):
         yield Note(
             "not_scarce",
             f"Perhaps hard rather than scarce: {'; '.join(plenty)}. They are weak though training has its share of "

@@ -27,6 +27,7 @@ class Advice(Frozen, kw_only=True):
     net: float
     cost: float | None = None
     threshold: float | None = None  # the one to move to
+    iou: float | None = None  # the overlap at which to suppress duplicates
     probe: str | None = None  # the change that proved it
     classes: tuple[str, ...] = ()  # of its errors, the commonest first
     details: tuple[str, ...] = ()  # further work of the same kind
@@ -35,6 +36,10 @@ class Advice(Frozen, kw_only=True):
     examples: tuple[str, ...] = ()  # ids
     rows: Array = NO_ROWS
     rows_of_details: int = 0  # how many of them, at the end, the details add to those of the evidence
+
+    @property
+    def gain(self) -> float:
+        return self.net if self.cost is None else self.cost
 
     @property
     def sentence(self) -> str:
@@ -84,6 +89,8 @@ class FalsePositives(Frozen, kw_only=True):
     is_other: Array  # probably something else
     chance: Array  # that it is real; NaN unless a model of images and words judged it
     groups: list[Group]  # the largest first
+    needs_no_label: Array | np.bool = np.False_  # as a part of a labelled object, or as a second box on one
+    is_judged: Array | np.bool = np.False_  # by a verdict
 
     @classmethod
     def unsettled(cls, errors: int) -> "FalsePositives":

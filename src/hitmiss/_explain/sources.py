@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.items import Column, Items, as_labels
 from hitmiss._core.labels import Labels
+from hitmiss._core.messages import quoted
+from hitmiss._core.outcomes import Outcomes
 from hitmiss._similarity import image_copies, text_copies
 from hitmiss._similarity.item_names import Name
 from hitmiss._similarity.neighbours import merged_groups
@@ -15,6 +18,7 @@ from hitmiss._stats.slice_tests import Slicing
 
 SOURCE = "source"
 FEWEST_IN_A_SOURCE = 5
+TELLING = 0.25  # how much more of a source than of the rest has a trait, for that to describe it
 
 
 def names_of(items: Items, file_names: Sequence[str] | None) -> list[str]:
@@ -48,6 +52,34 @@ def source_slicing(names: Sequence[str]) -> Slicing | None:
         return None
     subjects = (*(f"images named like '{name}'" for name in large), "images from the small sources")
     return Slicing(SOURCE, bins, places, subjects=subjects)
+
+
+def described(source: Slicing, measures: Sequence[Slicing], outcomes: Outcomes, classes: Sequence[str]) -> Slicing:
+    """Each source's subject gains what most of its examples share and few of the others do."""
+    true = np.flatnonzero(outcomes.true)
+    sources, traits = source.of_rows(outcomes)[true], dict[str, Array]()
+    for slicing in measures:
+        traits |= {subject: slicing.of_rows(outcomes)[true] == place for place, subject in enumerate(slicing.subjects)}
+
+    def subject(place: int, name: str) -> str:
+        inside = sources == place
+        if inside.all() or not inside.any():
+            return name
+        leads = {
+            trait: has[inside].mean() - has[~inside].mean()
+            for trait, has in traits.items()
+            if has[inside].mean() > 1 / 2
+        }
+        telling = [trait for trait in sorted(leads, key=leads.__getitem__, reverse=True) if leads[trait] >= TELLING][:2]
+        counts = np.bincount(outcomes.label[true[inside]])
+        if (
+            len(classes) > 2
+            and counts[commonest := np.argsort(-counts, kind="stable")[:2]].sum() > 2 / 3 * counts.sum()
+        ):
+            telling.append(" and ".join(quoted(classes[label]) for label in commonest if counts[label]))
+        return f"{name} (mostly {'; '.join(telling)})" if telling else name
+
+    return replace(source, subjects=tuple(subject(*each) for each in enumerate(source.subjects)))
 
 
 def independent_units(

@@ -24,6 +24,7 @@ SCARCE = 0.7  # a share of the training data, against that of the test set
 GAP_CLOSED = 2 / 3  # of the gap between a class's F1 and the others'
 ACTION = "collect_examples"
 MOST_OVERLAPS = 3
+LONG_SUBJECT = 30  # characters, past which the evidence does not repeat what the advice has just named
 SMALL_SHARE = 0.05  # below this, whole percents would hide the gap between the test set and training
 
 
@@ -43,6 +44,7 @@ class WeakSpot(Frozen, kw_only=True):
     test_share: float  # of the true objects or items
     train_share: float  # the same in the training data, or NaN
     also: tuple[str, ...] = ()  # overlapping slices, which are weak only through this one
+    counts: tuple[float, float, float] | None = None  # if unproven: its trials, and the errors and trials of the rest
     fixed_at: float | None = None  # a threshold of its own that brings a class nearly level with the others
 
     @property
@@ -70,7 +72,9 @@ def weak_slice(finding: Weakness, slices: Slices, mistakes: WeightedErrors, cove
     whole = len(places) if len(slicing.bins.names) == 1 else (places >= 0).sum()
     parts = {condition.slicing.name for condition in slicing.conditions}
     overlapping = [x for x in slices.tests if x.mirrors is finding and not x.slicing.conditions]
+    rest = finding.trials.errors.sum() - finding.errors, finding.trials.trials.sum() - finding.size
     return WeakSpot(
+        counts=None if finding.flagged else (finding.size, *rest),
         column=slicing.name,
         value=finding.value,
         subject=subject_of(finding, things),
@@ -157,6 +161,18 @@ def on_weak_spots(mistakes: WeightedErrors, spots: Sequence[WeakSpot], accounted
         yield advice_on(own, ACTION, todo, mistakes)
 
 
+def on_unproven(mistakes: WeightedErrors, spots: Sequence[WeakSpot], accounted_for: Array) -> Iterator[Advice]:
+    for spot in spots:
+        if spot.counts and len(spot.rows) and accounted_for[spot.rows].mean() <= 0.5 and not has_its_share(spot):
+            size, rest_errors, rest_size = map(amount, spot.counts)
+            evidence = (
+                f"Large but unproven: {amount(spot.errors)} of {size} are missed, against {rest_errors} of {rest_size} "
+                "in the rest. They come from too few independent images to rule out chance."
+            )
+            todo = f"Test on more {spot.subject}, and collect them if the gap holds."
+            yield mistakes.advice(ACTION, todo, evidence, spot.rows, mistakes.rounded(spot.excess))
+
+
 def advice_on(spots: Sequence[WeakSpot], action: str, todo: str, mistakes: WeightedErrors) -> Advice:
     """The `spots` have one subject."""
     sentences = [evidence_of(spot, mistakes) for spot in spots]
@@ -172,7 +188,7 @@ def evidence_of(spot: WeakSpot, mistakes: WeightedErrors) -> str:
         false_positives = "of the negatives are flagged"
     verdict = {"misses": "are missed", "errors": "are wrong", FALSE_POSITIVES: false_positives}[spot.kind]
     sentences = [
-        f"Among {spot.subject}, {percentage(spot.rate)} {verdict} ({amount(spot.errors)}), "
+        f"Among {'them' if len(spot.subject) > LONG_SUBJECT else spot.subject}, {percentage(spot.rate)} {verdict} ({amount(spot.errors)}), "
         f"against {percentage(spot.rest_rate)} in the rest."
     ]
     if not np.isnan(spot.train_share):

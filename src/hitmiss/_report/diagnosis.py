@@ -1,9 +1,10 @@
 """Where and why the model fails."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from hitmiss._core.messages import amount, counted, some, term_for
+from hitmiss._options import Options
 from hitmiss._report.blocks import Block, Heading, Lines, TextTable
 from hitmiss._report.formatting import (
     confused,
@@ -16,6 +17,7 @@ from hitmiss._report.formatting import (
 )
 from hitmiss._report.slice_tables import slice_blocks
 from hitmiss._results.results import Results
+from hitmiss._stats.slice_tests import LARGE_GAP
 
 if TYPE_CHECKING:
     from hitmiss._explain.analysis import ErrorAnalysis
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from hitmiss._explain.findings import Advice, Gain, Group, MissedGroup
     from hitmiss._explain.wording import WordingGroup
 
+FIRST_ADVICE, FIRST_DETAILS = 5, 2
 MOST_PAIRS, MOST_GROUPS, MOST_EXAMPLES = 5, 8, 3
 LONGEST_EXAMPLES = 70  # characters
 P_VALUE = "A slice's p-value is the chance of so many errors if it were no worse, with Holm's correction."
@@ -80,24 +83,56 @@ def diagnosis(results: Results) -> Iterator[Block]:
         yield from leakage_blocks(found.data)
         yield from cause_blocks(found)
         yield from pair_blocks(found)
-    asked, calm = {slicing.name for slicing in results.slicings}, []
+    asked, calm = {slicing.name for slicing in results.slicings}, dict[bool, list[str]]()
     automatic = {
         test.slicing.name for test in (results.slices.tests if results.slices else ()) if test.slicing.subjects
     }
     slices = results.document.get("slices", {})
     for column, values in slices.items():
         title = in_words(column) if column in automatic else column
-        if column in asked or any(of["flagged"] for of in values.values()):
+        if column in asked or any(of["flagged"] or "unproven" in of for of in values.values()):
             yield from slice_blocks(results, column, title)
         else:
-            calm.append(title)
-    if len(calm) < len(slices):
+            calm.setdefault(all(rules_out_a_gap(of, results) for of in values.values()), []).append(title)
+    if sum(map(len, calm.values())) < len(slices):
         yield Lines([P_VALUE])
     if calm:
-        yield from (Heading("Slices with no weakness of their own"), Lines([f"By {', '.join(calm)}."]))
+        verdicts = {True: "No large weakness", False: "Too little evidence either way"}
+        yield from (Heading("Other slices"), Lines([f"{verdicts[key]}: by {', '.join(x)}." for key, x in calm.items()]))
     if found:
         yield from wording_blocks(found.data)
         yield from coverage_blocks(found)
+
+
+def rules_out_a_gap(of_slice: Mapping[str, Any], results: Results) -> bool:
+    """Whether the intervals show that a slice is not much worse than the whole."""
+    lows = {
+        metric.key: of_slice["intervals"].get(metric.key, {}).get("low") for metric in results.task.profile.headline
+    }
+    return all(low is None or low >= results.summary.get(key, 0) - LARGE_GAP for key, low in lows.items())
+
+
+def named_slice_blocks(results: Results) -> Iterator[Block]:
+    for slicing in results.slicings:
+        yield from slice_blocks(results, slicing.name, slicing.name)
+    if results.slicings:
+        yield Lines([P_VALUE])
+
+
+def doubts(found: "ErrorAnalysis") -> Iterator[str]:
+    """How the metrics would change on a sound test set."""
+    if (leakage := found.data.leakage) and any(advice.action == "remove_leakage" for advice in found.advice):
+        clean, metrics = leakage.without_copies, found.run.task.profile.compared_by_slice
+        if values := [f"{x.title} {percent(clean[x.key])}" for x in metrics if not is_undefined(clean.get(x.key))]:
+            yield f"Without the {counted(leakage.count, found.run.task.words.item)} that leaked from training: {', '.join(values)}."
+    total, real = found.mistakes.total, int(found.false_positives.is_real.sum())
+    if found.mistakes.box_task and real and any(advice.action == "review_labels" for advice in found.advice):
+        yield f"With about {counted(real, 'missing label')} added: precision {percent((total.tp + real) / total.predicted)}."
+
+
+def trust_blocks(results: Results) -> Iterator[Block]:
+    if results.explanation and (lines := list(doubts(results.explanation))):
+        yield from (Heading("How far to trust these metrics"), Lines(lines))
 
 
 def cause_blocks(found: "ErrorAnalysis") -> Iterator[Block]:
@@ -175,15 +210,20 @@ def net_gain(advice: "Advice", error: str) -> str:
     return f" Net: {change}{saving}{' in all' if advice.details else ''}."
 
 
-def advice_blocks(results: Results) -> Iterator[Block]:
+def advice_blocks(results: Results, full: bool) -> Iterator[Block]:
     found = results.explanation
     if not found or not found.run.task.profile.names_classes:
         return
     yield Heading("What to do")
     if found.advice:
         error = found.run.task.words.error
-        lines = [advice.sentence + net_gain(advice, error) + see(advice.examples) for advice in found.advice]
-        yield Lines(lines, numbered=True, details=[advice.details for advice in found.advice])
+        shown = found.advice if full else found.advice[:FIRST_ADVICE]
+        lines = [advice.sentence + net_gain(advice, error) + see(advice.examples) for advice in shown]
+        details = [advice.details if full else advice.details[:FIRST_DETAILS] for advice in shown]
+        yield Lines(lines, numbered=True, details=details)
+        if not full:
+            more = f"{len(found.advice) - len(shown)} more, and " if len(shown) < len(found.advice) else ""
+            yield Lines([f"{Options.full.flag} shows {more}the findings behind these."])
     else:
         yield Lines([without_advice(found)])
     if any(advice.examples for advice in found.advice) and found.mistakes.table.items.ids is None:

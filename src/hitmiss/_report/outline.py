@@ -6,7 +6,7 @@ from typing import Any
 
 from hitmiss._core.messages import some
 from hitmiss._report.blocks import Block, Heading, Lines
-from hitmiss._report.diagnosis import advice_blocks, diagnosis, group_blocks
+from hitmiss._report.diagnosis import advice_blocks, diagnosis, group_blocks, named_slice_blocks, trust_blocks
 from hitmiss._report.experiments import probe_blocks, robustness_blocks
 from hitmiss._report.overview import opening, overview, subject
 from hitmiss._report.recommendation import decision_blocks, matrix_cost_blocks
@@ -35,17 +35,22 @@ def sections_of(results: Results, full: bool) -> dict[str, list[Block]]:
         "calibration": calibration_blocks(results) if is_calibration_asked else (),
     }
     sections = {name: blocks for name, each in asked.items() if (blocks := list(each))}
+    is_brief = results.explanation is not None and results.task.profile.names_classes and not full
     rest = {
-        "overview": [*([Heading("Hits and misses")] if sections else []), *overview(results, full)],
+        "overview": [*([Heading("Hits and misses")] if sections else []), *overview(results, full, is_brief)],
+        "trust": trust_blocks(results),
+        "advice": advice_blocks(results, full),
+        "probes": probe_blocks(results, full),
+    }
+    details = {
         "methods": method_blocks(results) if full else (),
         "worst_images": worst_image_blocks(results),
         "keypoints": keypoint_blocks(results, full),
         "calibration": calibration_blocks(results) if full and not is_calibration_asked else (),
         "diagnosis": diagnosis(results),
-        "probes": probe_blocks(results, full),
         "groups": group_blocks(results),
-        "advice": advice_blocks(results),
     }
+    rest |= {"diagnosis": named_slice_blocks(results)} if is_brief else details
     return sections | {name: blocks for name, each in rest.items() if (blocks := list(each))}
 
 
@@ -55,8 +60,9 @@ def of_evaluation(results: Results, with_notes: bool = False, full: bool = False
 
 
 def of_explanation(results: Results, document: Mapping[str, Any]) -> list[Block]:
-    findings = (*diagnosis(results), *probe_blocks(results, False), *group_blocks(results), *advice_blocks(results))
-    return [Heading(subject(results)), *findings, *closing(document, with_notes=True)]
+    story = (*trust_blocks(results), *advice_blocks(results, full=True), *probe_blocks(results, full=False))
+    findings = (*diagnosis(results), *group_blocks(results))
+    return [Heading(subject(results)), *story, *findings, *closing(document, with_notes=True)]
 
 
 def verdicts(requirements: Sequence[Mapping[str, Any]]) -> list[str]:

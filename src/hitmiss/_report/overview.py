@@ -242,7 +242,8 @@ def shortened_list(names: str) -> str:
     return names if len(names) <= LONGEST_LIST else f"{names[:LONGEST_LIST].rpartition(', ')[0]} and more"
 
 
-def overview(results: Results, full: bool) -> Iterator[Block]:
+def overview(results: Results, full: bool, is_brief: bool = False) -> Iterator[Block]:
+    """`is_brief` leaves out the tables by class, to make room for advice."""
     task, lines = results.task, headline(results)
     remarks = [] if full else [f"{Options.full.flag} shows every table."]
     if results.intervals.summary:
@@ -250,6 +251,8 @@ def overview(results: Results, full: bool) -> Iterator[Block]:
     yield Lines([*lines, " ".join(remarks)] if remarks else lines)
     yield from other_metrics(results) if full else brief_metrics(results)
     yield from hard_bounds(results)
+    if is_brief:
+        return
     if task.profile.names_classes and task.classes and (full or task.positive is None):
         yield from class_tables(results, full)
     if task.classes and (confusion := task.confusion(results.run.threshold)):

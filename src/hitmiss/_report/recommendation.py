@@ -58,6 +58,8 @@ def recommendation(results: Results) -> list[str]:
         rival = "threshold that is as safe" if goal.targets else "threshold"
         within = "" if goal.budget is None else " within the budget"
         lines.append(f"No {rival} gives a higher {'F1' if goal.best_f1 else YOUDEN}{within}.")
+    if decision.held_out:
+        lines.append(f"On rows that did not choose it, by cross-validation: {rates(decision.held_out)}.")
     if results.task.settings.get("logits"):
         lines.append("It is a probability, not a logit: apply the sigmoid or the softmax first.")
     if "precision" in goal.targets and results.options.prevalence is not None:

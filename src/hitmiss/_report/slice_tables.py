@@ -55,6 +55,9 @@ def slice_lines(slices: Mapping[str, Any]) -> Iterator[str]:
     for name, of in slices.items():
         if of["flagged"]:
             yield f"Weak: {name} has {fault(of['worse_in'])} than the rest."
+        elif "unproven" in of:
+            doubt = f"it may only mirror {of['mirrors']}" if "mirrors" in of else "it may be chance"
+            yield f"Large but unproven: {name} has far {fault(of['unproven'])} than the rest, but {doubt}."
         elif "mirrors" in of:
             yield f"{name} does worse too, but that only mirrors {of['mirrors']}."
 

@@ -8,14 +8,15 @@ from hitmiss._core.arrays import Array
 from hitmiss._core.frozen import Frozen
 from hitmiss._core.messages import InputError, Note
 from hitmiss._core.task import is_unknown
-from hitmiss._explain.advice.on_threshold import is_worth_moving
-from hitmiss._explain.analysis import explain
+from hitmiss._explain.advice.on_threshold import on_threshold
+from hitmiss._explain.analysis import ErrorAnalysis, explain
+from hitmiss._explain.findings import FalsePositives
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._results.results import Results
 from hitmiss._results.review_files import label_issues_of
 from hitmiss._results.threshold_grid import ThresholdGrid, threshold_grid
-from hitmiss._stats.decision import Decision
 from hitmiss._stats.slice_tests import Slicing
+from hitmiss._stats.threshold_choice import decide
 
 
 class ReportResults(Frozen):
@@ -32,7 +33,7 @@ def report_results(asked: Results) -> ReportResults:
     if task and task.has_single_errors:
         has_errors = not is_unknown(results.run.threshold) and len(task.errors(results.run.threshold)) > 0
         suspicion = label_issues_of(results)[0].suspicion if has_errors else np.empty(0)
-    return ReportResults(asked, results, with_choice(asked, grid), grid, suspicion)
+    return ReportResults(asked, results, with_choice(asked, results.explanation, grid), grid, suspicion)
 
 
 def with_advice(results: Results) -> Results:
@@ -47,17 +48,18 @@ def with_advice(results: Results) -> Results:
     return replace(results, explanation=found, slices=found.slices).with_notes(found.notes)
 
 
-def with_choice(results: Results, grid: ThresholdGrid | None) -> Results:
-    """The user's choice of threshold, or else the best F1 if that is clearly better. The metrics stay as they are."""
+def with_choice(results: Results, found: ErrorAnalysis | None, grid: ThresholdGrid | None) -> Results:
+    """The user's choice of threshold; or else the best F1, where there is none yet or the advice's rule moves it."""
     if results.decision or not grid:
         return results
-    best = np.argmax(np.nan_to_num(grid.counts.f1))
-    has_counts = not is_unknown(results.run.threshold)
-    if has_counts and not is_worth_moving(WeightedErrors(results.run, None), grid.counts[best]):
-        return results
-    values = {name: getattr(grid.counts[best], name) for name in ("tp", "fp", "fn", "precision", "recall")}
-    decision = Decision(threshold=grid.thresholds.item(best), **values)
-    return replace(results, options=results.options.replace(best_f1=True), decision=decision)
+    if not is_unknown(results.run.threshold):
+        mistakes = found.mistakes if found else WeightedErrors(results.run, None)
+        seen = found.false_positives if found else FalsePositives.unsettled(len(mistakes.item))
+        if not any(on_threshold(mistakes, seen)):
+            return results
+    options = results.options.replace(best_f1=True)
+    decision = decide(results.task, options.goal, results.run.threshold, by_class=False)
+    return replace(results, options=options, decision=decision)
 
 
 def offered_slicings(results: Results) -> list[tuple[Slicing, list[str | None]]]:

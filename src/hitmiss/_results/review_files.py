@@ -17,8 +17,6 @@ from hitmiss._labels.label_issues import MISPLACED, MISSING, LabelIssues, label_
 from hitmiss._results.frames import errors_frame
 from hitmiss._results.results import Results
 
-NEEDS_NO_EYES = ("change_threshold", "suppress_duplicates")
-
 
 def label_issues_frame(run: Run, found: LabelIssues) -> pl.DataFrame:
     issue = pl.Series("issue", found.issue.tolist(), pl.String)
@@ -70,7 +68,7 @@ def write_issues_as_coco(run: Run, detector: BoxTask, found: LabelIssues, path: 
 def write_review(explanation: ErrorAnalysis, path: PathLike) -> None:
     """A table; or for a detector and a name that ends in .json, a COCO data set."""
     task = ItemTask.require(explanation.run.task, "A list to review")
-    advice = [(number, x) for number, x in enumerate(explanation.advice, 1) if x.action not in NEEDS_NO_EYES]
+    advice = list(enumerate(explanation.advice, 1))
     rows = np.concatenate([np.empty(0, np.intp), *(each.rows for _, each in advice)])
     sizes = [len(each.rows) for _, each in advice]
     frame = errors_frame(explanation.run)[rows].select(
@@ -78,8 +76,13 @@ def write_review(explanation: ErrorAnalysis, path: PathLike) -> None:
         pl.Series("action", np.repeat([each.action for _, each in advice], sizes).tolist(), pl.String),
         pl.all(),
     )
+    images, leakage = explanation.mistakes.item[rows].tolist(), explanation.data.leakage
+    if leakage and advice and advice[0][1].action == "remove_leakage":  # these are items, and need not be errors
+        copies = pl.DataFrame(leakage.copies(leaked := np.flatnonzero(leakage.leaked)))
+        copies = copies.select(advice=pl.lit(1, pl.Int64), action=pl.lit("remove_leakage"), item="item", train="train")
+        frame, images = pl.concat([frame.clear(), copies, frame], how="diagonal_relaxed"), [*leaked.tolist(), *images]
     if (box_task := BoxTask.of(task)) and Path(path).suffix.lower() == ".json":
-        write_review_as_coco(box_task, frame, explanation.mistakes.item[rows].tolist(), path)
+        write_review_as_coco(box_task, frame, images, path)
     else:
         write_table(frame, path)
 
@@ -93,6 +96,9 @@ def write_review_as_coco(task: BoxTask, review: pl.DataFrame, images: list[int],
         record = export.add(image, task.classes[label], box)
         record |= {"iscrowd": int(crowd), **(shape_fields(truth, place) if truth.shapes else {})}
     for image, row in zip(images, review.iter_rows(named=True), strict=True):
+        if row["kind"] is None:  # a leaked image, as a whole
+            export.add(image, f"{row['advice']} {row['action']}", [0, 0, *np.nan_to_num(task.sizes[image]).tolist()])
+            continue
         x1, y1, x2, y2 = (row[name] for name in CORNERS)
         name = row["pred"] if row["kind"] == "FP" else row["truth"]
         export.add(image, f"{row['advice']} {row['action']}: {name}", [x1, y1, x2 - x1, y2 - y1])

@@ -7,7 +7,7 @@ import numpy as np
 
 from hitmiss._core.arrays import Array
 from hitmiss._stats.significance import deviance_z, score_test
-from hitmiss._stats.slice_tests import Slicing, Weakness
+from hitmiss._stats.slice_tests import CLASS_MIX, Slicing, Weakness
 
 STILL_A_FINDING = 0.05  # the uncorrected p-value that a slice must keep beside another explanation
 UNCHANGED = 0.8  # an explanation that leaves this share of a slice's excess errors has explained nothing
@@ -115,7 +115,7 @@ def explanations(test: Weakness, findings: Sequence[Weakness]) -> Iterator[tuple
     """Each with strata that take in the earlier ones. The findings that overlap the slice most come first."""
     trials, inside = test.trials, test.inside
     strata = trials.label.astype(np.int64)
-    yield "the mix of classes", strata
+    yield CLASS_MIX, strata
     # Findings for the other kind of error count too, so that one fault is not told under two names.
     others = [other for other in findings if other.slicing is not test.slicing and may_account_for(other, test)]
     others.sort(key=lambda other: -other.excess * trials.trials[inside & other.holds(trials)].sum() / other.size)

@@ -15,6 +15,9 @@ class Decision:
         The threshold to use, or None if none meets the targets. Also None where the goals differ by class: use `joint`.
     tp, fp, fn, precision, recall : float
         What the threshold gives on this data.
+    held_out : dict
+        For the best F1 or the least cost: the same on rows that did not choose the threshold, by 5-fold
+        cross-validation. This is what to expect of new data.
     lift : float
         Under a budget: how many times more positives the flagged items hold than as many random ones would.
     cost : float
@@ -67,6 +70,7 @@ class Decision:
     fn: float | None = None
     precision: float | None = None
     recall: float | None = None
+    held_out: Mapping[str, float] | None = None
     lift: float | None = None
     cost: float | None = None
     saving: float | None = None

@@ -18,7 +18,9 @@ from hitmiss._core.task import Task
 from hitmiss._stats.binning import MISSING, Bins, bins_for, bins_in_order
 from hitmiss._stats.significance import binomial_bound, fisher, score_test, shuffle_test
 
+CLASS_MIX = "the mix of classes"
 PRECISION = "precision"  # the kind of trial that each flagged item is
+LARGE_GAP, SUGGESTIVE = 0.25, 0.01  # between two rates; and the p-value of such a gap on its bare counts
 BASELINE_SHARE = 0.2  # of the items
 
 
@@ -139,6 +141,17 @@ class Weakness:
     def excess(self) -> float:
         """The errors beyond what the rest's rate would give."""
         return self.errors - self.rest_rate * self.size
+
+    @property
+    def is_unproven(self) -> bool:
+        """Whether it is large, and would be significant but for the other tests, the clusters or the sources."""
+        trials = self.trials
+        if self.flagged or isinstance(self.mirrors, Weakness) or self.mirrors == CLASS_MIX or self.slicing.correction:
+            return False
+        if self.rate - self.rest_rate < LARGE_GAP or trials.are_pixels or trials.items.weights is not None:
+            return False
+        totals = self.errors, self.size, trials.errors.sum(), trials.trials.sum()
+        return trials.kind != PRECISION and fisher(*(round(x) for x in totals)) <= SUGGESTIVE
 
     @property
     def inside(self) -> Array:

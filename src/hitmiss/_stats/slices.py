@@ -100,6 +100,10 @@ def slice_up(
     for slicing in tracked(shown, "Slicing", len(shown)):
         for place, by_metric in metrics_by_slice(task, outcomes, threshold, slicing, level, zero_division).items():
             by_metric |= verdict(tests_of[slicing, place])
+            if not by_metric["flagged"] and (
+                large := [x.trials.kind for x in tests_of[slicing, place] if x.is_unproven]
+            ):
+                by_metric["unproven"] = large
             if slicing.baseline:
                 by_metric["baseline"] = place < slicing.baseline
             found.section.setdefault(slicing.name, {})[slicing.bins.names[place]] = by_metric

@@ -21,13 +21,13 @@ from hitmiss._core.curve import Curve
 from hitmiss._core.outcomes import UNFOUND, Outcomes
 from hitmiss._core.parallel import tracked
 from hitmiss._core.task import Task, Threshold, is_unknown, passes
+from hitmiss._stats.cross_validation import FOLDS, held_out
 from hitmiss._stats.decision import Decision
 from hitmiss._stats.goals import Costs, Goal, ItemCosts
 from hitmiss._stats.pricing import Pricing, priced_by_image, priced_by_item
 from hitmiss._stats.targets import Target
 from hitmiss._stats.threshold_search import AT_THRESHOLD, Candidates, choose, judge, lift, outcome_at
 
-FOLDS = 5
 PRICES = np.geomspace(1000, 0.001, 400)
 RISK_SHARE = 0.1  # the rest allows for the last fit, on all the images, differing from those that were tested
 LEAST_GAIN = 1.02  # in objects found, for thresholds by class to be worth more than one for all
@@ -189,10 +189,20 @@ class Chooser:
         return replace(outcomes, score=scores)[np.flatnonzero(outcomes.true | (scores > UNFOUND))]
 
     def for_all(self) -> Decision:
-        decision, task = self.for_one(self.goal, None), self.task
+        decision, task = self.with_held_out(self.for_one(self.goal, None)), self.task
         if self.goal.budget is None or decision.threshold is None or not task.has_tn or task.picks_a_class:
             return decision
         return dataclasses.replace(decision, lift=lift(task.overall(task.counts(decision.threshold))))
+
+    def with_held_out(self, decision: Decision) -> Decision:
+        """For the best F1 or the least cost. A target has its own allowance for new data."""
+        goal, costs = self.goal, self.goal.costs
+        is_plain = costs is None or (isinstance(costs, Costs) and costs.prevalence is None)
+        is_tuned = (costs or goal.best_f1) and not (goal.targets or goal.budget is not None or goal.best_youden)
+        if not (is_plain and is_tuned and ItemTask.of(self.task)) or decision.threshold is None:
+            return decision
+        counts = held_out(self.outcomes, costs if isinstance(costs, Costs) else None, decision.threshold)
+        return dataclasses.replace(decision, held_out=outcome_at(counts))
 
     def for_each(self, goals: Mapping[str, Goal]) -> dict[str, Decision]:
         named = [(label, name) for label, name in enumerate(self.task.classes) if name in goals]

@@ -9,22 +9,31 @@ from msgspec.structs import replace
 from hitmiss._core.abilities import PixelTask
 from hitmiss._core.arrays import Array, take
 from hitmiss._core.frozen import Frozen
-from hitmiss._explain.advice.on_boxes import on_duplicates, on_loose_boxes
+from hitmiss._explain.advice.on_boxes import on_loose_boxes
 from hitmiss._explain.advice.on_classes import on_pairs, on_unshared, unshared_classes
+from hitmiss._explain.advice.on_duplicates import on_duplicates
 from hitmiss._explain.advice.on_false_positives import on_background, on_grouped_items
-from hitmiss._explain.advice.on_labels import labelled_twice, on_confident_errors, on_repeats, on_underlabelled
-from hitmiss._explain.advice.on_misses import on_missed_groups, on_unseen
+from hitmiss._explain.advice.on_labels import (
+    labelled_twice,
+    on_confident_errors,
+    on_repeats,
+    on_underlabelled,
+    on_wrong_labels,
+)
+from hitmiss._explain.advice.on_misses import on_missed_groups, on_tiny_objects, on_unseen
 from hitmiss._explain.advice.on_pixels import on_pixels
 from hitmiss._explain.advice.on_threshold import on_threshold
 from hitmiss._explain.data_analysis import DataAnalysis
 from hitmiss._explain.findings import Advice, FalsePositives, MissedGroup, Pair
 from hitmiss._explain.training import TrainingSet
 from hitmiss._explain.weighted_errors import WeightedErrors
+from hitmiss._labels.verdicts import Verdicts
 
 if TYPE_CHECKING:
     from hitmiss._explain.probing.probes import Probing
 
-MOST_ENTRIES, MOST_PARTS = 8, 6
+MOST_ENTRIES, MOST_PARTS = 8, 4
+FEWEST_BOXES = 4
 LEAST_SHARE = 0.01  # of the errors, or of their cost, for an entry
 LEAST_PART = 0.1  # of its entry's first part
 MATERIAL = 0.1  # of the errors: from here, doubt about the labels is doubt about the metrics
@@ -42,6 +51,7 @@ class Findings(Frozen):
     loose_boxes: dict[str, Array]  # the errors of each kind
     pairs: list[Pair]
     probing: "Probing | None"
+    verdicts: Verdicts
 
 
 def training_counts(training: TrainingSet | None, classes: Sequence[str]) -> Array | None:
@@ -56,9 +66,11 @@ def candidates(found: Findings, *, may_move_threshold: bool) -> Iterator[Advice]
     unlabelled_class, unknown_class = unshared_classes(mistakes, found.training)
     yield from on_unshared(mistakes, unlabelled_class, unknown_class)
 
-    accounted_for = unlabelled_class | unknown_class | labelled_twice(mistakes)
+    yield from on_wrong_labels(mistakes, found.verdicts.label_wrong)
+    is_settled, is_judged = found.verdicts.label_wrong.copy(), found.verdicts.label_wrong | found.verdicts.model_wrong
     if found.probing:
-        accounted_for[found.probing.explained] = True
+        is_settled[found.probing.explained] = True
+    accounted_for = unlabelled_class | unknown_class | labelled_twice(mistakes) | is_settled
     for group in false_positives.groups:
         accounted_for[group.rows] = True
     for missed in found.missed_groups:
@@ -67,26 +79,29 @@ def candidates(found: Findings, *, may_move_threshold: bool) -> Iterator[Advice]
     if mistakes.box_task:
         # No slice may send the user after hard negatives that lie on objects, labelled or not.
         accounted_for |= mistakes.is_fp & ~false_positives.is_other
-        yield from on_background(mistakes, false_positives, found.unlabelled, unlabelled_class)
+        yield from on_background(mistakes, false_positives, found.unlabelled, unlabelled_class | is_settled)
         if (counts := training_counts(found.training, mistakes.task.classes)) is not None:
-            yield from on_underlabelled(mistakes, counts, false_positives.is_other)
-        yield from on_repeats(mistakes)
+            yield from on_underlabelled(mistakes, counts, false_positives.is_other | is_judged)
+        yield from on_repeats(mistakes, is_judged)
         yield from on_duplicates(mistakes)
         yield from on_loose_boxes(mistakes, found.loose_boxes)
+        if found.probing is None:  # which has tried a larger input
+            yield from on_tiny_objects(mistakes)
         yield from on_unseen(mistakes, spots, found.missed_groups, accounted_for)
     else:
         yield from on_grouped_items(mistakes, false_positives)
-        yield from on_confident_errors(mistakes, accounted_for)
+        yield from on_confident_errors(mistakes, accounted_for | is_judged)
 
-    yield from found.data.advice(mistakes, accounted_for)
-    yield from on_missed_groups(mistakes, found.missed_groups, spots)
+    yield from found.data.advice(mistakes, accounted_for, found.probing.settled if found.probing else ())
+    yield from on_missed_groups(mistakes, found.missed_groups, spots, is_settled)
     yield from on_pairs(mistakes, found.pairs, unlabelled_class | unknown_class)
     if may_move_threshold:
         yield from on_threshold(mistakes, false_positives)
 
 
-def gain(advice: Advice) -> float:
-    return advice.net if advice.cost is None else advice.cost
+def priority(advice: Advice) -> float:
+    """Advice that names no cause seldom brings all that it could."""
+    return advice.gain / 2 if advice.is_remainder else advice.gain
 
 
 def stake(advice: Advice) -> float:
@@ -97,8 +112,9 @@ def stake(advice: Advice) -> float:
 def ranked(proven: Sequence[Advice], advice: Iterable[Advice], mistakes: WeightedErrors) -> list[Advice]:
     """Leakage and what the probes have proven come first; then doubt about the labels, by which all work is judged."""
     by_action = dict[str, list[Advice]]()
-    for part in sorted(advice, key=gain, reverse=True):
-        by_action.setdefault(part.action, []).append(part)
+    for part in sorted(advice, key=lambda each: each.gain, reverse=True):
+        if part.errors >= FEWEST_BOXES or not mistakes.box_task or part.action == "remove_leakage":
+            by_action.setdefault(part.action, []).append(part)
     total = mistakes.total
     errors = max(total.fp, total.fn)
     everything = mistakes.cost(total.fp, total.fn) or errors
@@ -106,7 +122,7 @@ def ranked(proven: Sequence[Advice], advice: Iterable[Advice], mistakes: Weighte
     doubts = {"align_classes", "review_labels", "check_false_alarms"} if mistakes.box_task else {"align_classes"}
 
     leakage = by_action.pop("remove_leakage", [])
-    entries = sorted((joined(parts, mistakes) for parts in by_action.values()), key=gain, reverse=True)
+    entries = sorted((joined(parts, mistakes) for parts in by_action.values()), key=priority, reverse=True)
     first, later = [], []
     for entry in entries:
         if entry.action in doubts and entry.errors > MATERIAL * errors:

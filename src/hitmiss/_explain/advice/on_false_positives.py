@@ -19,16 +19,16 @@ MOST_GROUPS = 3
 
 
 def on_background(
-    mistakes: WeightedErrors, false_positives: FalsePositives, suspicion: Array, unshared: Array
+    mistakes: WeightedErrors, false_positives: FalsePositives, suspicion: Array, set_aside: Array
 ) -> Iterator[Advice]:
-    """For a detector. `suspicion` ranks missing labels; `unshared` marks the classes that the labels lack."""
+    """For a detector. `suspicion` ranks missing labels; `set_aside` marks the errors that have other advice."""
 
     def most_suspect_first(chosen: Array) -> Array:
         rows = np.flatnonzero(chosen)
         return rows[np.argsort(-suspicion[rows], kind="stable")]
 
-    background = mistakes.caused_by("background") & ~unshared
-    is_open = background & ~false_positives.is_other
+    background = mistakes.caused_by("background") & ~set_aside
+    is_open = background & ~false_positives.is_other & ~false_positives.needs_no_label
     real = most_suspect_first(background & false_positives.is_real)
     if len(real) >= FEWEST_FALSE_POSITIVES:
         is_open[real] = False
@@ -96,6 +96,8 @@ def in_bare_images(mistakes: WeightedErrors, rows: Array) -> str:
 def lookalikes(mistakes: WeightedErrors, false_positives: FalsePositives, background: Array) -> Iterator[Advice]:
     words = mistakes.task.words
     at_border, scattered = cut_off(mistakes), background & false_positives.is_other
+    others, every = int(scattered.sum()), int(background.sum())
+    overall = f" Of all {every:,} on the background, about {others:,} are other things." if others > every / 2 else ""
     for group in false_positives.groups:
         if not false_positives.is_other[group.rows].all():
             continue
@@ -104,16 +106,18 @@ def lookalikes(mistakes: WeightedErrors, false_positives: FalsePositives, backgr
         evidence = f"{len(group.rows):,} false {name} {words.scored} {likeness_of(group)}."
         if at_border[group.rows].mean() > MOSTLY:
             evidence += " They lie at the border, so check first that they are not parts of true ones."
-        todo = f"Label the {group.name or 'object'} that is taken for {name}, as its own class."
-        yield replace(mistakes.advice("label_lookalike", todo, evidence, group.rows), brief=evidence)
+        thing = f"the {group.name}" if group.name else "the look-alike"
+        todo = f"Label {thing} that is taken for {name}, as a class of its own or as hard negatives."
+        advice = mistakes.advice("label_lookalike", todo, f"{evidence}{overall}", group.rows)
+        yield replace(advice, brief=f"{evidence} See {advice.examples[0]}.")
     # Where most of a class's false positives are real, a few that look odd may well be real too.
     other, real = (
         np.bincount(mistakes.pred, x, len(mistakes.task.classes) + 1)
         for x in (false_positives.is_other, false_positives.is_real)
     )
-    rows = mistakes.worst_first(scattered & (other > 2 * real)[mistakes.pred])
-    if len(rows) >= FEWEST_NEGATIVES:
-        evidence = f"{len(rows):,} scattered false positives do not look like their class: {mistakes.classes_in(rows)}."
+    rows = mistakes.worst_first(scattered & ((other > 2 * real)[mistakes.pred] | false_positives.is_judged))
+    if len(rows) >= FEWEST_NEGATIVES or (scattered & false_positives.is_judged).any():
+        evidence = f"{len(rows):,} scattered false positives are other things: {mistakes.classes_in(rows)}."
         todo = f"Add hard negatives: training images of the other things that draw {words.scored}."
         yield replace(mistakes.advice("label_lookalike", todo, evidence, rows), is_remainder=True)
 

@@ -10,6 +10,7 @@ from hitmiss._explain.conditions import NEAR_BORDER, box_measures
 from hitmiss._explain.findings import Advice
 from hitmiss._explain.weighted_errors import SURE, WeightedErrors, confident
 from hitmiss._labels.label_issues import repeated_labels, underlabelled_classes
+from hitmiss._options import Options
 
 COPY = 0.8  # of a label's repetition, from which advice calls it a copy; an IoU of 0.95
 ACTION = "review_labels"
@@ -43,20 +44,30 @@ def cut_off(mistakes: WeightedErrors) -> Array:
     return at_border
 
 
-def on_repeats(mistakes: WeightedErrors) -> Iterator[Advice]:
-    rows = np.flatnonzero(labelled_twice(mistakes))
+def on_wrong_labels(mistakes: WeightedErrors, label_wrong: Array) -> Iterator[Advice]:
+    if len(rows := mistakes.worst_first(label_wrong)):
+        todo = (
+            f"Fix the labels that you judged wrong, with {Options.fixed_labels.flag}, and check the training set alike."
+        )
+        yield mistakes.advice(
+            ACTION, todo, f"They make {counted(len(rows), 'error')}: {mistakes.classes_in(rows)}.", rows
+        )
+
+
+def on_repeats(mistakes: WeightedErrors, is_judged: Array) -> Iterator[Advice]:
+    rows = np.flatnonzero(labelled_twice(mistakes) & ~is_judged)
     if len(rows):
         drawn = mistakes.task.words.prediction
         evidence = f"In {counted(len(rows), 'miss')}, the label repeats the {drawn} of another."
         yield mistakes.advice(ACTION, "Remove the labels that were drawn twice.", evidence, rows)
 
 
-def on_underlabelled(mistakes: WeightedErrors, train_counts: Array, is_other: Array) -> Iterator[Advice]:
+def on_underlabelled(mistakes: WeightedErrors, train_counts: Array, is_settled: Array) -> Iterator[Advice]:
     """A class that training has plenty of, the test labels lack, and the model keeps finding with confidence."""
     task = mistakes.box_task
     assert task
     drawn = mistakes.task.words.prediction
-    is_suspect = mistakes.caused_by("background") & confident(mistakes, quantile=0.1) & ~is_other
+    is_suspect = mistakes.caused_by("background") & confident(mistakes, quantile=0.1) & ~is_settled
     for label in np.flatnonzero(underlabelled_classes(mistakes.run, train_counts)):
         rows = mistakes.worst_first(is_suspect & (mistakes.pred == label))
         labelled, name = int(np.count_nonzero(task.truth.label == label)), quoted(task.classes[label])

@@ -3,26 +3,32 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.calibration import within_unit_range
 from hitmiss._core.messages import FALSE_POSITIVES, counted, percentage, quoted
+from hitmiss._explain.appearance.crop_sampling import FEWEST_MISSES
 from hitmiss._explain.findings import Advice, MissedGroup
 from hitmiss._explain.weak_spots import WeakSpot, has_its_share
 from hitmiss._explain.weighted_errors import WeightedErrors
+from hitmiss._options import Options
+from hitmiss._stats.slice_tests import LARGE_GAP
 
 ACTION = "collect_examples"
+USUAL_INPUT, STRIDE = 640, 32  # pixels
+TINY = 10  # pixels at that input: the root of an object's area
 FAINT = 0.05  # a score that no threshold in use would let through
 
 
 def on_missed_groups(
-    mistakes: WeightedErrors, groups: Sequence[MissedGroup], spots: Sequence[WeakSpot]
+    mistakes: WeightedErrors, groups: Sequence[MissedGroup], spots: Sequence[WeakSpot], is_settled: Array
 ) -> Iterator[Advice]:
-    """At stake is the excess, as for a weak slice."""
+    """At stake is the excess, as for a weak slice. `is_settled` marks the errors that a probe or a verdict explains."""
     slices = [spot.rows for spot in spots if spot.column is not None and spot.kind != FALSE_POSITIVES]
     for group in groups:
         mirrors_a_slice = not group.name and any(np.isin(group.rows, rows).mean() > 1 / 2 for rows in slices)
-        if has_its_share(group) or mirrors_a_slice:
+        if has_its_share(group) or mirrors_a_slice or is_settled[group.rows].mean() > 1 / 2:
             continue
         examples, size = f"{quoted(group.label)} {mistakes.task.words.examples}", group.errors + group.found
         todo = f"Collect more {examples} that {f'are {group.name}' if group.name else 'look like these missed ones'}."
@@ -34,6 +40,32 @@ def on_missed_groups(
             shares = percentage(group.test_share), percentage(group.train_share)
             evidence += " They are {} of the class here, and about {} of it in training.".format(*shares)
         yield mistakes.advice(ACTION, todo, evidence, group.rows, round(group.errors - group.rest_rate * size))
+
+
+def on_tiny_objects(mistakes: WeightedErrors) -> Iterator[Advice]:
+    """Detectors shrink an image to their input, and their finest grid has cells of 8 pixels."""
+    task, boxes = mistakes.box_task, mistakes.table.boxes
+    assert task and boxes
+    image_sides = task.sizes.max(axis=1)[task.truth.image]
+    sides = np.sqrt(task.truth.xywh[:, 2:].prod(axis=1)) * USUAL_INPUT / image_sides  # NaN where the size is unknown
+    is_tiny = sides < TINY
+    rows = mistakes.worst_first(mistakes.is_fn & is_tiny[boxes.truth_row] & ~mistakes.caused_by("wrong_class"))
+    tiny, others = (int(flags[task.objects].sum()) for flags in (is_tiny, ~is_tiny))
+    rest_rate = (mistakes.total.fn - len(rows)) / others if others >= FEWEST_MISSES else 0
+    if len(rows) < FEWEST_MISSES or len(rows) / tiny < rest_rate + LARGE_GAP:
+        return
+    usual = float(np.median(sides[boxes.truth_row[rows]]))
+    wanted = STRIDE * int(np.ceil(USUAL_INPUT * np.clip(2 * TINY / max(usual, 1), 2, 3) / STRIDE))
+    todo = f"Train and run at an input of {wanted:,} pixels (Ultralytics: imgsz={wanted}), or on tiles."
+    evidence = (
+        f"{len(rows):,} of {counted(tiny, 'tiny object')} are missed: at an input of {USUAL_INPUT} they are about "
+        f"{usual:.0f} pixels across. It takes {(wanted / USUAL_INPUT) ** 2:.0f} times as long as that input, and its "
+        f"gain is not measured: {Options.model.flag} would try it."
+    )
+    advice = mistakes.advice("change_input", todo, evidence, rows, round(len(rows) - rest_rate * tiny))
+    yield replace(
+        advice, is_remainder=others < FEWEST_MISSES
+    )  # with no larger objects, nothing shows that size matters
 
 
 def faintly_seen(mistakes: WeightedErrors) -> Array:
@@ -73,4 +105,5 @@ def on_unseen(
                 "a lower threshold may find some of these."
             )
     evidence = f"{counted(len(rows), 'object')} had no matching {words.prediction}{reach}: {mistakes.classes_in(rows)}."
-    yield mistakes.advice(ACTION, "Collect more objects like the missed ones.", evidence + caveat, rows)
+    advice = mistakes.advice(ACTION, "Collect more objects like the missed ones.", evidence + caveat, rows)
+    yield replace(advice, is_remainder=True)

@@ -11,6 +11,7 @@ from hitmiss._core.counts import Counts
 from hitmiss._core.messages import amount, percentage
 from hitmiss._explain.findings import Advice, FalsePositives
 from hitmiss._explain.weighted_errors import WeightedErrors
+from hitmiss._stats.cross_validation import best_point, held_out
 
 # At any score, the unlabelled objects are taken to be at most so many times the labelled ones.
 MOST_UNLABELLED = 3
@@ -41,10 +42,15 @@ def on_threshold(mistakes: WeightedErrors, false_positives: FalsePositives) -> I
     if not task.has_curve or (task.picks_a_class and not costs):
         return
     curve = task.curve()
-    point = int(np.argmin(costs.of(curve.counts) if costs else -np.nan_to_num(curve.counts.f1)))
+    point = best_point(curve.counts, costs)
     then = curve.counts[point]
     if not point or not is_worth_moving(mistakes, then):
         return
+    is_held_out = mistakes.item_task is not None and not (costs and costs.prevalence)
+    if mistakes.item_task and is_held_out:
+        then = held_out(mistakes.item_task.outcomes(0.0), costs, float(curve.thresholds[point]))
+        if not is_worth_moving(mistakes, then):
+            return
     fewer_fp, fewer_fn = (now.fp - then.fp).item(), (now.fn - then.fn).item()
     threshold, is_lower = curve.shortest(float(curve.thresholds[point]), task.cutoff), fewer_fn > fewer_fp
     score = mistakes.table.score
@@ -58,7 +64,8 @@ def on_threshold(mistakes: WeightedErrors, false_positives: FalsePositives) -> I
     # Where the model picks a class, every error is a false negative, and a wrong answer a false positive as well.
     net = fewer_fn if task.picks_a_class else fewer_fp + fewer_fn
     threshold, goes_down = task.stated(threshold), is_lower == (task.direction > 0)
-    evidence = f"At {threshold!r} {changes(mistakes, then)}, on this data."
+    basis = "rows that did not choose it" if is_held_out else "this data"
+    evidence = f"At {threshold!r} {changes(mistakes, then)}, on {basis}."
     if not costs:
         evidence += f" It serves F1, which goes from {percentage(now.f1, 1)} to {percentage(then.f1, 1)}"
         evidence += "." if net > 0 else ", and does not lower the number of errors."

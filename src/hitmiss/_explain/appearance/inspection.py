@@ -1,8 +1,9 @@
 """A look at the errors' crops, from the choice of a sample to the verdicts and groups."""
 
 import numpy as np
+from msgspec.structs import replace
 
-from hitmiss._core.arrays import Array
+from hitmiss._core.arrays import Array, spread
 from hitmiss._core.boxes import corners
 from hitmiss._explain.appearance.crop_sampling import LARGE, SMALL, CropSample, CropSampler, EmbeddedCrops, Role
 from hitmiss._explain.appearance.lookalikes import judge_by_distance
@@ -11,11 +12,15 @@ from hitmiss._explain.appearance.recognition import judge_by_words
 from hitmiss._explain.appearance.vocabulary import Vocabulary, read_nouns
 from hitmiss._explain.findings import FalsePositives, MissedGroup
 from hitmiss._explain.image_analysis import analyse_images, sampled
+from hitmiss._explain.sources import SOURCE
 from hitmiss._explain.training import TrainingSet
+from hitmiss._explain.weak_spots import WeakSpot
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._similarity.embedders import SIMPLE, choose_embedder
 from hitmiss._similarity.image_store import ImageStore
+
+SCENES = 12  # of a source, to name it by
 
 
 class Inspection:
@@ -26,16 +31,19 @@ class Inspection:
         mistakes: WeightedErrors,
         store: ImageStore,
         options: AnalysisOptions,
+        training: TrainingSet | None,
         *,
         false_positives_only: bool = False,
     ):
-        self.mistakes, self.store, self.seed = mistakes, store, options.seed
+        self.mistakes, self.store, self.training, self.seed = mistakes, store, training, options.seed
         nouns, sampler = read_nouns(options.nouns), CropSampler(mistakes, store.places >= 0, options.seed)
         has_work = len(sampler.false_positives) > 0 or (
             not false_positives_only and len(sampler.classes_with_misses) > 0
         )
         self.embedder, caveats = choose_embedder(options.embed if has_work else SIMPLE)
-        self.vocabulary = Vocabulary(self.embedder.words, nouns) if self.embedder.words else None
+        self.vocabulary = (
+            Vocabulary(self.embedder.words, nouns, self.untested_classes()) if self.embedder.words else None
+        )
         self.budget = SMALL if self.embedder.is_pretrained else LARGE
         misses = () if false_positives_only else sampler.for_misses(self.budget)
         self.sample = CropSample.joined([sampler.examples[:0], *sampler.for_false_positives(self.budget), *misses])
@@ -45,6 +53,14 @@ class Inspection:
             self.notes += caveats + sampled(
                 "Crops were compared", self.budget.false_positives, len(sampler.false_positives), "false positives"
             )
+
+    def untested_classes(self) -> list[str]:
+        task, trained = self.mistakes.box_task, self.training.dataset if self.training else None
+        if task is None:
+            return []
+        known = [*task.left_out.classes, *((*trained.classes, *trained.left_out.classes) if trained else ())]
+        tested = {task.classes[label] for label in np.unique(task.truth.label)}
+        return [name for name in dict.fromkeys(known) if name not in tested]
 
     def embedded(self, chosen: Array) -> EmbeddedCrops | None:
         """None where none of them could be read."""
@@ -64,9 +80,17 @@ class Inspection:
             return judge_by_words(mistakes, crops, self.vocabulary)
         return judge_by_distance(mistakes, crops, self.vocabulary, may_settle=not self.embedder.is_simple)
 
-    def missed_groups(
-        self, training: TrainingSet | None, units: Array, leaked: Array | None, level: float
-    ) -> list[MissedGroup]:
+    def with_scene_named(self, spot: WeakSpot) -> WeakSpot:
+        """A source's file names say nothing of what to photograph, but its images do."""
+        if spot.column != SOURCE or self.vocabulary is None:
+            return spot
+        items = np.unique(self.mistakes.item[spot.rows])
+        items = items[spread(len(items), SCENES)]
+        scenes = analyse_images(self.store, items, np.full((len(items), 4), np.nan), with_lighting=False).crops
+        noun = self.vocabulary.name_of(self.embedder.images(list(scenes.values()))) if scenes else None
+        return replace(spot, subject=f"scenes that show a {noun}, like the {spot.subject}") if noun else spot
+
+    def missed_groups(self, units: Array, leaked: Array | None, level: float) -> list[MissedGroup]:
         chosen = np.isin(self.sample.role, (Role.MISSED, Role.FOUND))
         # What the model has seen in training is found, and would make every other look seem weak.
         if leaked is not None and leaked.mean() < 1 / 2:
@@ -74,11 +98,10 @@ class Inspection:
         crops = self.embedded(chosen)
         if crops is None:
             return []
-        return missed_groups(
-            self.mistakes, crops, self.vocabulary, units, lambda name: self.training_vectors(training, name), level
-        )
+        return missed_groups(self.mistakes, crops, self.vocabulary, units, self.training_vectors, level)
 
-    def training_vectors(self, training: TrainingSet | None, class_name: str) -> Array | None:
+    def training_vectors(self, class_name: str) -> Array | None:
+        training = self.training
         if training is None or training.image_files is None or class_name not in training.classes:
             return None
         is_shown = training.image_files.places[training.owner] >= 0

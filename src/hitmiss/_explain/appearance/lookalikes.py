@@ -20,6 +20,7 @@ FEWEST_TO_MEASURE = 8  # true examples, to know how far they lie from each other
 BY_CHANCE = 0.05
 FEWEST_ALIKE, FEWEST_IMAGES = 5, 3
 CLOSE = 0.75  # the mean distance within a group, against its members' distance to other things
+ONE_KIND = 0.85  # the mean cosine distance within a group, once the crops are centred
 FAR = 3  # a look-alike's squared distance from the true examples, against theirs from each other
 
 
@@ -72,6 +73,33 @@ def alike_in_several_images(false_positives: EmbeddedCrops, true: Array, decoys:
     for members in clusters(false_positives.vectors, true, decoys):
         if len(np.unique(false_positives.sample.item[members])) >= FEWEST_IMAGES:
             yield false_positives[members]
+
+
+def centred(vectors: Array) -> Array:
+    """Of unit length. What all the crops share, such as their blur, is gone, so that what they show decides."""
+    differences = vectors - vectors.mean(axis=0)
+    return differences / (np.linalg.norm(differences, axis=1, keepdims=True) + 1e-12)
+
+
+def kinds_among(crops: EmbeddedCrops) -> Iterator[Array]:
+    """The places of each group of crops that are alike beside the others, the most typical first."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    if len(crops) < 2 * FEWEST_ALIKE:
+        return
+    vectors = centred(crops.vectors)
+    distances = (1 - vectors @ vectors.T)[np.triu_indices(len(crops), 1)].clip(0)
+    numbers = fcluster(linkage(distances, "average"), ONE_KIND, "distance")
+    for members in rows_by_key(numbers, numbers.max() + 1):
+        if len(members) >= FEWEST_ALIKE and len(np.unique(crops.sample.item[members])) >= FEWEST_IMAGES:
+            yield members[np.argsort(-vectors[members] @ vectors[members].sum(axis=0), kind="stable")]
+
+
+def nearness_to(true: Array, crops: Array) -> Array:
+    """For each crop: the share of the true examples that lie further from the others than it does."""
+    vectors = centred(np.vstack([crops, true]))
+    own, theirs = vectors[: len(crops)], vectors[len(crops) :]
+    return (gap(theirs, theirs, skip=1) > gap(own, theirs)[:, None]).mean(axis=1)
 
 
 def is_far_from(true: Array, group: Array) -> bool:

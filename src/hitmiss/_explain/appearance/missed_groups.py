@@ -3,11 +3,11 @@
 Darkness, size and blur are measured, since a model of images and words takes each for the others, and for a change of
 angle. The model is asked only about crops that differ in none of those.
 
-A class's missed and found examples are clustered together, blind to which is which. Each cluster can then be tested
-like a slice, with Holm's correction over all the clusters of all the classes.
+A class's missed and found examples are clustered together, and ranked by phrases, blind to which is which. Each
+set can then be tested like a slice, with Holm's correction over all the sets of all the classes.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import numpy as np
@@ -22,61 +22,56 @@ from hitmiss._explain.findings import MissedGroup
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._stats.significance import fisher, holm
 
-# Descriptions that exclude each other, by the name of the state. The usual state has none.
-Family = Mapping[str | None, str]
-ANGLES: Family = {
-    None: "a photo of a {} seen from the front.",
-    "seen from behind": "a photo of a {} seen from behind.",
-    "seen from the side": "a photo of a {} seen from the side.",
-    "seen from above": "a photo of a {} seen from above.",
-    "lying down": "a photo of a {} lying down.",
-}
-VISIBILITY: Family = {
-    None: "a close-up photo of a {}.",
-    "partly hidden": "a photo of a {} partly hidden behind something.",
-    "crowded together": "a photo of many {} crowded together.",
-}
-COLOURS: Family = {name: f"a photo of a {name} {{}}." for name in ("white", "black", "red", "yellow", "green", "blue")}
+# fmt: off
+STATES = (
+    "standing upright", "lying down", "sitting or crouching", "bent over", "upside down", "turned sideways",
+    "seen from the front", "seen from behind", "seen from the side", "seen from above", "seen from below",
+    "partly hidden", "held in a hand", "in a crowd", "open", "closed", "dirty", "wet", "broken", "transparent",
+    "in bright sunlight", "in shadow", "indoors", "outdoors", "white", "black", "red", "yellow", "green", "blue",
+)
+# fmt: on
 DARKNESS = ("a dark photo of a {}.", "a photo of a {} at night.")
 
 MOST_OF_THE_GROUP, MORE_THAN_THE_REST = 0.6, 0.4  # the shares that must be in a state, for it to name a group
-BY_CHANCE = 0.005  # for each of the dozen states that are tried
+BY_CHANCE = 0.005  # for each measure that is tried
+SHOWS_A_STATE = (1 / 3, 1 / 2)  # the shares of a class's crops, of those that a phrase fits best, that are tested
+TELLING_AUC = 0.8  # with which a phrase must tell a group from the found examples, to name it
 DARKER, SMALLER, BLURRIER = 0.6, 0.6, 1.5  # a group's median against that of the rest
 WIDEST = 1 / 2  # of a class's crops. More than that is no look of its own, but whatever some other cluster is not.
 MOST_GROUPS = 5
 
 
-def state_of(class_name: str, group: EmbeddedCrops, rest: EmbeddedCrops, vocabulary: Vocabulary) -> str | None:
-    noun = spoken(class_name)
-    if not vocabulary.fits(vocabulary.class_vector(class_name), rest.vectors):  # a code, or a foreign word
-        noun = vocabulary.nouns[vocabulary.best_noun(rest.vectors)]
+def noun_for(class_name: str, crops: EmbeddedCrops, vocabulary: Vocabulary) -> str:
+    is_known = vocabulary.fits(vocabulary.class_vector(class_name), crops.vectors)  # no code, nor a foreign word
+    return spoken(class_name) if is_known else vocabulary.nouns[vocabulary.best_noun(crops.vectors)]
 
-    def choices(crops: EmbeddedCrops, phrases: Iterable[str]) -> Array:
-        """For each crop: the place of the phrase that fits it best."""
-        return (crops.vectors @ vocabulary.embed_words([phrase.format(noun) for phrase in phrases]).T).argmax(axis=1)
 
-    def most_telling(*families: Family) -> str | None:
-        leads: dict[str, float] = {}
-        for family in families:
-            inside, outside = (choices(crops, family.values()) for crops in (group, rest))
-            leads |= {state: lead(inside == place, outside == place) for place, state in enumerate(family) if state}
-        best = max(leads, key=leads.__getitem__)
-        return best if leads[best] else None
+def state_scores(noun: str, crops: EmbeddedCrops, vocabulary: Vocabulary) -> Array:
+    """By crop and state. They are centred over the states, since a clear crop fits every phrase better."""
+    scores = crops.vectors @ vocabulary.embed_words([f"a photo of a {noun}, {state}." for state in STATES]).T
+    return scores - scores.mean(axis=1, keepdims=True)
 
+
+def state_of(noun: str, group: EmbeddedCrops, rest: EmbeddedCrops, vocabulary: Vocabulary) -> str | None:
     (light, _, blur), (usual_light, _, usual_blur) = (
         np.exp([lighting_of(image) for image in crops.images]).T for crops in (group, rest)
     )
     darkest, smallest = DARKER * np.median(usual_light), SMALLER * np.median(rest.sides)
     blurriest = BLURRIER * np.median(usual_blur)
     if lead(light < darkest, usual_light < darkest):
-        return "at night" if choices(group, DARKNESS).mean() >= MOST_OF_THE_GROUP else "in poor light"
+        fits = group.vectors @ vocabulary.embed_words([phrase.format(noun) for phrase in DARKNESS]).T
+        return "at night" if fits.argmax(axis=1).mean() >= MOST_OF_THE_GROUP else "in poor light"
     if lead(group.sides < smallest, rest.sides < smallest):
         return "small"
     if lead(blur > blurriest, usual_blur > blurriest):
         return "blurred"
     if np.median(group.sides) < LEGIBLE:
         return None
-    return most_telling(ANGLES, VISIBILITY) or most_telling(COLOURS)
+    inside, outside = (state_scores(noun, crops, vocabulary) for crops in (group, rest))
+    areas = (inside[:, None] > outside).mean(axis=(0, 1))  # under each state's ROC curve
+    # A phrase may separate the two without fitting either, so it must also be among the group's best.
+    areas[inside.mean(axis=0) < np.quantile(inside.mean(axis=0), 2 / 3)] = 0
+    return STATES[int(areas.argmax())] if areas.max() >= TELLING_AUC else None
 
 
 def lead(inside: Array, outside: Array) -> float:
@@ -100,6 +95,14 @@ def clusters_of(vectors: Array) -> list[Array]:
     return [branch for branch in branches if FEWEST_ALIKE <= len(branch) <= WIDEST * len(vectors)]
 
 
+def sets_by_state(noun: str, crops: EmbeddedCrops, vocabulary: Vocabulary) -> list[Array]:
+    """The crops that each phrase fits best. Ward's tree follows colour and place, and seldom a pose."""
+    if np.median(crops.sides) < LEGIBLE:
+        return []
+    best_first = np.argsort(-state_scores(noun, crops, vocabulary), axis=0, kind="stable").T
+    return [order[: round(share * len(crops))] for order in best_first for share in SHOWS_A_STATE]
+
+
 def p_value(members: Array, is_missed: Array, unit: Array) -> float:
     """Fisher's test. The objects of one image, or of its near copies, count once in each cell of the table."""
     inside = np.isin(np.arange(len(unit)), members)
@@ -110,9 +113,10 @@ def p_value(members: Array, is_missed: Array, unit: Array) -> float:
     return fisher(missed_in, trials, missed_in + missed_out, trials + missed_out + found_out)
 
 
-def weak_clusters(by_class: dict[int, EmbeddedCrops], units: Array, level: float) -> Iterator[tuple[int, Array]]:
-    """The class and the members of each, the surest first. They do not overlap."""
-    tested = [(label, members) for label, crops in by_class.items() for members in clusters_of(crops.vectors)]
+def weak_clusters(
+    tested: list[tuple[int, Array]], by_class: dict[int, EmbeddedCrops], units: Array, level: float
+) -> Iterator[tuple[int, Array]]:
+    """Of those `tested`: the class and the members of each, the surest first. They do not overlap."""
     samples = {label: crops.sample for label, crops in by_class.items()}
     raw = [
         p_value(members, samples[label].role == Role.MISSED, units[samples[label].item]) for label, members in tested
@@ -138,7 +142,12 @@ def missed_groups(
     compared = crops[np.isin(crops.sample.role, (Role.MISSED, Role.FOUND))]
     by_class = {label: compared[compared.sample.label == label] for label in compared.labels_of(Role.MISSED)}
     training_vectors, groups = cache(training_vectors), []
-    for label, members in list(weak_clusters(by_class, units, level))[:MOST_GROUPS]:
+    tested, nouns = [(label, each) for label, own in by_class.items() for each in clusters_of(own.vectors)], {}
+    for label, own in by_class.items() if vocabulary else ():
+        assert vocabulary
+        nouns[label] = noun_for(mistakes.task.classes[label], own, vocabulary)
+        tested += [(label, members) for members in sets_by_state(nouns[label], own, vocabulary)]
+    for label, members in list(weak_clusters(tested, by_class, units, level))[:MOST_GROUPS]:
         class_name, sample, vectors = mistakes.task.classes[label], by_class[label].sample, by_class[label].vectors
         inside, is_missed = np.isin(np.arange(len(sample)), members), sample.role == Role.MISSED
         missed, found_elsewhere = by_class[label][inside & is_missed], by_class[label][~inside & ~is_missed]
@@ -146,7 +155,7 @@ def missed_groups(
         trained = training_vectors(class_name)
         group = MissedGroup(
             label=class_name,
-            name=state_of(class_name, missed, found_elsewhere, vocabulary) if vocabulary else None,
+            name=state_of(nouns[label], missed, found_elsewhere, vocabulary) if vocabulary else None,
             rows=sample.row[inside & is_missed][typical_first],
             errors=round(sample.weight[inside & is_missed].sum()),
             found=round(sample.weight[inside & ~is_missed].sum()),

@@ -13,8 +13,16 @@ import numpy as np
 from hitmiss._core.arrays import Array
 from hitmiss._core.calibration import within_unit_range
 from hitmiss._explain.appearance.crop_sampling import FEWEST_FALSE_POSITIVES, FEWEST_TRUE, EmbeddedCrops, Role
-from hitmiss._explain.appearance.lookalikes import FEWEST_ALIKE, FEWEST_IMAGES, NEIGHBOURS, alike_in_several_images
-from hitmiss._explain.appearance.vocabulary import SHARPNESS, Vocabulary
+from hitmiss._explain.appearance.lookalikes import (
+    FEWEST_ALIKE,
+    FEWEST_IMAGES,
+    FEWEST_TO_MEASURE,
+    NEIGHBOURS,
+    alike_in_several_images,
+    kinds_among,
+    nearness_to,
+)
+from hitmiss._explain.appearance.vocabulary import SHARPNESS, Vocabulary, mean_direction
 from hitmiss._explain.findings import FalsePositives, Group
 from hitmiss._explain.weighted_errors import WeightedErrors
 
@@ -31,6 +39,9 @@ LEGIBLE, RECOGNISED = 40, 0.3
 PRIOR_WEIGHT = 10  # in false positives: how far a class's share of real ones is drawn towards that of all classes
 REAL, OTHER = 0.75, 0.15  # the chances from which a verdict is given. To train against real objects does more harm.
 BEST_NOUNS = 3  # a crop may join the group of any of its so many best nouns
+APART = 0.15  # a look-alike's mean nearness to the labelled objects; that of unlabelled ones is about 0.5
+LIKE_SIZE = 0.7  # a crop's side against its peers', below which it differs from them by its size alone
+TELLING = 0.4  # the chance of another noun, from which a group is not taken for its class
 UNMISTAKABLE = 0.5  # the mean chance of a group's noun: more than all the other nouns together
 
 
@@ -154,21 +165,63 @@ def is_unmistakable(group: EmbeddedCrops, true: EmbeddedCrops, vocabulary: Vocab
     return bool(softmax(vocabulary.logits(group.vectors), axis=1)[:, noun].mean() >= UNMISTAKABLE)
 
 
+def stands_apart(members: Array, crops: EmbeddedCrops, true: EmbeddedCrops, chance: Array) -> bool:
+    """Whether some crops are other things, though each is too small to tell. Their errors of judgement cancel."""
+    group = crops[members]
+    if len(true) < FEWEST_TO_MEASURE or chance[group.sample.row].mean() > OTHER:
+        return False
+    has_peers = np.median(group.sides) >= LIKE_SIZE * np.median(true.sides[peers_of(group, true)])
+    return bool(has_peers and nearness_to(true.vectors, crops.vectors)[members].mean() <= APART)
+
+
+def is_called_otherwise(group: EmbeddedCrops, true: EmbeddedCrops, names: Array, vocabulary: Vocabulary) -> bool:
+    """Whether a group has a noun of its own, as goats do among sheep. `names` are those of its class."""
+    from scipy.special import softmax
+
+    chances = softmax(vocabulary.logits(mean_direction(group.vectors)))
+    if chances.max() < TELLING or np.median(group.sides) < LEGIBLE:
+        return False
+    fits_the_labelled = len(true) > 0 and vocabulary.fits(vocabulary.noun_vectors[chances.argmax()], true.vectors)
+    return not (fits_the_labelled or any(vocabulary.fits(name, group.vectors) for name in names))
+
+
+def unlike_their_class(crops: EmbeddedCrops, label: int, class_name: str, vocabulary: Vocabulary) -> Iterator[Array]:
+    """The errors of each group that is called something else, and each one that is called another known class."""
+    false_positives, true = crops.of(Role.FALSE_POSITIVE, label), crops.of(Role.TRUE, label)
+    best_nouns = np.array(vocabulary.nouns)[vocabulary.logits(false_positives.vectors).argmax(axis=1)]
+    alone = np.flatnonzero(np.isin(best_nouns, vocabulary.other_classes))[:, None]
+    names = names_of_class(class_name, true, vocabulary)
+    for members in (*kinds_among(false_positives), *alone):
+        if is_called_otherwise(false_positives[members], true, names, vocabulary):
+            yield false_positives.sample.row[members]
+
+
 def lookalikes_of(
-    crops: EmbeddedCrops, label: int, class_name: str, suspect: Array, is_other: Array, vocabulary: Vocabulary
+    crops: EmbeddedCrops,
+    label: int,
+    class_name: str,
+    suspect: Array,
+    is_other: Array,
+    chance: Array,
+    vocabulary: Vocabulary,
 ) -> Iterator[Group]:
     """`suspect` marks, by error, the crops that look unlike their class; `is_other` those that surely are."""
     false_positives, true, decoys = (crops.of(role, label) for role in (Role.FALSE_POSITIVE, Role.TRUE, Role.DECOY))
     rows, names = false_positives.sample.row, names_of_class(class_name, true, vocabulary)
-    is_unnamed = is_other[rows]
+    is_free = np.ones(len(rows), bool)
     for name, named in named_groups(false_positives[suspect[rows]], names, vocabulary):
         # A noun also gathers odd things that it merely fits best. If most of the group looks alike, that is the group.
         cores = alike_in_several_images(named, true.vectors, decoys.vectors)
         group = next((core for core in cores if len(core) >= len(named) / 2), named)
         if is_other[group.sample.row].mean() >= 1 / 2 or is_unmistakable(group, true, vocabulary):
-            is_unnamed &= ~np.isin(rows, group.sample.row)
+            is_free &= ~np.isin(rows, group.sample.row)
             yield Group(class_name, False, group.sample.row, name)
-    for group in alike_in_several_images(false_positives[is_unnamed], true.vectors, decoys.vectors):
+    for members in kinds_among(false_positives):
+        members = members[is_free[members]]
+        if len(members) >= FEWEST_ALIKE and stands_apart(members, false_positives, true, chance):
+            is_free[members] = False
+            yield Group(class_name, False, rows[members])
+    for group in alike_in_several_images(false_positives[is_free & is_other[rows]], true.vectors, decoys.vectors):
         yield Group(class_name, False, group.sample.row)
 
 
@@ -182,15 +235,23 @@ def judge_by_words(mistakes: WeightedErrors, crops: EmbeddedCrops, vocabulary: V
     is_other[rows] = (chance[rows] <= OTHER) & seen.may_be_other
     suspect[rows] = is_other[rows] | ((seen.evidence < 0) & seen.may_be_other)
 
+    for label in labels:
+        false_positives = crops.of(Role.FALSE_POSITIVE, label)
+        every, own = np.arange(len(false_positives)), false_positives.sample.row
+        if len(own) >= 2 * FEWEST_ALIKE and stands_apart(every, false_positives, crops.of(Role.TRUE, label), chance):
+            is_other[own] |= chance[own] <= OTHER
     groups = [
         group
         for label in labels
-        for group in lookalikes_of(crops, label, classes[label], suspect, is_other, vocabulary)
+        for group in lookalikes_of(crops, label, classes[label], suspect, is_other, chance, vocabulary)
     ]
     for group in groups:
         is_other[group.rows] = True
         chance[group.rows] = np.minimum(chance[group.rows], OTHER)
     is_real[rows] = (chance[rows] >= REAL) & seen.may_be_real
+    for label in labels:
+        for doubtful in unlike_their_class(crops, label, classes[label], vocabulary):
+            is_real[doubtful] = False
     likeliest_first = np.argsort(-chance, kind="stable")[: len(rows)]
     for label in labels:
         real = likeliest_first[is_real[likeliest_first] & (mistakes.pred[likeliest_first] == label)]

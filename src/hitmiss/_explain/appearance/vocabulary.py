@@ -16,6 +16,7 @@ from hitmiss._options import Options
 SHARPNESS = 100  # from a cosine to a logit: about what CLIP and SigLIP learn
 CLEAR_NAME = 0.2  # the chance that a group's best noun must have among all the nouns
 NEARLY = 0.2  # a name's chance against that of the best noun
+MOST_CLASSES = 100  # that are added to the nouns
 PHOTO = "a photo of a {}."
 
 
@@ -50,9 +51,16 @@ def mean_direction(vectors: Array) -> Array:
 class Vocabulary:
     """Nothing is embedded until it is asked for."""
 
-    def __init__(self, embed_words: Callable[[Sequence[str]], Array], more_nouns: Sequence[str]):
+    def __init__(
+        self,
+        embed_words: Callable[[Sequence[str]], Array],
+        more_nouns: Sequence[str],
+        other_classes: Iterable[str] = (),
+    ):
+        """`other_classes` are known from training or from a filter, but have no label in the test set."""
         usual = nouns_in(resources.files(__package__).joinpath("nouns.txt").read_text(encoding="utf-8"))
-        self.embed_words, self.nouns = embed_words, list(dict.fromkeys([*usual, *more_nouns]))
+        self.other_classes = [noun for noun in map(spoken, other_classes) if not noun.isdecimal()][:MOST_CLASSES]
+        self.embed_words, self.nouns = embed_words, list(dict.fromkeys([*usual, *more_nouns, *self.other_classes]))
 
     @cached_property
     def noun_vectors(self) -> Array:

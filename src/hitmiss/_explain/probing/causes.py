@@ -30,6 +30,7 @@ class Probe(NamedTuple):
     cost: str  # of the cure; and the other cure, where there is one
     sign: Sign | None = None
     action: str = "augment"
+    slicings: tuple[str, ...] = ()  # that guess at the same cause
 
     def views(self, scene: Scene) -> list[View]:
         return self.undo(scene) if self.sign is None or self.sign.measure(scene) >= self.sign.least else []
@@ -93,12 +94,14 @@ TILTED = f"Add training images of tilted objects, or train with rotation (Ultral
 # fmt: off
 PROBES = (
     Probe("brighten", changes.relit, "brightened",
-        "Add dark images to training, or train with random brightness (Ultralytics: hsv_v=0.9).", OR_BEFORE, DARK),
+        "Add dark images to training, or train with random brightness (Ultralytics: hsv_v=0.9).", OR_BEFORE, DARK,
+        slicings=("brightness",)),
     Probe("darken", changes.relit, "darkened",
         "Add overexposed images to training, or train with random brightness (Ultralytics: hsv_v=0.9).", OR_BEFORE,
-        BRIGHT),
+        BRIGHT, slicings=("brightness",)),
     Probe("stretch_contrast", changes.stretched, "given more contrast",
-        "Add hazy, washed-out images of low contrast to training, or train with random contrast.", OR_BEFORE, FLAT),
+        "Add hazy, washed-out images of low contrast to training, or train with random contrast.", OR_BEFORE, FLAT,
+        slicings=("contrast",)),
     Probe("balance_colours", changes.colour_balanced, "rid of its colour cast",
         "Add images with such a colour cast to training, or train with random hue (Ultralytics: hsv_h=0.1).", OR_BEFORE,
         CAST),
@@ -112,17 +115,18 @@ PROBES = (
     Probe("mirror", changes.mirrored, "mirrored",
         "Train with mirrored images, so that objects face both ways (Ultralytics: fliplr=0.5).", OR_TWICE),
     Probe("sharpen", sharpened, "sharpened",
-        "Add blurred images to training, or train with random blur.", OR_BEFORE, BLURRED),
+        "Add blurred images to training, or train with random blur.", OR_BEFORE, BLURRED, slicings=("blur",)),
     Probe("denoise", changes.denoised, "denoised",
         "Add noisy images to training, or train with random noise.", OR_BEFORE, NOISY),
     Probe("zoom_in", zoomed_in, f"enlarged {1 / changes.TILE:.1f} times",
         f"The objects are too small: make the model's input {1 / changes.TILE:.1f} times as wide, or run it on tiles.",
-        "The cure is at inference, where it takes about 3 times as long, or 5 with tiles.", TINY, "change_input"),
+        "The cure is at inference, where it takes about 3 times as long, or 5 with tiles.", TINY, "change_input",
+        ("object_size",)),
     Probe("zoom_out", partial(changes.shrunk, scale=0.5), "shrunk to half its size",
         "Add close-ups to training, or train with random scale (Ultralytics: scale=0.9): the objects are too large.",
         OR_TWICE, HUGE),
     Probe("pad", partial(changes.shrunk, scale=0.85), "given a margin",
         "Add objects that the image's edge cuts off to training, or train with shifts (Ultralytics: translate=0.3).",
-        OR_BEFORE, AT_EDGE),
+        OR_BEFORE, AT_EDGE, slicings=("border",)),
 )
 # fmt: on

@@ -153,6 +153,11 @@ class Probing(Frozen, kw_only=True):
         return [result for result in self.results if result.flagged]
 
     @property
+    def settled(self) -> set[str]:
+        """The slicings whose guess is proven. A turn loses nothing, so its probes settle that guess either way."""
+        return {"orientation", *(name for result in self.proven for name in result.probe.slicings)}
+
+    @property
     def explained(self) -> Array:
         return np.unique(np.concatenate([np.empty(0, int), *(result.rows for result in self.proven)]))
 

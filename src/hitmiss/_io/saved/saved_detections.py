@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hitmiss._core.arrays import Array
-from hitmiss._core.boxes import Boxes
+from hitmiss._core.boxes import Boxes, LeftOut
 from hitmiss._core.geometry import Geometry
 from hitmiss._io.saved import members, schema
 from hitmiss._io.saved.members import ArrayReader, ArrayWriter, require
@@ -123,6 +123,8 @@ def write(data: Dataset, arrays: ArrayWriter) -> schema.Detections:
         verified=write_image_labels("verified", data.verified, arrays),
         partly_labelled=write_image_labels("partly_labelled", data.partly_labelled, arrays),
         frequencies=dict(data.frequencies),
+        left_out=write_boxes("left_out", data.left_out.boxes, arrays) if data.left_out.classes else None,
+        left_out_classes=data.left_out.classes,
     )
 
 
@@ -132,6 +134,9 @@ def read(saved: schema.Detections, arrays: ArrayReader) -> Dataset:
     require(type(saved.truth.shapes) is type(saved.pred.shapes), "the shape")
     if isinstance(saved.truth.shapes, schema.Keypoints) and isinstance(saved.pred.shapes, schema.Keypoints):
         require(saved.truth.shapes.sigmas == saved.pred.shapes.sigmas, "the skeleton")
+    left_out, names = LeftOut(), saved.left_out_classes
+    if saved.left_out:
+        left_out = LeftOut(names, read_boxes(saved.left_out, images.count, len(names), arrays))
     return Dataset(
         images=images,
         file_names=saved.file_names,
@@ -145,6 +150,7 @@ def read(saved: schema.Detections, arrays: ArrayReader) -> Dataset:
         verified=read_image_labels(saved.verified, images.count, len(saved.classes), arrays),
         partly_labelled=read_image_labels(saved.partly_labelled, images.count, len(saved.classes), arrays),
         frequencies=saved.frequencies,
+        left_out=left_out,
     )
 
 

@@ -152,6 +152,8 @@ class Detections(Record, frozen=True, tag="scenes"):
     verified: ImageLabels | None = None  # from version 2, as are the next two
     partly_labelled: ImageLabels | None = None
     frequencies: dict[str, str] = {}
+    left_out: Boxes | None = None  # from version 3, as is the next: the labels of the classes that a filter dropped
+    left_out_classes: tuple[str, ...] = ()
 
 
 class Cells(Record, frozen=True):

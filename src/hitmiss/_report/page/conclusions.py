@@ -51,7 +51,7 @@ def unsuited_thresholds(models: Mapping[str, Results]) -> Iterator[str]:
         task, threshold = results.task, results.run.threshold
         if results.decision or not isinstance(threshold, float) or is_unknown(threshold) or task.picks_a_class:
             continue
-        best = with_choice(results, threshold_grid(results)).decision
+        best = with_choice(results, None, threshold_grid(results)).decision
         if best is None or best.threshold is None:
             continue
         now, then = (task.overall(task.counts(at)).f1 for at in (threshold, task.cutoff(best.threshold)))

@@ -10,7 +10,7 @@ from hitmiss._report.blocks import TextTable
 from hitmiss._report.charts import findings_of
 from hitmiss._report.charts.curves import curves_of
 from hitmiss._report.charts.style import HEIGHT, WIDTH
-from hitmiss._report.diagnosis import without_advice
+from hitmiss._report.diagnosis import doubts, without_advice
 from hitmiss._report.formatting import estimated
 from hitmiss._report.outline import sections_of
 from hitmiss._report.overview import headline, other_metrics, scope
@@ -36,7 +36,7 @@ from hitmiss._results.views import calibration_of
 from hitmiss._stats.gates import AVERAGES
 
 # The page draws these sections of the outline in its own way, with the slider, charts and images.
-INTERACTIVE = ("threshold", "overview", "worst_images", "calibration", "groups", "advice")
+INTERACTIVE = ("threshold", "overview", "worst_images", "calibration", "groups", "advice", "trust")
 FINDINGS = ("probes", "robustness", "diagnosis")
 LEADING = ("keypoints", "corrected")
 
@@ -92,6 +92,7 @@ def content_of(positions: SliderPositions, given: Results, choice: Results) -> d
         "task": task,
         "options": results.options,
         "headline": headline(results),
+        "doubts": list(doubts(explanation)) if explanation else [],
         "weakest_label": weakest_label(results),
         "level": f"{results.options.level * 100:g}%",
         "has_intervals": bool(results.intervals.summary),

@@ -8,7 +8,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, equal_but_for_rounding, rows_by_key
-from hitmiss._core.boxes import Boxes
+from hitmiss._core.boxes import Boxes, LeftOut
 from hitmiss._core.data import ItemData
 from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Items
@@ -57,6 +57,7 @@ class Dataset(Frozen, ItemData):
     verified: ImageLabels = field(default_factory=ImageLabels)  # looked for, whether or not there is a box
     partly_labelled: ImageLabels = field(default_factory=ImageLabels)  # some of the class's objects may have no box
     frequencies: Mapping[str, str] = field(default_factory=dict)  # by class: rare, common or frequent
+    left_out: LeftOut = field(default_factory=LeftOut)
 
     @property
     def in_fractions(self) -> Array:
@@ -100,6 +101,7 @@ class Dataset(Frozen, ItemData):
             pred=self.pred.moved(images, labels),
             verified=self.verified.moved(images, labels),
             partly_labelled=self.partly_labelled.moved(images, labels),
+            left_out=replace(self.left_out, boxes=self.left_out.boxes.moved(images)),
         )
 
     def in_tie_order(self) -> "Dataset":
@@ -125,7 +127,10 @@ class Dataset(Frozen, ItemData):
             return self
         names = [wanted.rename(name) for name in self.classes]
         kept = self.with_classes(natural_order(filter(wanted.keeps, names)), names)
-        return replace(kept, notes=(*self.notes, *wanted.unmatched(self.classes)))
+        dropped = np.flatnonzero(~np.array(list(map(wanted.keeps, names)), bool)[self.truth.label])
+        boxes = Boxes(self.truth.image[dropped], self.truth.label[dropped], self.truth.xywh[dropped])
+        left_out = LeftOut.joined([self.left_out, LeftOut(tuple(names), boxes)])
+        return replace(kept, left_out=left_out, notes=(*self.notes, *wanted.unmatched(self.classes)))
 
     def without_unused_classes(self) -> "Dataset":
         labels = (self.truth.label, self.pred.label, self.verified.label)
@@ -156,6 +161,12 @@ class Dataset(Frozen, ItemData):
             ImageLabels.joined([part.verified for part in parts], firsts),
             ImageLabels.joined([part.partly_labelled for part in parts], firsts),
             {name: frequency for part in parts for name, frequency in part.frequencies.items()},
+            LeftOut.joined(
+                [
+                    replace(own, boxes=replace(own.boxes, image=own.boxes.image + first))
+                    for own, first in zip((part.left_out for part in parts), firsts, strict=False)
+                ]
+            ),
         )
 
     def require_same(self, images: Array, others: Array) -> None:

@@ -57,7 +57,7 @@ class Detector(BoxTask, AreaTask):
             raise InputError("There are no images to evaluate.")
         self.data = self.dataset = dataset
         self.classes, self.items = dataset.classes, dataset.images
-        self.truth, self.pred = dataset.truth, dataset.pred
+        self.truth, self.pred, self.left_out = dataset.truth, dataset.pred, dataset.left_out
         self.file_names, self.sizes, self.in_pixels = dataset.file_names, dataset.sizes, dataset.in_pixels
         protocol = dataset.protocol
         self.profile, self.iou = detection_profile(protocol), protocol.iou
@@ -162,6 +162,9 @@ class Detector(BoxTask, AreaTask):
         presence, points = self.presence(threshold), self.point_errors(threshold)
         found = {"presence": by_class({name: getattr(presence, name) for name in OUTCOMES}, self.classes)}
         return found | {"keypoints": points.section()} if points else found
+
+    def keeping(self, predictions: Array) -> "Detector":
+        return Detector(replace(self.dataset, pred=self.pred[predictions]))
 
     def presence(self, threshold: Threshold) -> Counts:
         truth, pred, classes = self.truth, self.pred, max(len(self.classes), 1)

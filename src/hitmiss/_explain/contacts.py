@@ -1,0 +1,64 @@
+"""Which boxes of an image touch each other, and what else is labelled where a box lies."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hitmiss._core.abilities import BoxTask
+from hitmiss._core.arrays import Array, ratio, rows_by_key
+from hitmiss._core.boxes import Boxes, corners
+
+BLOCK = 64  # boxes whose overlaps with those around them are held at once
+WITHIN = 0.8  # the share of one box that lies in another, for it to be inside that one
+
+
+def share_inside(boxes: Array, others: Array) -> Array:
+    """The share of each box's area that lies in the other. The last axis holds the corners."""
+    sides = np.minimum(boxes[..., 2:], others[..., 2:]) - np.maximum(boxes[..., :2], others[..., :2])
+    return np.nan_to_num(ratio(sides.clip(0).prod(axis=-1), (boxes[..., 2:] - boxes[..., :2]).prod(axis=-1)))
+
+
+def neighbourhoods(drawn: Array, rows: Array, labelled: Array, near: Array) -> Iterator[tuple[Array, Array]]:
+    """Blocks of the `rows` of drawn boxes, each with those of the `near` labelled boxes that it may touch.
+
+    A crowd is halved along its longer side until the parts are small, so that far pairs are never compared.
+    """
+    if len(rows) <= BLOCK:
+        yield rows, near
+        return
+    side = np.ptp(drawn[rows, :2], axis=0).argmax()
+    for half in np.array_split(rows[np.argsort(drawn[rows, side])], 2):
+        low, high = drawn[half, :2].min(axis=0), drawn[half, 2:].max(axis=0)
+        touches = ((labelled[near, :2] <= high) & (labelled[near, 2:] >= low)).all(axis=1)
+        yield from neighbourhoods(drawn, half, labelled, near[touches])
+
+
+def touching_pairs(boxes: Boxes, others: Boxes) -> tuple[Array, Array]:
+    """The rows of each two that meet in one image."""
+    own, theirs, pairs = corners(boxes.xywh), corners(others.xywh), [np.empty((2, 0), np.intp)]
+    images = np.intersect1d(boxes.image, others.image)
+    by_image = [rows_by_key(side.image, int(side.image.max(initial=0)) + 1) for side in (boxes, others)]
+    for image in images.tolist():
+        for block, near in neighbourhoods(own, by_image[0][image], theirs, by_image[1][image]):
+            meet = (own[block, None, :2] <= theirs[near, 2:]) & (own[block, None, 2:] >= theirs[near, :2])
+            rows, places = np.nonzero(meet.all(axis=2))
+            pairs.append(np.array([block[rows], near[places]]))
+    rows, places = np.hstack(pairs)
+    return rows, places
+
+
+def every_label(task: BoxTask) -> tuple[Boxes, tuple[str, ...]]:
+    """The objects, and after them the labels that a filter left out; with the classes of both."""
+    objects, dropped = task.truth[task.objects], task.left_out.boxes
+    images, labels = np.r_[objects.image, dropped.image], np.r_[objects.label, dropped.label + len(task.classes)]
+    return Boxes(images, labels, np.r_[objects.xywh, dropped.xywh]), (*task.classes, *task.left_out.classes)
+
+
+def touched_class(boxes: Boxes, labels: Boxes, own_rows: Array) -> Array:
+    """For each box: the class of the label that covers most of it, or -1. `own_rows` are the labels that are itself."""
+    rows, others = touching_pairs(boxes, labels)
+    rows, others = rows[others != own_rows[rows]], others[others != own_rows[rows]]
+    least_first = np.argsort(share_inside(corners(boxes.xywh[rows]), corners(labels.xywh[others])), kind="stable")
+    classes = np.full(len(boxes), -1)
+    classes[rows[least_first]] = labels.label[others[least_first]]
+    return classes
