@@ -22,7 +22,7 @@ ON_THE_MODEL = {
 BOX, NEAR, FAR = [10, 10, 50, 50], [28, 10, 68, 50], [200, 200, 240, 240]
 CASES = {  # the objects, the predictions, and how many images are like that
     "hit": ([("a", BOX)], [("a", BOX, 0.9)], 20),
-    "duplicate": ([("b", BOX)], [("b", BOX, 0.9), ("b", BOX, 0.8)], 2),
+    "duplicate": ([("b", BOX)], [("b", BOX, 0.9), ("b", BOX, 0.8)], 4),
     "wrong_class": ([("a", BOX)], [("b", BOX, 0.9)], 3),
     "loose_box": ([("a", BOX)], [("a", NEAR, 0.9)], 4),
     "background": ([], [("a", FAR, 0.6)], 5),
@@ -79,7 +79,7 @@ def test_each_cause_has_its_advice_with_counts_and_examples():
         "change_threshold": (12, "low_score"),
         "tighten_boxes": (8, "loose_box"),
         "separate_classes": (6, "wrong_class"),
-        "suppress_duplicates": (2, "duplicate"),
+        "suppress_duplicates": (4, "duplicate"),
     }
     for action, (errors, case) in expected.items():
         assert advice[action]["errors"] == errors
@@ -93,7 +93,7 @@ def test_costs_rank_the_advice():
         return [(x["action"], x["cost"]) for x in on_the_model(detector().at(0.5).explain(**costs))]
 
     assert order(cost_fp=1, cost_fn=10)[:2] == [("change_threshold", 120), ("tighten_boxes", 44)]
-    assert order(cost_fp=1, cost_fn=0.01)[-1][0] == "suppress_duplicates"
+    assert [action for action, _ in order(cost_fp=1, cost_fn=0.01)[-2:]] == ["suppress_duplicates", "separate_classes"]
 
 
 def test_repeated_labels_and_unknown_classes_are_told_from_other_misses():
@@ -144,7 +144,7 @@ def test_advice_is_ranked_by_its_net_gain():
     cases |= {"low_score": ([("a", BOX)], [("a", BOX, 0.3)], 100), "weak alarm": ([], [("a", FAR, 0.3)], 99)}
     listed = [(x["action"], x["errors"], x["net"]) for x in detector(cases).explain().advice]
     assert [x for x in listed if x[0] != "collect_examples"] == [
-        ("suppress_duplicates", 2, 2),
+        ("suppress_duplicates", 4, 4),
         ("change_threshold", 100, 1),
     ]
 
@@ -249,7 +249,10 @@ def test_every_kind_of_evaluation_is_explained(ev, tmp_path):
     assert document["advice"] == ev.to_dict(explain=True)["advice"]
     actions = [x["action"] for x in found.advice]
     assert len(set(actions)) == len(actions)
-    gains, total = [x["net"] for x in on_the_model(found)], ev.per_class().select(pl.sum("fp") + pl.sum("fn")).item()
+    gains, total = (
+        [x["net"] for x in on_the_model(found) if "like the missed ones" not in x["todo"]],
+        ev.per_class().select(pl.sum("fp") + pl.sum("fn")).item(),
+    )
     assert gains == sorted(gains, reverse=True)
     assert all(0 < x["errors"] <= total and x["action"] in ON_THE_METRICS | ON_THE_MODEL for x in found.advice)
     assert max(map(len, str(found).splitlines())) <= 80

@@ -61,7 +61,7 @@ def test_a_saved_evaluation_still_knows_the_names(cli, folders, tmp_path):
     (tmp_path / "names.txt").write_text("\n".join(NAMES))
     cli("detect", truth, pred, "--names", "names.txt", "--save", "run.hitmiss")
     assert shares(cli("show", "run.hitmiss", "--train", train, "--json").json) == {(None, "bus"): 0.1}
-    assert "of training" in cli("show", "run.hitmiss", "--train", train).out
+    assert "of training" in cli("show", "run.hitmiss", "--train", train, "--full").out
 
 
 def test_a_classifiers_training_table_gives_classes_and_columns(cli):

@@ -21,7 +21,7 @@ def fake_model(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(embedders, "has_extra", lambda: True)
     monkeypatch.setattr(embedders, "PretrainedModel", FakeModel)
-    monkeypatch.setattr(embedders, "newest_revision", lambda name: "first")
+    monkeypatch.setattr(embedders, "newest_revision", lambda name, remedy: "first")
     FakeModel.embedded.clear()
 
 
@@ -103,7 +103,7 @@ def test_a_new_revision_of_the_model_embeds_again(folder, monkeypatch):
     ev = detector(folder, [FOUND, UNLABELLED, LOOKALIKE])
     ev.explain()
     first = FakeModel.embedded["pictures"]
-    monkeypatch.setattr(embedders, "newest_revision", lambda name: "second")
+    monkeypatch.setattr(embedders, "newest_revision", lambda name, remedy: "second")
     ev.explain()
     assert FakeModel.embedded["pictures"] == 2 * first
 
@@ -126,7 +126,7 @@ def test_misses_that_look_alike_are_named_and_set_beside_training(folder, tmp_pa
     assert group["found"] <= 2
     assert group["train_share"] == pytest.approx(nights_in_training / 40, abs=0.1)
     assert ("that are at night" in str(by_action(found).get("collect_examples"))) == is_advised
-    assert is_advised or by_action(found)["collect_examples"]["errors"] <= 4
+    assert is_advised or "collect_examples" not in by_action(found)
 
 
 def test_misses_at_random_make_no_group(tmp_path):

@@ -74,7 +74,7 @@ def test_a_detector_is_sliced_by_its_objects(hard, column, value):
     assert weak["intervals"]["recall"]["low"] < 5 / 40 < weak["intervals"]["recall"]["high"]
     first = explained.advice[0]
     assert (first["action"], first["errors"], first["examples"][0]) == ("collect_examples", 35, "5")
-    assert f"{value} objects" in first["evidence"]
+    assert value in first["todo"]
 
 
 def test_crowded_images_and_columns_of_meta_are_slices():

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import hitmiss
 from model import posts
@@ -110,3 +111,23 @@ def test_the_report_shows_images_before_and_after(cli):
     cli("detect", data_set, "--model", "model.posts:detect", "--embed", "simple", "--report", "page.html")
     advice = Path("page.html").read_text().partition('data-action="augment"')[2].partition("</li>")[0]
     assert advice.count("<image ") == 6 and advice.count("box marked truth") == advice.count("box marked pred") == 6
+
+
+def test_a_cause_shows_beside_objects_that_the_change_loses(tmp_path):
+    rng, truth = np.random.default_rng(0), []
+    for number in range(12):
+        (upright, boxes), (lying, more) = posts.photograph(rng), posts.photograph(rng, "lying")
+        Image.fromarray(np.hstack([upright, lying])).save(tmp_path / f"{number}.png")
+        truth.append({"image_id": number, "boxes": np.r_[boxes, more + np.tile([128, 0], 2)], "labels": ["post"] * 4})
+    found = hitmiss.detect(truth, model=posts.detect, images=tmp_path).explain(embed="simple")
+    assert "on their side" in found.advice[0]["todo"] and found.advice[0]["errors"] == 24
+
+
+def test_a_change_that_the_model_cannot_take_is_left_out_with_a_note(tmp_path):
+    def one_size(images):
+        assert all(image.size == (128, 96) for image in images), "the size is wrong"
+        return posts.detect(images)
+
+    found = hitmiss.detect(posts.write_set(tmp_path, ["dark"] * 10), model=one_size).explain(embed="simple")
+    assert flagged(found) == ["brighten"]
+    assert any("turned a quarter to the right, so that was not tried" in x["message"] for x in found["notes"])

@@ -1,6 +1,9 @@
 """`--model` gives what exported predictions give, runs no image twice, and names the image that a model fails on."""
 
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -182,3 +185,26 @@ def test_scores_whose_classes_are_unclear_are_refused(data_set):
         hitmiss.classify(folder, model=lambda images: np.ones((len(images), 3)))
     with pytest.raises(hitmiss.InputError, match="are not the truth's"):
         hitmiss.classify(folder, model=lambda images: [{"cat": 0.4, "dog": 0.6}] * len(images))
+
+
+def test_an_edit_to_a_module_that_the_function_imports_is_noticed(data_set, cli):
+    Path("blind_spot.py").write_text("DARKEST = 0")
+    source = "import blind_spot\nfrom model import posts\n\ndef detect(images):\n    return posts.detect(images)"
+    Path("wrapper.py").write_text(source)
+    command = [sys.executable, "-m", "hitmiss", "detect", data_set, "--model", "wrapper.py:detect"]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+
+    def is_reused():
+        return "kept answers" in subprocess.run(command, capture_output=True, text=True, env=environment).stderr
+
+    assert (is_reused(), is_reused()) == (False, True)
+    Path("blind_spot.py").write_text("DARKEST = 50")
+    assert not is_reused()
+
+
+def test_renamed_classes_keep_their_scores_under_a_probe_and_saved_predictions_read_back(data_set, cli):
+    folder = posts.write_class_folders("classes", FAULTS, empty=5)
+    settings = {"class_map": {"post": "a post"}, "positive": "a post"}
+    found = hitmiss.classify(folder, model=ROWS["a row"], save_predictions="said.csv", **settings)
+    assert {x["change"]: x["recovered"] for x in found.explain(embed="simple")["probes"]}["brighten"] == 1
+    assert hitmiss.classify(folder, "said.csv", **settings).summary == found.summary

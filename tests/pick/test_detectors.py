@@ -10,6 +10,7 @@ from PIL import Image
 
 import hitmiss
 from hitmiss._cli.demo_scenes import photograph
+from model import posts
 from samples import as_coco, boxes
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -150,3 +151,17 @@ def test_a_merge_of_parts_that_were_read_in_two_ways_is_refused_with_the_option(
     refused = cli("pick", "both", "b.json", "-n", 2)
     assert refused.status == 2 and "read with different --class-offset" in refused.err
     assert len(cli("pick", "b", "b.json", "-n", 2, "--json").json["picks"]) == 2
+
+
+@pytest.mark.parametrize("fault", ["dark", "lying"])
+def test_picks_show_the_condition_in_which_the_model_is_weak(fault, tmp_path):
+    tested = posts.write_set(tmp_path / "test", [None] * 30 + [fault] * 15)
+    faults = [None] * 32 + [fault] * 8
+    pool = posts.write_set(tmp_path / "pool", faults, seed=1).parent / "images"
+    rng = np.random.default_rng(0)
+    for file in sorted(tmp_path.rglob("*.png")):  # so that no two are near copies
+        shade = np.kron(rng.uniform(0.7, 1.3, (6, 8, 1)), np.ones((16, 16, 1)))
+        posts.Image.fromarray((np.asarray(posts.Image.open(file)) * shade).clip(0, 255).astype(np.uint8)).save(file)
+    picks = hitmiss.detect(tested, model=posts.detect).pick(pool, 8, embed="simple")
+    shown = picks.filter(picks["reason"].str.starts_with("shows a weakness"))["item"]
+    assert len(shown) >= 4 and np.mean([faults[int(item)] == fault for item in shown]) > 3 / 4

@@ -13,6 +13,7 @@ from hitmiss._api.types import AnyThreshold, ClassList, ClassMap, Label, ModelSp
 from hitmiss._core.messages import InputError, suggest
 from hitmiss._core.provenance import Provenance
 from hitmiss._core.run import Run
+from hitmiss._io.class_folders import holds_images, read_class_folders
 from hitmiss._io.columns import as_array, class_names
 from hitmiss._io.files import PathLike, Reading, is_glob, is_path
 from hitmiss._io.label_arrays import from_arrays
@@ -208,6 +209,9 @@ def run_of_table(options: Options) -> Run:
     if options.model is not None:
         return run_with_model(options)
     settings, truth, pred = Settings.of(options), options.truth, options.pred
+    if pred is not None and holds_images(truth):
+        options = options.replace(ids=options.ids or "id", images=truth)
+        settings, truth = Settings.of(options), read_class_folders(truth, options.ids)
     if Options.scheduler in options or Options.keep_rows in options or is_glob(truth) or hasattr(truth, "to_delayed"):
         from hitmiss._api.on_dask import classify_parts
 
@@ -223,13 +227,12 @@ def run_of_table(options: Options) -> Run:
 
 
 def run_with_model(options: Options) -> Run:
-    from hitmiss._api.with_model import classified
+    from hitmiss._api.with_model import with_classifications
 
-    as_tables, model = classified(options)
+    as_tables, model, names = with_classifications(options)
     run = run_of_table(as_tables.without(Options.model))
-    stated = class_names(options.classes or (), Options.classes)
     provenance = Provenance("classify").with_options(options.replace(ids=as_tables.ids, images=as_tables.images))
-    return replace(run, model=model, provenance=provenance, predicted_names={str(k): x for k, x in enumerate(stated)})
+    return replace(run, model=model, provenance=provenance, predicted_names={str(k): x for k, x in enumerate(names)})
 
 
 def is_table(truth: object, pred: object, scores: object, names_columns: bool) -> bool:

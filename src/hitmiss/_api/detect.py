@@ -188,9 +188,9 @@ def run_of_boxes(options: Options) -> Run:
     class_names, predicted_names, truth_format = how.truth_names or how.names, how.names or how.truth_names, None
     model = None
     if options.model is not None:
-        from hitmiss._api.with_model import detected
+        from hitmiss._api.with_model import with_detections
 
-        sources, model = detected(options, sources, how)
+        sources, model = with_detections(options, sources, how)
         how = replace(how, pred_box_format=None, pred_relative=False)  # they have been applied
     elif options.pred is None:
         raise InputError(f"There is nothing to evaluate. Give the predictions after the truth, or {Options.model}.")

@@ -1,5 +1,6 @@
 """Runs the model in place of a file of predictions. Each function gives the options as if that file had been named."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,7 +15,7 @@ from hitmiss._io.annotations.interpretation import Interpretation
 from hitmiss._io.annotations.loading import Sources, is_sharded, prepared, read_truth, truth_alone
 from hitmiss._io.class_folders import holds_images, read_class_folders
 from hitmiss._io.columns import class_names
-from hitmiss._io.files import Reading, is_path
+from hitmiss._io.files import PathLike, Reading, is_path
 from hitmiss._io.image_files import list_image_files
 from hitmiss._io.label_arrays import SCORE_PREFIX
 from hitmiss._io.label_tables import Choices, Sides
@@ -39,6 +40,12 @@ def require_no_predictions(options: Options, command: str) -> None:
     require_safe_outputs(options, command)
 
 
+def required_folder(folder: PathLike | None) -> PathLike:
+    if folder is None:
+        raise InputError(f"{Options.model} is run on the images. Name their folder with {Options.images}.")
+    return folder
+
+
 def with_all_images(store: ImageStore, remedy: str) -> ImageStore:
     """Refuses before the model has spent any time."""
     if lacking := [name for name, place in zip(store.names, store.places, strict=True) if place < 0]:
@@ -48,15 +55,16 @@ def with_all_images(store: ImageStore, remedy: str) -> ImageStore:
     return store
 
 
-def detected(options: Options, sources: Sources, how: Interpretation) -> tuple[Sources, Model]:
+def with_detections(options: Options, sources: Sources, how: Interpretation) -> tuple[Sources, Model]:
     require_no_predictions(options, "detect")
     if is_sharded(sources.truth):
         raise InputError(f"{Options.model} takes one truth. Run it on each shard with {Options.save}, and merge those.")
+    if how.only_predicted:
+        raise InputError(f"{Options.model} is run on every image. Leave out {Options.only_images('predicted')}.")
     reading, shape = Reading(options.encoding), how.protocol.shape
     sources = replace(sources, truth=prepared(sources.truth, how.truth_box_format, "truth", shape))
     truth = read_truth(sources, shape, reading)
-    if (folder := sources.image_files or truth.image_files) is None:
-        raise InputError(f"{Options.model} is run on the images. Name their folder with {Options.images}.")
+    folder = required_folder(sources.image_files or truth.image_files)
     dataset = truth_alone(truth, sources.image_files, how, reading)
     store = ImageStore(folder, dataset.images, dataset.file_names, dataset.sizes)
     remedy = f"Check {Options.images}, or list the images to evaluate with {Options.only_images}."
@@ -65,16 +73,14 @@ def detected(options: Options, sources: Sources, how: Interpretation) -> tuple[S
     return replace(sources, pred=entries, pred_format=None), model
 
 
-def classified(options: Options) -> tuple[Options, Model]:
+def with_classifications(options: Options) -> tuple[Options, Model, Sequence[str]]:
     require_no_predictions(options, "classify")
     source, folder = options.truth, options.images
     if holds_images(source):
-        source, folder = read_class_folders(source), source
+        source, folder = read_class_folders(source, options.ids or "id"), source
     elif is_path(source):
         source, folder = ReadOnce(source), folder or Path(source).parent
-    if folder is None:
-        raise InputError(f"{Options.model} is run on the images. Name their folder with {Options.images}.")
-    choices, reading = Choices.of(options), Reading(options.encoding)
+    folder, choices, reading = required_folder(folder), Choices.of(options), Reading(options.encoding)
     table = read_table(source, reading, choices.expected())
     if (id_column := choices.id or next((name for name in ID_COLUMNS if name in table), None)) is None:
         raise InputError(f"{table.name} has no column of image names. Name it with {Options.ids}.")
@@ -82,7 +88,9 @@ def classified(options: Options) -> tuple[Options, Model]:
     store = with_all_images(ImageStore(folder, Items(len(ids), Labels.of(ids))), f"Check {Options.images}.")
     true = [] if options.multilabel else table.texts(Sides(table, table, choices, reading).truth_column()).names
     model, stated = classifier_of(options.model), options.classes and class_names(options.classes, Options.classes)
-    said = classifications_on(model, store, id_column, stated, list(filter(None, true)), options.save_predictions)
+    said, names = classifications_on(
+        model, store, id_column, stated, list(filter(None, true)), options.save_predictions
+    )
     known = [name.removeprefix(SCORE_PREFIX) for name in said.columns if name.startswith(SCORE_PREFIX)]
     if (
         known
@@ -97,7 +105,7 @@ def classified(options: Options) -> tuple[Options, Model]:
     columns = (
         {"score_prefix": SCORE_PREFIX} if known else {"confidences": "confidence" if "confidence" in said else None}
     )
-    return options.replace(truth=source, pred=said, ids=id_column, images=folder, **columns), model
+    return options.replace(truth=source, pred=said, ids=id_column, images=folder, **columns), model, names
 
 
 def with_scored_pool(run: Run, options: Options) -> Options:
@@ -112,5 +120,5 @@ def with_scored_pool(run: Run, options: Options) -> Options:
         pool: object = detections_on(model, store, ids, options.save_predictions)
     else:
         stated = list(run.predicted_names.values())
-        pool = classifications_on(model, store, "id", stated, run.task.classes, options.save_predictions)
+        pool = classifications_on(model, store, "id", stated, run.task.classes, options.save_predictions)[0]
     return options.replace(pool=pool, pool_images=folder if run.image_files else None)

@@ -126,7 +126,7 @@ def explain(run: Run, options: AnalysisOptions, asked: Sequence[Slicing]) -> Err
         notes += inspection.notes
     verdicts = verdicts_on(mistakes, options)
     false_positives = with_verdicts(with_labels_around(false_positives, has_a_label(mistakes)), verdicts, mistakes)
-    probing, proven = probed(mistakes, options, training) if store else (None, [])
+    probing, proven = probed(mistakes, options, training)
     findings = Findings(
         probing=probing,
         verdicts=verdicts,
@@ -140,7 +140,11 @@ def explain(run: Run, options: AnalysisOptions, asked: Sequence[Slicing]) -> Err
         pairs=confused_pairs(run.task, run.threshold),
     )
     advice = ranked(proven, candidates(findings, may_move_threshold=not has_its_own_aim(options)), mistakes)
-    return ErrorAnalysis(**asdict(findings), advice=advice, notes=[*notes, *data.notes, *limits(run)])
+    return ErrorAnalysis(
+        **asdict(findings),
+        advice=advice,
+        notes=[*notes, *data.notes, *(probing.notes if probing else ()), *limits(run)],
+    )
 
 
 def verdicts_on(mistakes: WeightedErrors, options: AnalysisOptions) -> Verdicts:
@@ -207,8 +211,6 @@ def image_store_of(run: Run, options: AnalysisOptions) -> tuple[ImageStore | Non
         raise InputError(f"{option} serves to compare the images. Name their folder with {Options.images}.")
     if options.train_images is not None and options.train is None:
         raise InputError(f"{Options.train_images} goes with the training labels. Name those with {Options.train}.")
-    if folder is None and options.model is not None:
-        raise InputError(f"{Options.model} is run on the images. Name their folder with {Options.images}.")
     if folder is None or run.task.items is None:
         return None, []
     try:

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hitmiss._core.abilities import BoxTask
-from hitmiss._core.arrays import Array, pick, ratio, rows_by_key
+from hitmiss._core.arrays import Array, inverse, pick, ratio, rows_by_key
 from hitmiss._core.boxes import Boxes
 from hitmiss._core.messages import FALSE_POSITIVES, quoted
+from hitmiss._core.task import Threshold
 from hitmiss._explain.contacts import every_label, touched_class
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._stats.binning import Bins, natural_split
@@ -24,7 +25,7 @@ NOMINAL_AREA = 640 * 480  # of an image whose boxes are fractions of an unknown 
 NEAR_BORDER = 0.005  # of the image's width or height
 LONG_SHAPE = 1.5
 CLEAR_SHAPE = 1.2  # a box, or a class's usual one, is tall or wide from this ratio of its sides
-MURKY = 0.12  # of white; in a darker image, noise would pass for contrast and sharpness
+MURKY = 0.12  # of white; a darker image counts as usual in contrast and blur, for which its noise would pass
 DARK = 0.4  # of white; a split above this parts only the darker scenes from the lighter
 MEASURED_SIDE = 256
 
@@ -38,7 +39,7 @@ BOX_BINS = {
 BOX_SUBJECTS = {
     "usual": "objects in their usual pose",
     "across": "objects at an unusual angle, such as lying down or turned sideways",
-    "clear": "objects that stand clear of other labels",
+    "clear": "objects that stand alone, apart from other labels",
     "tall": "objects that are tall and narrow",
     "wide": "objects that are wide and low",
 }
@@ -81,24 +82,34 @@ def crowding_bins(objects: Array) -> Bins:
     return Bins(tuple(f"{low} to {end - 1}" if end > low + 1 else str(low) for low, end in ranges), tuple(edges))
 
 
-def geometric_slicings(task: BoxTask, counted: Array) -> Iterator[Slicing]:
+def measures_in_context(
+    task: BoxTask, threshold: Threshold, pred_rows: Array, truth_rows: Array
+) -> tuple[dict[str, Array], Array]:
+    """All that `BOX_BINS` cuts, for some predictions and then some objects; and the class that each touches, or -1."""
+    true, labels = task.truth[task.objects], every_label(task)
+    found = true[np.flatnonzero(pick(task.counted(threshold), task.finder[task.objects], False))]
+    pred, objects = task.pred[pred_rows], task.truth[truth_rows]
+    # The object that a prediction is drawn around is no neighbour of it.
+    own_rows = np.r_[
+        task.nearest(pred, true, LOOSE, same_class=None), inverse(task.objects, len(task.truth))[truth_rows]
+    ]
+    boxes = Boxes.joined([Boxes(x.image, x.label, x.xywh, area=x.sizes()) for x in (pred, objects)])
+    touched = touched_class(boxes, labels, own_rows)
+    context = {"orientation": orientations(boxes, found, len(task.classes)), "contact": (touched >= 0) * 1.0}
+    return box_measures(task.sizes, boxes) | context, touched
+
+
+def geometric_slicings(task: BoxTask, threshold: Threshold) -> Iterator[Slicing]:
     """An object goes by its own box, and a false positive by the predicted one."""
     of_pred, of_truth = task.outcome_rows()
-    false_positives, true = np.flatnonzero(counted & ~task.is_hit), task.truth[task.objects]
-    rows, sides = np.r_[of_pred[false_positives], of_truth[task.objects]], (task.pred[false_positives], true)
-    found, (labels, classes) = true[np.flatnonzero(pick(counted, task.finder[task.objects], False))], every_label(task)
-    # The object that a false positive is drawn around is no neighbour of it.
-    own_rows = task.nearest(sides[0], true, LOOSE, same_class=None), np.arange(len(true))
-    touched = [touched_class(boxes, labels, own) for boxes, own in zip(sides, own_rows, strict=True)]
-    measures = [
-        box_measures(task.sizes, boxes)
-        | {"orientation": orientations(boxes, found, len(task.classes)), "contact": (touches >= 0) * 1.0}
-        for boxes, touches in zip(sides, touched, strict=True)
-    ]
-    words = BOX_SUBJECTS | {"touching": touching_in_words(touched[1], classes)}
+    false_positives = np.flatnonzero(task.counted(threshold) & ~task.is_hit)
+    rows = np.r_[of_pred[false_positives], of_truth[task.objects]]
+    measures, touched = measures_in_context(task, threshold, false_positives, task.objects)
+    classes = (*task.classes, *task.left_out.classes)
+    words = BOX_SUBJECTS | {"touching": touching_in_words(touched[len(false_positives) :], classes)}
     for name, bins in BOX_BINS.items():
         places = np.full(len(task.outcomes(0.0).item), -1, np.int32)
-        places[rows] = bins.place(np.concatenate([side[name] for side in measures]))
+        places[rows] = bins.place(measures[name])
         yield Slicing(name, bins, places, True, tuple(words.get(value, f"{value} objects") for value in bins.names))
     bins = crowding_bins(objects := crowding(task.truth[task.objects], task.size))
     subjects = tuple("scenes with 1 object" if value == "1" else f"scenes with {value} objects" for value in bins.names)
@@ -124,7 +135,8 @@ def lighting_of(pixels: "Image") -> tuple[float, float, float]:
 def lighting_columns(measured: Mapping[int, tuple[float, float, float]], count: int) -> dict[str, Array]:
     table = np.full((count, len(LIGHTING)), np.nan)
     table[list(measured)] = np.reshape(list(measured.values()), (-1, len(LIGHTING)))
-    table[table[:, 0] < np.log(MURKY), 1:] = np.nan
+    if (is_lit := table[:, 0] >= np.log(MURKY)).any():
+        table[table[:, 0] < np.log(MURKY), 1:] = np.median(table[is_lit, 1:], axis=0)
     return dict(zip(LIGHTING, table.T, strict=True))
 
 

@@ -47,11 +47,11 @@ def touching_pairs(boxes: Boxes, others: Boxes) -> tuple[Array, Array]:
     return rows, places
 
 
-def every_label(task: BoxTask) -> tuple[Boxes, tuple[str, ...]]:
-    """The objects, and after them the labels that a filter left out; with the classes of both."""
+def every_label(task: BoxTask) -> Boxes:
+    """The objects, and after them the labels that a filter left out, whose classes follow the task's."""
     objects, dropped = task.truth[task.objects], task.left_out.boxes
     images, labels = np.r_[objects.image, dropped.image], np.r_[objects.label, dropped.label + len(task.classes)]
-    return Boxes(images, labels, np.r_[objects.xywh, dropped.xywh]), (*task.classes, *task.left_out.classes)
+    return Boxes(images, labels, np.r_[objects.xywh, dropped.xywh])
 
 
 def touched_class(boxes: Boxes, labels: Boxes, own_rows: Array) -> Array:

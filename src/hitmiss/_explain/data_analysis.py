@@ -54,7 +54,7 @@ def find_slices(
     run, taken = mistakes.run, {slicing.name for slicing in asked}
     automatic = list(lighting_slicings(known.lighting))
     if box_task := mistakes.box_task:
-        automatic = [*geometric_slicings(box_task, box_task.counted(run.threshold)), *automatic]
+        automatic = [*geometric_slicings(box_task, run.threshold), *automatic]
     automatic = [slicing for slicing in automatic if divides(slicing) and slicing.name not in taken]
     taken.update(slicing.name for slicing in automatic)
 

@@ -187,8 +187,9 @@ def evidence_of(spot: WeakSpot, mistakes: WeightedErrors) -> str:
     if mistakes.task.has_tn:
         false_positives = "of the negatives are flagged"
     verdict = {"misses": "are missed", "errors": "are wrong", FALSE_POSITIVES: false_positives}[spot.kind]
+    subject = "them" if len(spot.subject) > LONG_SUBJECT else spot.subject
     sentences = [
-        f"Among {'them' if len(spot.subject) > LONG_SUBJECT else spot.subject}, {percentage(spot.rate)} {verdict} ({amount(spot.errors)}), "
+        f"Among {subject}, {percentage(spot.rate)} {verdict} ({amount(spot.errors)}), "
         f"against {percentage(spot.rest_rate)} in the rest."
     ]
     if not np.isnan(spot.train_share):

@@ -12,12 +12,12 @@ def holds_images(source: object) -> bool:
     return is_path(source) and os.path.isdir(source) and bool(list_image_files(source))
 
 
-def read_class_folders(folder: PathLike) -> dict[str, list[str]]:
-    """The columns "id", which is each image's path in the folder, and "truth"."""
+def read_class_folders(folder: PathLike, id_column: str = "id") -> dict[str, list[str]]:
+    """The column of ids, which are the images' paths in the folder, and "truth"."""
     paths = list(map(PurePath, list_image_files(folder)))
     if loose := [path for path in paths if len(path.parts) == 1]:
         raise InputError(
             f"{os.fspath(folder)} holds {quoted(loose[0].name)} outside any subfolder, so its class is unknown. "
             "Put each image in a subfolder that is named after its class."
         )
-    return {"id": [path.as_posix() for path in paths], "truth": [path.parts[0] for path in paths]}
+    return {id_column: [path.as_posix() for path in paths], "truth": [path.parts[0] for path in paths]}

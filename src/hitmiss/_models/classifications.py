@@ -71,7 +71,7 @@ def score_names(model: Model, width: int, stated: Sequence[str] | None, true: Se
     """The classes of a bare row of scores. Unless they are stated, they are the truth's, where those have one order."""
     if stated:
         return stated
-    is_numbered = all(map(str.isdecimal, true))
+    is_numbered = bool(true) and all(map(str.isdecimal, true))
     if model.class_names and not (is_numbered and set(true).isdisjoint(model.class_names.values())):
         return [class_name(name) for _, name in sorted(model.class_names.items())]
     if is_numbered and set(true) <= set(numbers := list(map(str, range(width)))) and width <= 10:
@@ -86,7 +86,8 @@ def classifications_on(
     stated: Sequence[str] | None,
     true: Sequence[str],
     saved_as: PathLike | None,
-) -> pl.DataFrame:
+) -> tuple[pl.DataFrame, Sequence[str]]:
+    """With the classes that a bare row of scores was taken to have."""
     answers = [answer for answer, _ in model.on_images(store)]
     names = score_names(model, np.size(answers[0].get("scores", ())), stated, true)
     table: dict[str, Any] = {id_column: store.names}
@@ -99,4 +100,4 @@ def classifications_on(
     frame = pl.DataFrame(table)
     if saved_as is not None:
         write_data(frame, saved_as)
-    return frame
+    return frame, names

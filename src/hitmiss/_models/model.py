@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
@@ -44,11 +45,21 @@ class AnswerFormat(NamedTuple):
     settings: object = None  # all that `read` depends on
 
 
+class ModelFailure(InputError):
+    """The model raised an exception."""
+
+    @property
+    def reason(self) -> str:
+        assert isinstance(self.__cause__, Exception)
+        return reason_of(self.__cause__)
+
+
 class Model:
     def __init__(self, spec: object, answer_format: AnswerFormat):
         with redirect_stdout(sys.stderr):  # standard output is for the results
             self.spec, self.runner, self.format = spec, runner_of(spec), answer_format
         self.class_names: ClassNames = {}
+        self.runs = 0  # of single images
         self.in_memory: dict[bytes, bytes] = {}
         self.prefix: bytes | None = None  # of its keys on disk, once it is known which model this is
         if self.runner.identity and not self.runner.hides_weights:
@@ -107,7 +118,7 @@ class Model:
             except Exception as error:
                 if len(questions) > 1:  # one by one, to find the image
                     return [answer for question in questions for answer in self.run([question])]
-                raise InputError(
+                raise ModelFailure(
                     f"The model failed on the image {first}: {type(error).__name__}: {reason_of(error)}. "
                     "It is given a list of Pillow images in RGB. Fix the model, or leave that image out."
                 ) from error
@@ -117,6 +128,7 @@ class Model:
                 f"The model returned {found} for a list of {counted(len(questions), 'image')}, starting with {first}. "
                 "It must return a list with one answer for each."
             )
+        self.runs += len(questions)
         return [self.checked(*pair) for pair in zip(answers, questions, strict=True)]
 
     def checked(self, returned: Any, question: Question) -> Answer:
@@ -129,11 +141,14 @@ class Model:
 
     def on_images(self, store: ImageStore) -> Iterator[tuple[Answer, DecodedImage]]:
         """For every item, in order."""
-        items = range(len(store.places))
+        items, before = range(len(store.places)), self.runs
         for batch in tracked(batches(items), "Running the model", -(-len(items) // BATCH)):
             images = opened(store, batch)
             questions = [Question(store.names[item], image.pixels) for item, image in zip(batch, images, strict=True)]
             yield from zip(self.answers(questions), images, strict=True)
+        if self.prefix and (reused := len(items) - (self.runs - before)):
+            message = f"The model's kept answers served for {counted(reused, 'image')}. They are in {ANSWERS.path}."
+            logging.getLogger("hitmiss").warning(message)
 
 
 def batches(things: Iterable[Any]) -> Iterator[list[Any]]:

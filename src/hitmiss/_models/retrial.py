@@ -154,7 +154,8 @@ class Retrial:
     def classifier(self, shown: Sequence[Shown]) -> ItemTask:
         task, items = Classifier.require(self.task, Options.model), np.array([each.item for each in shown])
         data, answers = task.named_data[items], [each.answer for each in shown]
-        known = [name for name in (*(task.named_data.truth.names or ()), *self.run.wanted.exclude) if name]
+        wanted, true = self.run.wanted, set(task.named_data.truth.names or ())
+        known = list((true - {"", *wanted.renames.values()}).union(wanted.renames, wanted.exclude))
         names = score_names(
             self.model, np.size(answers[0].get("scores", ())), list(self.run.predicted_names.values()), known
         )

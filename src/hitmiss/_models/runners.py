@@ -5,7 +5,9 @@ import importlib.metadata
 import importlib.util
 import os
 import re
+import site
 import sys
+import sysconfig
 from collections.abc import Callable
 from functools import partial, reduce
 from pathlib import Path
@@ -54,8 +56,18 @@ def function_runner(spec: str) -> Runner:
         function: Any = reduce(getattr, name.split("."), module)
     if not callable(function):
         raise InputError(f"{quoted(name)} in {source} is no function. {remedy}")
-    file = getattr(module, "__file__", None)
-    return Runner(object_runner(function).load, (name, file and state_of(Path(file))), hides_weights=True)
+    return Runner(object_runner(function).load, (spec, own_code(module)), hides_weights=True)
+
+
+def own_code(module: object) -> list[object]:
+    """The state of the module's file, and of every loaded one that is no installed library's or Python's own."""
+    installed = tuple(
+        {sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")} | {site.getusersitepackages()}
+    )
+    loaded = [each for name, each in sys.modules.copy().items() if not name.startswith("hitmiss")]
+    files = {file for each in loaded if isinstance(file := getattr(each, "__dict__", {}).get("__file__"), str)}
+    own = {file for file in files if not file.startswith(installed)} | {getattr(module, "__file__", None) or ""}
+    return [state_of(Path(file)) for file in sorted(own) if file.endswith(".py")]
 
 
 def module_in(file: Path) -> object:

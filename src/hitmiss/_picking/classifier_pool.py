@@ -38,15 +38,12 @@ def classifier_pool(run: Run, options: AnalysisOptions, targets: Targets, readin
         finders.append(embedding_copy_finder(embeddings.of_pool, embeddings.tested))
         compared_by = "their embeddings"
     if options.pool_images is not None:
-        tested, image_files = tested_images(run), ImageStore(options.pool_images, items)
-        finders.append(image_copy_finder(image_files, tested))
-        if compared_by is None:
-            (level,) = with_appearance([level], tested, image_files, options, reading.notes)
-            compared_by = "their images"
+        image_files = ImageStore(options.pool_images, items)
+        finders.append(image_copy_finder(image_files, tested_images(run)))
     if texts and run.text_column is not None:
         known = as_labels(task.items.columns[run.text_column])
         finders.append(text_copy_finder(texts, known.names))
-        if compared_by is None:
+        if compared_by is None and image_files is None:
             sample = [known.names[code] for code in known.codes[shown].tolist()]
             level, compared_by = replace(level, space=text_space(sample, texts, items.count)), "their texts"
     elif run.text_column is not None:
@@ -54,11 +51,14 @@ def classifier_pool(run: Run, options: AnalysisOptions, targets: Targets, readin
             f"The pool has no column {quoted(run.text_column)}, so its texts were not compared with the test set's."
         )
         reading.note("no_texts", f"{message} If they are in another column, name it with {Options.text}.")
-    if not predicted.is_scored:
-        reading.notes.append(no_scores(compared_by, run))
-    return Pool(
+    pool = Pool(
         items=items, levels=[level], copy_finders=finders, compared_by=compared_by, texts=texts, image_files=image_files
     )
+    if image_files and compared_by is None:
+        pool = with_appearance(pool, run, options, reading.notes)
+    if not predicted.is_scored:
+        reading.notes.append(no_scores(pool.compared_by, run))
+    return pool
 
 
 def classifier_examples(run: Run, targets: Targets, seed: int) -> Examples:

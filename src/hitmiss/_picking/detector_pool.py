@@ -92,17 +92,9 @@ def detector_pool(run: Run, options: AnalysisOptions, targets: Targets, reading:
         levels, compared_by = [replace(scenes, space=space)], "their embeddings"
         finders.append(embedding_copy_finder(embeddings.of_pool, embeddings.tested))
     if options.pool_images is not None:
-        tested = tested_images(run)
         image_files = ImageStore(options.pool_images, dataset.images, dataset.file_names, dataset.sizes)
-        finders.append(image_copy_finder(image_files, tested))
-        if compared_by is None:
-            levels, compared_by = with_appearance(levels, tested, image_files, options, reading.notes), "their images"
-    if dataset.pred.score is None:
-        if compared_by is None:
-            raise InputError(f"The pool has no scores. Save the model's scores too, or give {Options.pool_images}.")
-        message = f"The pool has no scores, so the chance of an error was told from {compared_by} alone."
-        reading.note("no_scores", message)
-    return Pool(
+        finders.append(image_copy_finder(image_files, tested_images(run)))
+    pool = Pool(
         items=dataset.images,
         levels=levels,
         copy_finders=finders,
@@ -110,6 +102,14 @@ def detector_pool(run: Run, options: AnalysisOptions, targets: Targets, reading:
         image_files=image_files,
         detections=BoxTask.of(task.with_data(dataset)),
     )
+    if image_files and compared_by is None:
+        pool = with_appearance(pool, run, options, reading.notes)
+    if dataset.pred.score is None:
+        if pool.compared_by is None:
+            raise InputError(f"The pool has no scores. Save the model's scores too, or give {Options.pool_images}.")
+        message = f"The pool has no scores, so the chance of an error was told from {pool.compared_by} alone."
+        reading.note("no_scores", message)
+    return pool
 
 
 def thresholds_of(boxes: Boxes, run: Run) -> Array:

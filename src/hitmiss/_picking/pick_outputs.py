@@ -29,8 +29,10 @@ CAUSES = {
 def reasons_of(picks: Picks) -> list[str]:
     learnt = bool(picks.chance.any())
     unmatched = "likely to be an error" if learnt else "the model is unsure of it"
-    pairs = zip(picks.noun.tolist(), picks.near.tolist(), strict=True)
-    return [unmatched if row < 0 else resemblance(picks, noun, row) for noun, row in pairs]
+    return [
+        f"shows a weakness: {weakness}" if weakness else unmatched if row < 0 else resemblance(picks, noun, row)
+        for weakness, noun, row in zip(picks.weakness, picks.noun, picks.near.tolist(), strict=True)
+    ]
 
 
 def resemblance(picks: Picks, noun: str, row: int) -> str:

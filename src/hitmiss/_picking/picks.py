@@ -3,8 +3,11 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
+from itertools import cycle
+from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from hitmiss._core.abilities import BoxTask, ItemTask
 from hitmiss._core.arrays import Array, pick
@@ -19,12 +22,16 @@ from hitmiss._options.table import without_foreign_remedies
 from hitmiss._picking.classifier_pool import classifier_pool
 from hitmiss._picking.copies import LEAKS, copy_groups
 from hitmiss._picking.detector_pool import detector_pool
+from hitmiss._picking.error_chance import chance_from_scores
 from hitmiss._picking.known_errors import prices_of, targets_of
 from hitmiss._picking.pool import Pool, Targets
+from hitmiss._picking.pool_appearance import NARROWED
 from hitmiss._picking.selection import Search, Shortlist, select
 from hitmiss._tasks.classification.predictions import Predictions
 
 LEAST_SHORTLIST, SHORTLIST_PER_PICK = 10_000, 8
+FAVOUR, MOST_SHARE = 1.5, 0.75  # a weakness's share of the picks against that of the errors; and the most for all
+FEW_RIGHT = 40  # examples without an error, that a slow model looks at
 LEAST_WIDTH = 32  # errors that each candidate may serve
 
 SCORES_ALONE = Note(
@@ -44,6 +51,7 @@ class Picks(Frozen, kw_only=True):
     noun: Array  # what drew attention: the item, a box, or the whole scene
     corners: Array  # of that box; else NaN
     chance: Array  # that the model is wrong about it
+    weakness: Array  # in words, where it was picked for showing one; else ""
     near: Array  # the row of the known error that it resembles, or -1
     notes: list[Note]
 
@@ -71,22 +79,76 @@ def pick_items(run: Run, options: AnalysisOptions) -> Picks:
         notes.append(SCORES_ALONE)
 
     count = min(int(options.n), pool.items.count)
-    demand = count * targets.costs / targets.costs.sum()
-    candidates, groups = shortlist(pool, demand, prices_of(options), count, notes)
-    rows, near = select(candidates, groups, demand, count)
-    if len(rows) < options.n:
-        notes.append(too_few(len(rows), options.n, pool.items.count))
+    shown = weak_spot_picks(pool, targets, count)
+    rest, demand = count - len(shown.item), targets.costs / targets.costs.sum()
+    if pool.compare_closely and rest:
+        pool, demand = narrowed(pool, demand, prices_of(options), NARROWED * rest, shown.item, notes)
+    candidates, groups = shortlist(pool, max(rest, 1) * demand, prices_of(options), max(rest, 1), shown.item, notes)
+    rows, near = select(candidates, groups, max(rest, 1) * demand, rest)
+    if (found := len(shown.item) + len(rows)) < options.n:
+        notes.append(too_few(found, options.n, pool.items.count))
     chosen = candidates[rows]
     return Picks(
         run=run,
         pool=pool,
-        item=chosen.item,
-        noun=chosen.noun,
-        corners=chosen.corners,
-        chance=chosen.chance,
-        near=pick(targets.rows, near, -1),
+        item=np.r_[shown.item, chosen.item],
+        noun=np.r_[np.full(len(shown.item), pool.levels[-1].noun, object), chosen.noun],
+        corners=np.r_[np.full((len(shown.item), 4), np.nan), chosen.corners],
+        chance=np.r_[shown.chance, chosen.chance],
+        weakness=np.r_[shown.weakness, np.full(len(rows), "", object)],
+        near=np.r_[shown.near, pick(targets.rows, near, -1)],
         notes=notes,
     )
+
+
+class WeakSpotPicks(NamedTuple):
+    item: Array
+    chance: Array
+    weakness: Array
+    near: Array
+
+
+def weak_spot_picks(pool: Pool, targets: Targets, count: int) -> WeakSpotPicks:
+    """Errors with a known cause are the likeliest to be cured, so each weakness gets more than its share of picks."""
+    chosen: list[tuple[float, int, str, int]] = []
+    for subject, errors, items in pool.weaknesses:
+        is_target = np.isin(targets.rows, errors)
+        share = min(FAVOUR * targets.costs[is_target].sum() / targets.costs.sum(), MOST_SHARE / len(pool.weaknesses))
+        quota, taken = round(share * count), np.array([each[1] for each in chosen], np.intp)
+        items = items[: SHORTLIST_PER_PICK * quota]
+        groups = groups_beside(taken, items, pool)
+        firsts = np.sort(np.unique(groups, return_index=True)[1])
+        usable, near = items[firsts[groups[firsts] != LEAKS]][:quota], cycle(errors[np.isin(errors, targets.rows)])
+        chosen += [(place / quota, item, subject, next(near)) for place, item in enumerate(usable.tolist())]
+    _, picked, subjects, rows = zip(*sorted(chosen), strict=True) if chosen else [()] * 4  # the weaknesses take turns
+    whole, item = pool.levels[-1], np.array(picked, np.intp)
+    chance = chance_from_scores(replace(whole, pool=whole.pool[np.searchsorted(whole.pool.item, item)]))
+    return WeakSpotPicks(item, chance, np.array(subjects, object), np.array(rows, np.intp))
+
+
+def groups_beside(taken: Array, items: Array, pool: Pool) -> Array:
+    """The items' groups of near copies, in which a copy of one that is taken already counts as `LEAKS` too."""
+    if not len(items):
+        return items
+    before, groups = np.split(copy_groups(np.r_[taken, items], pool.copy_finders), [len(taken)])
+    return np.where(np.isin(groups, before), LEAKS, groups)
+
+
+def narrowed(
+    pool: Pool, demand: Array, prices: tuple[float, float], count: int, taken: Array, notes: list[Note]
+) -> tuple[Pool, Array]:
+    """Picks so many by the quick comparison, and has the slow model compare those with the errors that drew them."""
+    assert pool.compare_closely
+    candidates, groups = shortlist(pool, count * demand, prices, count, taken, notes)
+    rows, near = select(candidates, groups, count * demand, count)
+    kept, served = candidates[rows], np.unique(near[near >= 0])
+    levels = [
+        replace(level, pool=level.pool[np.sort(kept.row[kept.noun == level.noun])], space=None) for level in pool.levels
+    ]
+    if not len(served):
+        return replace(pool, levels=levels), demand
+    levels = [replace(level, examples=level.examples.thinned(served, FEW_RIGHT)) for level in levels]
+    return replace(pool, levels=pool.compare_closely(levels)), demand / demand[served].sum()
 
 
 def require_usable(options: Options) -> None:
@@ -107,7 +169,7 @@ def pool_reader(task: ItemTask) -> Callable[[Run, AnalysisOptions, Targets, Read
 
 
 def shortlist(
-    pool: Pool, demand: Array, prices: tuple[float, float], count: int, notes: list[Note]
+    pool: Pool, demand: Array, prices: tuple[float, float], count: int, taken: Array, notes: list[Note]
 ) -> tuple[Shortlist, Array]:
     """The candidates that copy no test item, and each one's group of near copies. It grows until it suffices."""
     searches = [Search(level, demand, prices) for level in pool.levels]
@@ -115,8 +177,8 @@ def shortlist(
     size = max(LEAST_SHORTLIST, SHORTLIST_PER_PICK * count)
     while True:
         candidates = Shortlist.joined([search.shortlist(size, min(width, len(demand))) for search in searches])
-        groups = copy_groups(candidates.item, pool.copy_finders)
-        usable = np.flatnonzero(groups != LEAKS)
+        before, groups = np.split(copy_groups(np.r_[taken, candidates.item], pool.copy_finders), [len(taken)])
+        usable = np.flatnonzero((groups != LEAKS) & ~np.isin(groups, before))
         if len(np.unique(groups[usable])) >= 2 * count or all(size >= len(level.pool) for level in pool.levels):
             break
         size *= 4

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import field
 
 from hitmiss._core.abilities import BoxTask
-from hitmiss._core.arrays import Array, take
+from hitmiss._core.arrays import Array, inverse, pick, ratio, take
 from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Items
 from hitmiss._similarity.image_store import ImageStore
@@ -68,6 +68,20 @@ class Examples(Frozen, kw_only=True):
     weights: Array  # how many outputs each stands for
     of_target: Array  # by target: the example that shows this error, or -1
 
+    def thinned(self, targets: Array, most_right: int) -> "Examples":
+        """Only those that show these targets, and some of the right ones."""
+        shown, right = self.of_target[targets], np.flatnonzero(~self.is_wrong)
+        rows = np.r_[np.unique(shown[shown >= 0]), right[:most_right]]
+        is_wrong, weights = self.is_wrong[rows], self.weights[rows].astype(float)
+        for kind in (False, True):
+            weights[is_wrong == kind] *= ratio(
+                self.weights[self.is_wrong == kind].sum(), weights[is_wrong == kind].sum()
+            )
+        of_target = pick(inverse(rows, len(self.truth)), self.of_target, -1)
+        return Examples(
+            outputs=self.outputs[rows], truth=self.truth[rows], is_wrong=is_wrong, weights=weights, of_target=of_target
+        )
+
 
 class Space(NamedTuple):
     """Vectors whose dot product is high for things that are alike."""
@@ -86,6 +100,14 @@ class Level(Frozen, kw_only=True):
     space: Space | None = None  # None where there are only scores
 
 
+class Weakness(NamedTuple):
+    """A condition in which the model misses more."""
+
+    subject: str  # such as "dark scenes"
+    errors: Array  # rows of the task's table of errors
+    items: Array  # of the pool that show it, the surest first
+
+
 class Pool(Frozen, kw_only=True):
     """The unlabelled items, ready to be compared with the test set."""
 
@@ -93,6 +115,9 @@ class Pool(Frozen, kw_only=True):
     levels: Sequence[Level]
     copy_finders: Sequence[CopyFinder] = ()
     compared_by: str | None = None  # such as "their texts"
+    weaknesses: Sequence[Weakness] = ()
+    # Where the levels' spaces are only a first, quick comparison: gives a few things the spaces of a slow model.
+    compare_closely: Callable[[Sequence[Level]], list[Level]] | None = None
     texts: Texts | None = None
     image_files: ImageStore | None = None
     detections: BoxTask | None = None  # a detector's predictions, against no truth

@@ -10,18 +10,20 @@ from hitmiss._core.arrays import Array, rows_by_key
 from hitmiss._core.messages import InputError, Note, counted, some
 from hitmiss._core.parallel import progress_listener, tracked
 from hitmiss._core.run import Run
-from hitmiss._explain.conditions import LIGHTING, lighting_of
+from hitmiss._explain.conditions import LIGHTING, MURKY, lighting_of
 from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._options import Options
-from hitmiss._picking.pool import Level, ModelOutputs
+from hitmiss._picking.pool import Level, ModelOutputs, Pool
 from hitmiss._picking.spaces import embedding_space
-from hitmiss._similarity.embedders import Embedder, choose_embedder, require_usable
+from hitmiss._picking.weaknesses import turn_detector, weaknesses_in, whole_images
+from hitmiss._similarity.embedders import SIMPLE, Embedder, choose_embedder, require_usable
 from hitmiss._similarity.image_store import DecodedImage, ImageStore, crop_of
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 IMAGES_AT_ONCE = 32
+NARROWED = 2  # things for each pick, that a slow model looks at
 SHARPNESS = 6  # unrelated images are far more alike than unrelated texts
 SCENE = "scene"  # the noun of the level whose lighting counts
 
@@ -34,12 +36,12 @@ def tested_images(run: Run) -> ImageStore:
     return ImageStore.of(run, run.image_files)
 
 
-def with_appearance(
-    levels: Sequence[Level], tested: ImageStore, pool: ImageStore, options: AnalysisOptions, notes: list[Note]
-) -> list[Level]:
-    """The levels with their spaces, and without the things in the pool whose image cannot be had."""
+def with_appearance(pool: Pool, run: Run, options: AnalysisOptions, notes: list[Note]) -> Pool:
+    """With the levels' spaces, and without the things whose image cannot be had. The last level is of whole images."""
     require_usable(options.embed)
-    for store, owner in ((tested, "test set"), (pool, "pool")):
+    tested, offered = tested_images(run), pool.image_files
+    assert offered
+    for store, owner in ((tested, "test set"), (offered, "pool")):
         if (store.places < 0).all():
             raise InputError(
                 f"{store.folder} has no image for any item of the {owner} ({some(filter(None, store.names))}). "
@@ -49,11 +51,36 @@ def with_appearance(
     if embedder.is_simple and options.embed is None:
         message = "Images were compared by a simple descriptor of colour and shape, not by an embedding model."
         notes.append(Note("simple_descriptor", message))
-    known, unseen_tested = described(tested, [level.examples.outputs for level in levels], embedder, "test set")
-    offered, unseen_pool = described(pool, [level.pool for level in levels], embedder, "pool")
+    quick = choose_embedder(SIMPLE)[0] if embedder.is_pretrained else embedder
+    known, unseen_tested = described(tested, [level.examples.outputs for level in pool.levels], quick, "test set")
+    seen, unseen_pool = described(offered, [level.pool for level in pool.levels], quick, "pool")
     notes += unseen_note(tested, unseen_tested, "They attracted nothing.")
-    notes += unseen_note(pool, unseen_pool, "They were left out of the pool.")
-    return [with_space(*parts) for parts in zip(levels, known, offered, strict=True)]
+    notes += unseen_note(offered, unseen_pool, "They were left out of the pool.")
+    if len(unseen_pool) == pool.items.count:
+        raise InputError(f"No image in {offered.folder} can be read. Name the folder of the pool's images.")
+    lighting, vectors = np.split(seen[-1], [len(LIGHTING)], axis=1)
+
+    def turned_first() -> Array:
+        scores = np.where(lighting[:, 0] >= np.log(MURKY), turn_detector(run, tested, quick)(vectors), 0)
+        items = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]
+        if embedder.is_pretrained and len(items):
+            images = whole_images(offered, items := items[: NARROWED * options.n])
+            scores = turn_detector(run, tested, embedder)(embedder.images(list(images.values())))
+            items = items[list(images)][np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]]
+        return items
+
+    def compare_closely(levels: Sequence[Level]) -> list[Level]:
+        known = described(tested, [level.examples.outputs for level in levels], embedder, "test set")[0]
+        seen = described(offered, [level.pool for level in levels], embedder, "shortlist")[0]
+        return list(map(with_space, levels, known, seen))
+
+    return replace(
+        pool,
+        levels=list(map(with_space, pool.levels, known, seen)),
+        compared_by="their images",
+        weaknesses=list(weaknesses_in(run, tested, lighting, turned_first, options.level, options.seed)),
+        compare_closely=compare_closely if embedder.is_pretrained else None,
+    )
 
 
 def with_space(level: Level, known: Array, offered: Array) -> Level:

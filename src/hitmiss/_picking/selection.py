@@ -27,6 +27,7 @@ class Shortlist(Frozen, kw_only=True):
     """A row for each shortlisted thing. `target` and `worth` have a column for each of the errors most like it."""
 
     item: Array
+    row: Array  # among its level's things
     noun: Array
     corners: Array
     chance: Array
@@ -106,6 +107,7 @@ class Search:
                 worth[block, :kept] = closeness * chance[block, None]
         return Shortlist(
             item=pool.item[rows],
+            row=rows,
             noun=np.full(len(rows), self.level.noun, object),
             corners=pool.boxes(rows),
             chance=chance,

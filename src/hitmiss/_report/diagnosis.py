@@ -124,10 +124,12 @@ def doubts(found: "ErrorAnalysis") -> Iterator[str]:
     if (leakage := found.data.leakage) and any(advice.action == "remove_leakage" for advice in found.advice):
         clean, metrics = leakage.without_copies, found.run.task.profile.compared_by_slice
         if values := [f"{x.title} {percent(clean[x.key])}" for x in metrics if not is_undefined(clean.get(x.key))]:
-            yield f"Without the {counted(leakage.count, found.run.task.words.item)} that leaked from training: {', '.join(values)}."
+            copies = counted(leakage.count, found.run.task.words.item)
+            yield f"Without the {copies} that leaked from training: {', '.join(values)}."
     total, real = found.mistakes.total, int(found.false_positives.is_real.sum())
     if found.mistakes.box_task and real and any(advice.action == "review_labels" for advice in found.advice):
-        yield f"With about {counted(real, 'missing label')} added: precision {percent((total.tp + real) / total.predicted)}."
+        precision = (total.tp + real) / total.predicted
+        yield f"With about {counted(real, 'missing label')} added: precision {percent(precision)}."
 
 
 def trust_blocks(results: Results) -> Iterator[Block]:

@@ -11,10 +11,14 @@ from typing import NamedTuple
 class Cache(NamedTuple):
     name: str
 
-    def connect(self) -> sqlite3.Connection:
+    @property
+    def path(self) -> Path:
         folder = Path(os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache")
-        (folder / "hitmiss").mkdir(parents=True, exist_ok=True)
-        return sqlite3.connect(folder / "hitmiss" / f"{self.name}.sqlite")
+        return folder / "hitmiss" / f"{self.name}.sqlite"
+
+    def connect(self) -> sqlite3.Connection:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        return sqlite3.connect(self.path)
 
     def read(self, keys: Iterable[bytes]) -> dict[bytes, bytes]:
         """The values that are there."""

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from hitmiss._explain.probing.probes import Probing
 
 MOST_ENTRIES, MOST_PARTS = 8, 4
-FEWEST_BOXES = 4
+FEWEST_BOXES = 4  # errors, for advice to a detector
 LEAST_SHARE = 0.01  # of the errors, or of their cost, for an entry
 LEAST_PART = 0.1  # of its entry's first part
 MATERIAL = 0.1  # of the errors: from here, doubt about the labels is doubt about the metrics

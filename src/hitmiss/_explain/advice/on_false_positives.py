@@ -35,7 +35,7 @@ def on_background(
         yield missing_labels(mistakes, real, int(np.count_nonzero(background)))
     yield from lookalikes(mistakes, false_positives, background)
     unsettled = most_suspect_first(is_open)
-    if len(unsettled) > (1 - MOSTLY_SETTLED) * np.count_nonzero(background):
+    if len(unsettled) > (1 - MOSTLY_SETTLED) * np.count_nonzero(background & ~false_positives.needs_no_label):
         drawn = mistakes.task.words.prediction
         evidence = (
             f"{counted(len(unsettled), drawn)} lay where there is no label: {mistakes.classes_in(unsettled)}."

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from hitmiss._core.arrays import Array
+from hitmiss._core.arrays import Array, pick
 from hitmiss._core.calibration import within_unit_range
 from hitmiss._core.messages import FALSE_POSITIVES, counted, percentage, quoted
 from hitmiss._explain.appearance.crop_sampling import FEWEST_MISSES
@@ -49,7 +49,9 @@ def on_tiny_objects(mistakes: WeightedErrors) -> Iterator[Advice]:
     image_sides = task.sizes.max(axis=1)[task.truth.image]
     sides = np.sqrt(task.truth.xywh[:, 2:].prod(axis=1)) * USUAL_INPUT / image_sides  # NaN where the size is unknown
     is_tiny = sides < TINY
-    rows = mistakes.worst_first(mistakes.is_fn & is_tiny[boxes.truth_row] & ~mistakes.caused_by("wrong_class"))
+    rows = mistakes.worst_first(
+        mistakes.is_fn & pick(is_tiny, boxes.truth_row, False) & ~mistakes.caused_by("wrong_class")
+    )
     tiny, others = (int(flags[task.objects].sum()) for flags in (is_tiny, ~is_tiny))
     rest_rate = (mistakes.total.fn - len(rows)) / others if others >= FEWEST_MISSES else 0
     if len(rows) < FEWEST_MISSES or len(rows) / tiny < rest_rate + LARGE_GAP:

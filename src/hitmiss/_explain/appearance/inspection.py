@@ -87,8 +87,8 @@ class Inspection:
         items = np.unique(self.mistakes.item[spot.rows])
         items = items[spread(len(items), SCENES)]
         scenes = analyse_images(self.store, items, np.full((len(items), 4), np.nan), with_lighting=False).crops
-        noun = self.vocabulary.name_of(self.embedder.images(list(scenes.values()))) if scenes else None
-        return replace(spot, subject=f"scenes that show a {noun}, like the {spot.subject}") if noun else spot
+        place = self.vocabulary.place_of(self.embedder.images(list(scenes.values()))) if scenes else None
+        return replace(spot, subject=f"scenes taken {place}, like the {spot.subject}") if place else spot
 
     def missed_groups(self, units: Array, leaked: Array | None, level: float) -> list[MissedGroup]:
         chosen = np.isin(self.sample.role, (Role.MISSED, Role.FOUND))

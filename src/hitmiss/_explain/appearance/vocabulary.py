@@ -17,6 +17,16 @@ SHARPNESS = 100  # from a cosine to a logit: about what CLIP and SigLIP learn
 CLEAR_NAME = 0.2  # the chance that a group's best noun must have among all the nouns
 NEARLY = 0.2  # a name's chance against that of the best noun
 MOST_CLASSES = 100  # that are added to the nouns
+# fmt: off
+PLACES = (
+    "on a building site", "in a factory", "in a warehouse", "in a hospital", "in a laboratory", "in an office",
+    "in a classroom", "in a home", "in a kitchen", "in a shop", "in a vehicle", "in a studio", "on a street",
+    "on a motorway", "in a car park", "on a railway", "on a roof", "on a sports ground", "in a field",
+    "in a greenhouse", "in a forest", "in a desert", "in snow", "in fog", "in rain", "on water", "under water",
+    "from the air", "through a microscope", "by a thermal camera", "by a security camera",
+)
+# fmt: on
+CLEAR_PLACE = 0.5  # the mean chance that a place must have, over the scenes
 PHOTO = "a photo of a {}."
 
 
@@ -90,3 +100,11 @@ class Vocabulary:
 
         chances = softmax(self.logits(mean_direction(vectors)))
         return self.nouns[chances.argmax()] if chances.max() >= CLEAR_NAME else None
+
+    def place_of(self, vectors: Array) -> str | None:
+        """Where whole images were taken, if most of them agree."""
+        from scipy.special import softmax
+
+        phrases = self.embed_words([f"a photo taken {place}." for place in PLACES])
+        chances = softmax(SHARPNESS * vectors @ phrases.T, axis=1).mean(axis=0)
+        return PLACES[int(chances.argmax())] if chances.max() >= CLEAR_PLACE else None

@@ -14,16 +14,18 @@ from PIL.Image import Image
 from hitmiss._core.abilities import BoxTask, ItemTask
 from hitmiss._core.arrays import Array, pick, ratio
 from hitmiss._core.frozen import Frozen
-from hitmiss._core.messages import counted
+from hitmiss._core.messages import Note, counted
 from hitmiss._core.parallel import tracked
 from hitmiss._explain.probing.causes import PROBES, Probe
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._models.changes import Change, moved_boxes, shifted
-from hitmiss._models.model import opened
+from hitmiss._models.model import ModelFailure, opened
 from hitmiss._models.retrial import Retrial, runs_allowed
 from hitmiss._stats.significance import binomial_bound, holm, sign_test
 
 RISE = 0.1  # in the mean score of an image's objects, for it to count as cured
+LEAP = 0.4  # in the score of one object that comes back, which cures an image whatever the others do
+NEARLY_ON = 0.3  # the IoU from which a box that is no match shows that the model saw an object
 ROUND = 10  # images, after which the idle probes stop
 FIRST_LOOK = 40  # images that a probe is tried on before it may be called idle
 LEAST_LEAD = 0.05  # over the control, as a share of the images tried
@@ -32,7 +34,7 @@ PAIRS, PAIR_SIDE = 3, 400  # of images before and after, and their longest side
 
 
 class Effect:
-    """What one change has done so far. The arrays are by item, but `found`, which is by truth."""
+    """What one change has done so far. The arrays are by item, but `found` and the scores, which are by truth."""
 
     def __init__(self, retrial: Retrial, change: Change):
         self.retrial, self.change, self.runs = retrial, change, 0
@@ -40,6 +42,7 @@ class Effect:
         self.tried, self.found = np.zeros(task.size, bool), retrial.truths.found.copy()
         self.scores_before, self.fp_before = object_scores(task), false_positives(task, threshold)
         self.scores, self.fp = self.scores_before.copy(), self.fp_before.copy()
+        self.nearest_before = np.maximum(self.scores_before, nearest_scores(task))
         self.answers = np.full(task.size, -1)  # a classifier's
 
     def extend(self, items: Sequence[int]) -> None:
@@ -49,8 +52,9 @@ class Effect:
         task, tried = retrial.graded(shown), [each.item for each in shown]
         truths = task.truths(retrial.threshold)
         rows = np.concatenate([retrial.truths_by_item[item] for item in tried])
-        self.found[rows] = truths.found[np.argsort(truths.item, kind="stable")]
-        self.scores[tried], self.fp[tried] = object_scores(task), false_positives(task, retrial.threshold)
+        order = np.argsort(truths.item, kind="stable")
+        self.found[rows], self.scores[rows] = truths.found[order], object_scores(task)[order]
+        self.fp[tried] = false_positives(task, retrial.threshold)
         self.tried[tried] = True
         self.runs += sum(each.runs for each in shown)
         if labels := task.labels(retrial.threshold):
@@ -69,8 +73,13 @@ class Effect:
 
     @property
     def is_cured(self) -> Array:
-        has_risen = self.scores >= self.scores_before + RISE if self.retrial.box_task else True
-        return has_risen & (self.by_item(self.came_back) > self.by_item(self.lost))
+        truths, has_gained = self.retrial.truths, self.by_item(self.came_back) > self.by_item(self.lost)
+        if not self.retrial.box_task:
+            return has_gained
+        has_risen = np.bincount(truths.item, self.scores - self.scores_before - RISE, len(self.tried)) >= 0
+        return (has_gained & has_risen) | (
+            self.by_item(self.came_back & (self.scores >= self.nearest_before + LEAP)) > 0
+        )
 
     def against(self, control: "Effect") -> tuple[int, int]:
         """The images that only this change cured, and those that only the control did."""
@@ -96,11 +105,16 @@ class Effect:
 
 
 def object_scores(task: ItemTask) -> Array:
-    """For each image: the mean score of its objects, where one that nothing matches has 0. A classifier has none."""
+    """For each object: the score of the box that matches it, or 0. A classifier's items all have 0."""
+    boxes = BoxTask.of(task)
+    return pick(boxes.scores, boxes.finder[boxes.objects], 0).astype(float) if boxes else np.zeros(task.size)
+
+
+def nearest_scores(task: ItemTask) -> Array:
+    """The same for the nearest box of its class. A match that comes and goes with a few pixels is no leap."""
     if not (boxes := BoxTask.of(task)):
         return np.zeros(task.size)
-    image, scores = boxes.truth.image[boxes.objects], pick(boxes.scores, boxes.finder[boxes.objects], 0)
-    return np.nan_to_num(ratio(np.bincount(image, scores, task.size), np.bincount(image, minlength=task.size)))
+    return pick(boxes.scores, boxes.nearest(boxes.truth[boxes.objects], boxes.pred, NEARLY_ON, same_class=True), 0)
 
 
 def false_positives(task: ItemTask, threshold: Any) -> Array:
@@ -147,6 +161,7 @@ class Probing(Frozen, kw_only=True):
     misses: int  # in those
     all_misses: int
     runs: int
+    notes: list[Note]
 
     @property
     def proven(self) -> list[ProbeResult]:
@@ -181,14 +196,21 @@ def run_probes(retrial: Retrial, mistakes: WeightedErrors, level: float, seed: i
     items = in_probing_order(control, np.random.default_rng(seed))[: budget // MOST_VIEWS]
     most = min(budget, len(items) * (len(PROBES) + MOST_VIEWS))
     logging.getLogger("hitmiss").warning(f"Probing {counted(len(items), 'image')}: at most {most:,} runs of the model.")
-    live, starts = list(effects.values()), range(0, len(items), ROUND)
+    live, starts, notes = list(PROBES), range(0, len(items), ROUND), []
     for start in tracked(starts, "Probing the misses", len(starts)):
         spent = sum(effect.runs for effect in (control, *effects.values()))
         if not live or spent + ROUND * (len(live) + MOST_VIEWS) > budget:
             break
-        for effect in (control, *live):
-            effect.extend(items[start : start + ROUND])
-        live = [effect for effect in live if not effect.is_idle(control)]
+        for probe in (None, *live):
+            try:
+                (effects[probe] if probe else control).extend(items[start : start + ROUND])
+            except ModelFailure as failure:
+                if probe is None:
+                    raise
+                message = f"The model cannot be run on an image that is {probe.done}, so that was not tried"
+                notes.append(Note("probe_failed", f"{message}: {failure.reason}."))
+                live.remove(probe)
+        live = [probe for probe in live if not effects[probe].is_idle(control)]
     effects = {probe: effect for probe, effect in effects.items() if effect.tried.any()}
     p_values = holm(np.array([effect.p_value(control) for effect in effects.values()]))
     error_rows = error_of_truth(retrial, mistakes)
@@ -203,6 +225,7 @@ def run_probes(retrial: Retrial, mistakes: WeightedErrors, level: float, seed: i
         misses=int(missed[control.tried].sum()),
         all_misses=int(missed.sum()),
         runs=sum(effect.runs for effect in (control, *effects.values())),
+        notes=notes,
     )
 
 

@@ -15,7 +15,7 @@ from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Column, as_labels
 from hitmiss._core.run import Run
 from hitmiss._core.task import Threshold, is_unknown
-from hitmiss._explain.conditions import box_measures
+from hitmiss._explain.conditions import measures_in_context
 from hitmiss._report.formatting import in_words
 from hitmiss._report.page.listing.rows import Kind, Rows, causes_in_words, kinds_of
 from hitmiss._report.page.listing.shapes import PIXEL_DIGITS, has_poses, offsets_of, outlines_of, overlaps_of
@@ -164,11 +164,9 @@ def slicings_of(results: Results, columns: Columns, detector: BoxTask | None) ->
     measures = {}
     if detector and any(slicing.of_boxes for slicing, _ in offered):
         is_fp = rows.kind == Kind.FP
-        sides = (detector.pred[rows.pred_box[is_fp]], detector.truth[rows.truth_box[~is_fp]])
-        of_pred, of_truth = (box_measures(detector.sizes, boxes) for boxes in sides)
-        for name in of_pred:
-            measures[name] = np.empty(len(rows))
-            measures[name][is_fp], measures[name][~is_fp] = of_pred[name], of_truth[name]
+        found, _ = measures_in_context(detector, results.run.threshold, rows.pred_box[is_fp], rows.truth_box[~is_fp])
+        places = np.argsort(np.argsort(~is_fp, kind="stable"))
+        measures = {name: values[places] for name, values in found.items()}
     for slicing, bins in offered:
         places = slicing.bins.place(measures[slicing.name]) if slicing.of_boxes else slicing.places[columns.items]
         is_offered = np.array([name is not None for name in (*bins, None)])  # -1, for no bin, reads the last

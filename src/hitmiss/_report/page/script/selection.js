@@ -36,6 +36,7 @@ export function startSelection() {
 
   function finish() {
     selection.update({ ticked: [] });
+    judging.fillFields();
     selectAll.focus({ preventScroll: true });
   }
 

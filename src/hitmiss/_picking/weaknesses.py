@@ -1,0 +1,71 @@
+"""Finds the pool's images that show a condition in which the model is proven weak, such as darkness or an angle.
+
+Likeness to an error goes by what an image holds, so it would pass over a dark or turned image of another scene.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hitmiss._core.abilities import ItemTask
+from hitmiss._core.arrays import Array, spread
+from hitmiss._core.messages import FALSE_POSITIVES
+from hitmiss._core.run import Run
+from hitmiss._explain.conditions import LIGHTING, errors_in
+from hitmiss._explain.data_analysis import analyse_data
+from hitmiss._explain.image_analysis import MOST_IMAGES, analyse_images, lighting_in
+from hitmiss._explain.weighted_errors import WeightedErrors
+from hitmiss._picking.pool import Weakness
+from hitmiss._similarity.embedders import Embedder
+from hitmiss._similarity.image_store import ImageStore
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+PAIRS = {True: 24, False: 200}  # test images that are turned, by whether the embedder is a slow one
+RIDGE = 0.3
+
+
+def weaknesses_in(
+    run: Run, tested: ImageStore, lighting: Array, turned_first: Callable[[], Array], level: float, seed: int
+) -> Iterator[Weakness]:
+    """`lighting` has a row for each item of the pool. `turned_first` gives those that seem to be turned."""
+    mistakes = WeightedErrors(run, None)
+    measured = lighting_in(tested, MOST_IMAGES, "images").lighting
+    for found in analyse_data(mistakes, [], tested, measured, None, level).slices.findings:
+        slicing = found.slicing
+        if found.trials.kind == FALSE_POSITIVES:
+            continue
+        if slicing.name in LIGHTING:
+            column = lighting[:, list(LIGHTING).index(slicing.name)]
+            items = np.random.default_rng(seed).permutation(np.flatnonzero(slicing.bins.place(column) == found.place))
+        elif (slicing.name, found.value) == ("orientation", "across"):
+            items = turned_first()
+        else:
+            continue
+        yield Weakness(slicing.subjects[found.place], mistakes.worst_first(errors_in(found, mistakes)), items)
+
+
+def whole_images(store: ImageStore, items: Array) -> dict[int, "Image"]:
+    """By place among the items, where the image can be read."""
+    return analyse_images(store, items, np.full((len(items), 4), np.nan), with_lighting=False).crops
+
+
+def turn_detector(run: Run, tested: ImageStore, embedder: Embedder) -> Callable[[Array], Array]:
+    """From embeddings to a score that is positive for a turned image.
+
+    It is a ridge regression on test images in which the model finds something, as they are and turned by a quarter.
+    """
+    truths = ItemTask.require(run.task, "Picking").truths(run.threshold)
+    items = np.unique(truths.item[truths.found])
+    upright = list(whole_images(tested, items[spread(len(items), PAIRS[embedder.is_pretrained])]).values())
+    if not upright:
+        return lambda vectors: np.zeros(len(vectors))
+    turned = [image.rotate(90 if place % 2 else -90, expand=True) for place, image in enumerate(upright)]
+    known, targets = embedder.images([*upright, *turned]), np.repeat([-1, 1], len(upright))
+    centre = known.mean(axis=0)
+    products = (known - centre) @ (known - centre).T
+    damping = (RIDGE * products.diagonal().mean() + 1e-12) * np.eye(len(known))
+    direction = (known - centre).T @ np.linalg.solve(products + damping, targets)
+    return lambda vectors: (vectors - centre) @ direction
