@@ -1,5 +1,7 @@
 """The advice names what is wrong, gives a cure that can be typed, and follows the verdicts."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -131,13 +133,13 @@ def test_the_report_recommends_no_threshold_that_the_advice_rules_out(tmp_path):
 
 
 def test_the_terminal_tells_one_story_and_the_review_lists_the_leaked_items(cli):
-    rows = [f"{k},{k % 2},{k % 2 if k < 20 or k % 3 else 1 - k % 2}" for k in range(60)]
-    with open("test.csv", "w") as test, open("train.csv", "w") as train:
-        test.write("\n".join(["id,truth,pred", *(f"item-{row}" for row in rows)]))
-        train.write("\n".join(["id,truth,pred", *(f"item-{row}" for row in rows[:20])]))
-    command = ("classify", "test.csv", "--id", "id", "--train", "train.csv", "--review", "review.csv")
+    words = np.random.default_rng(0).bytes(60 * 12).hex(" ", 4).split()
+    rows = [f"{k},{k % 2},{k % 2 if k < 20 or k % 3 else 1 - k % 2},{' '.join(words[k::60])}" for k in range(60)]
+    Path("test.csv").write_text("\n".join(["id,truth,pred,text", *rows]))
+    Path("train.csv").write_text("\n".join(["id,truth,pred,text", *rows[:20]]))
+    command = ("classify", "test.csv", "--id", "id", "--text", "text", "--train", "train.csv", "--review", "review.csv")
     brief, full = cli(*command).out, cli(*command, "--full").out
     places = [brief.index(text) for text in ("recall", "Without the 20 items that leaked", "What to do")]
     assert places == sorted(places) and "Confusion matrix" not in brief and "Confusion matrix" in full
     leaked = pl.read_csv("review.csv").filter(action="remove_leakage")
-    assert leaked["item"].to_list() == leaked["train"].to_list() == [f"item-{k}" for k in range(20)]
+    assert leaked["item"].to_list() == leaked["train"].to_list() == list(range(20))

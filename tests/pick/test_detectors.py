@@ -161,7 +161,8 @@ def test_picks_show_the_condition_in_which_the_model_is_weak(fault, tmp_path):
     rng = np.random.default_rng(0)
     for file in sorted(tmp_path.rglob("*.png")):  # so that no two are near copies
         shade = np.kron(rng.uniform(0.7, 1.3, (6, 8, 1)), np.ones((16, 16, 1)))
-        posts.Image.fromarray((np.asarray(posts.Image.open(file)) * shade).clip(0, 255).astype(np.uint8)).save(file)
+        pixels = np.asarray(posts.Image.open(file).crop((0, 4, 128, 92)).resize((128, 96), 0)) * shade
+        posts.Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(file)
     picks = hitmiss.detect(tested, model=posts.detect).pick(pool, 8, embed="simple")
     shown = picks.filter(picks["reason"].str.starts_with("shows a weakness"))["item"]
     assert len(shown) >= 4 and np.mean([faults[int(item)] == fault for item in shown]) > 3 / 4

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 IMAGES_AT_ONCE = 32
-NARROWED = 2  # things for each pick, that a slow model looks at
+NARROWED, MAYBE_TURNED = 2, 3  # for each pick: the things that a slow model compares, and checks for a turn
 SHARPNESS = 6  # unrelated images are far more alike than unrelated texts
 SCENE = "scene"  # the noun of the level whose lighting counts
 
@@ -64,7 +64,7 @@ def with_appearance(pool: Pool, run: Run, options: AnalysisOptions, notes: list[
         scores = np.where(lighting[:, 0] >= np.log(MURKY), turn_detector(run, tested, quick)(vectors), 0)
         items = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]
         if embedder.is_pretrained and len(items):
-            images = whole_images(offered, items := items[: NARROWED * options.n])
+            images = whole_images(offered, items := items[: MAYBE_TURNED * options.n])
             scores = turn_detector(run, tested, embedder)(embedder.images(list(images.values())))
             items = items[list(images)][np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]]
         return items

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 PAIRS = {True: 24, False: 200}  # test images that are turned, by whether the embedder is a slow one
+HARMLESS = ("contrast", "high")  # no fault of an image, so only a mark of where it came from
 RIDGE = 0.3
 
 
@@ -35,7 +36,7 @@ def weaknesses_in(
     measured = lighting_in(tested, MOST_IMAGES, "images").lighting
     for found in analyse_data(mistakes, [], tested, measured, None, level).slices.findings:
         slicing = found.slicing
-        if found.trials.kind == FALSE_POSITIVES:
+        if found.trials.kind == FALSE_POSITIVES or (slicing.name, found.value) == HARMLESS:
             continue
         if slicing.name in LIGHTING:
             column = lighting[:, list(LIGHTING).index(slicing.name)]
@@ -62,7 +63,10 @@ def turn_detector(run: Run, tested: ImageStore, embedder: Embedder) -> Callable[
     upright = list(whole_images(tested, items[spread(len(items), PAIRS[embedder.is_pretrained])]).values())
     if not upright:
         return lambda vectors: np.zeros(len(vectors))
-    turned = [image.rotate(90 if place % 2 else -90, expand=True) for place, image in enumerate(upright)]
+    # At the same size, or the shape of the frame would give them away.
+    turned = [
+        image.rotate(90 if place % 2 else -90, expand=True).resize(image.size) for place, image in enumerate(upright)
+    ]
     known, targets = embedder.images([*upright, *turned]), np.repeat([-1, 1], len(upright))
     centre = known.mean(axis=0)
     products = (known - centre) @ (known - centre).T
