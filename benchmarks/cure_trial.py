@@ -170,10 +170,11 @@ def trial(options, names, home, seed):
     }
     before = quality(model)
     gains = {way: quality(trained(added)) - before for way, added in choices.items()}
-    shown = (
-        f"{way} {100 * gains[way]:+.1f} ({'+'.join(str(sum(item['gap'] == gap for item in added)) for gap in options.gaps)} with a gap)"
-        for way, added in choices.items()
-    )
+
+    def with_gaps(added):
+        return "+".join(str(sum(item["gap"] == gap for item in added)) for gap in options.gaps)
+
+    shown = (f"{way} {100 * gains[way]:+.1f} ({with_gaps(added)} with a gap)" for way, added in choices.items())
     print(f"seed {seed}: AP {100 * before:.1f}; named {named};", "; ".join(shown), flush=True)
     return gains | right
 

@@ -44,7 +44,8 @@ def targets(boxes, labels, classes):
     heat, sides, weight = torch.zeros(classes, CELLS, CELLS), torch.ones(4, CELLS, CELLS), torch.zeros(CELLS, CELLS)
     y, x = torch.meshgrid(torch.arange(CELLS) + 0.5, torch.arange(CELLS) + 0.5, indexing="ij")
     for box, label in sorted(
-        zip(np.reshape(boxes, (-1, 4)) / STRIDE, labels, strict=False), key=lambda pair: -np.prod(pair[0][2:] - pair[0][:2])
+        zip(np.reshape(boxes, (-1, 4)) / STRIDE, labels, strict=False),
+        key=lambda pair: -np.prod(pair[0][2:] - pair[0][:2]),
     ):
         x1, y1, x2, y2 = map(float, box)
         cx, cy = (min(int(middle), CELLS - 1) + 0.5 for middle in ((x1 + x2) / 2, (y1 + y2) / 2))
