@@ -252,3 +252,35 @@ def test_two_models_are_paired_only_within_stated_strata(cli):
 def test_refusals(table, options, says):
     with pytest.raises(hitmiss.InputError, match=says):
         estimate(table, **options)
+
+
+LATE = labelled_where(np.where(FLAGGED, 0.8, 0.3) * np.where(MARCH, 0.2, 1) > CHANCE)
+DAY = pl.col("date").str.to_date()
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        *map(DAY.dt.strftime, ("%m/%d/%Y", "%d.%m.%y", "%d-%b-%y", "%-m/1/%Y 8:09", "%Y%m%d", "%B")),
+        DAY.cast(int) + 25_569,
+        DAY.cast(int) * 86_400,
+    ],
+    ids=range(8),
+)
+def test_late_labels_are_found_however_the_dates_are_written(written):
+    assert estimate(LATE.with_columns(written)).summary == pytest.approx(estimate(LATE).summary)
+
+
+@pytest.mark.parametrize("stray", [None, "unknown"])
+def test_one_row_without_a_date_does_not_hide_late_labels(stray):
+    row = pl.int_range(pl.len()) == LATE["truth"].is_null().arg_max()
+    table = LATE.with_columns(date=pl.when(row).then(pl.lit(stray)).otherwise("date"))
+    assert estimate(table).summary["recall"] == pytest.approx(estimate(LATE).summary["recall"], abs=0.001)
+
+
+def test_labels_that_follow_another_column_are_noted():
+    def codes(table):
+        return [note["code"] for note in estimate(table).to_dict()["notes"]]
+
+    assert "uneven_labels" in codes(LATE.rename({"date": "batch"}).with_columns(pl.col("batch").str.slice(6, 1)))
+    assert "uneven_labels" not in codes(SOME)

@@ -28,9 +28,12 @@ def evaluation(when):
         TIMES,
         TIMES.tz_localize("Asia/Tokyo"),
         *map(TIMES.strftime, ("%Y-%m-%dT%H:%M:%SZ", "%d.%m.%Y", "%m/%d/%Y %I:%M %p", "%d/%m/%y", "%Y/%m/%d")),
+        *map(TIMES.strftime, ("%d.%m.%y", "%y.%m.%d", "%d-%b-%y")),
+        DAY + 47_840,  # as a spreadsheet counts
+        TIMES.astype("datetime64[s]").astype(int),
         TIMES.strftime("%Y%m%d").astype(int),
     ],
-    ids=range(9),
+    ids=range(14),
 )
 def test_dates_in_any_form_give_the_calendar_s_periods_in_order(when):
     for found in (evaluation(when).by("when", period="week"), hitmiss.classify(TRUTH, PRED).by(when, period="week")):
@@ -76,7 +79,7 @@ def test_the_command_prints_draws_saves_and_compares_them(cli):
     assert list(cli("compare", "saved", "saved", *options, "--json").json["difference"]["slices"]["when"]) == WEEKS
     charts = hitmiss.load("saved").charts(by="when", period="week")
     spec = charts["periods"].to_dict(validate=False)
-    names, flags = spec["params"][0]["value"], spec["datasets"][spec["layer"][-1]["data"]["name"]]
+    names, flags = spec["params"][0]["value"], spec["layer"][-1]["data"]["values"]
     assert [names[each["period"]] for each in flags] == WEEKS[3:] and "slices" not in charts
 
 
@@ -87,7 +90,7 @@ def test_the_command_prints_draws_saves_and_compares_them(cli):
         (["2031-01-05", "soon"], "holds 'soon'"),
         (["2031-01-05", "2031-02-30"], "needs a column of dates"),
         (["Jan", "Feb"], "needs a column of dates"),
-        ([1924992000, 1924992001], "needs a column of dates"),
+        ([91924992000, 91924992001], "needs a column of dates"),
     ],
 )
 def test_what_is_no_clear_date_is_refused(when, says):
@@ -100,3 +103,15 @@ def test_a_period_needs_a_column_and_a_known_length():
         evaluation(DATES).to_dict(period="day")
     with pytest.raises(hitmiss.InputError, match="day, week or month"):
         evaluation(DATES).by("when", period="year")
+
+
+def test_a_spreadsheet_s_timestamps_become_periods_unasked():
+    assert evaluation(TIMES.strftime("%-m/%-d/%Y %-H:%M")).by("when")["value"].to_list() == WEEKS
+
+
+def test_the_period_is_for_the_column_that_is_named_like_one():
+    columns = {"age": 20 + DAY % 50, "wk": 1 + DAY // 7}
+    slices = hitmiss.classify(TRUTH, PRED).to_dict(by=columns, period="week")["slices"]
+    assert list(slices["wk"]) == [str(week) for week in range(1, 11)] and len(slices["age"]) == 4
+    with pytest.raises(hitmiss.InputError, match="may mean any of the columns 'age', 'n'"):
+        hitmiss.classify(TRUTH, PRED).to_dict(by={"age": columns["age"], "n": columns["wk"]}, period="week")

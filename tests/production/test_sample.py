@@ -252,3 +252,65 @@ def test_a_new_model_is_measured_on_the_same_sample():
     assert hitmiss.compare(hitmiss.classify(rows, ids="id"), hitmiss.classify(rows, better, ids="id")).difference[
         "fixed"
     ]
+
+
+def population_of(evaluation):
+    return sum(evaluation.summary[name] for name in ("tp", "fp", "fn", "tn"))
+
+
+@pytest.mark.parametrize("ids", ["id", None])
+@pytest.mark.parametrize("output", [pl.col("score"), (pl.col("score") >= 0.5).alias("pred")], ids=["score", "pred"])
+def test_a_top_up_from_the_same_rows_in_another_order_stands_for_them_once(ids, output):
+    tables = (TABLE, TABLE.sort("score"))
+    samples = [hitmiss.sample(x.select("id", output), n=n, ids=ids) for x, n in zip(tables, (300, 600), strict=True)]
+    samples = [rows.with_columns(truth=TABLE["truth"].gather(rows["id"])) for rows in samples]
+    appended = hitmiss.classify(pl.concat(samples))
+    assert population_of(appended) == pytest.approx(len(TABLE))
+    assert hitmiss.merge(map(hitmiss.classify, samples)).summary == pytest.approx(appended.summary)
+
+
+@pytest.mark.parametrize("ids", ["id", None])
+def test_a_sample_merged_with_its_top_up_is_the_top_up(ids, tmp_path):
+    small, large = (hitmiss.classify(drawn(n), ids=ids) for n in (300, 600))
+    hitmiss.merge([small, large]).save(tmp_path / "saved")
+    assert hitmiss.load(tmp_path / "saved").summary == pytest.approx(large.summary)
+
+
+def test_samples_of_the_same_rows_in_other_strata_are_refused():
+    with pytest.raises(hitmiss.InputError, match="count those twice"):
+        hitmiss.classify(pl.concat([drawn(threshold=0.3), drawn(threshold=0.6)]), threshold=0.5)
+
+
+def test_rows_whose_ids_a_spreadsheet_rounded_stay_apart():
+    expected, rounded = hitmiss.classify(drawn()).summary, pl.col("item").str.slice(0, 1) + ".05232E+11"
+    assert hitmiss.classify(drawn().with_columns(rounded)).summary == pytest.approx(expected)
+    topped_up = pl.concat([drawn(300).with_columns(pl.col("score").round_sig_figs(9)), drawn()]).with_columns(rounded)
+    counts = hitmiss.classify(topped_up).summary
+    assert (counts["n"], counts["recall"]) == (600, pytest.approx(expected["recall"]))
+
+
+def test_files_joined_end_to_end_are_one_sample(cli):
+    Path("both.csv").write_text(drawn(300).write_csv() + drawn().write_csv())
+    assert cli("classify", "both.csv", "--json").json["summary"] == pytest.approx(hitmiss.classify(drawn()).summary)
+
+
+@pytest.mark.parametrize(
+    ("scores", "said"),
+    [
+        (1 - TABLE["score"], {"lower_is_positive": True}),
+        (logit(TABLE["score"]), {"logits": True, "threshold": 0.3}),
+        (1 - TABLE["score"], {"positive": 0}),
+    ],
+)
+def test_a_sample_remembers_what_its_scores_mean(scores, said):
+    rows = labelled(hitmiss.sample(scores=scores, n=600, **said))
+    found, whole = hitmiss.classify(rows), hitmiss.classify(TABLE["truth"], scores=scores, **said)
+    assert found.summary == hitmiss.classify(rows, **said).summary
+    assert found.summary["recall"] == pytest.approx(whole.summary["recall"], abs=0.1)
+
+
+def test_the_rows_to_label_next_are_the_topmost_items():
+    rows = drawn().with_columns(truth=pl.when(pl.col("score") >= 0.5).then("truth"))
+    message = hitmiss.classify(rows).to_dict()["notes"][-1]["message"]
+    assert f"{(TABLE['score'] < 0.5).sum():,} rows" in message
+    assert all(repr(item) in message for item in rows.filter(pl.col("truth").is_null())["item"][:5])

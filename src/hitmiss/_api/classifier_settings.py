@@ -15,7 +15,7 @@ from hitmiss._core.task import Task
 from hitmiss._io.columns import as_array, class_names
 from hitmiss._io.files import Reading, is_path
 from hitmiss._io.label_arrays import TEXT_COLUMN
-from hitmiss._io.missing_rows import strata_of
+from hitmiss._io.missing_rows import strata_of, uneven_columns
 from hitmiss._io.side_files import class_filter
 from hitmiss._metrics.on_request import with_requested_metrics
 from hitmiss._options import Options
@@ -100,9 +100,10 @@ class Settings(Frozen):
 def with_population_weights(run: Run, data: Predictions) -> Run:
     """The strata may follow from the predicted classes, which are known only once there is a run."""
     whole = data.population
-    assert whole
+    assert whole and run.task.population
     scores = whole.confidences if whole.scores is None else whole.scores
     strata = strata_of(run, scores.values.max(axis=1) if isinstance(scores, ByClass) else scores)
+    run = replace(run, notes=(*run.notes, *uneven_columns(run.task.population, strata)))
     return with_requested_metrics(run.with_task(with_population_items(data, replace(whole.items, strata=strata))))
 
 

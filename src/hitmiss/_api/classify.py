@@ -217,9 +217,12 @@ def run_of_table(options: Options) -> Run:
     choices, reading, kept = Choices.of(options), Reading(options.encoding), listed(options.keep_columns)
     data = from_tables(truth, pred, choices, settings.rules, options.multilabel, reading, settings.wanted, kept)
     provenance = replace(settings.provenance, columns_used=tuple(getattr(data.items.columns, "used", ())))
+    # A sample remembers what was said when it was drawn.
+    said = {name: getattr(data.rules, name) for name in ("logits", "lower_is_positive", "positive")}
+    recalled = {name: value for name, value in said.items() if value != getattr(settings.rules, name)}
     if options.threshold is None:
-        settings = replace(settings, options=settings.options.replace(threshold=threshold_of(data.items.strata)))
-    return replace(settings, provenance=provenance).run_of(data)
+        recalled["threshold"] = threshold_of(data.items.strata)
+    return replace(settings, options=settings.options.replace(**recalled), provenance=provenance).run_of(data)
 
 
 def run_with_model(options: Options) -> Run:

@@ -74,7 +74,7 @@ def sample(
     level : float, default 0.95
         The confidence level of `margin`.
     classes, positive, logits, lower_is_positive, columns, encoding : optional
-        As in `classify`, which will need them again.
+        As in `classify`, which will need `classes`, `columns` and `encoding` again. The frame remembers the others.
 
     Returns
     -------

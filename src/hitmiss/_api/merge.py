@@ -10,10 +10,11 @@ from hitmiss._api.evaluation import Evaluation, load
 from hitmiss._core.messages import InputError, joined_notes, some
 from hitmiss._core.provenance import Provenance
 from hitmiss._core.run import MOVING, Run
+from hitmiss._core.task import Task
 from hitmiss._io.files import PathLike, is_path
 from hitmiss._metrics.on_request import with_requested_metrics
 from hitmiss._options import Options, Subject, either
-from hitmiss._tasks.classification.partial_labels import merged_populations
+from hitmiss._tasks.classification.partial_labels import joined_populations, labelled_part, task_of
 
 
 def merge(parts: Iterable[Evaluation | Accumulator | PathLike]) -> Evaluation:
@@ -99,6 +100,12 @@ def require_same_settings(runs: Sequence[Run]) -> None:
                     f"The parts differ in their settings: {setting} is {expected} in part {first} and {value} in "
                     f"part {place}. Evaluate every part with the same options."
                 )
+
+
+def merged_populations(parts: Sequence[Task]) -> Task:
+    from hitmiss._io.label_tables.sample_sheets import mended_parts
+
+    return task_of(labelled_part(mended_parts(joined_populations(parts))))
 
 
 def merged(runs: Sequence[Run]) -> Run:

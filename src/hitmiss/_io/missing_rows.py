@@ -7,19 +7,23 @@ import numpy as np
 from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array, rows_by_key
+from hitmiss._core.items import Column
 from hitmiss._core.labels import Labels
-from hitmiss._core.messages import InputError, Note, counted, percentage, quoted
+from hitmiss._core.messages import InputError, Note, counted, percentage, quoted, some
+from hitmiss._core.population import Population
 from hitmiss._core.run import Run
 from hitmiss._core.task import is_unknown
 from hitmiss._io import columns
-from hitmiss._io.periods import NAMES, days_of, in_periods
+from hitmiss._io.periods import MOST_PERIODS, ever_finer_periods
 from hitmiss._options import Options
+from hitmiss._stats.binning import bins_for
 from hitmiss._stats.significance import fisher
 from hitmiss._tasks.classification.predictions import Predictions
 
 REQUIRED = ("truth", "pred", "scores", "confidences")
 LEAST_FACTOR = 1.5  # between the shares of two groups of rows that have a label, from which that biases the metrics
 SIGNIFICANCE = 0.001
+STRAY_SHARE = 0.01  # of the rows
 SCORE_QUANTILES = (0.01, 0.1, 0.5, 0.9, 0.99)
 
 
@@ -118,11 +122,41 @@ def strata_of(run: Run, scores: Array | None) -> Labels:
             f"{finding}, so the labelled rows cannot stand for them. Give the {Options.threshold} at which they were "
             f"chosen, or name the bands of scores with {Options.strata}, or label the others as often."
         )
-    for name, column in population.items.columns.items() if unlabelled.any() else ():
-        days = days_of(column, name, is_asked=False)
-        if days and "" not in days.names:  # one with blanks may be the date of the label itself
-            strata = cut_by(strata, unlabelled, (in_periods(days, period) for period in reversed(NAMES)))
+    for name, column in known_beforehand(population):
+        strata = cut_by(strata, unlabelled, map(without_stray_blanks, ever_finer_periods(column, name)))
     return strata
+
+
+def known_beforehand(population: Population) -> Iterator[tuple[str, Column]]:
+    """The columns that can have decided which rows got a label: not those that came with it, such as its date."""
+    unlabelled = ~population.has_label
+    for name, column in population.items.columns.items() if unlabelled.any() else ():
+        blank = column.among([""]) == 0 if isinstance(column, Labels) else np.isnan(column)
+        if blank[unlabelled].mean() <= blank[~unlabelled].mean() + 1 / 2:
+            yield name, column
+
+
+def without_stray_blanks(periods: Labels) -> Labels:
+    """A few rows without a date join the largest period. On their own, they would be a stratum without a label."""
+    sizes = dict(zip(periods.names, np.bincount(periods.codes).tolist(), strict=True))
+    is_stray = sizes.get("", 0) <= STRAY_SHARE * len(periods)
+    filler = max(sizes, key=sizes.__getitem__) if is_stray else "no date"
+    return periods.renamed(lambda period: period or filler)
+
+
+def uneven_columns(population: Population, strata: Labels) -> list[Note]:
+    """A note on the other columns on which it still depends whether a row has a label."""
+    uneven = []
+    for name, column in known_beforehand(population):
+        bins = bins_for(column)
+        places = Labels.of_integers(bins.place(column))
+        if len(places.names) <= MOST_PERIODS and uneven_within(strata, ~population.has_label, places):
+            uneven.append(name)
+    message = (
+        f"The share of rows that have a label varies with {some(uneven)}. If the model does better on some of those "
+        f"rows than on others, the metrics are biased: name the groups with {Options.strata}."
+    )
+    return [Note("uneven_labels", message)] if uneven else []
 
 
 def cut_by(strata: Labels, unlabelled: Array, ever_finer: Iterable[Labels]) -> Labels:

@@ -14,7 +14,7 @@ from hitmiss._core.task import Task
 from hitmiss._io import columns
 from hitmiss._io.columns import index_of, is_reordered, two_orders
 from hitmiss._io.meta import column_of
-from hitmiss._io.periods import NAMES, numbered_periods, periods_of
+from hitmiss._io.periods import NAMES, periods_among
 from hitmiss._options import Options, Subject
 from hitmiss._stats.binning import bins_for
 from hitmiss._stats.slice_tests import Slicing
@@ -33,10 +33,7 @@ def slicings_by(task: Task, by: Any, period: str | None) -> list[Slicing]:
         for name, values in by_name(by, sliced.items).items()
     }
     every = {part: column for parts in found.values() for part, column in parts.items()}
-    periods = {part: cut for part, column in every.items() if (cut := periods_of(column, part, period)) is not None}
-    if period and every and not periods:
-        first = next(iter(every))
-        periods[first] = numbered_periods(every[first], first)
+    periods = periods_among(every, period)
     slicings = []
     for name, parts in found.items():
         if len(parts) > 1:

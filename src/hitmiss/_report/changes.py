@@ -70,7 +70,7 @@ def headline(changes: ComparisonResults) -> list[str]:
     if not changes.counted:
         return ["Without a threshold for both models, only the areas under their curves can be compared."]
     for metric in task.profile.headline:
-        if (change := found["summary"].get(metric.key)) is None or (changes.options.unpaired and change["p"] is None):
+        if (change := found["summary"].get(metric.key)) is None or not changes.can_judge(change):
             lines.append(f"{capitalised(metric.title)} cannot be compared: it lacks a value or an interval in one.")
             continue
         judged = verdict(metric, change, changes.options.level)
@@ -149,13 +149,10 @@ def overall_blocks(changes: ComparisonResults) -> Iterator[Block]:
     overall, level = overall_changes(changes), changes.options.level
     rows = [[label, *cells(metric, change), verdict(metric, change, level)] for label, metric, change in overall]
     yield TextTable(["metric", *changes.names, *HEADER, ""], rows)
-    pairing, if_equal = "paired", "between two models that are equally good"
-    if changes.options.unpaired:
-        pairing, if_equal = "unpaired", "between two samples of one population"
     yield Lines(
         [
-            f"Changes in a percentage are in points. The {level * 100:g}% confidence intervals are {pairing}.",
-            f"The p-value is the chance of so large a change {if_equal}.",
+            f"Changes in a percentage are in points. The {level * 100:g}% confidence intervals are {changes.pairing}.",
+            f"The p-value is the chance of so large a change {changes.if_equal}.",
         ]
     )
 
@@ -243,7 +240,7 @@ def difference_blocks(found: ModelResults, full: bool) -> Iterator[Block]:
                 rows.append([name, metric.title, *cells, verdict(metric, change, level)])
     yield Heading(f"Against {found.baseline}")
     yield TextTable(["model", "metric", *HEADER, ""], rows, text_columns=2)
-    pairing = "unpaired" if found.options.unpaired else "paired"
+    pairing = found.pairs[found.last].pairing
     paired = f"Changes in a percentage are in points. Each {level * 100:g}% confidence interval is {pairing}"
     corrected = "; the p-values are corrected for the number of models." if len(found.pairs) > 1 else "."
     yield Lines([paired + corrected])

@@ -32,6 +32,10 @@ if TYPE_CHECKING:
 
 
 class ComparisonResults:
+    """Two models on the same items."""
+
+    pairing, if_equal = "paired", "between two models that are equally good"
+
     def __init__(self, old: Run, new: Run, options: AnalysisOptions, names: tuple[str, str] = ("old", "new")):
         goal = options.goal
         if options.wants_explanation or options.prevalence or goal.is_tuned or goal.by_class or goal.budget is not None:
@@ -45,11 +49,7 @@ class ComparisonResults:
                 f"{Options.verdicts} judges the errors of one model, and would favour it. Use hitmiss show."
             )
         self.options, self.names = options, names
-        if options.unpaired:
-            require_same_kind(old.task, new.task)
-            options = options.replace(intervals=True)  # the changes' intervals are recovered from these
-        else:
-            old, new = aligned(old, new)
+        old, new, options = self.prepared(old, new, options)
         old, new = with_same_metrics(old, new)
         if options.targets:
             old, new = (at_target(run, options, name) for run, name in zip((old, new), names, strict=True))
@@ -61,7 +61,20 @@ class ComparisonResults:
         )
         self.thresholds = (self.old.run.threshold, self.new.run.threshold)
         self.counted = not any(map(is_unknown, self.thresholds))
-        self.has_flips = self.counted and not options.unpaired
+
+    def prepared(self, old: Run, new: Run, options: AnalysisOptions) -> tuple[Run, Run, AnalysisOptions]:
+        return *aligned(old, new), options
+
+    def changes(self) -> dict[str, Any]:
+        pair = ModelPair(self.tasks, self.thresholds, self.options.level, self.options.seed)
+        return difference(pair, self.new.slicings)
+
+    def can_judge(self, change: Mapping[str, Any]) -> bool:
+        return True
+
+    @property
+    def has_flips(self) -> bool:
+        return self.counted
 
     @cached_property
     def tasks(self) -> tuple[ItemTask, ...]:
@@ -87,11 +100,7 @@ class ComparisonResults:
 
     @cached_property
     def difference(self) -> dict[str, Any]:
-        level = self.options.level
-        if self.options.unpaired:
-            found = unpaired_difference(self.old.document, self.new.document, self.new.task.profile, level)
-        else:
-            found = difference(ModelPair(self.tasks, self.thresholds, level, self.options.seed), self.new.slicings)
+        found = self.changes()
         correct_p_values(found)
         found["classes"] = of_shown(self.old.task, found["classes"])
         found |= {name: len(rows) for name, (_, rows) in self.changed_false_positives.items()}
@@ -114,8 +123,6 @@ class ComparisonResults:
         return document
 
     def on_silence(self) -> Iterator[Note]:
-        if self.options.unpaired:
-            return
         task, (old, new) = self.new.task, (side.classes for side in (self.old, self.new))
         silent = (np.minimum(old["predicted"], new["predicted"]) == 0) & (
             old["support"] + old["predicted"] + new["predicted"] > 0
@@ -132,8 +139,6 @@ class ComparisonResults:
         """A row for each truth that was fixed or broken, and each false positive that came or went."""
         import polars as pl
 
-        if self.options.unpaired:
-            raise InputError(f"With {Options.unpaired} the items differ, so none was fixed or broken to be listed.")
         for side in (self.old, self.new):
             side.run.require_counts("A list of changes")
         task, sides = self.tasks[1], list(zip(self.tasks, self.thresholds, strict=True))
@@ -162,6 +167,36 @@ class ComparisonResults:
         if old is None or new is None:
             return frame(item[rows], change, label[rows])
         return frame(rows, change, new[0][rows], old=classes.gather(old[1][rows]), new=classes.gather(new[1][rows]))
+
+
+class UnpairedResults(ComparisonResults):
+    """Two evaluations of different items."""
+
+    pairing, if_equal = "unpaired", "between two samples of one population"
+
+    def prepared(self, old: Run, new: Run, options: AnalysisOptions) -> tuple[Run, Run, AnalysisOptions]:
+        require_same_kind(old.task, new.task)
+        return old, new, options.replace(intervals=True)  # the changes' intervals are recovered from these
+
+    def changes(self) -> dict[str, Any]:
+        return unpaired_difference(self.old.document, self.new.document, self.new.task.profile, self.options.level)
+
+    def can_judge(self, change: Mapping[str, Any]) -> bool:
+        return change["p"] is not None
+
+    @property
+    def has_flips(self) -> bool:
+        return False
+
+    def on_silence(self) -> Iterator[Note]:
+        return iter(())
+
+    def flips(self) -> "pl.DataFrame":
+        raise InputError(f"With {Options.unpaired} the items differ, so none was fixed or broken to be listed.")
+
+
+def comparison_for(options: AnalysisOptions) -> type[ComparisonResults]:
+    return UnpairedResults if options.unpaired else ComparisonResults
 
 
 def aligned(old: Run, new: Run) -> tuple[Run, Run]:
@@ -216,10 +251,10 @@ class ModelResults:
     def __init__(self, runs: Mapping[str, Run], options: AnalysisOptions):
         self.options = options
         (self.baseline, first), *others = runs.items()
-        ungated = options.without(Options.require)
-        self.pairs = {name: ComparisonResults(first, run, ungated, (self.baseline, name)) for name, run in others[:-1]}
+        ungated, pair = options.without(Options.require), comparison_for(options)
+        self.pairs = {name: pair(first, run, ungated, (self.baseline, name)) for name, run in others[:-1]}
         self.last, last_run = others[-1]
-        self.pairs[self.last] = ComparisonResults(first, last_run, options, (self.baseline, self.last))
+        self.pairs[self.last] = pair(first, last_run, options, (self.baseline, self.last))
 
     @cached_property
     def models(self) -> dict[str, Results]:
@@ -264,7 +299,7 @@ def compared(runs: Mapping[str, Run], options: AnalysisOptions) -> ComparisonRes
     if len(runs) > 2:
         return ModelResults(runs, options)
     (old_name, old), (new_name, new) = runs.items()
-    return ComparisonResults(old, new, options, (old_name, new_name))
+    return comparison_for(options)(old, new, options, (old_name, new_name))
 
 
 def correct_over_models(parts: Sequence[Mapping[str, Any]]) -> None:

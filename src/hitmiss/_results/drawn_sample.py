@@ -1,6 +1,7 @@
 """The rows that `sample` drew: as a table to fill in, and as JSON."""
 
 import os
+import zlib
 from functools import cached_property
 from typing import Any
 
@@ -11,11 +12,12 @@ from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array
 from hitmiss._core.frozen import Frozen
 from hitmiss._core.json_values import plain
+from hitmiss._core.labels import class_name
 from hitmiss._core.messages import InputError, Note, counted, some
 from hitmiss._core.run import Run
 from hitmiss._core.task import is_unknown
 from hitmiss._io.files import PathLike, Reading, shown
-from hitmiss._io.label_tables.sample_sheets import ITEM, STRATUM, TRUTH, WEIGHT, Stratum, is_sample
+from hitmiss._io.label_tables.sample_sheets import ITEM, STRATUM, TO_FILL_IN, WEIGHT, Stratum, is_sample
 from hitmiss._io.tables import Table, header_key, read_table
 from hitmiss._io.writing import TYPED_SUFFIXES, suffix_of, write_table
 from hitmiss._options import Options
@@ -48,21 +50,35 @@ class DrawnSample(Frozen):
         return np.bincount(self.design.strata[self.rows])
 
     @cached_property
+    def checksum(self) -> str:
+        """The same for the same rows in any order. Where there are no scores, the columns' ranges tell sets apart."""
+        task = ItemTask.require(self.run.task, "Sampling")
+        if task.scored:
+            content = np.sort(task.outcomes(self.run.threshold).score[: task.size].astype("<f4")).tobytes()
+        else:
+            texts = (cells.cast(pl.String) for cells in self.table.frame if not cells.dtype.is_nested())
+            content = repr(
+                [sorted(self.design.sizes.tolist()), sorted(repr((x.min(), x.max())) for x in texts)]
+            ).encode()
+        return f"{zlib.crc32(content):08x}"[:6]
+
+    @cached_property
     def names(self) -> list[str]:
-        design, threshold = self.design, self.run.given_threshold
-        checksum, given = (
-            f"{design.checksum:08x}"[:6],
+        options, threshold, sizes = self.options, self.run.given_threshold, self.design.sizes.tolist()
+        said = (
             threshold if isinstance(threshold, float) else None,
+            options.logits,
+            options.lower_is_positive,
+            None if options.positive is None else class_name(options.positive),
         )
-        sizes = design.sizes.tolist()
-        return [str(Stratum(checksum, number, len(sizes), size, given)) for number, size in enumerate(sizes, 1)]
+        return [str(Stratum(self.checksum, number, len(sizes), size, *said)) for number, size in enumerate(sizes, 1)]
 
     def input_columns(self) -> dict[str, pl.Series]:
         """One that has the name of a column of the sample's own is renamed. Earlier labels must not sway the new."""
         kept: dict[str, pl.Series] = {}
         for heading, cells in zip(self.table.header, self.table.frame[self.rows], strict=True):
             name, key = heading or "index", header_key(heading)
-            if key == TRUTH or (key == ITEM and header_key(self.options.ids or "") == ITEM):
+            if key == TO_FILL_IN or (key == ITEM and header_key(self.options.ids or "") == ITEM):
                 continue
             while header_key(name) in (ITEM, STRATUM, WEIGHT) or name in kept:
                 name = f"input_{name}"
@@ -76,7 +92,7 @@ class DrawnSample(Frozen):
         own = {
             STRATUM: pl.Series(self.names).gather(strata),
             WEIGHT: pl.Series((self.design.sizes / self.drawn)[strata]),
-            TRUTH: pl.repeat(None, len(self.rows), dtype=pl.String, eager=True),
+            TO_FILL_IN: pl.repeat(None, len(self.rows), dtype=pl.String, eager=True),
         }
         return pl.DataFrame({ITEM: pl.Series(items).cast(pl.String), **self.input_columns(), **own})
 
@@ -87,8 +103,8 @@ class DrawnSample(Frozen):
     @property
     def notes(self) -> list[Note]:
         notes = list(getattr(self.run.task.data, "notes", ()))
-        if TRUTH in self.table:
-            notes.append(Note("truth_left_out", f"The input's own column {TRUTH!r} is left empty in the sample."))
+        if TO_FILL_IN in self.table:
+            notes.append(Note("truth_left_out", f"The input's own column {TO_FILL_IN!r} is left empty in the sample."))
         if len(self.rows) == len(self.table):
             notes.append(Note("all_rows", f"The sample holds all {counted(len(self.rows), 'row')} that there are."))
         return notes
@@ -138,7 +154,12 @@ def require_no_labels_in(path: PathLike) -> None:
         table = read_table(path, Reading()) if os.path.isfile(path) else None
     except InputError:
         return
-    if table and is_sample(table) and TRUTH in table and (labels := list(filter(None, table.texts(TRUTH).names))):
+    if (
+        table
+        and is_sample(table)
+        and TO_FILL_IN in table
+        and (labels := list(filter(None, table.texts(TO_FILL_IN).names)))
+    ):
         raise InputError(
             f"{Options.out} would overwrite {shown(path)}, which holds labels ({some(labels)}). Choose another name. "
             "To top it up, draw a larger sample and append its rows: those that repeat count once."

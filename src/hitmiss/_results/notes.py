@@ -108,7 +108,7 @@ def heavy_rows(views: Views) -> Iterator[Note]:
 
 def uneven_labels(views: Views) -> Iterator[Note]:
     population = views.task.population
-    if population is None:
+    if population is None or any(note.code == "uneven_labels" for note in views.run.notes):
         return
     from hitmiss._io.missing_rows import uneven_within
 

@@ -100,10 +100,6 @@ class Design(Frozen):
         return cls(strata, np.bincount(strata), np.array(shares), np.array(outcomes), metrics)
 
     @property
-    def checksum(self) -> int:
-        return zlib.crc32(self.strata.astype("<i4", copy=False).tobytes())
-
-    @property
     def fewest(self) -> int:
         return int(np.minimum(self.sizes, FEWEST_ROWS).sum())
 
@@ -118,7 +114,8 @@ class Design(Frozen):
             np.argsort(np.concatenate(turns), kind="stable")[:n]
         ]
         # With the bare seed, the keys could be the very numbers from which the user had made or split the data.
-        keys = np.random.default_rng([seed, self.checksum]).random(len(self.strata))
+        checksum = zlib.crc32(self.strata.astype("<i4", copy=False).tobytes())
+        keys = np.random.default_rng([seed, checksum]).random(len(self.strata))
         drawn = np.empty(len(order), np.int64)
         for rows, slots in zip(rows_by_key(self.strata, len(places)), rows_by_key(order, len(places)), strict=True):
             chosen = rows[np.argpartition(keys[rows], len(slots) - 1)[: len(slots)]]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -85,8 +86,9 @@ def slice_up(
     kinds = kinds or trials_of(task, outcomes)
     of_named = [*kinds, *precision_trials(task, replace(outcomes, items=kinds[0].items))]
     tests: list[Weakness] = []
+    stand_ins_of = cache(lambda slicing: StandIns.of(task, slicing, threshold))
     for slicing in slicings:
-        stand_ins = StandIns.of(task, slicing, threshold) if slicing.is_named else None
+        stand_ins = stand_ins_of(slicing) if slicing.is_named else None
         for trials in of_named if slicing.is_named else kinds:
             tests += weaknesses(task, slicing, stand_ins.fitted(trials, slicing) if stand_ins else trials)
     flag_weak(tests, confounders, 1 - level)
@@ -98,7 +100,8 @@ def slice_up(
     for test in tests:
         tests_of[test.slicing, test.place].append(test)
     for slicing in tracked(shown, "Slicing", len(shown)):
-        for place, by_metric in metrics_by_slice(task, outcomes, threshold, slicing, level, zero_division).items():
+        by_place = metrics_by_slice(task, outcomes, threshold, slicing, stand_ins_of(slicing), level, zero_division)
+        for place, by_metric in by_place.items():
             by_metric |= verdict(tests_of[slicing, place])
             if slicing.baseline:
                 by_metric["baseline"] = place < slicing.baseline
@@ -130,10 +133,11 @@ def metrics_by_slice(
     outcomes: Outcomes,
     threshold: Threshold,
     slicing: Slicing,
+    stand_ins: StandIns | None,
     level: float,
     zero_division: float | None,
 ) -> dict[int, MetricValues]:
-    if stand_ins := StandIns.of(task, slicing, threshold):
+    if stand_ins:
         task, outcomes = stand_ins.task, replace(outcomes, items=stand_ins.task.items)
     # A stratum's rows fall into the slices by chance, unless they were counted there.
     has_strata = bool(stand_ins and stand_ins.answers)
@@ -157,7 +161,7 @@ def metrics_by_slice(
         return found
     blank = undefined_but(next(iter(found.values())), ()) | {"n": 0}  # for a slice that has rows, but no label
     places = found if slicing.population_places is None else np.unique(slicing.population_places).tolist()
-    return {place: as_far_as_known(found.get(place, blank), stand_ins, place, level) for place in places}
+    return {place: without_unknown_metrics(found.get(place, blank), stand_ins, place, level) for place in places}
 
 
 def with_rates(task: ItemTask, by_metric: MetricValues, evidence: Evidence, level: float) -> MetricValues:
@@ -168,7 +172,7 @@ def with_rates(task: ItemTask, by_metric: MetricValues, evidence: Evidence, leve
     return by_metric | {"intervals": closed_form_intervals(metrics, evidence, level)}
 
 
-def as_far_as_known(by_metric: MetricValues, stand_ins: StandIns, place: int, level: float) -> MetricValues:
+def without_unknown_metrics(by_metric: MetricValues, stand_ins: StandIns, place: int, level: float) -> MetricValues:
     task = stand_ins.task
     if len(answers := stand_ins.open_answers[place]):
         ones = np.ones(len(task.classes))

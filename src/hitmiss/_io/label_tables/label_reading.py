@@ -25,7 +25,14 @@ from hitmiss._io.label_tables.joining import (
 )
 from hitmiss._io.label_tables.one_label import one_label
 from hitmiss._io.label_tables.pipelines import holds_answers
-from hitmiss._io.label_tables.sample_sheets import STRATUM, WEIGHT, is_sample, mended
+from hitmiss._io.label_tables.sample_sheets import (
+    STRATUM,
+    WEIGHT,
+    is_sample,
+    mended,
+    rules_of,
+    without_repeated_headers,
+)
 from hitmiss._io.label_tables.several_labels import several_labels
 from hitmiss._io.missing_rows import require_labels_at_random, require_some_left, with_dropped
 from hitmiss._io.tables import Attributes, Table, header_key, read_table
@@ -96,24 +103,18 @@ def from_tables(
     tables = [with_rows(read_table(x, reading, choices.expected())) for x in (first, second) if x is not None]
     drawn = next((place for place, table in enumerate(tables) if is_sample(table)), None)
     if drawn is not None and choices.weight is None and not multilabel:
-        if keys(choices.strata) - {STRATUM}:
-            raise InputError(f"{tables[drawn].name} was drawn within its {STRATUM}. Leave out {Options.strata}.")
-        truth = choices.truth or tables[drawn].find(TRUTH, f"Name one with {Options.truth_column}.")
-        tables[drawn] = mended(tables[drawn], truth, may_lack_rows=rules.partial_labels)
-        choices, rules = replace(choices, weight=WEIGHT, strata=STRATUM), replace(rules, partial_labels=True)
+        tables[drawn] = mended_sample(tables[drawn], choices, rules, reading)
+        rules = rules_of(tables[drawn], rules, holds_the_scores=drawn == len(tables) - 1)
+        choices = replace(choices, weight=WEIGHT, strata=STRATUM)
     truths = results = tables[0]
     ids, index = truths.ids(choices.id, repeats_allowed) if choices.id else None, index_of(first)
     if second is not None:
-        truths, results = bare_truths(truths, choices), bare_results(tables[1], choices)
-        if choices.id and ids and rules.partial_labels and drawn != 0:
-            truth, answer_ids = Sides(truths, results, choices, reading).truth_column(), results.ids(choices.id)
-            truths, ids, index = spread_over(truths, ids, results, answer_ids, truth), answer_ids, index_of(second)
-        elif choices.id and ids:
-            results = joined(truths, ids, results, results.ids(choices.id), may_lack=drawn == 0)
-        else:
+        sides = Sides(bare_truths(truths, choices), bare_results(tables[1], choices), choices, reading)
+        if ids is None:
             require_one_order(truth=first, pred=second)
-            truths, results = with_headings(truths, results, choices, reading)
-            require_same_order(truths, results, choices)
+        is_spread = ids is not None and rules.partial_labels and drawn != 0
+        truths, results, ids = row_by_row(sides, ids, is_spread=is_spread, may_lack=drawn == 0)
+        index = index_of(second) if is_spread else index
     if index is not None and len(index) != len(truths):  # a sample's repeated rows are gone
         index = None
     dropped, has_label = np.empty(0, bool), None
@@ -133,6 +134,36 @@ def from_tables(
     items = replace(items_of(sides, ids, shown), index=index)
     data = Predictions(items, rules=rules, notes=tuple(reading.notes), **given)
     return finished(with_dropped(data, dropped))
+
+
+def mended_sample(table: Table, choices: Choices, rules: Rules, reading: Reading) -> Table:
+    if keys(choices.strata) - {STRATUM}:
+        raise InputError(f"{table.name} was drawn within its {STRATUM}. Leave out {Options.strata}.")
+    table = without_repeated_headers(table)
+    truth = choices.truth or table.find(TRUTH, f"Name one with {Options.truth_column}.")
+    sides = Sides(table, table, choices, reading)
+    by_class = sides.score_columns().values() if choices.score_prefix != "" else ()
+    scores = [name for name in (choices.score, choices.confidence, *SCORE, *by_class) if name and name in table]
+    return mended(table, truth, scores, may_lack_rows=rules.partial_labels)
+
+
+def row_by_row(
+    sides: Sides, ids: Labels | None, *, is_spread: bool, may_lack: bool
+) -> tuple[Table, Table, Labels | None]:
+    """Both tables with the same items in the same order, and their ids.
+
+    With `is_spread` the items are the second table's, of which only some have a label. With `may_lack` they are the
+    first table's, and the second may have more.
+    """
+    truths, results, choices = sides.truths, sides.results, sides.choices
+    if not (choices.id and ids):
+        truths, results = with_headings(truths, results, choices, sides.reading)
+        require_same_order(truths, results, choices)
+        return truths, results, None
+    answer_ids = results.ids(choices.id)
+    if is_spread:
+        return spread_over(truths, ids, results, answer_ids, sides.truth_column()), results, answer_ids
+    return truths, joined(truths, ids, results, answer_ids, may_lack), ids
 
 
 def without_labels(source: object, choices: Choices, rules: Rules, reading: Reading) -> tuple[Table, Predictions]:

@@ -352,7 +352,7 @@ class Classifier(AreaTask):
         }
 
     def merged(self, parts: Sequence[Task]) -> "Classifier":
-        whole = self.joined([Classifier.require(part, "Merging").data for part in parts])
+        whole = self.joined([Classifier.require(part, "Merging").data for part in parts]).without_repeats()
         require_column_order(whole, ClassFilter(), labels_are_text=False)
         return self.infer(whole)
 
@@ -364,7 +364,7 @@ class Classifier(AreaTask):
             exact_labels = any(data.rules.exact_labels for data in every)
             rules = replace(self.data.rules, classes=classes, positive=positive, exact_labels=exact_labels)
             every = [replace(named_columns(data), rules=rules) for data in every]
-        return Predictions.joined(every).without_repeats()
+        return Predictions.joined(every)
 
     def paired(self, other: "Classifier", own_data: ItemData, other_data: ItemData) -> tuple[Task, Task]:
         assert isinstance(own_data, Predictions) and isinstance(other_data, Predictions)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.counts import Count, Counts
 from hitmiss._core.data import Data
-from hitmiss._core.items import Items
+from hitmiss._core.items import Items, as_labels
 from hitmiss._core.labels import ClassFilter
 from hitmiss._core.messages import InputError, Note, counted, some
 from hitmiss._core.population import without_unknown
@@ -20,6 +20,7 @@ from hitmiss._tasks.classification.infer_task import classifier
 from hitmiss._tasks.classification.predictions import Predictions
 
 ROWS_NAMED = 5
+SAMPLE_ITEM = "item"  # the column that names the rows of a drawn sample
 
 
 def require_some_label(has_label: Array, source: str) -> None:
@@ -45,10 +46,10 @@ def labelled_part(population: Predictions) -> Predictions:
 
 
 def task_of(data: Predictions) -> Task:
-    return as_far_as_known(classifier(data))
+    return whole_or_partly_known(classifier(data))
 
 
-def as_far_as_known(task: Classifier) -> Task:
+def whole_or_partly_known(task: Classifier) -> Task:
     return PartlyKnown(task) if task.population and task.population.unrepresented.any() else task
 
 
@@ -62,10 +63,10 @@ def with_population_items(data: Data, items: Items) -> Task:
     return task_of(labelled_part(population_of(data).with_items(items)))
 
 
-def merged_populations(parts: Sequence[Task]) -> Task:
+def joined_populations(parts: Sequence[Task]) -> Predictions:
     """As in one run, the labels of a stratum stand for its rows in every part."""
     labelled = [Classifier.require(part.labelled, "Merging") for part in parts]
-    return task_of(labelled_part(labelled[0].joined([population_of(task.data) for task in labelled])))
+    return labelled[0].joined([population_of(task.data) for task in labelled])
 
 
 class PartlyKnown(Task):
@@ -122,7 +123,7 @@ class PartlyKnown(Task):
         return task_of(data)
 
     def filtered(self, wanted: ClassFilter) -> Task:
-        return as_far_as_known(self._labelled.filtered(wanted))
+        return whole_or_partly_known(self._labelled.filtered(wanted))
 
     def merge_settings(self) -> dict[Subject, object]:
         return self._labelled.merge_settings()
@@ -130,21 +131,26 @@ class PartlyKnown(Task):
     @property
     def _lacking(self) -> str:
         assert self.population
-        strata = self.population.strata[self._open]
-        return f"{counted(len(self._open), 'row')} whose stratum has no label ({some(strata.names)})"
+        strata, weights = self.population.strata[self._open], self.population.items.weights
+        rows = len(self._open) if weights is None else round(weights[self._open].sum())
+        return f"{counted(rows, 'row')} whose stratum has no label ({some(strata.names)})"
 
     def refuse(self, view: Subject) -> NoReturn:
         raise InputError(f"{view} needs labels in every stratum, and there are {self._lacking}. Label some of those.")
 
     @property
-    def notes(self) -> Sequence[Note]:  # type: ignore[override]
+    def _next_rows(self) -> str:
         assert self.population
-        drawn = np.random.default_rng(0).choice(self._open, min(ROWS_NAMED, len(self._open)), replace=False)
         items = self.population.items
-        which = (
-            f"{'the rows at the places (from 0) ' if items.ids is None else ''}{some(items.names(drawn), ROWS_NAMED)}"
-        )
-        message = (
-            f"What depends on the {self._lacking} is undefined. Label a random sample of those next, such as {which}."
-        )
+        names = as_labels(items.columns[SAMPLE_ITEM]) if SAMPLE_ITEM in items.columns else items.ids
+        if items.weights is not None and names:  # a sample is in a random order
+            topmost = names.texts()[self._open[:ROWS_NAMED]].tolist()
+            return f"Label their topmost empty rows next: the items {some(topmost, ROWS_NAMED)}."
+        drawn = np.random.default_rng(0).choice(self._open, min(ROWS_NAMED, len(self._open)), replace=False)
+        places = "the rows at the places (from 0) " if items.ids is None else ""
+        return f"Label a random sample of those next, such as {places}{some(items.names(drawn), ROWS_NAMED)}."
+
+    @property
+    def notes(self) -> Sequence[Note]:  # type: ignore[override]
+        message = f"What depends on the {self._lacking} is undefined. {self._next_rows}"
         return [*self._labelled.input_notes, *self._labelled.estimate_notes, Note("unlabelled_strata", message)]
