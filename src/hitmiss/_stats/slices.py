@@ -103,6 +103,10 @@ def slice_up(
         by_place = metrics_by_slice(task, outcomes, threshold, slicing, stand_ins_of(slicing), level, zero_division)
         for place, by_metric in by_place.items():
             by_metric |= verdict(tests_of[slicing, place])
+            if not by_metric["flagged"] and (
+                large := [x.trials.kind for x in tests_of[slicing, place] if x.is_unproven]
+            ):
+                by_metric["unproven"] = large
             if slicing.baseline:
                 by_metric["baseline"] = place < slicing.baseline
             found.section.setdefault(slicing.name, {})[slicing.bins.names[place]] = by_metric

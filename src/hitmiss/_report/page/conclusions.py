@@ -7,8 +7,8 @@ import numpy as np
 
 from hitmiss._core.messages import capitalised, quoted
 from hitmiss._core.task import is_unknown
-from hitmiss._report.changes import model, signed, signed_span, verdict
-from hitmiss._report.formatting import count, is_share, p_value, percent
+from hitmiss._report.changes import model, verdict
+from hitmiss._report.formatting import count, is_share, p_value, percent, signed, signed_span
 from hitmiss._results.compared_models import ComparisonResults, ModelResults
 from hitmiss._results.report_results import with_choice
 from hitmiss._results.results import Results
@@ -51,7 +51,7 @@ def unsuited_thresholds(models: Mapping[str, Results]) -> Iterator[str]:
         task, threshold = results.task, results.run.threshold
         if results.decision or not isinstance(threshold, float) or is_unknown(threshold) or task.picks_a_class:
             continue
-        best = with_choice(results, threshold_grid(results)).decision
+        best = with_choice(results, None, threshold_grid(results)).decision
         if best is None or best.threshold is None:
             continue
         now, then = (task.overall(task.counts(at)).f1 for at in (threshold, task.cutoff(best.threshold)))
