@@ -35,6 +35,7 @@ COMMANDS = {
     "rotated": "detect rotated-truth.json rotated-pred.json --shape rotated --protocol voc2007",
     "lvis": "detect lvis-truth.json lvis-pred.json --protocol lvis",
     "segmentation": "segment truth pred --ignore 255 --names names.json --exclude 3",
+    "spans": "spans spans.jsonl --match overlap --threshold 0.4 --group site",
     "summary": "classify binary.parquet --keep-rows 0",
 }
 
@@ -43,6 +44,7 @@ def write_inputs():
     sys.path.insert(0, str(TESTS))
     from samples import as_coco, boxes, label_maps, labels
     from shape_scenes import SCENES, lvis_scene
+    from span_samples import documents_with_spans
 
     def columns(prefix, values):
         return {f"{prefix}{label}": column for label, column in enumerate(values.T)}
@@ -66,6 +68,7 @@ def write_inputs():
         Path(side).mkdir()
         for image, label_map in enumerate(maps):
             np.save(f"{side}/{image}.npy", label_map)
+    Path("spans.jsonl").write_text("".join(json.dumps(record) + "\n" for record in documents_with_spans(0, 12)))
     Path("matrix.csv").write_text(",cat,dog\ncat,7,0\ndog,2,0\n")
 
 
@@ -80,10 +83,13 @@ def make_paths_relative(path):
 
 
 def keep_saved_files(folder):
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         write_inputs()
         for name, command in COMMANDS.items():
+            if (folder / f"{name}.hitmiss").exists():
+                print(f"{folder.name}/{name} is already kept.")
+                continue
             arguments = [*command.split(), "--json", "--save", folder / f"{name}.hitmiss"]
             found = json.loads(subprocess.check_output([sys.executable, "-m", "hitmiss", *arguments]))
             make_paths_relative(folder / f"{name}.hitmiss")
@@ -92,8 +98,4 @@ def keep_saved_files(folder):
 
 
 if __name__ == "__main__":
-    folder = TESTS / f"pipeline/released/format-{VERSION}"
-    if folder.exists():
-        print(f"{folder.name} is already kept.")
-    else:
-        keep_saved_files(folder)
+    keep_saved_files(TESTS / f"pipeline/released/format-{VERSION}")

@@ -15,9 +15,14 @@ from hitmiss._options.table import COLUMN_KEYS, COMMANDS, without_foreign_remedi
 
 SOURCE = Path(hitmiss.__file__).parent
 FLAGS = {option.flag: option for option in Options.table() if option.flag}
-ENTRY_POINTS = {"classify": hitmiss.classify, "detect": hitmiss.detect, "segment": hitmiss.segment}
+ENTRY_POINTS = {
+    "classify": hitmiss.classify,
+    "detect": hitmiss.detect,
+    "segment": hitmiss.segment,
+    "spans": hitmiss.spans,
+}
 # In Python, these go to the method that uses them, or come with the arrays.
-LATER = {"classify": {"meta", "images"}, "detect": {"text"}, "segment": {"text"}}
+LATER = {"classify": {"meta", "images"}, "detect": {"text"}, "segment": {"text"}, "spans": set()}
 
 
 def texts_in(path):

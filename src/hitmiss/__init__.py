@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from hitmiss._api.measuring import plan, sample
     from hitmiss._api.merge import merge
     from hitmiss._api.segment import segment
+    from hitmiss._api.spans import spans
     from hitmiss._core.counts import Counts
     from hitmiss._core.messages import InputError
     from hitmiss._stats.decision import Decision
@@ -39,6 +40,7 @@ __all__ = [
     "plan",
     "sample",
     "segment",
+    "spans",
 ]
 
 # Imported on first use, so that `hitmiss --help` does not wait for NumPy.
@@ -60,6 +62,7 @@ _HOMES = {
     "plan": "_api.measuring",
     "sample": "_api.measuring",
     "segment": "_api.segment",
+    "spans": "_api.spans",
     "patch_pycocotools": "_api.cocoeval.evaluator",
 }
 

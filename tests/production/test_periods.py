@@ -77,7 +77,7 @@ def test_the_command_prints_draws_saves_and_compares_them(cli):
     result = cli("classify", "p.xlsx", *options, "--explain", "--save", "saved")
     assert "7 periods from 2031-W03 to 2031-W09 have more misses than the baseline" in " ".join(result.out.split())
     assert list(cli("compare", "saved", "saved", *options, "--json").json["difference"]["slices"]["when"]) == WEEKS
-    charts = hitmiss.load("saved").charts(by="when", period="week")
+    charts = hitmiss.load("saved").charts(by="when", period="week", level=0.99)
     spec = charts["periods"].to_dict(validate=False)
     names, flags = spec["params"][0]["value"], spec["layer"][-1]["data"]["values"]
     assert [names[each["period"]] for each in flags] == WEEKS[3:] and "slices" not in charts

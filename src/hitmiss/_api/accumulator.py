@@ -13,6 +13,7 @@ from hitmiss._api.detect import detect, run_of_boxes, with_both_box_formats
 from hitmiss._api.evaluation import Evaluation
 from hitmiss._api.runs import options_of
 from hitmiss._api.segment import MapSettings, segment, with_ids_and_groups
+from hitmiss._api.spans import run_of_documents, spans
 from hitmiss._api.types import PerItem
 from hitmiss._core.counts import Counts
 from hitmiss._core.data import repeat_notes
@@ -24,13 +25,16 @@ from hitmiss._io.label_maps.map_reading import read_label_maps
 from hitmiss._io.label_maps.numbering import Numbering
 from hitmiss._io.label_maps.pairing import pairs_of
 from hitmiss._io.libraries.adapters import holds_images
+from hitmiss._io.spans.loading import read_documents
+from hitmiss._io.spans.records import holds_spans
 from hitmiss._options import Options
 from hitmiss._tasks.classification.predictions import Predictions
 from hitmiss._tasks.segmentation.label_maps import LabelMaps
+from hitmiss._tasks.spans.documents import Documents
 
 # The keywords that cannot hold for all batches. A detector's `groups` can.
 NOT_SETTINGS = {"columns", "keep_columns", "scheduler", "keep_rows", *(option.name for option in PER_ITEM)} - {"groups"}
-NOT_BOTH = "An accumulator takes labels or boxes or label maps, not several of these. Use one for each."
+NOT_BOTH = "An accumulator takes labels or boxes or label maps or spans, not several of these. Use one for each."
 
 
 def are_label_maps(truth: Any) -> bool:
@@ -61,15 +65,15 @@ def with_batch(parts: list[LabelMaps], batch: LabelMaps) -> list[LabelMaps]:
 
 
 class Accumulator:
-    """Collect a model's labels, boxes or label maps batch by batch, and evaluate it as a whole.
+    """Collect a model's labels, boxes, label maps or spans batch by batch, and evaluate it as a whole.
 
     An accumulator can be pickled, so each process may keep its own; `merge` joins them.
 
     Parameters
     ----------
     **settings
-        The keywords of `classify`, `detect` or `segment` that hold for all batches, such as `positive`, `classes`,
-        `threshold`, `protocol` or `box_format`.
+        The keywords of `classify`, `detect`, `segment` or `spans` that hold for all batches, such as `positive`,
+        `classes`, `threshold`, `protocol` or `box_format`.
 
     Examples
     --------
@@ -84,7 +88,9 @@ class Accumulator:
     __module__ = "hitmiss"
 
     def __init__(self, **settings: Any):
-        known = {name for each in (classify, detect, segment) for name in each.__kwdefaults__ or ()} - NOT_SETTINGS
+        known = {
+            name for each in (classify, detect, segment, spans) for name in each.__kwdefaults__ or ()
+        } - NOT_SETTINGS
         for name in settings:
             if name not in known:
                 raise InputError(f"An accumulator has no setting {name!r}. {suggest(name, sorted(known))}")
@@ -107,6 +113,7 @@ class Accumulator:
         self._rows: list[Predictions] = []
         self._images: list[BoxBatch] = []
         self._maps: list[LabelMaps] = []
+        self._documents: list[Documents] = []
 
     def update(
         self,
@@ -129,7 +136,8 @@ class Accumulator:
             The true and the predicted labels, as `classify` takes them. For a detector, two lists with a dict or a
             library's object for each image, as `detect` takes them; these hold the "scores" and any "image_id", and
             the keywords below do not apply. For label maps, two arrays of shape (images, height, width), or two lists
-            of maps; `ids` and `groups` apply.
+            of maps; `ids` and `groups` apply. For spans, as `spans` takes them; `text` applies too. The setting `match`
+            says that they are spans, where a first batch may hold none.
         scores : array-like, optional
             The positive class's score, or a column of scores for each class.
         confidences : array-like, optional
@@ -161,7 +169,9 @@ class Accumulator:
         given = [values for values in (truth, pred, *per_item.values()) if values is not None]
         if isinstance(truth, list | tuple) and not any(len(values) for values in given if isinstance(values, Sized)):
             return
-        if holds_images(truth):
+        if self._documents or self._are_spans(truth, pred):
+            self._add_documents(truth, pred, per_item)
+        elif holds_images(truth):
             if any(values is not None for values in per_item.values()):
                 raise InputError(AS_TWO_LISTS)
             self._add_images(truth, pred)
@@ -169,6 +179,22 @@ class Accumulator:
             self._add_maps(truth, pred, per_item)
         else:
             self._add_rows(truth, pred, per_item)
+
+    def _are_spans(self, truth: Any, pred: Any) -> bool:
+        if self._settings.get("multilabel"):
+            return False
+        are_tag_numbers = "names" in self._settings and not (holds_images(truth) or are_label_maps(truth))
+        return "match" in self._settings or are_tag_numbers or holds_spans(truth) or holds_spans(pred)
+
+    def _add_documents(self, truth: Any, pred: Any, per_item: Mapping[str, object]) -> None:
+        if self._rows or self._images or self._maps:
+            raise InputError(NOT_BOTH)
+        self._require_fit(spans, "spans")
+        given = {name: values for name, values in per_item.items() if values is not None}
+        if given.keys() - {"ids", "groups", "text"}:
+            raise InputError("Give spans as truth and pred, with at most ids=, groups= and text=.")
+        options, reading = options_of(self._settings).replace(truth=truth, pred=pred, **given), Reading()
+        self._documents.append(read_documents(options, reading, repeats_allowed=True).with_notes(reading.notes))
 
     def _add_rows(self, truth: PerItem, pred: PerItem | None, per_item: Mapping[str, object]) -> None:
         if self._images or self._maps:
@@ -222,7 +248,7 @@ class Accumulator:
         Returns
         -------
         Evaluation
-            Exactly what one call of `classify`, `detect` or `segment` on all the batches gives.
+            Exactly what one call of `classify`, `detect`, `segment` or `spans` on all the batches gives.
 
         Examples
         --------
@@ -237,6 +263,9 @@ class Accumulator:
             raise InputError("The accumulator is empty. Call update before compute.")
         if self._rows:
             return Evaluation(self._for_labels().run_of_arrays(Predictions.joined(self._rows).without_repeats()))
+        if self._documents:
+            whole = Documents.joined(self._documents).without_repeats()
+            return Evaluation(run_of_documents(whole, options_of(self._settings)))
         if self._maps:
             return Evaluation(self._for_maps().run_of(LabelMaps.joined(self._maps)))
         self._require_fit(detect, "boxes")
@@ -246,7 +275,7 @@ class Accumulator:
 
     @property
     def _is_empty(self) -> bool:
-        return not (self._rows or self._images or self._maps)
+        return not (self._rows or self._images or self._maps or self._documents)
 
     @cached_property
     def _box_options(self) -> Options:
@@ -281,6 +310,9 @@ def together(parts: Sequence[Accumulator]) -> Accumulator:
         whole._rows += part._rows
         whole._images += part._images
         whole._maps += part._maps
+        whole._documents += part._documents
+    if whole._documents and (whole._rows or whole._images or whole._maps):
+        raise InputError("Only some of the parts hold spans. Merge only parts of one run.")
     if whole._rows and whole._images:
         raise InputError("Some parts hold labels and others boxes. Merge only parts of one run.")
     if whole._maps and (whole._rows or whole._images):

@@ -71,6 +71,15 @@ def segment(options: Options, outputs: Outputs) -> CommandResult:
     return outputs.of_run(run_of_label_maps(options))
 
 
+def spans(options: Options, outputs: Outputs) -> CommandResult:
+    from hitmiss._api.spans import run_of_spans
+
+    model, *others = model_columns(options)
+    if others:
+        raise InputError(f"Give {Options.pred_column} once. For several models, save each and use hitmiss compare.")
+    return outputs.of_run(run_of_spans(options.replace(**model)))
+
+
 def saved_runs(options: Options) -> list[Run]:
     from hitmiss._io.saved import read
 
@@ -146,7 +155,7 @@ def demo(options: Options, outputs: Outputs) -> CommandResult:
 
 COMMANDS: dict[str, Callable[[Options, Outputs], CommandResult]] = {
     command.__name__: command
-    for command in (counts, matrix, classify, detect, segment, show, merge, compare, pick, sample, plan, demo)
+    for command in (counts, matrix, classify, detect, segment, spans, show, merge, compare, pick, sample, plan, demo)
 }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
-from hitmiss._core.boxes import Boxes, LeftOut
+from hitmiss._core.boxes import CORNERS, Boxes, LeftOut
 from hitmiss._core.confusion import squared_steps
 from hitmiss._core.counts import Counts
 from hitmiss._core.curve import Curve
@@ -18,7 +18,7 @@ from hitmiss._core.error_table import ErrorTable
 from hitmiss._core.geometry import PointErrors
 from hitmiss._core.interval import Intervals
 from hitmiss._core.items import Column, Items, different_test_sets, same_order, shared_items
-from hitmiss._core.labels import ClassFilter
+from hitmiss._core.labels import ClassFilter, Labels
 from hitmiss._core.outcomes import Outcomes, Tallies
 from hitmiss._core.score_precision import ScorePrecision
 from hitmiss._core.task import MetricValues, Task, Threshold
@@ -156,15 +156,12 @@ class ErrorSpans(NamedTuple):
     last: Array  # by error
 
 
-class BoxTask(ItemTask):
-    """Its items are images, and its truths and predictions have a bounding box in them."""
+class InstanceTask(ItemTask):
+    """An item holds any number of truths and predictions, which are matched by where they lie."""
 
     truth: Boxes
     pred: Boxes
     left_out: LeftOut
-    file_names: Sequence[str]
-    sizes: Array  # by image: width and height; NaN where unknown, and 1 where the boxes are fractions
-    in_pixels: bool
     iou: float  # the overlap that makes a hit
     objects: Array  # the rows of `truth` that can be missed, which leaves out crowds
     scores: Array  # by prediction; 1 where the model gave none
@@ -188,6 +185,55 @@ class BoxTask(ItemTask):
         """For each prediction: whether it is a TP or an FP."""
 
     @abstractmethod
+    def contested_errors(self, thresholds: Array) -> Iterator[ErrorSpans]:
+        """Over falling thresholds, the rows of `errors` whose cause can depend on the threshold.
+
+        An image's rows are given anew only at a threshold where something in it may have changed.
+        """
+
+    @abstractmethod
+    def nearest(
+        self, seekers: Boxes, sought: Boxes, iou: float, *, same_class: bool | None, exclusive: bool = False
+    ) -> Array:
+        """For each seeker, the row of the box in its image that it overlaps most, by `iou` or more; or -1.
+
+        `same_class` is None for any class. With `exclusive`, the seekers choose in order, and each box is taken once.
+        """
+
+    @abstractmethod
+    def places(self, items: Array, corners: Array) -> Mapping[str, Array]:
+        """The columns of a table that say where some instances lie. Corners of NaN stand for none."""
+
+
+class SpanTask(InstanceTask):
+    """Its items are documents. A span is a box of height 1, whose sides are its offsets."""
+
+    texts: Labels | None
+
+    def phrases(self, items: Array, corners: Array) -> list[str]:
+        assert self.texts
+        ends = np.nan_to_num(corners[:, ::2]).astype(int).tolist()
+        return [text[start:end] for text, (start, end) in zip(self.texts.texts()[items], ends, strict=True)]
+
+    def places(self, items: Array, corners: Array) -> Mapping[str, Array]:
+        ends = {"start": corners[:, 0].tolist(), "end": corners[:, 2].tolist()}
+        whole = {name: np.array([int(x) if x == x else None for x in each], object) for name, each in ends.items()}
+        if self.texts is None:
+            return whole
+        return whole | {"span": np.array([phrase or None for phrase in self.phrases(items, corners)], object)}
+
+
+class BoxTask(InstanceTask):
+    """Its items are images, and its truths and predictions have a bounding box in them."""
+
+    file_names: Sequence[str]
+    sizes: Array  # by image: width and height; NaN where unknown, and 1 where the boxes are fractions
+    in_pixels: bool
+
+    def places(self, items: Array, corners: Array) -> Mapping[str, Array]:
+        return dict(zip(CORNERS, corners.T, strict=True))
+
+    @abstractmethod
     def keeping(self, predictions: Array) -> "BoxTask":
         """The task with only these rows of `pred`, matched again."""
 
@@ -200,24 +246,8 @@ class BoxTask(ItemTask):
         """The mAP with the errors of each kind and cause fixed, and nothing else changed."""
 
     @abstractmethod
-    def contested_errors(self, thresholds: Array) -> Iterator[ErrorSpans]:
-        """Over falling thresholds, the rows of `errors` whose cause can depend on the threshold.
-
-        An image's rows are given anew only at a threshold where something in it may have changed.
-        """
-
-    @abstractmethod
     def outcome_rows(self) -> tuple[Array, Array]:
         """The row of the outcomes that stands for each prediction, and for each truth."""
-
-    @abstractmethod
-    def nearest(
-        self, seekers: Boxes, sought: Boxes, iou: float, *, same_class: bool | None, exclusive: bool = False
-    ) -> Array:
-        """For each seeker, the row of the box in its image that it overlaps most, by `iou` or more; or -1.
-
-        `same_class` is None for any class. With `exclusive`, the seekers choose in order, and each box is taken once.
-        """
 
     @abstractmethod
     def point_errors(self, threshold: Threshold) -> PointErrors | None:

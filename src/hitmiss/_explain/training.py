@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from msgspec import field
 
-from hitmiss._core.abilities import BoxTask
+from hitmiss._core.abilities import BoxTask, SpanTask
 from hitmiss._core.arrays import Array
-from hitmiss._core.boxes import Boxes
+from hitmiss._core.boxes import Boxes, corners
 from hitmiss._core.frozen import Frozen
 from hitmiss._core.items import Column, Items
 from hitmiss._core.labels import Labels
@@ -38,6 +38,7 @@ class TrainingSet(Frozen, kw_only=True):
     label: Array
     dataset: Dataset | None = None  # a detector's
     objects: Boxes | None = None  # a detector's examples
+    phrases: list[str] | None = None  # the text of each example that is a span
     image_files: ImageStore | None = None
     notes: list[Note] = field(default_factory=list)
 
@@ -54,7 +55,7 @@ def read_training(run: Run, source: Any, image_files: PathLike | None) -> Traini
     if source is None:
         return None
     reading = reading_of(run)
-    read = boxes_of if BoxTask.of(run.task) else labels_of
+    read = boxes_of if BoxTask.of(run.task) else spans_of if SpanTask.of(run.task) else labels_of
     training = read(run, source, image_files, reading)
     by_class = training.by_class
     if not any(by_class.get(name) for name in run.task.classes):
@@ -105,6 +106,16 @@ def boxes_of(run: Run, source: Any, image_files: PathLike | None, reading: Readi
         objects=objects,
         image_files=None if folder is None else ImageStore(folder, dataset.images, dataset.file_names, dataset.sizes),
     )
+
+
+def spans_of(run: Run, source: Any, image_files: PathLike | None, reading: Reading) -> TrainingSet:
+    from hitmiss._io.spans.loading import read_labels
+
+    data = read_labels(source, Options(names=run.class_names or None), reading)
+    task = SpanTask.require(run.task.with_data(data.filtered(run.wanted)), Options.train)
+    spans, items = task.truth, Items(task.size, columns=task.items.columns)  # each split may have ids from 0
+    phrases = task.phrases(spans.image, corners(spans.xywh)) if task.texts else None
+    return TrainingSet(items=items, classes=task.classes, owner=spans.image, label=spans.label, phrases=phrases)
 
 
 def labels_of(run: Run, source: Any, image_files: PathLike | None, reading: Reading) -> TrainingSet:

@@ -13,6 +13,9 @@ from hitmiss._labels.coco_export import labels_from
 from hitmiss._labels.label_issues import overlaps, renames_an_object
 from hitmiss._labels.verdicts import Verdicts
 from hitmiss._tasks.detection.dataset import Dataset
+from hitmiss._tasks.spans.documents import Documents
+
+MISPLACED = ("loose_box", "wrong_boundary")  # the causes under which a label moves to the prediction
 
 
 class BoxFix(NamedTuple):
@@ -24,7 +27,7 @@ class BoxFix(NamedTuple):
     is_named: bool = False  # whether its class comes from a verdict's `what`, and so may be new
 
 
-def box_fixes(dataset: Dataset, judged: Sequence[Verdicts]) -> list[BoxFix]:
+def box_fixes(dataset: Dataset | Documents, judged: Sequence[Verdicts]) -> list[BoxFix]:
     """A false positive becomes an object, or takes the place of a label. A missed label goes, or gets its class."""
     changed: dict[int, BoxFix] = {}
     added: list[BoxFix] = []
@@ -41,9 +44,7 @@ def box_fixes(dataset: Dataset, judged: Sequence[Verdicts]) -> list[BoxFix]:
             prediction = int(boxes.pred_row[error])
             drawn = BoxFix(image, None, label, dataset.pred.xywh[prediction], prediction)
             if contests[error] and row not in changed and row not in settled:
-                changed[row] = (
-                    drawn._replace(row=row) if boxes.cause[error] == "loose_box" else BoxFix(image, row, label)
-                )
+                changed[row] = drawn._replace(row=row) if boxes.cause[error] in MISPLACED else BoxFix(image, row, label)
             else:
                 added.append(drawn)
     for verdicts in judged:

@@ -25,12 +25,14 @@ from hitmiss._labels.estimates import (
 )
 from hitmiss._labels.fixed_copies.classifier_truth import ClassifierTruth
 from hitmiss._labels.fixed_copies.detector_truth import DetectorTruth
+from hitmiss._labels.fixed_copies.span_truth import SpanTruth
 from hitmiss._labels.fixed_copies.truth import Truth
 from hitmiss._labels.label_issues import label_issues, renames_an_object
 from hitmiss._labels.verdicts import LABEL_WRONG, VERDICTS, read_verdicts
 from hitmiss._options import Options
 from hitmiss._tasks.classification.classifier import Classifier
 from hitmiss._tasks.detection.dataset import Dataset
+from hitmiss._tasks.spans.documents import Documents
 
 LEANING = (
     "Only disagreements between the model and the labels were reviewed, so the corrected metrics lean toward the "
@@ -159,6 +161,8 @@ def truth_of(run: Run) -> Truth:
         return ClassifierTruth(run, run.task.named_data)
     if isinstance(run.task.data, Dataset):
         return DetectorTruth(run, run.task.data)
+    if isinstance(run.task.data, Documents):
+        return SpanTruth(run, run.task.data)
     raise InputError(f"{Options.verdicts} cannot fix this kind of truth.")
 
 

@@ -16,7 +16,9 @@ SHAPES = ("box", "mask", "keypoints", "rotated")
 # The commands, by what their input can have.
 ANY_TASK = frozenset({"show", "merge"})
 WITH_BOXES = ANY_TASK | {"detect", "demo"}
-WITH_SCORES = WITH_BOXES | {"classify"}
+SPANS = {"spans"}
+WITH_IMAGES = WITH_BOXES | {"classify"}
+WITH_SCORES = WITH_IMAGES | SPANS
 WITH_ITEMS = WITH_SCORES | {"segment"}
 WITH_CLASSES = WITH_ITEMS | {"matrix"}
 EVALUATING = WITH_CLASSES | {"counts"}
@@ -92,10 +94,10 @@ class Options(OptionValues):
     tn = Option[float | None](COUNTS, "--tn N", "true negatives, if they are known", number, python="from_matrix()")
 
     truth_column = Option[str | None](COLUMNS, "--truth COL", "true labels (default: truth, or a usual synonym)",
-        python='columns={"truth": {}}')
+        python='columns={"truth": {}}', commands={"classify"} | SPANS)
     pred_column = Option[Any](OUTPUT_COLUMNS, "--pred COL",
         "predicted labels (default: pred, or a usual synonym); repeat for several models", gather=list,
-        python='columns={"pred": {}}')
+        python='columns={"pred": {}}', commands={"classify"} | SAMPLE | SPANS)
     scores = Option[Any](OUTPUT_COLUMNS, "--score COL",
         "the positive class's score (default: score, or a synonym); repeat likewise", gather=list)
     score_prefix = Option[str | None](OUTPUT_COLUMNS, "--score-prefix P",
@@ -105,7 +107,7 @@ class Options(OptionValues):
     weights = Option[Any](COLUMNS, "--weight COL", "a sample weight for each row")
     strata = Option[Any](COLUMNS, "--strata COL",
         "the rows were sampled within these strata; goes with --weight or --partial-labels")
-    ids = Option[Any](COLUMNS, "--id COL", "names each item", commands={"classify", "pick", "sample"})
+    ids = Option[Any](COLUMNS, "--id COL", "names each item", commands={"classify", "pick", "sample"} | SPANS)
     truth_prefix = Option[str | None](COLUMNS, "--truth-prefix P", "with --multilabel: the 0/1 columns of the truth",
         python='columns={"truth_prefix": {}}')
     pred_prefix = Option[str | None](COLUMNS, "--pred-prefix P",
@@ -138,6 +140,9 @@ class Options(OptionValues):
     image_labels = Option[Any](MATCHING, "--image-labels FILE", "Open Images: the classes verified in each image",
         reads=Reads.FILE)
     hierarchy = Option[Any](MATCHING, "--hierarchy FILE", "Open Images: the JSON tree of classes", reads=Reads.FILE)
+    match = Option[str | None](MATCHING, "--match",
+        "a true positive needs both ends of a true span, or any overlap (default: exact)",
+        choices=("exact", "overlap"), commands=SPANS)
 
     rows = Option[str | None](READING, "--rows", "what the rows hold (default: as the headings say, or else truth)",
         choices=("truth", "pred"), commands={"matrix"})
@@ -160,7 +165,7 @@ class Options(OptionValues):
         commands={"detect", "segment"})
     names = Option[Any](READING, "--names FILE",
         "names for class numbers: a YOLO data.yaml, JSON or one a line; for colours, a CSV of name,r,g,b",
-        commands={"detect", "segment", "pick"}, reads=Reads.FILE)
+        commands={"detect", "segment", "pick"} | SPANS, reads=Reads.FILE)
     truth_names = Option[Any](READING, "--truth-names FILE",
         "names for the truth's class numbers, where the model has another list", commands={"detect", "segment"},
         reads=Reads.FILE)
@@ -181,7 +186,7 @@ class Options(OptionValues):
         "MODULE:NAME for a function. With --explain, probes then find why it misses", reads=Reads.FILE)
     robustness = Option[bool](MODEL, "--robustness",
         "darken, turn, blur, shrink and partly hide the images by steps, and measure recall at each",
-        commands=WITH_SCORES)
+        commands=WITH_IMAGES)
     save_predictions = Option[Any](Section(MODEL.title, Role.WRITING, {"classify", "detect"} | PICK),
         "--save-predictions FILE", "what the model said, as a table; a detector's also as COCO .json", writes=())
 
@@ -201,7 +206,7 @@ class Options(OptionValues):
     class_map = Option[Any](CLASSES, "--class-map FILE", "a two-column table that renames or merges classes",
         reads=Reads.FILE)
     only = Option[Any](CLASSES, "--only A,B",
-        "show and average only these classes; for a detector, keep only their boxes")
+        "show and average only these classes; of boxes or spans, keep only theirs")
     exclude = Option[Any](CLASSES, "--exclude A,B", "drop these classes")
     zero_division = Option[float | None](CLASSES, "--zero-division 0|1",
         "replace 0/0 by this (default: leave it undefined)", number, choices=(0, 1), commands=EVALUATING | COMPARE)
@@ -219,7 +224,7 @@ class Options(OptionValues):
         "columns to show with the errors, in --errors and the report")
     images = Option[Any](ITEMS, "--images DIR",
         "the folder of the test images: gives sizes, lighting, crops and look-alikes",
-        commands=(WITH_ITEMS | COMPARE | PICK) - {"demo"}, reads=Reads.IMAGES)
+        commands=(WITH_ITEMS | COMPARE | PICK) - {"demo"} - SPANS, reads=Reads.IMAGES)
 
     intervals = Option[bool](INTERVALS, "--intervals",
         "add the confidence intervals that need resampling or a pass over the scores")
@@ -260,7 +265,7 @@ class Options(OptionValues):
         "the threshold with the highest Youden's J: sensitivity + specificity - 1", commands=WITH_TN)
     prevalence = Option[float | None](TARGETS, "--prevalence P",
         "the share of items that is positive where the model is used: adds the precision and NPV to expect", float,
-        commands=(EVALUATING | PLAN) - {"segment"})
+        commands=(EVALUATING | PLAN) - {"segment"} - SPANS)
 
     explain = Option[bool](ERRORS, "--explain", "the causes of the errors, and what to do about them",
         commands=EVALUATING)
@@ -273,12 +278,12 @@ class Options(OptionValues):
     train = Option[Any](ERRORS, "--train TRUTH", "the training labels, to tell what they under-represent",
         commands=(WITH_SCORES | {"matrix"}) - {"demo"}, reads=Reads.LABELS)
     train_images = Option[Any](ERRORS, "--train-images DIR", "the folder of training images",
-        commands=WITH_SCORES - {"demo"}, reads=Reads.IMAGES)
+        commands=WITH_IMAGES - {"demo"}, reads=Reads.IMAGES)
     embed = Option[Any](ERRORS, "--embed MODEL",
         "the model, or its folder, that compares and names crops; simple for colour and shape",
-        commands=WITH_SCORES | PICK)
+        commands=WITH_IMAGES | PICK)
     nouns = Option[Any](ERRORS, "--nouns FILE", "more names for what a false positive may be, one a line",
-        reads=Reads.FILE)
+        commands=WITH_IMAGES, reads=Reads.FILE)
     verdicts = Option[Any](ERRORS, "--verdicts FILE",
         "rows of --errors with a column verdict, which says whether the label or the model is wrong",
         commands=WITH_SCORES | PICK, reads=Reads.FILE)
@@ -308,7 +313,7 @@ class Options(OptionValues):
         "in the fixed labels and the hard negatives, label what the verdicts name as new classes", commands=WITH_BOXES)
     hard_negatives = Option[Any](FILES, "--hard-negatives DIR",
         "with --verdicts: the images of the model's false positives and their labels, to train on",
-        commands=WITH_SCORES, python=".write_hard_negatives()", writes=(".txt", ".json", ".jpg", ".png"))
+        commands=WITH_IMAGES, python=".write_hard_negatives()", writes=(".txt", ".json", ".jpg", ".png"))
     out = Option[Any](FILES, "--out FILE",
         "the items, as a table; a detector's picks also as COCO .json with draft labels",
         commands=PICK | SAMPLE, writes=())
@@ -381,6 +386,13 @@ COMMANDS = {
         (
             Argument(Options.truth, "TRUTH", "the true label maps: a folder of images, NIfTI or .npy files, or a glob"),
             Argument(Options.pred, "PRED", "the predicted label maps, under the same names"),
+        ),
+    ),
+    "spans": Command(
+        "evaluate spans of text, such as named entities",
+        (
+            Argument(Options.truth, "TRUTH", "tags or character offsets: CoNLL columns, JSON, JSON lines or a table"),
+            Argument(Options.pred, "PRED", "the predictions, if they are in a file of their own", "?"),
         ),
     ),
     "show": Command("show a saved evaluation", (ONE_SAVED,)),

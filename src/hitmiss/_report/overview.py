@@ -37,6 +37,8 @@ def scope(task: Task) -> str:
         parts.append(counted(len(task.classes), "class"))
     if "iou" in task.settings:
         parts.append(f"IoU {task.settings['iou']:g}")
+    if "match" in task.settings:
+        parts.append(f"{task.settings['match']} match")
     return f"{task.profile.title}: {', '.join(parts)}"
 
 
@@ -58,7 +60,15 @@ def headline(results: Results) -> list[str]:
     if not (task.has_counts or task.population):
         return ["The matrix holds shares, so the numbers of hits and misses are unknown."]
     values, intervals = (of.get("micro", {}) | of["summary"] for of in (document, document["intervals"]))
-    return headline_of(task, task.overall(task.counts(results.run.threshold)), values, intervals)
+    lines = headline_of(task, task.overall(task.counts(results.run.threshold)), values, intervals)
+    return [*lines, *by_cause(task.sections(results.run.threshold).get("causes", {}))]
+
+
+def by_cause(causes: Mapping[str, Mapping[str, int]]) -> Iterator[str]:
+    """Where a task knows its causes without an explanation."""
+    for kind, title in (("fn", "False negatives"), ("fp", "False positives")):
+        if parts := [f"{count(n)} {cause.replace('_', ' ')}" for cause, n in causes.get(kind, {}).items() if n]:
+            yield f"{title}: {', '.join(parts)}."
 
 
 def headline_of(task: Task, total: Counts, values: Mapping[str, Any], intervals: Mapping[str, Any]) -> list[str]:

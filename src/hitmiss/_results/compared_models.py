@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from msgspec.structs import replace
 
-from hitmiss._core.abilities import BoxTask, ItemTask
+from hitmiss._core.abilities import InstanceTask, ItemTask
 from hitmiss._core.arrays import Array, inverse
-from hitmiss._core.boxes import CORNERS, Boxes, corners
+from hitmiss._core.boxes import Boxes, corners
 from hitmiss._core.json_values import plain
 from hitmiss._core.messages import InputError, Note, counted, quoted, some
 from hitmiss._core.run import Run
@@ -89,9 +89,9 @@ class ComparisonResults:
         return ("Old model", "New model") if self.names == ("old", "new") else self.names
 
     @cached_property
-    def changed_false_positives(self) -> dict[str, tuple[BoxTask, Array]]:
-        """A detector's false positives that only one of the two raises, as rows of its predictions."""
-        old, new = BoxTask.of(self.old.task), BoxTask.of(self.new.task)
+    def changed_false_positives(self) -> dict[str, tuple[InstanceTask, Array]]:
+        """The false positives that only one of the two raises, as rows of its predictions."""
+        old, new = InstanceTask.of(self.old.task), InstanceTask.of(self.new.task)
         if not (old and new and self.has_flips):
             return {}
         before, after = false_positive_rows(old, self.thresholds[0]), false_positive_rows(new, self.thresholds[1])
@@ -139,6 +139,8 @@ class ComparisonResults:
         """A row for each truth that was fixed or broken, and each false positive that came or went."""
         import polars as pl
 
+        from hitmiss._results.frames import place_columns
+
         for side in (self.old, self.new):
             side.run.require_counts("A list of changes")
         task, sides = self.tasks[1], list(zip(self.tasks, self.thresholds, strict=True))
@@ -151,7 +153,7 @@ class ComparisonResults:
             return pl.DataFrame({"item": names, "change": change.astype(str), "class": classes.gather(labels), **more})
 
         change = np.where(after[rows], "fixed", "broken")
-        if box_task := BoxTask.of(task):
+        if box_task := InstanceTask.of(task):
             parts: list[tuple[Any, Boxes]] = [(change, box_task.truth[box_task.objects[rows]])]
             parts += [
                 (name, owner.pred[false_positives])
@@ -159,9 +161,10 @@ class ComparisonResults:
             ]
             return pl.concat(
                 [
-                    frame(x.image, kind, x.label, **dict(zip(CORNERS, corners(x.xywh).T, strict=True)))
+                    frame(x.image, kind, x.label, **place_columns(box_task, x.image, corners(x.xywh)))
                     for kind, x in parts
-                ]
+                ],
+                how="vertical_relaxed",
             )
         old, new = (each.labels(threshold) for each, threshold in sides)
         if old is None or new is None:
@@ -217,7 +220,7 @@ def require_same_kind(old: Task, new: Task) -> None:
         and new.profile.names_classes
     ):
         raise InputError(f"The two have different positive classes. Give both the same {Options.positive}.")
-    for option in (Options.protocol, Options.shape, Options.iou, Options.max_dets, Options.max_fpr):
+    for option in (Options.protocol, Options.shape, Options.iou, Options.max_dets, Options.max_fpr, Options.match):
         if old.settings.get(option.name) != new.settings.get(option.name):
             raise InputError(f"The two were evaluated with different {option}. Give both the same.")
 
@@ -232,7 +235,7 @@ def with_same_metrics(old: Run, new: Run) -> tuple[Run, Run]:
     return old, new
 
 
-def false_positive_rows(task: BoxTask, threshold: Threshold) -> Array:
+def false_positive_rows(task: InstanceTask, threshold: Threshold) -> Array:
     """Rows of the predictions, by falling score."""
     errors = task.errors(threshold)
     assert errors.boxes

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from hitmiss._core.abilities import ItemTask
+from hitmiss._core.abilities import InstanceTask, ItemTask
 from hitmiss._core.arrays import Array
-from hitmiss._core.boxes import CORNERS
 from hitmiss._core.counts import OUTCOMES, rate
 from hitmiss._core.items import Column
 from hitmiss._core.labels import Labels
@@ -29,10 +28,10 @@ def errors_frame(run: Run) -> pl.DataFrame:
         "pred": classes.gather(errors.pred),
         "score": numbers(np.full(len(errors), np.nan) if errors.score is None else task.stated(errors.score)),
     }
-    if boxes := errors.boxes:
+    if (boxes := errors.boxes) and (instances := InstanceTask.of(task)):
         table["cause"] = pl.Series(boxes.cause, dtype=pl.String)
-        table |= {name: numbers(column) for name, column in zip(CORNERS, boxes.own.T, strict=True)}
-        table |= {f"other_{name}": numbers(column) for name, column in zip(CORNERS, boxes.other.T, strict=True)}
+        table |= place_columns(instances, errors.item, boxes.own)
+        table |= {f"other_{name}": x for name, x in place_columns(instances, errors.item, boxes.other).items()}
     if errors.pixels is not None:
         table["pixels"] = pl.Series(errors.pixels)
     if task.items.weights is not None:
@@ -40,6 +39,11 @@ def errors_frame(run: Run) -> pl.DataFrame:
     for name in run.shown_columns:
         table[f"item_{name}"] = series_of(task.items.columns[name][errors.item])
     return pl.DataFrame(table | {"error_id": pl.Series(errors.ids, dtype=pl.String)})
+
+
+def place_columns(task: InstanceTask, items: Array, corners: Array) -> dict[str, pl.Series]:
+    places = task.places(items, corners)
+    return {name: pl.Series(x.tolist()) if x.dtype == object else numbers(x) for name, x in places.items()}
 
 
 def numbers(values: Array) -> pl.Series:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from msgspec.structs import replace
 
-from hitmiss._core.abilities import PixelTask
+from hitmiss._core.abilities import PixelTask, SpanTask
 from hitmiss._core.arrays import Array, take
 from hitmiss._core.frozen import Frozen
 from hitmiss._explain.advice.on_boxes import on_loose_boxes
@@ -22,6 +22,7 @@ from hitmiss._explain.advice.on_labels import (
 )
 from hitmiss._explain.advice.on_misses import on_missed_groups, on_tiny_objects, on_unseen
 from hitmiss._explain.advice.on_pixels import on_pixels
+from hitmiss._explain.advice.on_spans import on_spans
 from hitmiss._explain.advice.on_threshold import on_threshold
 from hitmiss._explain.data_analysis import DataAnalysis
 from hitmiss._explain.findings import Advice, FalsePositives, MissedGroup, Pair
@@ -88,6 +89,8 @@ def candidates(found: Findings, *, may_move_threshold: bool) -> Iterator[Advice]
         if found.probing is None:  # which has tried a larger input
             yield from on_tiny_objects(mistakes)
         yield from on_unseen(mistakes, spots, found.missed_groups, accounted_for)
+    elif span_task := SpanTask.of(mistakes.task):
+        yield from on_spans(span_task, mistakes, found.training)
     else:
         yield from on_grouped_items(mistakes, false_positives)
         yield from on_confident_errors(mistakes, accounted_for | is_judged)

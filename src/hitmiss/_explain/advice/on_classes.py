@@ -65,7 +65,7 @@ def on_pairs(mistakes: WeightedErrors, pairs: Sequence[Pair], unshared: Array) -
     task, both_ways = mistakes.task, dict[frozenset[str], list[Pair]]()
     for pair in pairs if task.positive is None else ():
         both_ways.setdefault(frozenset(pair[:2]), []).append(pair)
-    things, paired = task.words.examples, mistakes.caused_by("wrong_class") | (mistakes.box_task is None)
+    things, paired = task.words.examples, mistakes.caused_by("wrong_class") | (mistakes.table.boxes is None)
     for directions in both_ways.values():
         rows, sayings, errors = NO_ROWS, [], sum(pair.errors for pair in directions)
         if errors < FEWEST_CONFUSED * mistakes.typical_weight:

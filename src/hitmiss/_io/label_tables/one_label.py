@@ -11,6 +11,7 @@ from hitmiss._core.messages import InputError, quoted, some
 from hitmiss._io import columns, printed
 from hitmiss._io.label_tables.choices import SCORE, ClassColumns, Sides
 from hitmiss._io.label_tables.pipelines import label_and_score, pipeline_answers, spare_label_column
+from hitmiss._io.spans.tags import are_tags
 from hitmiss._io.tables import Table
 from hitmiss._options import Options
 from hitmiss._tasks.classification.by_class import ByClass
@@ -33,6 +34,8 @@ def single_labels(table: Table, name: str, classes: Sequence[str] | None, known:
         if are_ranges(rows):
             return cells
 
+    if are_tags(label for row in rows for label in row):
+        raise InputError(f"{table.name}: {quoted(name)} holds a tag for each token. Evaluate those with hitmiss spans.")
     lengths = np.array([len(row) for row in rows])
     if (lengths == 1).all():
         return columns.labels(Labels.of(row[0] for row in rows)[codes], origin)

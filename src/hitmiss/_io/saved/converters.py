@@ -10,7 +10,15 @@ from hitmiss._core.labels import ClassFilter
 from hitmiss._core.messages import InputError
 from hitmiss._core.run import Run
 from hitmiss._core.task import Task
-from hitmiss._io.saved import members, saved_counts, saved_detections, saved_label_maps, saved_predictions, schema
+from hitmiss._io.saved import (
+    members,
+    saved_counts,
+    saved_detections,
+    saved_label_maps,
+    saved_predictions,
+    saved_spans,
+    schema,
+)
 from hitmiss._io.saved.members import ArrayReader, ArrayWriter
 from hitmiss._io.saved.recorded_options import names_of_format_1, read_provenance, write_provenance
 from hitmiss._metrics.on_request import with_requested_metrics
@@ -22,6 +30,8 @@ from hitmiss._tasks.detection.dataset import Dataset
 from hitmiss._tasks.detection.detector import Detector
 from hitmiss._tasks.segmentation.label_maps import LabelMaps
 from hitmiss._tasks.segmentation.segmenter import Segmenter
+from hitmiss._tasks.spans.documents import Documents
+from hitmiss._tasks.spans.extractor import Extractor
 from hitmiss._version import __version__
 
 Live = TypeVar("Live")
@@ -46,6 +56,7 @@ CONVERTERS: tuple[Converter[Any, Any], ...] = (
     Converter(Predictions, schema.Predictions, saved_predictions.write, saved_predictions.read, task_of, "classify"),
     Converter(Dataset, schema.Detections, saved_detections.write, saved_detections.read, Detector, "detect"),
     Converter(LabelMaps, schema.LabelMaps, saved_label_maps.write, saved_label_maps.read, Segmenter.of_maps, "segment"),
+    Converter(Documents, schema.Spans, saved_spans.write, saved_spans.read, Extractor, "spans"),
     Converter(Matrix, schema.Matrix, saved_counts.write_matrix, saved_counts.read_matrix, itself, "matrix"),
     Converter(FourCounts, schema.FourCounts, saved_counts.write_four, saved_counts.read_four, itself, "counts"),
     Converter(

@@ -243,7 +243,18 @@ class LabelMaps(Record, frozen=True, tag="label_maps"):
     finds_void: bool = False
 
 
-Data: TypeAlias = Predictions | Detections | LabelMaps | Matrix | FourCounts | Summary
+class Spans(Record, frozen=True, tag="spans"):
+    """Each span is a box of height 1. The documents' column `text` holds what the offsets count. Since version 3."""
+
+    documents: Items
+    classes: tuple[str, ...]
+    truth: Boxes
+    pred: Boxes
+    match: Literal["exact", "overlap"]
+    notes: Notes
+
+
+Data: TypeAlias = Predictions | Detections | Spans | LabelMaps | Matrix | FourCounts | Summary
 
 
 class Provenance(Record, frozen=True):

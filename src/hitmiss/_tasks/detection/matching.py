@@ -155,8 +155,14 @@ def partners(
 
     With `exclusive`, the seekers choose in their order, and each instance is taken once.
     """
+    return partners_in(ImageSet.of(dataset), seekers, sought, level, relation, exclusive=exclusive)
+
+
+def partners_in(
+    images: ImageSet, seekers: Boxes, sought: Boxes, level: float, relation: Relation, *, exclusive: bool
+) -> Array:
     kinds = np.full(len(sought), 0 if exclusive else Kind.REUSABLE, np.uint8)
-    images, none_ignored = ImageSet.of(dataset), np.zeros(len(sought), np.uint64)
+    none_ignored = np.zeros(len(sought), np.uint64)
     return run(images, seekers, None, sought, kinds, none_ignored, [level], relation, best_only=False).partner
 
 

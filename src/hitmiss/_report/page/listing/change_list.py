@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hitmiss._core.abilities import BoxTask, ItemTask
+from hitmiss._core.abilities import InstanceTask, ItemTask
 from hitmiss._core.arrays import pick
 from hitmiss._core.task import Threshold
 from hitmiss._report.page.listing.fitting import Draft, first_rows, item_ranks
@@ -14,7 +14,7 @@ from hitmiss._results.compared_models import ComparisonResults
 def errors_of(task: ItemTask, threshold: Threshold) -> Rows:
     """A miss may overlap a box that rightly found its neighbour. That box is no part of what changed."""
     rows = error_rows(task.errors(threshold))
-    if not (detector := BoxTask.of(task)):
+    if not (detector := InstanceTask.of(task)):
         return rows
     is_loose = (rows.kind == Kind.FN) & (rows.cause == list(CAUSES).index("loose_box"))
     by_neighbour = is_loose & pick(detector.is_hit, rows.pred_box, False)
@@ -30,7 +30,7 @@ def changed_rows(changes: ComparisonResults) -> Rows:
 
     broken, fixed = new[~np.isin(new.keys, old.keys)], old[~np.isin(old.keys, new.keys)]
     false_positives = []
-    if (old_boxes := BoxTask.of(old_task)) and (new_boxes := BoxTask.of(new_task)):
+    if (old_boxes := InstanceTask.of(old_task)) and (new_boxes := InstanceTask.of(new_task)):
         broken, fixed = broken[broken.kind == Kind.FN], fixed[fixed.kind == Kind.FN]
         broken = broken.changed(old_box=old_boxes.finder[broken.truth_box])
         fixed = fixed.changed(pred_box=new_boxes.finder[fixed.truth_box])
@@ -51,7 +51,7 @@ class ChangeList:
         self.rows = rows[np.argsort(rows.item, kind="stable")]
 
     def _layers(self) -> list[Layer]:
-        (old, new), (old_threshold, new_threshold) = map(BoxTask.of, self.changes.tasks), self.changes.thresholds
+        (old, new), (old_threshold, new_threshold) = map(InstanceTask.of, self.changes.tasks), self.changes.thresholds
         if not (old and new):
             return []
         return [

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from hitmiss._core.abilities import BoxTask, ItemTask
+from hitmiss._core.abilities import BoxTask, InstanceTask, ItemTask
 from hitmiss._core.arrays import Array, pick, spread
 from hitmiss._core.error_table import ErrorTable
 from hitmiss._core.items import Items
@@ -162,8 +162,8 @@ class ErrorList:
         run, detector = self.results.run, BoxTask.of(self.task)
         rows = first_rows(self.rows, self.ranks, self.positions.home, most_rows)
         layers = []
-        if detector:
-            layers = [Layer("truth", "label", detector), Layer("pred", "prediction", detector, run.threshold)]
+        if instances := InstanceTask.of(self.task):
+            layers = [Layer("truth", "label", instances), Layer("pred", "prediction", instances, run.threshold)]
         columns, places = Columns(run, rows, layers, self.part), self._places_in(rows)
         sets = [
             {"family": family, "title": title, "rows": places[members][places[members] >= 0].tolist()}

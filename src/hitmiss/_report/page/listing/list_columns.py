@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from hitmiss._core.abilities import BoxTask, ItemTask
+from hitmiss._core.abilities import BoxTask, InstanceTask, ItemTask, SpanTask
 from hitmiss._core.arrays import Array, inverse, pick
 from hitmiss._core.boxes import corners
 from hitmiss._core.error_table import ErrorTable
@@ -17,6 +17,7 @@ from hitmiss._core.run import Run
 from hitmiss._core.task import Threshold, is_unknown
 from hitmiss._explain.conditions import box_measures
 from hitmiss._report.formatting import in_words
+from hitmiss._report.page.listing.passages import passages_of
 from hitmiss._report.page.listing.rows import Kind, Rows, causes_in_words, kinds_of
 from hitmiss._report.page.listing.shapes import PIXEL_DIGITS, has_poses, offsets_of, outlines_of, overlaps_of
 from hitmiss._report.page.packing import Json, numbers
@@ -32,7 +33,7 @@ class Layer(NamedTuple):
 
     role: str  # truth, pred or old
     title: str
-    task: BoxTask
+    task: InstanceTask
     threshold: Threshold = None
 
 
@@ -90,10 +91,19 @@ class Columns(Frozen):
             "columns": [[name, texts_of(items.columns[name][chosen])] for name in self.run.shown_columns],
         }
 
+    def _boxes_in(self, layer: Layer) -> Array:
+        return {"truth": self.rows.truth_box, "pred": self.rows.pred_box, "old": self.rows.old_box}[layer.role]
+
+    def _passages(self) -> Json:
+        """Spans have no stage to be drawn on, so each row has its own piece of the text."""
+        sides = {x.role: (task, self._boxes_in(x)) for x in self.layers if (task := SpanTask.of(x.task))}
+        return (
+            {"passages": passages_of(self.rows.item, sides), "boxes": [self.rows.truth_box.tolist()]} if sides else {}
+        )
+
     def _layer(self, layer: Layer) -> tuple[Json, Array]:
         """Every label of the listed images, and their predictions that count or have a row; and each row's box."""
-        task, threshold = layer.task, layer.threshold
-        of_row = {"truth": self.rows.truth_box, "pred": self.rows.pred_box, "old": self.rows.old_box}[layer.role]
+        task, threshold, of_row = BoxTask.require(layer.task, "Drawing"), layer.threshold, self._boxes_in(layer)
         if layer.role == "truth":
             boxes, wanted = task.truth, np.ones(len(task.truth), bool)
             is_judged = np.isin(np.arange(len(boxes)), task.objects)
@@ -123,7 +133,7 @@ class Columns(Frozen):
         return columns, pick(inverse(kept, len(boxes)), of_row, -1)
 
     def as_json(self, suspicion: Array) -> Json:
-        rows, task, layers = self.rows, self.run.task, [self._layer(layer) for layer in self.layers]
+        rows, task, layers = self.rows, self.run.task, [self._layer(x) for x in self.layers if BoxTask.of(x.task)]
         plain = {name: getattr(rows, name).tolist() for name in ("kind", "cause", "truth", "pred", "first", "last")}
         return {
             "kinds": kinds_of(task),
@@ -143,7 +153,8 @@ class Columns(Frozen):
                 "renames": np.flatnonzero(rows.renames).tolist(),
                 "standing": rows.standing.astype(int).tolist(),
                 "boxes": [of_row.tolist() for _, of_row in layers],
-            },
+            }
+            | self._passages(),
         }
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
-from hitmiss._core.abilities import BoxTask, ItemTask
+from hitmiss._core.abilities import InstanceTask, ItemTask
 from hitmiss._core.arrays import Array
 from hitmiss._core.error_table import ErrorTable
 from hitmiss._core.fingerprints import combined
@@ -74,6 +74,9 @@ CAUSES = {
     "background": "a {box} where no such object is labelled.",
     "low_score": "the model saw it, but scored it below the threshold.",
     "unseen": "no {box} of this class matches it, whatever the threshold.",
+    "wrong_boundary": "the prediction overlaps the label, but starts or ends elsewhere.",
+    "spurious": "a {box} that stands for no label.",
+    "missed": "the model gives no {box} for it.",
 }
 
 
@@ -152,7 +155,7 @@ def error_rows(errors: ErrorTable) -> Rows:
 
 
 def true_positives(task: ItemTask, threshold: Threshold) -> Rows:
-    if detector := BoxTask.of(task):
+    if detector := InstanceTask.of(task):
         found = detector.objects[detector.truths(threshold).found]
         finders, label = detector.finder[found], detector.truth.label[found]
         score = detector.scores[finders] if task.scored else None
@@ -193,7 +196,7 @@ def split_at_score(task: ItemTask, thresholds: Array) -> Rows:
     return rows[rows.first <= rows.last]
 
 
-def contested_rows(detector: BoxTask, thresholds: Array) -> Rows:
+def contested_rows(detector: InstanceTask, thresholds: Array) -> Rows:
     """The errors whose cause depends on the threshold, with a row for each run of stops at which it stays the same."""
     spans = detector.contested_errors(thresholds)
     rows = Rows.joined([error_rows(errors).changed(first=first, last=last) for errors, first, last in spans])
@@ -208,7 +211,7 @@ def contested_rows(detector: BoxTask, thresholds: Array) -> Rows:
 
 def swept_rows(task: ItemTask, thresholds: Array) -> Rows:
     rows = split_at_score(task, thresholds)
-    if not (detector := BoxTask.of(task)):
+    if not (detector := InstanceTask.of(task)):
         return rows
     contested = contested_rows(detector, thresholds)
     return Rows.joined([rows[~np.isin(rows.keys, contested.keys)], contested])

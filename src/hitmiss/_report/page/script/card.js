@@ -1,11 +1,11 @@
 // A row in the list: a button with a thumbnail or the item's text and a few words on it, and a box to tick.
 
 import { data } from "./data.js";
-import { classesOf, kindTagOf, overlapsOf } from "./describe.js";
+import { classesOf, kindTagOf, overlapsOf, wordsOf } from "./describe.js";
 import { element } from "./dom.js";
 import { scoreText, shortFileName } from "./format.js";
 import { hasImages } from "./images.js";
-import { itemColumns, itemName, itemText } from "./rows.js";
+import { itemColumns, itemName } from "./rows.js";
 import { thumbnailOf } from "./scene.js";
 import { canBeJudged, VERDICTS, verdictOf } from "./verdicts.js";
 
@@ -19,7 +19,7 @@ const part = (className, ...children) => element("span", { className }, ...child
 export function cardOf(row) {
   const name = itemName(row.item);
   const isFile = hasImages() || data.list?.layers.length;
-  const text = itemText(row.item);
+  const text = wordsOf(row);
   const overlaps = data.models ? [] : overlapsOf(row).flatMap((x) => (x.isPair ? `${x.name} ${x.text}` : []));
   const details = [row.cause?.title, ...overlaps, row.score !== null && `score ${scoreText(row.score, 3)}`];
   const columns = itemColumns(row.item).map(([column, value]) => `${column}: ${value}`);

@@ -2,7 +2,7 @@
 
 import { data, NO_CLASS, required } from "./data.js";
 import { element } from "./dom.js";
-import { boxesOfRow, predictedLabel } from "./rows.js";
+import { boxesOfRow, itemText, predictedLabel } from "./rows.js";
 
 /**
  * The classes that a row is about, as "truth → prediction" where they differ.
@@ -37,4 +37,22 @@ export function overlapsOf(row) {
     const name = `${isPair ? "" : "best "}${hasPoses ? "OKS" : "IoU"}${data.models ? ` of ${layer.title}` : ""}`;
     return [{ name, text: value.toFixed(2), isPair }];
   });
+}
+
+/**
+ * The text of a row's item; or for a span its sentence, in which the label and the predictions are marked.
+ * @param {Row} row
+ */
+export function wordsOf({ index, item }) {
+  const pieces = required(data.list).rows.passages?.[index];
+  if (!pieces) return itemText(item);
+  const [oldModel, newModel] = data.models ?? ["", "prediction"];
+  /** @type {Record<string, string>} */
+  const titles = { truth: "label", old: oldModel, pred: newModel };
+  const marked = pieces.map(([text, roles]) => {
+    const names = roles.split(" ");
+    const className = names.map((role) => `in-${role}`).join(" ");
+    return roles ? element("mark", { className, title: names.map((role) => titles[role]).join(", ") }, text) : text;
+  });
+  return element("span", {}, ...marked);
 }

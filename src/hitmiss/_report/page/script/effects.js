@@ -90,7 +90,7 @@ function effectOf(shown, { verdict, label, what }, planned) {
   const labelStays = onMiss?.verdict === "model_wrong";
   if (row.truth === NO_CLASS) return `Adds a label ${right}`;
   if (row.cause && row !== miss && (row !== winner || labelStays)) return `Adds a label ${right} beside ${present}`;
-  if (row !== miss && row.cause?.key === "loose_box") {
+  if (row !== miss && ["loose_box", "wrong_boundary"].includes(row.cause?.key ?? "")) {
     return `Moves the label ${present} to the prediction${right === present ? "" : `, as ${right}`}`;
   }
   return `Changes the label ${present} to ${right}`;

@@ -1,11 +1,11 @@
 // What leads into the list from elsewhere in the page: advice, groups and slices, and their thumbnails.
 
 import { decision, START } from "./decision.js";
-import { classesOf } from "./describe.js";
+import { classesOf, wordsOf } from "./describe.js";
 import { all, element, fill } from "./dom.js";
 import { browse, layout } from "./filters.js";
 import { hasImages, pickedFolder } from "./images.js";
-import { itemName, itemText, rows } from "./rows.js";
+import { itemName, rows } from "./rows.js";
 import { thumbnailOf } from "./scene.js";
 import { view } from "./viewer.js";
 
@@ -23,7 +23,7 @@ function goToStart() {
  */
 function showExamples(place, members) {
   const examples = members.slice(0, hasImages() ? THUMBNAILS : QUOTES).map((row, index) => {
-    const content = hasImages() ? thumbnailOf(row) : itemText(row.item);
+    const content = hasImages() ? thumbnailOf(row) : wordsOf(row);
     const onclick = () => {
       goToStart();
       view(members, index);

@@ -46,7 +46,7 @@ function verdictColumns() {
 }
 
 /** @param {ListData} list */
-function columnsOf({ items, layers, rows: { oldPred } }) {
+function columnsOf({ items, layers, rows: { oldPred, passages } }) {
   const { fileName, weight } = items;
   /** @type {Column[]} */
   const columns = [["item", (row) => items.id[row.item]]];
@@ -55,6 +55,7 @@ function columnsOf({ items, layers, rows: { oldPred } }) {
   if (oldPred) columns.push(["old_pred", (row) => data.classes[oldPred[row.index]]]);
   columns.push(["pred", (row) => data.classes[row.pred]], ["score", (row) => row.score]);
   if (layers.length) columns.push(["cause", (row) => row.cause?.key], ...boxColumns());
+  if (passages) columns.push(["cause", (row) => row.cause?.key]);
   if (weight) columns.push(["weight", (row) => weight[row.item]]);
   for (const [name, values] of items.columns) columns.push([`item_${name}`, (row) => values[row.item]]);
   columns.push(["error_id", (row) => row.id]);

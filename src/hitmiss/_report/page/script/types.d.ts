@@ -162,6 +162,8 @@ interface RowColumns {
   renames: number[];
   /** By layer: the row's box in it, or -1. */
   boxes: number[][];
+  /** Of spans: each row's sentence in pieces, with the roles of the spans that hold each piece. */
+  passages?: [text: string, roles: string][][];
 }
 
 interface ItemColumns {

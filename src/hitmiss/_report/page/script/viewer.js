@@ -1,12 +1,12 @@
 // The dialog that shows one row in full, steps through a list of them, and takes verdicts.
 
 import { data, NO_CLASS } from "./data.js";
-import { classesOf, kindTagOf, overlapsOf } from "./describe.js";
+import { classesOf, kindTagOf, overlapsOf, wordsOf } from "./describe.js";
 import { byId, element, fill, isTyping, setAvailable, typedById } from "./dom.js";
 import { amount } from "./format.js";
 import { hasImages, pickedFolder } from "./images.js";
 import { Judging, onHistoryKey } from "./judging.js";
-import { itemColumns, itemName, itemText } from "./rows.js";
+import { itemColumns, itemName } from "./rows.js";
 import { Store } from "./store.js";
 import { canBeJudged, verdicts } from "./verdicts.js";
 import { Stage } from "./viewer-stage.js";
@@ -70,7 +70,7 @@ function goTo(place) {
   fill(byId("viewer-place"), visit.title ? `${visit.title}: ${position}` : position);
   fill(byId("viewer-title"), kindTagOf(row), " ", classesOf(row));
   fill(byId("viewer-cause"), row.cause && element("strong", {}, `${row.cause.title}: `), row.cause?.meaning);
-  fill(byId("viewer-text"), itemText(row.item));
+  fill(byId("viewer-text"), wordsOf(row));
   fill(byId("viewer-facts"), ...factsOf(row));
   setAvailable(byId("previous"), place > 0);
   setAvailable(byId("next"), place < visit.rows.length - 1);

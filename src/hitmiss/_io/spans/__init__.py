@@ -1,0 +1,1 @@
+"""Readers of spans: tags and character offsets, from CoNLL columns, JSON, tables and memory."""
