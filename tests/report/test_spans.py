@@ -22,6 +22,13 @@ def test_an_error_stands_in_its_sentence_as_text(visit):
     assert "starts or ends elsewhere" in page.inner_text("#viewer-cause")
 
 
+def test_a_scored_model_s_report_lists_all_its_errors(visit):
+    found = hitmiss.spans(documents_with_spans(0, 10))
+    page = visit(found, explain=True)
+    assert page.locator("#list .row").count() == len(found.errors())
+    assert found.label_issues()["suspicion"].to_list() == found.errors().filter(kind="FP")["score"].to_list()
+
+
 def test_a_comparison_marks_both_models(visit):
     page = visit(hitmiss.compare(*(hitmiss.spans(documents_with_spans(0, 10, model)) for model in (0, 1))))
     assert all(page.locator(f"#list mark.in-{role}").count() for role in ("truth", "old", "pred"))

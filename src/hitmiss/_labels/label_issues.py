@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hitmiss._core.abilities import BoxTask, ItemTask
+from hitmiss._core.abilities import BoxTask, InstanceTask, ItemTask, SpanTask
 from hitmiss._core.arrays import Array, ratio
 from hitmiss._core.boxes import corners
 from hitmiss._core.calibration import within_unit_range
@@ -44,6 +44,8 @@ def label_issues(run: Run, unlabelled: Array | None = None) -> LabelIssues:
     run.require_counts("A list of label issues")
     errors = task.errors(run.threshold)
     detector = BoxTask.of(task)
+    if span_task := SpanTask.of(task):
+        return span_issues(span_task, errors)
     if detector is None or errors.boxes is None:
         return item_issues(task, errors)
     missing = missing_label_signs(run)
@@ -76,7 +78,15 @@ def item_issues(task: ItemTask, errors: ErrorTable) -> LabelIssues:
     return LabelIssues(issue, np.where(issue == NO_ISSUE, 0, np.clip(suspicion, 0, 1)))
 
 
-def confidences(task: BoxTask) -> Array:
+def span_issues(task: SpanTask, errors: ErrorTable) -> LabelIssues:
+    """A label is the more suspect, the surer the model is of the span that disputes it."""
+    assert errors.boxes is not None
+    issue = np.select(list(map(errors.caused_by, task.causes["fp"])), [WRONG_CLASS, MISPLACED, MISSING], NO_ISSUE)
+    confidence = np.r_[confidences(task), 0][errors.boxes.pred_row]
+    return LabelIssues(np.where(errors.is_fp, issue, NO_ISSUE), np.where(errors.is_fp, confidence, 0))
+
+
+def confidences(task: InstanceTask) -> Array:
     """The model's confidence in each prediction."""
     return as_confidence(task.scores) if task.scored else np.full(len(task.pred), UNSCORED)
 
