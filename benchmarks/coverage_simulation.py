@@ -340,7 +340,10 @@ def periods(scenario, size, seed):
     """Rows (test set, "any", whether some period is flagged)."""
     rng = scenario.generator(seed, size, 7)
     for trial in range(scenario.periods):
-        (sample,) = scenario.draw(rng, size)
+        try:
+            (sample,) = scenario.draw(rng, size)
+        except hitmiss.InputError:  # as in `estimates`
+            continue
         yield trial, "any", sample.by("slice", period="week")["flagged"].any()
 
 

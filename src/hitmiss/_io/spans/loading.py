@@ -18,7 +18,7 @@ from hitmiss._io.files import Reading, is_path, read_bytes, shown
 from hitmiss._io.side_files import read_names
 from hitmiss._io.spans.conll import Conll
 from hitmiss._io.spans.offsets import offset_spans
-from hitmiss._io.spans.records import Records, tokens_in
+from hitmiss._io.spans.records import Records, tokens_in, usual_spelling
 from hitmiss._io.spans.side import Side
 from hitmiss._io.spans.tags import PADDING, in_characters, tagged_spans, token_bounds
 from hitmiss._io.writing import suffix_of
@@ -39,7 +39,8 @@ def opened(source: Any, name: str, reading: Reading) -> Conll | Records:
         from hitmiss._io.tables import read_table
 
         table = read_table(source, reading)
-        rows = [dict(zip(table.header, row, strict=True)) for row in table.frame.rows()]
+        names = list(map(usual_spelling, table.header))
+        rows = [dict(zip(names, row, strict=True)) for row in table.frame.rows()]
         places = range(len(table)) if table.kept is None else table.kept.tolist()
         return Records.of(table.name, rows, [table.first_line + place for place in places], "row")
     if hasattr(source, "columns") or isinstance(source, Mapping):
@@ -167,7 +168,7 @@ def from_first_difference(one: Sequence[str], other: Sequence[str]) -> list[str]
 def without_padding(truth: Side, pred: Side) -> tuple[Side, Side]:
     """Requires a tag for each token, and then drops those that a Trainer marks as not scored."""
     if truth.has_tags and pred.has_tags:
-        require_lengths(pred, truth.cells, "tag", truth.name)
+        require_lengths(pred, truth.cells, "tag", "the truth")
         first = next(cell[0] for cell in truth.cells if cell)
         if not isinstance(first, str):
             scored = [[place for place, tag in enumerate(cell) if tag != PADDING] for cell in truth.cells]

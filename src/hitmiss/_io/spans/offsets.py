@@ -1,6 +1,5 @@
 """Spans as character offsets, in the forms of the usual tools; and the check that they fit their text."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
@@ -47,14 +46,18 @@ def stated_span(given: Any, names: Mapping[str, str]) -> Stated | str:
         return "is not a span. Give each a start and an end in whole numbers, and one label"
     if not 0 <= start < end:
         return "is empty, or starts before the text. Give an end that lies after the start; it is not included"
-    if score is not None and not (isinstance(score, Real) and math.isfinite(score)):
+    if score is not None and not is_number(score, 1e300):
         return "has a score that is no number. Give a number, or no scores at all"
     span = Span(int(start), int(end), names.get(name, name), None if score is None else float(score))
     return Stated(span, quote if isinstance(quote, str) else None)
 
 
+def is_number(value: Any, limit: float) -> bool:
+    return isinstance(value, Real) and abs(value) < limit  # type: ignore[operator]
+
+
 def is_whole(value: Any) -> bool:
-    return isinstance(value, Real) and -(2**31) < float(value) < 2**31 and float(value).is_integer()
+    return is_number(value, 2**31) and float(value).is_integer()
 
 
 def offset_spans(

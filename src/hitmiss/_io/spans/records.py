@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any
 
 from hitmiss._core.frozen import Frozen
+from hitmiss._core.labels import encodable
 from hitmiss._core.messages import InputError, quoted, some
 from hitmiss._io import printed
 from hitmiss._io.columns import as_array, text_of
@@ -37,7 +38,8 @@ class Records(Frozen):
     def of_columns(cls, name: str, columns: Mapping[str, Sequence[Any]]) -> "Records":
         if len(set(map(len, columns.values()))) > 1:
             raise InputError(f"The columns of {name} differ in length. Give each a value for every document.")
-        rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        names = list(map(usual_spelling, columns))
+        rows = [dict(zip(names, row, strict=True)) for row in zip(*columns.values(), strict=True)]
         return cls.of(name, rows, range(len(rows)), "row")
 
     @classmethod
@@ -70,7 +72,7 @@ class Records(Frozen):
         return f"{self.name}, {self.unit} {self.places[row]}"
 
     def stated(self, key: str) -> str:
-        if key not in self.keys:
+        if key not in self.keys and (key := usual_spelling(key)) not in self.keys:
             raise InputError(f"{self.name} has no field {quoted(key)}. Name one of {some(self.keys, 8)}.")
         return key
 
@@ -127,7 +129,7 @@ class Records(Frozen):
         value = self.rows[row].get(key)
         if isinstance(value, list | dict) or not (text := text_of(value).strip()):
             raise InputError(f"{self.locate(row)} has no {quoted(key)}. Give every document an id, or none.")
-        return text
+        return encodable(text)
 
     def cell(self, row: int, key: str, is_truth: bool) -> Any:
         record = self.rows[row]
@@ -144,6 +146,12 @@ class Records(Frozen):
         if len({repr(sorted(repr(sorted(x["value"].items())) for x in each)) for each in versions}) > 1:
             raise InputError(f"{self.locate(row)} has {len(versions)} {key} that differ. Keep one of them.")
         return versions[0] if versions else None if is_truth else []
+
+
+def usual_spelling(heading: str) -> str:
+    """A table's heading, in lower case if it is a usual one."""
+    key = heading.strip().lower().replace(" ", "_")
+    return key if key in (*TRUE_KEYS, *PRED_KEYS, *EITHER_KEYS, *TEXT_KEYS, *TOKEN_KEYS, *ID_KEYS) else heading
 
 
 def spans_among(results: Any) -> list[Any]:

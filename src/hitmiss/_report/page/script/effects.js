@@ -78,11 +78,11 @@ function effectOf(shown, { verdict, label, what }, planned) {
   const { miss, winner } = contestOver(row, stop, planned);
   const present = quoted(data.classes[row.truth]);
   if (verdict !== "label_wrong") {
-    if (verdict === "model_wrong" && row === miss && winner) return `Keeps ${present}, and adds the box on it`;
+    if (verdict === "model_wrong" && row === miss && winner) return `Keeps ${present}, and adds the prediction on it`;
     return what ? `Changes no label, and names it ${quoted(what)}` : "Changes no label";
   }
   if (row === miss && winner) {
-    return `Leaves ${present} to the verdict on the box over it${label ? `, as ${quoted(label)}` : ""}`;
+    return `Leaves ${present} to the verdict on the prediction over it${label ? `, as ${quoted(label)}` : ""}`;
   }
   if (!label && (row === miss || row.pred === NO_CLASS)) return `Removes the label ${present}`;
   const onMiss = miss && row === winner ? planned(miss) : undefined;
