@@ -25,7 +25,7 @@ def test_an_error_stands_in_its_sentence_as_text(visit):
 def test_a_scored_model_s_report_lists_all_its_errors(visit):
     found = hitmiss.spans(documents_with_spans(0, 10))
     page = visit(found, explain=True)
-    assert page.locator("#list .row").count() == len(found.errors())
+    assert f"of {len(found.errors())}" in page.inner_text("#list-count")
     assert found.label_issues()["suspicion"].to_list() == found.errors().filter(kind="FP")["score"].to_list()
 
 

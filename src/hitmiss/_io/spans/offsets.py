@@ -46,7 +46,7 @@ def stated_span(given: Any, names: Mapping[str, str]) -> Stated | str:
         return "is not a span. Give each a start and an end in whole numbers, and one label"
     if not 0 <= start < end:
         return "is empty, or starts before the text. Give an end that lies after the start; it is not included"
-    if score is not None and not is_number(score, 1e300):
+    if score is not None and not is_number(score, 1e38):
         return "has a score that is no number. Give a number, or no scores at all"
     span = Span(int(start), int(end), names.get(name, name), None if score is None else float(score))
     return Stated(span, quote if isinstance(quote, str) else None)
