@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from msgspec.structs import replace
 
-from hitmiss._core.abilities import BoxTask, ItemTask
+from hitmiss._core.abilities import InstanceTask, ItemTask
 from hitmiss._core.arrays import Array, inverse
-from hitmiss._core.boxes import CORNERS, Boxes, corners
+from hitmiss._core.boxes import Boxes, corners
 from hitmiss._core.json_values import plain
 from hitmiss._core.messages import InputError, Note, counted, quoted, some
 from hitmiss._core.run import Run
@@ -32,6 +32,10 @@ if TYPE_CHECKING:
 
 
 class ComparisonResults:
+    """Two models on the same items."""
+
+    pairing, if_equal = "paired", "between two models that are equally good"
+
     def __init__(self, old: Run, new: Run, options: AnalysisOptions, names: tuple[str, str] = ("old", "new")):
         goal = options.goal
         if options.wants_explanation or options.prevalence or goal.is_tuned or goal.by_class or goal.budget is not None:
@@ -45,11 +49,7 @@ class ComparisonResults:
                 f"{Options.verdicts} judges the errors of one model, and would favour it. Use hitmiss show."
             )
         self.options, self.names = options, names
-        if options.unpaired:
-            require_same_kind(old.task, new.task)
-            options = options.replace(intervals=True)  # the changes' intervals are recovered from these
-        else:
-            old, new = aligned(old, new)
+        old, new, options = self.prepared(old, new, options)
         old, new = with_same_metrics(old, new)
         if options.targets:
             old, new = (at_target(run, options, name) for run, name in zip((old, new), names, strict=True))
@@ -61,7 +61,20 @@ class ComparisonResults:
         )
         self.thresholds = (self.old.run.threshold, self.new.run.threshold)
         self.counted = not any(map(is_unknown, self.thresholds))
-        self.has_flips = self.counted and not options.unpaired
+
+    def prepared(self, old: Run, new: Run, options: AnalysisOptions) -> tuple[Run, Run, AnalysisOptions]:
+        return *aligned(old, new), options
+
+    def changes(self) -> dict[str, Any]:
+        pair = ModelPair(self.tasks, self.thresholds, self.options.level, self.options.seed)
+        return difference(pair, self.new.slicings)
+
+    def can_judge(self, change: Mapping[str, Any]) -> bool:
+        return True
+
+    @property
+    def has_flips(self) -> bool:
+        return self.counted
 
     @cached_property
     def tasks(self) -> tuple[ItemTask, ...]:
@@ -76,9 +89,9 @@ class ComparisonResults:
         return ("Old model", "New model") if self.names == ("old", "new") else self.names
 
     @cached_property
-    def changed_false_positives(self) -> dict[str, tuple[BoxTask, Array]]:
-        """A detector's false positives that only one of the two raises, as rows of its predictions."""
-        old, new = BoxTask.of(self.old.task), BoxTask.of(self.new.task)
+    def changed_false_positives(self) -> dict[str, tuple[InstanceTask, Array]]:
+        """The false positives that only one of the two raises, as rows of its predictions."""
+        old, new = InstanceTask.of(self.old.task), InstanceTask.of(self.new.task)
         if not (old and new and self.has_flips):
             return {}
         before, after = false_positive_rows(old, self.thresholds[0]), false_positive_rows(new, self.thresholds[1])
@@ -87,11 +100,7 @@ class ComparisonResults:
 
     @cached_property
     def difference(self) -> dict[str, Any]:
-        level = self.options.level
-        if self.options.unpaired:
-            found = unpaired_difference(self.old.document, self.new.document, self.new.task.profile, level)
-        else:
-            found = difference(ModelPair(self.tasks, self.thresholds, level, self.options.seed), self.new.slicings)
+        found = self.changes()
         correct_p_values(found)
         found["classes"] = of_shown(self.old.task, found["classes"])
         found |= {name: len(rows) for name, (_, rows) in self.changed_false_positives.items()}
@@ -114,8 +123,6 @@ class ComparisonResults:
         return document
 
     def on_silence(self) -> Iterator[Note]:
-        if self.options.unpaired:
-            return
         task, (old, new) = self.new.task, (side.classes for side in (self.old, self.new))
         silent = (np.minimum(old["predicted"], new["predicted"]) == 0) & (
             old["support"] + old["predicted"] + new["predicted"] > 0
@@ -132,8 +139,8 @@ class ComparisonResults:
         """A row for each truth that was fixed or broken, and each false positive that came or went."""
         import polars as pl
 
-        if self.options.unpaired:
-            raise InputError(f"With {Options.unpaired} the items differ, so none was fixed or broken to be listed.")
+        from hitmiss._results.frames import place_columns
+
         for side in (self.old, self.new):
             side.run.require_counts("A list of changes")
         task, sides = self.tasks[1], list(zip(self.tasks, self.thresholds, strict=True))
@@ -146,7 +153,7 @@ class ComparisonResults:
             return pl.DataFrame({"item": names, "change": change.astype(str), "class": classes.gather(labels), **more})
 
         change = np.where(after[rows], "fixed", "broken")
-        if box_task := BoxTask.of(task):
+        if box_task := InstanceTask.of(task):
             parts: list[tuple[Any, Boxes]] = [(change, box_task.truth[box_task.objects[rows]])]
             parts += [
                 (name, owner.pred[false_positives])
@@ -154,14 +161,45 @@ class ComparisonResults:
             ]
             return pl.concat(
                 [
-                    frame(x.image, kind, x.label, **dict(zip(CORNERS, corners(x.xywh).T, strict=True)))
+                    frame(x.image, kind, x.label, **place_columns(box_task, x.image, corners(x.xywh)))
                     for kind, x in parts
-                ]
+                ],
+                how="vertical_relaxed",
             )
         old, new = (each.labels(threshold) for each, threshold in sides)
         if old is None or new is None:
             return frame(item[rows], change, label[rows])
         return frame(rows, change, new[0][rows], old=classes.gather(old[1][rows]), new=classes.gather(new[1][rows]))
+
+
+class UnpairedResults(ComparisonResults):
+    """Two evaluations of different items."""
+
+    pairing, if_equal = "unpaired", "between two samples of one population"
+
+    def prepared(self, old: Run, new: Run, options: AnalysisOptions) -> tuple[Run, Run, AnalysisOptions]:
+        require_same_kind(old.task, new.task)
+        return old, new, options.replace(intervals=True)  # the changes' intervals are recovered from these
+
+    def changes(self) -> dict[str, Any]:
+        return unpaired_difference(self.old.document, self.new.document, self.new.task.profile, self.options.level)
+
+    def can_judge(self, change: Mapping[str, Any]) -> bool:
+        return change["p"] is not None
+
+    @property
+    def has_flips(self) -> bool:
+        return False
+
+    def on_silence(self) -> Iterator[Note]:
+        return iter(())
+
+    def flips(self) -> "pl.DataFrame":
+        raise InputError(f"With {Options.unpaired} the items differ, so none was fixed or broken to be listed.")
+
+
+def comparison_for(options: AnalysisOptions) -> type[ComparisonResults]:
+    return UnpairedResults if options.unpaired else ComparisonResults
 
 
 def aligned(old: Run, new: Run) -> tuple[Run, Run]:
@@ -182,7 +220,7 @@ def require_same_kind(old: Task, new: Task) -> None:
         and new.profile.names_classes
     ):
         raise InputError(f"The two have different positive classes. Give both the same {Options.positive}.")
-    for option in (Options.protocol, Options.shape, Options.iou, Options.max_dets, Options.max_fpr):
+    for option in (Options.protocol, Options.shape, Options.iou, Options.max_dets, Options.max_fpr, Options.match):
         if old.settings.get(option.name) != new.settings.get(option.name):
             raise InputError(f"The two were evaluated with different {option}. Give both the same.")
 
@@ -197,7 +235,7 @@ def with_same_metrics(old: Run, new: Run) -> tuple[Run, Run]:
     return old, new
 
 
-def false_positive_rows(task: BoxTask, threshold: Threshold) -> Array:
+def false_positive_rows(task: InstanceTask, threshold: Threshold) -> Array:
     """Rows of the predictions, by falling score."""
     errors = task.errors(threshold)
     assert errors.boxes
@@ -216,10 +254,10 @@ class ModelResults:
     def __init__(self, runs: Mapping[str, Run], options: AnalysisOptions):
         self.options = options
         (self.baseline, first), *others = runs.items()
-        ungated = options.without(Options.require)
-        self.pairs = {name: ComparisonResults(first, run, ungated, (self.baseline, name)) for name, run in others[:-1]}
+        ungated, pair = options.without(Options.require), comparison_for(options)
+        self.pairs = {name: pair(first, run, ungated, (self.baseline, name)) for name, run in others[:-1]}
         self.last, last_run = others[-1]
-        self.pairs[self.last] = ComparisonResults(first, last_run, options, (self.baseline, self.last))
+        self.pairs[self.last] = pair(first, last_run, options, (self.baseline, self.last))
 
     @cached_property
     def models(self) -> dict[str, Results]:
@@ -264,7 +302,7 @@ def compared(runs: Mapping[str, Run], options: AnalysisOptions) -> ComparisonRes
     if len(runs) > 2:
         return ModelResults(runs, options)
     (old_name, old), (new_name, new) = runs.items()
-    return ComparisonResults(old, new, options, (old_name, new_name))
+    return comparison_for(options)(old, new, options, (old_name, new_name))
 
 
 def correct_over_models(parts: Sequence[Mapping[str, Any]]) -> None:
