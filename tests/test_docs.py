@@ -6,6 +6,7 @@ csv NAME, ...    a block with a file name after its language is written to that 
 sh, text         are only shown
 """
 
+import ast
 import re
 import shlex
 from pathlib import Path
@@ -13,7 +14,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *MANUAL]
 BLOCK = re.compile(r"^```(\w+)(?: (\S+))?\n(.*?)^```$", re.M | re.S)
 
 
@@ -61,4 +63,20 @@ def test_the_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"](docs/{page.name})" not in readme] == []
+    assert [page.name for page in MANUAL if f"](docs/{page.name})" not in readme] == []
+
+
+def note_codes():
+    """The codes that the source gives as literals to `Note` or to a reader's `note`."""
+    for path in (ROOT / "src").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            match node:
+                case ast.Call(ast.Name("Note") | ast.Attribute(attr="note"), [ast.Constant(str(code)), _, *_]):
+                    yield code
+
+
+def test_the_manual_lists_every_code_of_a_note():
+    listed = (ROOT / "docs/interface.md").read_text(encoding="utf-8").partition("### Codes of the notes")[2]
+    codes = set(note_codes())
+    assert codes
+    assert codes - set(re.findall(r"\w+", listed)) == set()
