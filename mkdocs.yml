@@ -24,6 +24,7 @@ theme:
     - { media: "(prefers-color-scheme: light)", scheme: default, primary: blue grey }
     - { media: "(prefers-color-scheme: dark)", scheme: slate, primary: blue grey }
 extra_css: [manual.css]
+extra_javascript: [manual.js]
 
 markdown_extensions:
   - pymdownx.highlight

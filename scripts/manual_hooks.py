@@ -1,5 +1,6 @@
 """MkDocs hooks that make a site of the manual, whose Markdown is written to be read in the repository too."""
 
+import functools
 import inspect
 import re
 from pathlib import Path
@@ -65,18 +66,19 @@ def commands_that_take(option):
     return ", ".join(taking)
 
 
+@functools.cache
+def python_keywords():
+    owners = [hitmiss, hitmiss.Evaluation]
+    members = [getattr(owner, name) for owner in owners for name in dir(owner) if not name.startswith("_")]
+    functions = [each for each in members if inspect.isfunction(each) or each is hitmiss.Counts]
+    return {name for each in functions for name in inspect.signature(each).parameters} | set(ANALYSIS_KEYWORDS)
+
+
 def python_of(option):
     """The option's spelling in Python, or nothing if only the command has it."""
-    if option.python:
-        return f"`{option.python.replace('{}', '...')}`"
-    owners = [hitmiss, hitmiss.Evaluation]
-    functions = [getattr(owner, name) for owner in owners for name in dir(owner) if not name.startswith("_")]
-    keywords = {name for each in functions if callable(each) for name in parameters_of(each)}
-    return f"`{option.name}=`" if option.name in keywords | set(ANALYSIS_KEYWORDS) else ""
-
-
-def parameters_of(function):
-    return () if function is hitmiss.InputError else inspect.signature(function).parameters
+    if option.name in python_keywords():
+        return f"`{option.name}=`"
+    return f"`{option.python.replace('{}', '...')}`" if option.python else ""
 
 
 def options():

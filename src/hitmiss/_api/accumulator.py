@@ -132,26 +132,26 @@ class Accumulator:
 
         Parameters
         ----------
-        truth, pred : array-like, or list of dict
+        truth, pred : array_like, or list of dict
             The true and the predicted labels, as `classify` takes them. For a detector, two lists with a dict or a
             library's object for each image, as `detect` takes them; these hold the "scores" and any "image_id", and
             the keywords below do not apply. For label maps, two arrays of shape (images, height, width), or two lists
             of maps; `ids` and `groups` apply. For spans, as `spans` takes them; `text` applies too. The setting `match`
             says that they are spans, where a first batch may hold none.
-        scores : array-like, optional
+        scores : array_like, optional
             The positive class's score, or a column of scores for each class.
-        confidences : array-like, optional
+        confidences : array_like, optional
             The score of whichever class was predicted.
-        weights : array-like, optional
+        weights : array_like, optional
             A sample weight for each item.
-        ids : array-like, optional
+        ids : array_like, optional
             A name for each item. An id that comes again with the same content, as a distributed sampler's padding
             does, counts once.
-        groups : array-like, optional
+        groups : array_like, optional
             Items of one group, such as a patient, are not independent.
-        strata : array-like, optional
+        strata : array_like, optional
             The stratum within which each item was sampled. It needs `weights`.
-        text : array-like, optional
+        text : array_like, optional
             Each item's text, which is shown with its errors.
 
         Examples

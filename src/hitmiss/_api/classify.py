@@ -70,10 +70,10 @@ def classify(
 
     Parameters
     ----------
-    truth : array-like, path or data frame
+    truth : array_like, path or data frame
         The true labels; or a table: a file, a folder or glob of Parquet files, a pandas, Polars or Dask frame, or a
         dict of columns.
-    pred : array-like, path or data frame, optional
+    pred : array_like, path or data frame, optional
         The predicted labels; or a second table with the model's output, joined on `ids` or else by row order.
     model : str, path or callable, optional
         In place of the predictions: the model to run on the images, named as for `detect`. A function returns a score
@@ -83,19 +83,19 @@ def classify(
         The folder of the images that `ids` name. With `model`, it is by default the folder of the table.
     save_predictions : path, optional
         Where to keep what `model` said, as a table.
-    scores : array-like or str, optional
+    scores : array_like or str, optional
         The positive class's score, or a column of scores for each class, in the order of `classes`.
-    confidences : array-like or str, optional
+    confidences : array_like or str, optional
         The score of whichever class was predicted. It goes with `pred`, in place of `scores`.
-    weights : array-like or str, optional
+    weights : array_like or str, optional
         A sample weight, 0 or more. The counts become sums of weights.
-    ids : array-like or str, optional
+    ids : array_like or str, optional
         A name for each item, used in error lists, joins, merges and comparisons.
-    groups : array-like or str, optional
+    groups : array_like or str, optional
         Items of one group, such as a patient, are not independent. Confidence intervals allow for that.
-    strata : array-like or str, optional
+    strata : array_like or str, optional
         The stratum within which each item was sampled. It needs `weights` or `partial_labels`.
-    text : array-like or str, optional
+    text : array_like or str, optional
         Each item's text, which is shown with its errors and used to group them.
     classes : list of labels, optional
         The classes and their order. By default, all that occur, in natural order.
@@ -261,7 +261,7 @@ def from_matrix(
 
     Parameters
     ----------
-    cells : array-like, data frame or path
+    cells : array_like, data frame or path
         The counts: rows of numbers, a frame that names its classes, or a file (CSV, Excel, Markdown, or a tool's
         printout). Named columns are matched to the rows by name, and labelled totals are checked and dropped.
     classes : list of labels, optional

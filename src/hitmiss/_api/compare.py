@@ -154,7 +154,7 @@ def compare(
         A name for each model. By default, saved files go by their own names.
     target_recall, target_precision, target_specificity, target_fp_per_image : float, optional
         Take each model at the threshold that just meets this target on these items.
-    by : str, array-like or dict, optional
+    by : str, array_like or dict, optional
         Also compare within these slices. It takes what `Evaluation.by` takes.
     period : {"day", "week", "month"}, optional
         How dates or times in `by` are cut.

@@ -142,7 +142,7 @@ def detect(
         By default it is the folder that a data.yaml names.
     meta : path, data frame or dict of columns, optional
         A table with a row for each image, whose columns serve `groups` and `Evaluation.by`.
-    groups : str or array-like, optional
+    groups : str or array_like, optional
         Marks images that are not independent, such as the frames of one video, for the confidence intervals.
         It is a column of `meta`, or a value for each image in the truth's order.
     keep_columns : list of str or str, optional

@@ -38,7 +38,8 @@ if TYPE_CHECKING:
 class Evaluation:
     """A model's outcomes on a test set. It never changes, and each view is computed when asked for.
 
-    Get one from `classify`, `detect`, `from_matrix`, `load` or `merge`. Printing it shows the command's tables.
+    Get one from `classify`, `detect`, `segment`, `spans`, `from_matrix`, `load` or `merge`. Printing it shows the
+    command's tables.
 
     Examples
     --------
@@ -59,7 +60,7 @@ class Evaluation:
         Returns
         -------
         str
-            "counts", "binary", "multiclass", "multilabel", "detection" or "segmentation".
+            "counts", "binary", "multiclass", "multilabel", "detection", "segmentation" or "spans".
 
         Examples
         --------
@@ -186,9 +187,9 @@ class Evaluation:
             Give ROC AUC the plain DeLong interval, as pROC does. It implies `intervals`.
         target_recall, target_precision, target_specificity, target_fp_per_image : float or dict, optional
             Add a `decision`: the threshold that meets these targets. See `choose_threshold`.
-        cost_fp, cost_fn : float, str, array-like or dict, optional
+        cost_fp, cost_fn : float, str, array_like or dict, optional
             The costs of a false positive and of a false negative. Adds a `decision`: the cheapest threshold.
-        cost_matrix : path, table, array-like or dict of dicts, optional
+        cost_matrix : path, table, array_like or dict of dicts, optional
             A cost for each true class (row) and predicted class. Adds their total to the summary, as `cost`.
         budget : float, optional
             Add a `decision`: the lowest threshold that flags at most this many items, and their lift.
@@ -198,9 +199,9 @@ class Evaluation:
             Add the precision and NPV to expect where this share of the items (for a detector, images) is positive.
         calibration : bool, default False
             Add the reliability table.
-        folds : str or array-like, optional
+        folds : str or array_like, optional
             Each item's cross-validation fold, or its column: adds each metric's mean and standard deviation.
-        by : str, array-like or dict, optional
+        by : str, array_like or dict, optional
             Add the metrics of each slice, and the `gaps` between them. It takes what the method `by` takes.
         period : {"day", "week", "month"}, optional
             How dates or times in `by` are cut.
@@ -208,7 +209,7 @@ class Evaluation:
             Add the causes of the errors, and advice. `train`, `train_images`, `embed` and `nouns` imply it.
         images : path, optional
             The folder of the test images, for lighting, crops and look-alikes.
-        train : path, table or array-like, optional
+        train : path, table or array_like, optional
             The training labels, in a form that the truth may take, to tell what they under-represent.
         train_images : path, optional
             The folder of the training images.
@@ -418,7 +419,7 @@ class Evaluation:
 
         Parameters
         ----------
-        values : str, array-like or dict
+        values : str, array_like or dict
             A value for each item (for a detector, each image), a dict of values by id, or the name of a column of the
             input. To slice in several ways, give a list of column names, or a dict of any of these by name. "a+b"
             crosses two columns.
@@ -517,7 +518,7 @@ class Evaluation:
         target_fp_per_image : float or dict, optional
             For a detector, the most false positives to accept in an average image. A number is for all classes
             together.
-        cost_fp, cost_fn : float, str, array-like or dict, optional
+        cost_fp, cost_fn : float, str, array_like or dict, optional
             The costs of a false positive and of a false negative. Give both or neither. A column's name, or an array,
             gives each item its own cost.
         budget : float, optional
@@ -599,7 +600,7 @@ class Evaluation:
 
         Parameters
         ----------
-        pool : path, data frame, dict of columns, array-like or list of dict
+        pool : path, data frame, dict of columns, array_like or list of dict
             The same model's predictions on unlabelled items, in any form that predictions may take. The columns of a
             bare array of scores are in the order of `classes`.
         n : int
@@ -615,7 +616,7 @@ class Evaluation:
             The folders of the test images (by default, the evaluation's) and of the pool's.
         embed : str, path or callable, optional
             What compares images, as in `to_dict`.
-        embeddings, pool_embeddings : array-like, optional
+        embeddings, pool_embeddings : array_like, optional
             Your own vectors: a row for each test item and for each item of the pool (for a detector, each image), in
             the order of the input. Items are then compared by these, not by their texts or images.
         names : path, list or dict, optional

@@ -60,7 +60,7 @@ def sample(
     ----------
     table : path or data frame, optional
         The model's outputs, and any other columns. `scores`, `pred`, `confidences` and `ids` then name its columns.
-    scores, pred, confidences, ids : array-like or str, optional
+    scores, pred, confidences, ids : array_like or str, optional
         As in `classify`. Give the scores, the predicted labels, or both.
     n : int, optional
         The number of rows.

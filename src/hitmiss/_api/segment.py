@@ -87,9 +87,9 @@ def segment(
         The folder of images, for the report's overlays and for slices by lighting.
     meta : path, data frame or dict of columns, optional
         A table with a row for each image, whose columns serve `groups` and `Evaluation.by`.
-    ids : array-like, optional
+    ids : array_like, optional
         A name for each image, where the maps pair up by position.
-    groups : str or array-like, optional
+    groups : str or array_like, optional
         Marks images that are not independent, such as the slices of one scan, for the confidence intervals.
         It is a column of `meta`, or a value for each image where the maps pair up by position.
     keep_columns : list of str or str, optional

@@ -61,9 +61,9 @@ def spans(
         row of logits stands for its highest.
     text : str or list, optional
         The field that holds the text or the tokens; or those of each document. Errors are shown in it.
-    ids : str or array-like, optional
+    ids : str or array_like, optional
         The field that pairs the documents, by default "id"; or a name for each.
-    groups : str or array-like, optional
+    groups : str or array_like, optional
         Marks documents that are not independent, such as the sentences of one article: a field, or a value for each.
     meta : path, data frame or dict of columns, optional
         A table with a row for each id, whose columns serve `groups` and `Evaluation.by`.
