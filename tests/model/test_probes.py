@@ -131,3 +131,16 @@ def test_a_change_that_the_model_cannot_take_is_left_out_with_a_note(tmp_path):
     found = hitmiss.detect(posts.write_set(tmp_path, ["dark"] * 10), model=one_size).explain(embed="simple")
     assert flagged(found) == ["brighten"]
     assert any("turned a quarter to the right, so that was not tried" in x["message"] for x in found["notes"])
+
+
+def test_the_metrics_are_printed_before_the_slow_work_and_only_once(cli, capsys, monkeypatch):
+    printed = []
+
+    def watched(images):
+        printed.append(capsys.readouterr().out)
+        return posts.detect(images)
+
+    monkeypatch.setattr(posts, "watched", watched, raising=False)
+    data_set = posts.write_set("set", [None] * 2 + ["dark"] * 10)
+    rest = cli("detect", data_set, "--model", "model.posts:watched", "--explain", "--embed", "simple").out
+    assert "".join(printed).count("Found 4 of 24") == 1 and "What to do" in rest and "Found 4 of 24" not in rest

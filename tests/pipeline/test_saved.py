@@ -117,7 +117,8 @@ def test_the_schema_has_a_place_for_every_field_of_a_run():
         (dataset.protocol, schema.Protocol),
     ]:
         fields = {renamed.get(each.name, each.name) for each in msgspec.structs.fields(live)}
-        assert fields - {"index"} <= set(record.__struct_fields__)  # pandas' index only checks later arguments
+        # pandas' index only checks later arguments, and a saved file must never lead to a model.
+        assert fields - {"index", "model", "opened_from"} <= set(record.__struct_fields__)
 
 
 def test_multilabel_flags_take_room_only_where_they_are_set(path):

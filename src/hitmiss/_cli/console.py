@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from hitmiss._core.messages import InputError
 from hitmiss._report.terminal import printable, wrapped
 
+ERASE_LINE = "\r\x1b[2K"
 PATIENCE = 1.5  # seconds before progress shows
 
 
@@ -51,6 +52,13 @@ def say(lead: str, message: str) -> None:
     print(wrapped(message, width(), lead) if sys.stderr.isatty() else lead + printable(message), file=sys.stderr)
 
 
+def print_now(text: str) -> None:
+    """In place of any progress bar, which is drawn again below it."""
+    if sys.stderr.isatty() and shows_bold():
+        print(ERASE_LINE, end="", file=sys.stderr, flush=True)
+    print(text, end="\n\n", flush=True)
+
+
 @contextmanager
 def progress_shown() -> Iterator[None]:
     """On a terminal, a bar for work that has steps, and a clock for work that has none."""
@@ -70,15 +78,24 @@ def progress_shown() -> Iterator[None]:
         if finished.wait(PATIENCE):
             return
         from rich.console import Console
-        from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+        from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn, TimeRemainingColumn
 
-        columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+        columns = (
+            "{task.description}",
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeElapsedColumn(),
+            "left:",
+            TimeRemainingColumn(),
+        )
         with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
             bar = progress.add_task("Evaluating", total=None)
             while not finished.wait(0.1):
-                doing, done, total = latest
-                progress.tasks[0].total = total if done < total else None
-                progress.update(bar, description=doing if done < total else "Evaluating", completed=done)
+                doing, done, total = latest if latest[1] < latest[2] else ("Evaluating", 0, None)
+                if doing != progress.tasks[0].description:  # or the last step's pace would set the time left
+                    progress.remove_task(bar)
+                    bar = progress.add_task(doing, total=total, completed=done)
+                progress.update(bar, total=total, completed=done)
 
     token = progress_listener.set(listen)
     drawing = threading.Thread(target=draw, daemon=True)

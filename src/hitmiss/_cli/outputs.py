@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import field
 
-from hitmiss._cli.console import say, shows_bold, width
+from hitmiss._cli.console import print_now, say, shows_bold, width
 from hitmiss._core.frozen import Frozen
 from hitmiss._core.messages import InputError, Note
 from hitmiss._core.run import Run
@@ -16,14 +16,14 @@ from hitmiss._io.writing import write_table, write_text, write_thresholds
 from hitmiss._options import Options
 from hitmiss._report import terminal
 from hitmiss._report.blocks import Block
-from hitmiss._results.results import Results, results_of
+from hitmiss._results.results import Results, quick_results, results_of
 
 if TYPE_CHECKING:
     from hitmiss._results.compared_models import ComparisonResults, ModelResults
 
 
 class CommandResult(Frozen):
-    """Held back until the work is done, so that a refusal leaves standard output empty."""
+    """Held back until the work is done, so that a refusal leaves standard output empty unless that work is slow."""
 
     text: str
     document: Mapping[str, Any]
@@ -77,14 +77,30 @@ class Outputs:
             return markdown(blocks(True))
         return terminal.render(blocks(False), width(), bold=shows_bold())
 
+    def has_to_wait(self, run: Run) -> bool:
+        """Whether someone reads the output, and work on the images will delay it."""
+        options = self.options
+        is_slow = options.wants_explanation or options.robustness or options.report or options.label_issues
+        return bool(is_slow and run.image_files and not (options.json or options.markdown))
+
     def of_run(self, run: Run) -> CommandResult:
-        results = results_of(run, self.options, follow_choice=Options.threshold not in self.options)
+        follow_choice, full = Options.threshold not in self.options, self.options.full
+        if has_printed := self.has_to_wait(run):
+            from hitmiss._report import outline
+
+            first = outline.around_overview(quick_results(run, self.options, follow_choice), full)[0]
+            print_now(self.text({}, lambda _: first))
+        results = results_of(run, self.options, follow_choice)
         results = results.with_notes(self.write_labels(results))
 
         def blocks(with_notes: bool) -> Iterable[Block]:
             from hitmiss._report import outline
 
-            return outline.of_evaluation(results, with_notes, self.options.full)
+            return (
+                outline.around_overview(results, full)[1]
+                if has_printed
+                else outline.of_evaluation(results, with_notes, full)
+            )
 
         text = self.text(results.document, blocks)
         self.write(results)

@@ -1,5 +1,6 @@
 """Small array operations that NumPy lacks."""
 
+from itertools import pairwise
 from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
@@ -21,7 +22,7 @@ def group(keys: Array, count: int, order: Array | None = None) -> tuple[Array, A
 
 def rows_by_key(keys: Array, count: int) -> list[Array]:
     rows, starts = group(keys, count)
-    return np.split(rows, starts[1:-1]) if count else []
+    return [rows[start:end] for start, end in pairwise(starts.tolist())]
 
 
 def total_by_key(keys: Array, count: int, weights: Array | None = None) -> Array:

@@ -31,6 +31,8 @@ def thread_count() -> int:
 
 def tracked(steps: Iterable[Job], doing: str, total: int) -> Iterator[Job]:
     listener = progress_listener.get()
+    if listener:
+        listener(doing, 0, total)
     for done, step in enumerate(steps, 1):
         yield step
         if listener:

@@ -20,7 +20,6 @@ from hitmiss._explain.image_analysis import MOST_IMAGES, lighting_in
 from hitmiss._explain.training import TrainingSet, read_training
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._io.analysis_options import AnalysisOptions
-from hitmiss._labels.correction import Correction
 from hitmiss._labels.label_issues import missing_label_signs
 from hitmiss._labels.verdicts import Verdicts
 from hitmiss._options import Options
@@ -149,6 +148,8 @@ def explain(run: Run, options: AnalysisOptions, asked: Sequence[Slicing]) -> Err
 
 def verdicts_on(mistakes: WeightedErrors, options: AnalysisOptions) -> Verdicts:
     if options.verdicts is not None:
+        from hitmiss._labels.correction import Correction
+
         return Correction(mistakes.run, options.verdicts).verdicts
     blank = np.full(len(mistakes.item), "", object)
     return Verdicts(mistakes.table, blank, blank, blank, np.zeros(len(blank), bool))

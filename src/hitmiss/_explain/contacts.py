@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from hitmiss._core.abilities import BoxTask
-from hitmiss._core.arrays import Array, ratio, rows_by_key
+from hitmiss._core.arrays import Array, group, ratio, rows_by_key
 from hitmiss._core.boxes import Boxes, corners
 
 BLOCK = 64  # boxes whose overlaps with those around them are held at once
+ROWS_AT_ONCE = 2**14
 WITHIN = 0.8  # the share of one box that lies in another, for it to be inside that one
 
 
@@ -35,16 +36,29 @@ def neighbourhoods(drawn: Array, rows: Array, labelled: Array, near: Array) -> I
 
 def touching_pairs(boxes: Boxes, others: Boxes) -> tuple[Array, Array]:
     """The rows of each two that meet in one image."""
-    own, theirs, pairs = corners(boxes.xywh), corners(others.xywh), [np.empty((2, 0), np.intp)]
-    images = np.intersect1d(boxes.image, others.image)
-    by_image = [rows_by_key(side.image, int(side.image.max(initial=0)) + 1) for side in (boxes, others)]
-    for image in images.tolist():
-        for block, near in neighbourhoods(own, by_image[0][image], theirs, by_image[1][image]):
-            meet = (own[block, None, :2] <= theirs[near, 2:]) & (own[block, None, 2:] >= theirs[near, :2])
-            rows, places = np.nonzero(meet.all(axis=2))
-            pairs.append(np.array([block[rows], near[places]]))
+    own, theirs = corners(boxes.xywh), corners(others.xywh)
+    pairs = [np.empty((2, 0), np.intp)]
+    for rows, near in candidate_pairs(boxes.image, others.image, own, theirs):
+        meet = ((own[rows, :2] <= theirs[near, 2:]) & (own[rows, 2:] >= theirs[near, :2])).all(axis=-1)
+        pairs.append(np.array([np.broadcast_to(side, meet.shape)[meet] for side in (rows, near)]))
     rows, places = np.hstack(pairs)
     return rows, places
+
+
+def candidate_pairs(images: Array, other_images: Array, own: Array, theirs: Array) -> Iterator[tuple[Array, Array]]:
+    """Blocks of rows of the two sides, which broadcast to pairs: every pair of an image, unless it is crowded."""
+    count = int(max(images.max(initial=0), other_images.max(initial=0))) + 1
+    order, starts = group(other_images, count)
+    sizes = np.diff(starts)[images]
+    sparse = np.flatnonzero(sizes <= BLOCK)
+    for first in range(0, len(sparse), ROWS_AT_ONCE):
+        rows = sparse[first : first + ROWS_AT_ONCE]
+        offsets = starts[images[rows]] - (np.cumsum(sizes[rows]) - sizes[rows])
+        yield np.repeat(rows, sizes[rows]), order[np.repeat(offsets, sizes[rows]) + np.arange(sizes[rows].sum())]
+    by_image = rows_by_key(images, count) if len(sparse) < len(images) else []
+    for image in np.unique(images[sizes > BLOCK]).tolist():
+        for rows, near in neighbourhoods(own, by_image[image], theirs, order[starts[image] : starts[image + 1]]):
+            yield rows[:, None], near
 
 
 def every_label(task: BoxTask) -> Boxes:

@@ -30,7 +30,7 @@ from hitmiss._picking.selection import Search, Shortlist, select
 from hitmiss._tasks.classification.predictions import Predictions
 
 LEAST_SHORTLIST, SHORTLIST_PER_PICK = 10_000, 8
-FAVOUR, MOST_SHARE = 2, 0.9  # a weakness's share of the picks against that of the errors; and the most for all
+FAVOUR, MOST_SHARE = 1.5, 0.75  # a weakness's share of the picks against that of the errors; and the most for all
 FEW_RIGHT = 40  # examples without an error, that a slow model looks at
 LEAST_WIDTH = 32  # errors that each candidate may serve
 

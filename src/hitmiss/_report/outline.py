@@ -30,14 +30,14 @@ def sections_of(results: Results, full: bool) -> dict[str, list[Block]]:
         "matrix_cost": matrix_cost_blocks(results),
         "prevalence": prevalence_blocks(results),
         "folds": fold_blocks(results),
-        "robustness": robustness_blocks(results),
         "corrected": corrected_blocks(results),
         "calibration": calibration_blocks(results) if is_calibration_asked else (),
     }
     sections = {name: blocks for name, each in asked.items() if (blocks := list(each))}
-    is_brief = results.explanation is not None and results.task.profile.names_classes and not full
+    is_brief = results.options.wants_explanation and results.task.profile.names_classes and not full
     rest = {
         "overview": [*([Heading("Hits and misses")] if sections else []), *overview(results, full, is_brief)],
+        "robustness": robustness_blocks(results),
         "trust": trust_blocks(results),
         "advice": advice_blocks(results, full),
         "probes": probe_blocks(results, full),
@@ -57,6 +57,14 @@ def sections_of(results: Results, full: bool) -> dict[str, list[Block]]:
 def of_evaluation(results: Results, with_notes: bool = False, full: bool = False) -> list[Block]:
     body = chain.from_iterable(sections_of(results, full).values())
     return [*opening(results), *body, *closing(results.document, with_notes)]
+
+
+def around_overview(results: Results, full: bool) -> tuple[list[Block], list[Block]]:
+    """`of_evaluation`, cut after the main metrics. The first part needs only quick results."""
+    sections = sections_of(results, full)
+    cut = list(sections).index("overview") + 1
+    first, later = (chain.from_iterable(list(sections.values())[part]) for part in (slice(cut), slice(cut, None)))
+    return [*opening(results), *first], [*later, *closing(results.document, with_notes=False)]
 
 
 def of_explanation(results: Results, document: Mapping[str, Any]) -> list[Block]:

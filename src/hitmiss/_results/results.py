@@ -44,3 +44,8 @@ def results_of(run: Run, options: AnalysisOptions, follow_choice: bool = False) 
         values = gated_values(document)
         requirements = [rule.check(values, document) for rule in rules]
     return Results(**asdict(views), notes=tuple(notes_on(views)), requirements=tuple(requirements))
+
+
+def quick_results(run: Run, options: AnalysisOptions, follow_choice: bool) -> Results:
+    """What can be shown before the work on the images starts."""
+    return Results(**asdict(views_of(run, options, follow_choice, is_quick=True)), notes=())

@@ -86,8 +86,11 @@ class Views(Frozen, kw_only=True):
         return dict.fromkeys(self.task.judged, self.task.stated(whole.threshold))
 
 
-def views_of(before: Run, options: AnalysisOptions, follow_choice: bool = False) -> Views:
-    """With `follow_choice`, a threshold that the run was saved with gives way to a chosen one."""
+def views_of(before: Run, options: AnalysisOptions, follow_choice: bool = False, is_quick: bool = False) -> Views:
+    """With `follow_choice`, a threshold that the run was saved with gives way to a chosen one.
+
+    `is_quick` leaves out the views that may run a model.
+    """
     given = None if follow_choice else before.named_threshold
     decision = decision_of(before, options, given)
     run = following(before, decision) if decision and given is None else before
@@ -98,7 +101,7 @@ def views_of(before: Run, options: AnalysisOptions, follow_choice: bool = False)
         summary["cost"] = matrix_costs.cells.sum() if matrix_costs else math.nan
     intervals, folds = intervals_of(run, options), None if options.folds is None else folds_of(run, options.folds)
     slicings = slicings_of(task, options)
-    explanation = explanation_of(run, options, slicings) if options.wants_explanation else None
+    explanation = explanation_of(run, options, slicings) if options.wants_explanation and not is_quick else None
     slices = explanation.slices if explanation else sliced(run, slicings, options.level) if slicings else None
     return Views(
         before=before,
@@ -117,7 +120,7 @@ def views_of(before: Run, options: AnalysisOptions, follow_choice: bool = False)
         gaps=gaps_between(slices, slicings, task, options.level) if slices and slicings else {},
         explanation=explanation,
         correction=None if options.verdicts is None else correction_of(run, options),
-        robustness=stress_tested(run, options) if options.robustness else None,
+        robustness=stress_tested(run, options) if options.robustness and not is_quick else None,
     )
 
 
