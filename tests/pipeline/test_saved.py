@@ -68,7 +68,8 @@ def test_every_computed_view_survives_saving(task, path, tmp_path):
     original, train = with_training_labels(task)
     original.save(path)
     want = computed_views_of(original, train, tmp_path)
-    assert {name for name in dir(original) if not name.startswith("_")} - set(want) == {"charts", "report", "save"}
+    need_files = {"charts", "report", "save", "write_hard_negatives"}
+    assert {name for name in dir(original) if not name.startswith("_")} - set(want) == need_files
     assert_same(computed_views_of(hitmiss.load(path), train, tmp_path), want, tolerance=0)
 
 
