@@ -1,67 +1,18 @@
 """Evaluation in a loop."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence, Sized
-from functools import cached_property
+from collections.abc import Collection, Mapping, Sequence, Sized
 from typing import Any
 
-from msgspec.structs import replace
-
-from hitmiss._api.box_batches import AS_TWO_LISTS, BoxBatch, counts_of, kept_batch, without_repeats
-from hitmiss._api.classifier_settings import PER_ITEM, Settings
-from hitmiss._api.classify import classify
-from hitmiss._api.detect import detect, run_of_boxes, with_both_box_formats
+from hitmiss._api.batches import KINDS, Batches, BoxBatches
+from hitmiss._api.classifier_settings import PER_ITEM
 from hitmiss._api.evaluation import Evaluation
-from hitmiss._api.runs import options_of
-from hitmiss._api.segment import MapSettings, segment, with_ids_and_groups
-from hitmiss._api.spans import run_of_documents, spans
 from hitmiss._api.types import PerItem
 from hitmiss._core.counts import Counts
-from hitmiss._core.data import repeat_notes
 from hitmiss._core.messages import InputError, suggest
 from hitmiss._io.columns import as_array, text_of
-from hitmiss._io.files import Reading
-from hitmiss._io.label_arrays import from_arrays
-from hitmiss._io.label_maps.map_reading import read_label_maps
-from hitmiss._io.label_maps.numbering import Numbering
-from hitmiss._io.label_maps.pairing import pairs_of
-from hitmiss._io.libraries.adapters import holds_images
-from hitmiss._io.spans.loading import read_documents
-from hitmiss._io.spans.records import holds_spans
-from hitmiss._options import Options
-from hitmiss._tasks.classification.predictions import Predictions
-from hitmiss._tasks.segmentation.label_maps import LabelMaps
-from hitmiss._tasks.spans.documents import Documents
 
 # The keywords that cannot hold for all batches. A detector's `groups` can.
 NOT_SETTINGS = {"columns", "keep_columns", "scheduler", "keep_rows", *(option.name for option in PER_ITEM)} - {"groups"}
-NOT_BOTH = "An accumulator takes labels or boxes or label maps or spans, not several of these. Use one for each."
-
-
-def are_label_maps(truth: Any) -> bool:
-    """A batch of them has three axes or more. With two, it would be a multilabel classifier's."""
-    if isinstance(truth, list | tuple):
-        return bool(truth) and getattr(truth[0], "ndim", 0) >= 2
-    return getattr(truth, "ndim", 0) >= 3
-
-
-def is_empty_batch(truth: Any, pred: Any) -> bool:
-    return pred is not None and len(truth) == len(pred) == 0
-
-
-def counted_batch(truth: Any, pred: Any, per_item: Mapping[str, Any], numbering: Numbering) -> LabelMaps:
-    given = [name for name, values in per_item.items() if values is not None and name not in ("ids", "groups")]
-    if given or pred is None:
-        raise InputError("Give label maps as truth and pred, with at most ids= and groups=. Take scores' argmax.")
-    maps = read_label_maps(pairs_of(truth, pred, None, Reading()), numbering)
-    return maps.with_items(with_ids_and_groups(maps.images, per_item["ids"], per_item["groups"]))
-
-
-def with_batch(parts: list[LabelMaps], batch: LabelMaps) -> list[LabelMaps]:
-    """Joining drops all previews but the worst. Only parts of like size are joined, so that it stays cheap."""
-    parts = list(parts)
-    while parts and parts[-1].images.count <= 2 * batch.images.count:
-        batch = LabelMaps.joined([parts.pop(), batch])
-    return [*parts, batch]
 
 
 class Accumulator:
@@ -88,9 +39,7 @@ class Accumulator:
     __module__ = "hitmiss"
 
     def __init__(self, **settings: Any):
-        known = {
-            name for each in (classify, detect, segment, spans) for name in each.__kwdefaults__ or ()
-        } - NOT_SETTINGS
+        known = {name for kind in KINDS for name in kind.entry_point.__kwdefaults__ or ()} - NOT_SETTINGS
         for name in settings:
             if name not in known:
                 raise InputError(f"An accumulator has no setting {name!r}. {suggest(name, sorted(known))}")
@@ -110,10 +59,7 @@ class Accumulator:
         >>> accumulator.compute().summary["n"]
         2
         """
-        self._rows: list[Predictions] = []
-        self._images: list[BoxBatch] = []
-        self._maps: list[LabelMaps] = []
-        self._documents: list[Documents] = []
+        self._batches: Batches[Any] | None = None
 
     def update(
         self,
@@ -165,59 +111,19 @@ class Accumulator:
         1
         """
         arguments = dict(locals())
-        per_item = {option.name: arguments[option.name] for option in PER_ITEM}
-        given = [values for values in (truth, pred, *per_item.values()) if values is not None]
+        per_item = {option.name: arguments[option.name] for option in PER_ITEM if arguments[option.name] is not None}
+        given = (truth, pred, *per_item.values())
         if isinstance(truth, list | tuple) and not any(len(values) for values in given if isinstance(values, Sized)):
             return
-        if self._documents or self._are_spans(truth, pred):
-            self._add_documents(truth, pred, per_item)
-        elif holds_images(truth):
-            if any(values is not None for values in per_item.values()):
-                raise InputError(AS_TWO_LISTS)
-            self._add_images(truth, pred)
-        elif are_label_maps(truth):
-            self._add_maps(truth, pred, per_item)
-        else:
-            self._add_rows(truth, pred, per_item)
-
-    def _are_spans(self, truth: Any, pred: Any) -> bool:
-        if self._settings.get("multilabel"):
-            return False
-        are_tag_numbers = "names" in self._settings and not (holds_images(truth) or are_label_maps(truth))
-        return "match" in self._settings or are_tag_numbers or holds_spans(truth) or holds_spans(pred)
-
-    def _add_documents(self, truth: Any, pred: Any, per_item: Mapping[str, object]) -> None:
-        if self._rows or self._images or self._maps:
-            raise InputError(NOT_BOTH)
-        self._require_fit(spans, "spans")
-        given = {name: values for name, values in per_item.items() if values is not None}
-        if given.keys() - {"ids", "groups", "text"}:
-            raise InputError("Give spans as truth and pred, with at most ids=, groups= and text=.")
-        options, reading = options_of(self._settings).replace(truth=truth, pred=pred, **given), Reading()
-        self._documents.append(read_documents(options, reading, repeats_allowed=True).with_notes(reading.notes))
-
-    def _add_rows(self, truth: PerItem, pred: PerItem | None, per_item: Mapping[str, object]) -> None:
-        if self._images or self._maps:
-            raise InputError(NOT_BOTH)
-        settings = self._for_labels()
-        batch = from_arrays(
-            truth, pred, **per_item, rules=settings.rules, multilabel=settings.options.multilabel, repeats_allowed=True
-        )
-        if batch.items.count:
-            self._rows.append(batch)
-
-    def _add_images(self, truth: Any, pred: Any) -> None:
-        if self._rows or self._maps:
-            raise InputError(NOT_BOTH)
-        self._images.append(kept_batch(truth, pred, self._box_options))
-
-    def _add_maps(self, truth: PerItem, pred: PerItem | None, per_item: Mapping[str, object]) -> None:
-        if self._rows or self._images:
-            raise InputError(NOT_BOTH)
-        if not self._maps:  # the settings may name files, which are read only once
-            self._numbering = self._for_maps().numbering
-        if not is_empty_batch(truth, pred):
-            self._maps = with_batch(self._maps, counted_batch(truth, pred, per_item, self._numbering))
+        batches = self._batches
+        if not (batches and batches.continues_with(truth, pred)):
+            kind = next(kind for kind in KINDS if kind.recognises(truth, pred, self._settings))
+            if batches:
+                raise InputError(f"This accumulator holds {batches.noun}, and the batch {kind.noun}. Use one for each.")
+            batches = kind(self._settings)
+        batches.add(truth, pred, per_item)
+        if batches.parts:
+            self._batches = batches
 
     def batch_counts(self) -> Counts:
         """Count a detector's latest batch, as for a progress bar. It computes no AP, so it is quick.
@@ -237,10 +143,9 @@ class Accumulator:
         >>> print(accumulator.batch_counts().recall)
         0.5
         """
-        if not self._images:
+        if not isinstance(self._batches, BoxBatches):
             raise InputError("There is no batch of boxes to count. For labels or maps, call classify or segment.")
-        self._require_fit(detect, "boxes")
-        return counts_of(self._images[-1], self._box_options)
+        return self._batches.latest_counts()
 
     def compute(self) -> Evaluation:
         """Evaluate all batches so far. More may follow.
@@ -259,45 +164,9 @@ class Accumulator:
         >>> accumulator.compute().summary["accuracy"]
         0.75
         """
-        if self._is_empty:
+        if self._batches is None:
             raise InputError("The accumulator is empty. Call update before compute.")
-        if self._rows:
-            return Evaluation(self._for_labels().run_of_arrays(Predictions.joined(self._rows).without_repeats()))
-        if self._documents:
-            whole = Documents.joined(self._documents).without_repeats()
-            return Evaluation(run_of_documents(whole, options_of(self._settings)))
-        if self._maps:
-            return Evaluation(self._for_maps().run_of(LabelMaps.joined(self._maps)))
-        self._require_fit(detect, "boxes")
-        truth, pred, repeats = without_repeats(self._images)
-        run = run_of_boxes(self._box_options.replace(truth=truth, pred=pred))
-        return Evaluation(replace(run, notes=(*run.notes, *repeat_notes(repeats))))
-
-    @property
-    def _is_empty(self) -> bool:
-        return not (self._rows or self._images or self._maps or self._documents)
-
-    @cached_property
-    def _box_options(self) -> Options:
-        return with_both_box_formats(options_of(self._settings))
-
-    def _require_fit(self, entry_point: Callable[..., Evaluation], what: str) -> None:
-        for name in set(self._settings).difference(entry_point.__kwdefaults__ or ()):
-            raise InputError(f"The setting {name!r} does not apply to {what}.")
-
-    def _for_labels(self) -> Settings:
-        self._require_fit(classify, "labels")
-        if "groups" in self._settings:
-            raise InputError("For labels, give the groups with each batch: update(..., groups=).")
-        return Settings.of(options_of(self._settings))
-
-    def _for_maps(self) -> MapSettings:
-        self._require_fit(segment, "label maps")
-        if "only_images" in self._settings:
-            raise InputError("The setting 'only_images' does not apply to batches of label maps.")
-        if not isinstance(self._settings.get("groups", ""), str):
-            raise InputError("For label maps, give the groups with each batch: update(..., groups=).")
-        return MapSettings.of(options_of(self._settings))
+        return Evaluation(self._batches.run())
 
 
 def together(parts: Sequence[Accumulator]) -> Accumulator:
@@ -307,16 +176,12 @@ def together(parts: Sequence[Accumulator]) -> Accumulator:
         odd = [name for name in names if content(part._settings.get(name)) != content(whole._settings.get(name))]
         if odd:
             raise InputError(f"The parts differ in their settings: {', '.join(odd)}. Give every part the same.")
-        whole._rows += part._rows
-        whole._images += part._images
-        whole._maps += part._maps
-        whole._documents += part._documents
-    if whole._documents and (whole._rows or whole._images or whole._maps):
-        raise InputError("Only some of the parts hold spans. Merge only parts of one run.")
-    if whole._rows and whole._images:
-        raise InputError("Some parts hold labels and others boxes. Merge only parts of one run.")
-    if whole._maps and (whole._rows or whole._images):
-        raise InputError("Only some of the parts hold label maps. Merge only parts of one run.")
+    filled = [part._batches for part in parts if part._batches]
+    if len(nouns := sorted({batches.noun for batches in filled})) > 1:
+        raise InputError(f"Some parts hold {nouns[0]} and others {nouns[1]}. Merge only parts of one run.")
+    if filled:
+        whole._batches = type(filled[0])(whole._settings)
+        whole._batches.parts = [batch for batches in filled for batch in batches.parts]
     return whole
 
 

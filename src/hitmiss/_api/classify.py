@@ -13,7 +13,7 @@ from hitmiss._api.types import AnyThreshold, ClassList, ClassMap, Label, ModelSp
 from hitmiss._core.messages import InputError, suggest
 from hitmiss._core.provenance import Provenance
 from hitmiss._core.run import Run
-from hitmiss._io.class_folders import holds_images, read_class_folders
+from hitmiss._io.class_folders import is_image_folder, read_class_folders
 from hitmiss._io.columns import as_array, class_names
 from hitmiss._io.files import PathLike, Reading, is_glob, is_path
 from hitmiss._io.label_arrays import from_arrays
@@ -209,7 +209,7 @@ def run_of_table(options: Options) -> Run:
     if options.model is not None:
         return run_with_model(options)
     settings, truth, pred = Settings.of(options), options.truth, options.pred
-    if pred is not None and holds_images(truth):
+    if pred is not None and is_image_folder(truth):
         options = options.replace(ids=options.ids or "id", images=truth)
         settings, truth = Settings.of(options), read_class_folders(truth, options.ids)
     if Options.scheduler in options or Options.keep_rows in options or is_glob(truth) or hasattr(truth, "to_delayed"):

@@ -43,7 +43,7 @@ def merge(parts: Iterable[Evaluation | Accumulator | PathLike]) -> Evaluation:
     accumulators = [part for part in every if isinstance(part, Accumulator)]
     if every and len(accumulators) == len(every):
         return together(accumulators).compute()
-    every = [part for part in every if not (isinstance(part, Accumulator) and part._is_empty)]
+    every = [part for part in every if not (isinstance(part, Accumulator) and part._batches is None)]
     return Evaluation(merged([run_of(x.compute() if isinstance(x, Accumulator) else x) for x in every]))
 
 

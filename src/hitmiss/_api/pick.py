@@ -9,7 +9,7 @@ from hitmiss._core.messages import InputError, quoted
 from hitmiss._core.run import Run
 from hitmiss._io import columns
 from hitmiss._io.analysis_options import AnalysisOptions
-from hitmiss._io.class_folders import holds_images
+from hitmiss._io.class_folders import is_image_folder
 from hitmiss._io.overwrite_guard import require_inputs_spared
 from hitmiss._io.writing import write_text
 from hitmiss._options import Options
@@ -20,7 +20,7 @@ from hitmiss._picking.picks import Picks, pick_items
 def picked(run: Run, options: Options) -> Picks:
     require_inputs_spared(run, options)
     run = finished(run, Options(threshold=options.threshold, images=options.images))
-    if options.model is not None or (run.model and holds_images(options.pool)):
+    if options.model is not None or (run.model and is_image_folder(options.pool)):
         from hitmiss._api.with_model import with_scored_pool
 
         options = with_scored_pool(run, options)

@@ -13,7 +13,7 @@ from hitmiss._core.run import Run
 from hitmiss._io.annotations.annotations import images_named
 from hitmiss._io.annotations.interpretation import Interpretation
 from hitmiss._io.annotations.loading import Sources, is_sharded, prepared, read_truth, truth_alone
-from hitmiss._io.class_folders import holds_images, read_class_folders
+from hitmiss._io.class_folders import is_image_folder, read_class_folders
 from hitmiss._io.columns import class_names
 from hitmiss._io.files import PathLike, Reading, is_path
 from hitmiss._io.image_files import list_image_files
@@ -76,7 +76,7 @@ def with_detections(options: Options, sources: Sources, how: Interpretation) -> 
 def with_classifications(options: Options) -> tuple[Options, Model, Sequence[str]]:
     require_no_predictions(options, "classify")
     source, folder = options.truth, options.images
-    if holds_images(source):
+    if is_image_folder(source):
         source, folder = read_class_folders(source, options.ids or "id"), source
     elif is_path(source):
         source, folder = ReadOnce(source), folder or Path(source).parent
@@ -110,7 +110,7 @@ def with_classifications(options: Options) -> tuple[Options, Model, Sequence[str
 
 def with_scored_pool(run: Run, options: Options) -> Options:
     folder = options.pool_images if options.pool is None else options.pool
-    if not holds_images(folder):
+    if not is_image_folder(folder):
         raise InputError(f"With {Options.model}, the pool is a folder of images. Name one in place of the predictions.")
     model, files = model_of(run, options.model), list_image_files(folder)
     assert model

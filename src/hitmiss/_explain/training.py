@@ -18,7 +18,7 @@ from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, Note, some
 from hitmiss._core.run import Run
 from hitmiss._explain.sources import names_of
-from hitmiss._io.class_folders import holds_images, read_class_folders
+from hitmiss._io.class_folders import is_image_folder, read_class_folders
 from hitmiss._io.files import PathLike, Reading
 from hitmiss._io.meta import column_of, with_meta
 from hitmiss._io.recorded import reading_of, renaming_of
@@ -125,7 +125,7 @@ def labels_of(run: Run, source: Any, image_files: PathLike | None, reading: Read
 
     several, origin = not run.task.profile.one_class_per_item, columns.Origin("train")
     truth: Any
-    if holds_images(source):
+    if is_image_folder(source):
         listed, image_files = read_class_folders(source), source
         items, truth = Items(len(listed["id"]), Labels.of(listed["id"])), columns.labels(listed["truth"], origin)
     elif isinstance(source, str | os.PathLike | Mapping) or hasattr(source, "columns"):

@@ -8,7 +8,7 @@ from hitmiss._io.files import PathLike, is_path
 from hitmiss._io.image_files import list_image_files
 
 
-def holds_images(source: object) -> bool:
+def is_image_folder(source: object) -> bool:
     return is_path(source) and os.path.isdir(source) and bool(list_image_files(source))
 
 
