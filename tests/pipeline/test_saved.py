@@ -68,7 +68,8 @@ def test_every_computed_view_survives_saving(task, path, tmp_path):
     original, train = with_training_labels(task)
     original.save(path)
     want = computed_views_of(original, train, tmp_path)
-    assert {name for name in dir(original) if not name.startswith("_")} - set(want) == {"charts", "report", "save"}
+    need_files = {"charts", "report", "save", "write_hard_negatives"}
+    assert {name for name in dir(original) if not name.startswith("_")} - set(want) == need_files
     assert_same(computed_views_of(hitmiss.load(path), train, tmp_path), want, tolerance=0)
 
 
@@ -117,7 +118,8 @@ def test_the_schema_has_a_place_for_every_field_of_a_run():
         (dataset.protocol, schema.Protocol),
     ]:
         fields = {renamed.get(each.name, each.name) for each in msgspec.structs.fields(live)}
-        assert fields - {"index"} <= set(record.__struct_fields__)  # pandas' index only checks later arguments
+        # pandas' index only checks later arguments, and a saved file must never lead to a model.
+        assert fields - {"index", "model", "opened_from"} <= set(record.__struct_fields__)
 
 
 def test_multilabel_flags_take_room_only_where_they_are_set(path):
