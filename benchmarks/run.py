@@ -125,7 +125,7 @@ class Benchmarks:
 
     def boxes(self):
         for kind in ("coco", "dense"):
-            self._from_files(self._workload(kind), "boxes", RUST_PEERS, 2)
+            self._from_files(self._workload(kind), "boxes", RUST_PEERS, 2.5)
 
     def lists(self):
         for kind in ("coco", "dense"):
@@ -136,7 +136,7 @@ class Benchmarks:
         self._from_files(self._workload("coco"), "boxes", OLDER_PEERS, 2)
 
     def masks(self):
-        self._from_files(self._workload("masks", generator="shape_workloads.py"), "masks", RUST_PEERS, 1.5)
+        self._from_files(self._workload("masks", generator="shape_workloads.py"), "masks", RUST_PEERS, 2)
 
     def keypoints(self):
         """vernier refuses predicted keypoints that have no box."""
@@ -162,7 +162,7 @@ class Benchmarks:
 
     def batches(self):
         entrants = {x: script("batches.py", x, self._workload("coco")) for x in ("hitmiss", "ultrafast-pycocotools")}
-        lead(self._race("coco: a batch of 16 images, with its counts", entrants), 1)
+        lead(self._race("coco: a batch of 16 images, with its counts", entrants), 1.2)
 
     def _binary(self):
         output_of("scores.py", "prepare", folder := self._workload("binary"))
@@ -253,12 +253,12 @@ class Benchmarks:
                 f"The report of {name}", {"the report": ours, "a peer's summary": peer}, tolerance=1e-9
             )
             if ours is not with_images:
-                judge("it is written in under 5 s", records["the report"].median < 5)
+                judge("it is written in under 3 s", records["the report"].median < 3)
             size, most = page.stat().st_size / 1e6, 20 if ours is with_images else 5
             judge(f"it holds {size:.1f} MB (goal: under {most})", size < most)
             slowest = max(json.loads(output_of("slider.py", page)))
             judge(
-                f"the slowest move of the slider or a filter takes {1000 * slowest:.0f} ms (goal: 100)", slowest <= 0.1
+                f"the slowest move of the slider or a filter takes {1000 * slowest:.0f} ms (goal: 50)", slowest <= 0.05
             )
 
     def lvis_report(self):
