@@ -124,7 +124,7 @@ def classify(
     threshold : float, dict or path, optional
         A prediction counts when `score >= threshold`. A dict or a JSON file gives one for each class. By default the
         counts come from `pred`; without it, from the highest score, or from 0.5 for a binary or multilabel task.
-    zero_division : {0, 1}, optional
+    zero_division : 0 or 1, optional
         The value of a ratio that is 0/0. By default it is undefined: NaN.
     beta : float, optional
         Add `f_beta`, in which recall counts this many times as much as precision.
@@ -266,10 +266,10 @@ def from_matrix(
         printout). Named columns are matched to the rows by name, and labelled totals are checked and dropped.
     classes : list of labels, optional
         The class of each row and column. By default, the frame's or the file's own names, or else 0, 1, 2 and so on.
-    rows : {"truth", "pred"}, optional
+    rows : "truth" or "pred", optional
         Whether a row is a true class or a predicted one. By default, as the headings say; or else a true class, as in
         scikit-learn.
-    zero_division : {0, 1}, optional
+    zero_division : 0 or 1, optional
         The value of a ratio that is 0/0. By default it is undefined: NaN.
     beta : float, optional
         Add `f_beta`, in which recall counts this many times as much as precision.

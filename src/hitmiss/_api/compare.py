@@ -156,7 +156,7 @@ def compare(
         Take each model at the threshold that just meets this target on these items.
     by : str, array_like or dict, optional
         Also compare within these slices. It takes what `Evaluation.by` takes.
-    period : {"day", "week", "month"}, optional
+    period : "day", "week" or "month", optional
         How dates or times in `by` are cut.
     unpaired : bool, default False
         The evaluations are of different items, such as this month's and the validation set. Nothing is then counted as

@@ -88,10 +88,10 @@ def detect(
     split : str, optional
         The split to evaluate, where the truth is a YOLO data.yaml or an Ultralytics NDJSON file, in which it is "val"
         by default; or the subset of a CVAT project.
-    shape : {"box", "mask", "keypoints", "rotated"}, optional
+    shape : "box", "mask", "keypoints" or "rotated", optional
         What is compared. By default bounding boxes; or rotated boxes or masks, where neither side holds upright boxes.
         For keypoints, the object keypoint similarity (OKS) stands in for intersection over union.
-    protocol : {"coco", "voc2007", "voc2010", "lvis", "openimages"}, optional
+    protocol : "coco", "voc2007", "voc2010", "lvis" or "openimages", optional
         The rules for matching and for average precision. By default COCO's, or LVIS's for a truth in its format.
     iou : float, default 0.5
         The intersection over union that makes a true positive, for the counts and for VOC's average precision.
@@ -108,19 +108,19 @@ def detect(
     threshold : float, dict or path, optional
         A prediction counts when its score is at least this; 0.5 by default. A dict or a JSON file gives a
         threshold for each class. mAP and mAR ignore it.
-    zero_division : {0, 1}, optional
+    zero_division : 0 or 1, optional
         The value of a ratio of counts that is 0/0. By default it is undefined (NaN).
-    box_format : {"xyxy", "xywh", "cxcywh"}, optional
+    box_format : "xyxy", "xywh" or "cxcywh", optional
         The order of a box's four numbers, on both sides. By default it is the file format's own, and "xyxy" in
         the dicts of images. An object that states its format, as torchvision's `BoundingBoxes` do, is always read in
         that one. Hugging Face rows state none, so theirs must be given.
-    truth_box_format, pred_box_format : {"xyxy", "xywh", "cxcywh"}, optional
+    truth_box_format, pred_box_format : "xyxy", "xywh" or "cxcywh", optional
         The same for one side. They overrule `box_format`.
     truth_format, pred_format : str, optional
         The file format, such as "coco", "yolo" or "voc". By default it is recognised from the files.
     pred_relative : bool, default False
         Whether the predicted boxes are fractions of the image's size, in a format that usually holds pixels.
-    pred_score_column : {"first", "last"}, optional
+    pred_score_column : "first" or "last", optional
         Whether the score comes before or after the box, in text files of predictions.
     class_offset : int, optional
         Added to each predicted class number, as for a model that counts from 0 against ids that count from 1. With 0,

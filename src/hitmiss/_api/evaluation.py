@@ -203,7 +203,7 @@ class Evaluation:
             Each item's cross-validation fold, or its column: adds each metric's mean and standard deviation.
         by : str, array_like or dict, optional
             Add the metrics of each slice, and the `gaps` between them. It takes what the method `by` takes.
-        period : {"day", "week", "month"}, optional
+        period : "day", "week" or "month", optional
             How dates or times in `by` are cut.
         explain : bool, default False
             Add the causes of the errors, and advice. `train`, `train_images`, `embed` and `nouns` imply it.
@@ -423,7 +423,7 @@ class Evaluation:
             A value for each item (for a detector, each image), a dict of values by id, or the name of a column of the
             input. To slice in several ways, give a list of column names, or a dict of any of these by name. "a+b"
             crosses two columns.
-        period : {"day", "week", "month"}, optional
+        period : "day", "week" or "month", optional
             How dates or times are cut. Each period is tested against the earliest ones, the baseline.
         level : float, default 0.95
             The confidence level.

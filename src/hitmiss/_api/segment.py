@@ -73,7 +73,7 @@ def segment(
         `ignore` lists values of the truth. Without `names`, it gives the model's number for each true value.
     class_offset : int, optional
         Added to each predicted value. With 0, values that look mixed up are evaluated as they are.
-    zero_division : {0, 1}, optional
+    zero_division : 0 or 1, optional
         The value of a class's ratio that is 0/0. By default it is undefined (NaN). It never enters mean IoU.
     class_map : path, dict or list of pairs, optional
         Renames or merges classes on both sides.

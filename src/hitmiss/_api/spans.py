@@ -52,7 +52,7 @@ def spans(
         A CoNLL, JSON or table file; or for each document a list of tags, of their numbers or of spans, a record that
         holds one, or a spaCy Doc. A span is (start, end, label), or a dict as a Hugging Face pipeline gives it.
         Offsets count Unicode characters, and the end is not included. Without `pred`, `truth` holds both sides.
-    match : {"exact", "overlap"}, default "exact"
+    match : "exact" or "overlap", default "exact"
         Whether a true positive needs both ends of a true span of its class, or only a character of it.
     threshold : float, dict or path, optional
         A span counts when its score is at least this; or one for each class. By default every span counts.
@@ -71,7 +71,7 @@ def spans(
         Fields to show with each error, as "item_NAME". One string is split on commas.
     columns : dict, optional
         Under "truth" and "pred", the field that holds that side; in a CoNLL file, the column's number from 1.
-    zero_division : {0, 1}, optional
+    zero_division : 0 or 1, optional
         The value of a ratio that is 0/0. By default it is undefined: NaN.
     class_map : path, dict or list of pairs, optional
         Renames or merges classes on both sides.
