@@ -143,3 +143,17 @@ def test_the_terminal_tells_one_story_and_the_review_lists_the_leaked_items(cli)
     assert places == sorted(places) and "Confusion matrix" not in brief and "Confusion matrix" in full
     leaked = pl.read_csv("review.csv").filter(action="remove_leakage")
     assert leaked["item"].to_list() == leaked["train"].to_list() == list(range(20))
+
+
+def test_a_weak_class_does_not_hide_the_slice_that_makes_it_weak():
+    car = [("car", WIDE)], [("car", WIDE, 0.9)], 200
+    lying = [("person", WIDE)], [], 35
+    found = [("person", WIDE)], [("person", WIDE, 0.9)], 15
+    others = ([("person", TALL)], [], 20), ([("car", WIDE)], [], 15)
+    advice = by_action(scenes(hit(130), car, lying, found, *others))["collect_examples"]
+    assert "lying down" in advice["todo"]
+
+
+def test_boxes_in_another_scale_are_no_hard_negatives():
+    advice = by_action(scenes(([("person", FAR)], [("person", [side / 2 for side in FAR], 0.9)], 40)))
+    assert list(advice) == ["check_coordinates"]

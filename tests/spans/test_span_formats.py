@@ -272,3 +272,35 @@ def test_classify_sends_tags_to_spans(cli):
 def test_a_class_under_two_names_is_noted():
     (note,) = hitmiss.spans(TRUE_TAGS, renamed(PRED_TAGS, ("PER", "PERSON"))).to_dict()["notes"][:1]
     assert "Only the truth has 'PER', and only the predictions have 'PERSON'" in note["message"]
+
+
+def test_a_span_group_of_spacy_counts_as_its_entities():
+    def document(_, text, spans):
+        group = [SimpleNamespace(start_char=start, end_char=end, label_=label) for start, end, label in spans]
+        return SimpleNamespace(text=text, ents=(), spans={"sc": group, "unused": []})
+
+    assert errors_in(hitmiss.spans(TRUTH, each_document(document, PRED))) == errors_in(EXPECTED)
+
+
+def test_a_pipelines_words_outside_all_entities_are_no_spans():
+    pred = [[{"entity_group": "O", "start": 0, "end": 7, "score": 0.9}]]
+    assert hitmiss.spans([[(8, 12, "ORG")]], pred, text=["Nothing here"]).summary["fp"] == 0
+
+
+@pytest.mark.parametrize(
+    ("truth", "pred", "cause"),
+    [
+        ({}, {"ents": [], "spans": {"sc": [[0, 3, "PER"]], "other": [[0, 3, "ORG"]]}}, "groups of spans"),
+        ({}, {"spans": [{"entity_group": "B-PER", "start": 0, "end": 3}]}, "id2label"),
+        ({"_view_id": "ner", "answer": "accept"}, {"spans": []}, "yes or no"),
+    ],
+)
+def test_records_that_would_give_a_wrong_count_are_refused(truth, pred, cause):
+    with pytest.raises(hitmiss.InputError, match=cause):
+        hitmiss.spans([{"text": "Ada left", "spans": [[0, 3, "PER"]]} | truth], [pred])
+
+
+def test_chunks_are_not_taken_for_the_truth(tmp_path):
+    (path := tmp_path / "test.txt").write_text("EU NNP B-NP B-ORG\nrejects VBZ B-VP O\n")
+    with pytest.raises(hitmiss.InputError, match="no predictions"):
+        hitmiss.spans(path)

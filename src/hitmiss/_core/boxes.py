@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from hitmiss._core import _passes
-from hitmiss._core.arrays import Array, take
+from hitmiss._core.arrays import Array, ratio, take
 from hitmiss._core.frozen import Frozen
 from hitmiss._core.geometry import Geometry
 from hitmiss._core.labels import natural_order, positions
@@ -19,6 +19,15 @@ CORNERS = ("x1", "y1", "x2", "y2")
 
 def corners(xywh: Array) -> Array:
     return np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:]])
+
+
+def overlaps(one: Array, other: Array) -> tuple[Array, Array]:
+    """The IoU of each pair of boxes, given by their corners; and the share of the smaller that the larger covers."""
+    sides = np.minimum(one[:, 2:], other[:, 2:]) - np.maximum(one[:, :2], other[:, :2])
+    shared = np.maximum(sides, 0).prod(axis=1)
+    areas = [(box[:, 2:] - box[:, :2]).prod(axis=1) for box in (one, other)]
+    iou, covered = ratio(shared, areas[0] + areas[1] - shared), ratio(shared, np.minimum(*areas))
+    return np.nan_to_num(iou), np.nan_to_num(covered)
 
 
 def bounds_of(points: Array, wanted: Array | None = None) -> Array:

@@ -37,8 +37,8 @@ BOX_BINS = {
     "border": Bins(("cut-off", "whole"), (NEAR_BORDER,)),
 }
 BOX_SUBJECTS = {
-    "usual": "objects in their usual pose",
-    "across": "objects at an unusual angle, such as lying down or turned sideways",
+    "usual": "objects of their class's usual shape",
+    "across": "objects of an unusual shape for their class: lying down, turned sideways or partly hidden",
     "clear": "objects that stand alone, apart from other labels",
     "tall": "objects that are tall and narrow",
     "wide": "objects that are wide and low",

@@ -197,7 +197,7 @@ def unchecked(training: TrainingSet | None, leakage: Leakage | None, store: Imag
 
 
 def coverage_notes(spots: Sequence[WeakSpot]) -> Iterator[Note]:
-    if unknown := [spot.subject for spot in spots if np.isnan(spot.train_share)]:
+    if unknown := dict.fromkeys(spot.subject for spot in spots if np.isnan(spot.train_share)):
         yield Note(
             "coverage_unknown",
             f"The training data does not show its share of {some(unknown)}. Give {Options.train_images} for lighting "

@@ -22,6 +22,7 @@ from hitmiss._stats.slices import Slices
 MOST_CLASSES = 10
 SCARCE = 0.7  # a share of the training data, against that of the test set
 GAP_CLOSED = 2 / 3  # of the gap between a class's F1 and the others'
+NARROWER = 3 / 4  # of a class's share of the test set
 ACTION = "collect_examples"
 MOST_OVERLAPS = 3
 LONG_SUBJECT = 30  # characters, past which the evidence does not repeat what the advice has just named
@@ -150,6 +151,8 @@ def on_weak_spots(mistakes: WeightedErrors, spots: Sequence[WeakSpot], accounted
                 yield own_threshold(mistakes, spot, spot.fixed_at)
         elif spot.column is None and task.positive is not None and task.scored and not spot.is_scarce:
             continue  # between two classes, the threshold decides which is the weaker
+        elif spot.column is None and any(accounts_for(other, spot) for other in spots):
+            continue  # the slice names the cause, and the class only where it shows
         elif spot.kind == FALSE_POSITIVES and spot.subject == "cut-off objects":
             todo = "Check that objects cut off by the border are labelled by one rule."
             yield advice_on([spot], "review_labels", todo, mistakes)
@@ -159,6 +162,14 @@ def on_weak_spots(mistakes: WeightedErrors, spots: Sequence[WeakSpot], accounted
         only_false_positives = all(spot.kind == FALSE_POSITIVES for spot in own)
         todo = f"Collect hard negatives among {subject}." if only_false_positives else f"Collect more {subject}."
         yield advice_on(own, ACTION, todo, mistakes)
+
+
+def accounts_for(part: WeakSpot, weak_class: WeakSpot) -> bool:
+    """Whether a slice that is clearly narrower than a weak class holds most of its excess."""
+    if part.column is None or has_its_share(part) or part.test_share > NARROWER * weak_class.test_share:
+        return False
+    shared = np.isin(weak_class.rows, part.rows).mean() * weak_class.errors if len(weak_class.rows) else 0
+    return bool(shared * part.excess / part.errors >= GAP_CLOSED * weak_class.excess)
 
 
 def on_unproven(mistakes: WeightedErrors, spots: Sequence[WeakSpot], accounted_for: Array) -> Iterator[Advice]:

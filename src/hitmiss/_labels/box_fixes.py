@@ -7,10 +7,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from hitmiss._core.arrays import Array
-from hitmiss._core.boxes import Boxes, corners
+from hitmiss._core.boxes import Boxes, corners, overlaps
 from hitmiss._core.labels import natural_order
 from hitmiss._labels.coco_export import labels_from
-from hitmiss._labels.label_issues import overlaps, renames_an_object
+from hitmiss._labels.label_issues import renames_an_object
 from hitmiss._labels.verdicts import Verdicts
 from hitmiss._tasks.detection.dataset import Dataset
 from hitmiss._tasks.spans.documents import Documents

@@ -4,7 +4,7 @@ import numpy as np
 
 from hitmiss._core.abilities import BoxTask, InstanceTask, ItemTask, SpanTask
 from hitmiss._core.arrays import Array, ratio
-from hitmiss._core.boxes import corners
+from hitmiss._core.boxes import corners, overlaps
 from hitmiss._core.calibration import within_unit_range
 from hitmiss._core.error_table import ErrorBoxes, ErrorTable
 from hitmiss._core.frozen import Frozen
@@ -129,15 +129,6 @@ def underlabelled_classes(run: Run, train_counts: Array | None = None) -> Array:
     else:
         expected = np.zeros(len(labelled))
     return (expected >= FEWEST_EXPECTED) & (labelled < UNDERLABELLED * expected)
-
-
-def overlaps(one: Array, other: Array) -> tuple[Array, Array]:
-    """The IoU of each pair of boxes, given by their corners; and the share of the smaller that the larger covers."""
-    sides = np.minimum(one[:, 2:], other[:, 2:]) - np.maximum(one[:, :2], other[:, :2])
-    shared = np.maximum(sides, 0).prod(axis=1)
-    areas = [(box[:, 2:] - box[:, :2]).prod(axis=1) for box in (one, other)]
-    iou, covered = ratio(shared, areas[0] + areas[1] - shared), ratio(shared, np.minimum(*areas))
-    return np.nan_to_num(iou), np.nan_to_num(covered)
 
 
 def renames_an_object(boxes: ErrorBoxes) -> Array:

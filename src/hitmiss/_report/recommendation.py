@@ -59,7 +59,7 @@ def recommendation(results: Results) -> list[str]:
         within = "" if goal.budget is None else " within the budget"
         lines.append(f"No {rival} gives a higher {'F1' if goal.best_f1 else YOUDEN}{within}.")
     if decision.held_out:
-        lines.append(f"On rows that did not choose it, by cross-validation: {rates(decision.held_out)}.")
+        lines.append(held_out_line(decision.held_out))
     if results.task.settings.get("logits"):
         lines.append("It is a probability, not a logit: apply the sigmoid or the softmax first.")
     if "precision" in goal.targets and results.options.prevalence is not None:
@@ -71,6 +71,11 @@ def recommendation(results: Results) -> list[str]:
     if decision.threshold is None or results.run.stated_threshold != results.task.stated(decision.threshold):
         lines.append("The other metrics are at the threshold that was given, not at this one.")
     return lines
+
+
+def held_out_line(values: Mapping[str, float]) -> str:
+    recall, precision = percent(values["recall"]), percent(values["precision"])
+    return f"On rows that did not choose it, by cross-validation, recall is {recall} and precision {precision}."
 
 
 def counts_in(values: Mapping[str, Any]) -> Counts:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from hitmiss._core.abilities import PixelTask, SpanTask
 from hitmiss._core.arrays import Array, take
 from hitmiss._core.frozen import Frozen
-from hitmiss._explain.advice.on_boxes import on_loose_boxes
+from hitmiss._explain.advice.on_boxes import on_loose_boxes, on_misplaced_boxes
 from hitmiss._explain.advice.on_classes import on_pairs, on_unshared, unshared_classes
 from hitmiss._explain.advice.on_duplicates import on_duplicates
 from hitmiss._explain.advice.on_false_positives import on_background, on_grouped_items
@@ -64,6 +64,9 @@ def candidates(found: Findings, *, may_move_threshold: bool) -> Iterator[Advice]
     if pixel_task := PixelTask.of(mistakes.task):
         yield from on_pixels(pixel_task, mistakes, spots, found.pairs)
         return
+    if mistakes.box_task and (misplaced := on_misplaced_boxes(mistakes)):
+        yield misplaced
+        return
     unlabelled_class, unknown_class = unshared_classes(mistakes, found.training)
     yield from on_unshared(mistakes, unlabelled_class, unknown_class)
 
@@ -90,7 +93,7 @@ def candidates(found: Findings, *, may_move_threshold: bool) -> Iterator[Advice]
             yield from on_tiny_objects(mistakes)
         yield from on_unseen(mistakes, spots, found.missed_groups, accounted_for)
     elif span_task := SpanTask.of(mistakes.task):
-        yield from on_spans(span_task, mistakes, found.training)
+        yield from on_spans(span_task, mistakes, found.training, is_judged)
     else:
         yield from on_grouped_items(mistakes, false_positives)
         yield from on_confident_errors(mistakes, accounted_for | is_judged)

@@ -1,4 +1,4 @@
-"""Advice on boxes that lie on an object, but too loosely."""
+"""Advice on boxes that lie on an object too loosely, or hardly ever on one."""
 
 from collections.abc import Iterator, Mapping
 
@@ -6,10 +6,11 @@ import numpy as np
 
 from hitmiss._core.arrays import Array
 from hitmiss._core.geometry import PointErrors
-from hitmiss._core.messages import counted, quoted
+from hitmiss._core.messages import amount, counted, quoted
 from hitmiss._explain.findings import Advice
 from hitmiss._explain.weighted_errors import WeightedErrors
 
+FEWEST_MISPLACED, HARDLY_ANY = 30, 0.02  # errors of each kind; and their share that may match by luck
 # By kind of loose box: the cure, and what happens. A repeated label has advice of its own.
 LOOSE_BOXES = {
     "several": (
@@ -21,7 +22,7 @@ LOOSE_BOXES = {
         "A {box} is drawn on a part of an object that was already found",
     ),
     "neighbour": (
-        "Check the labels where objects touch, and that NMS does not remove the {box} of the one behind.",
+        "Check the labels where objects touch.",
         "A {box} or an object lies beside an object that was found",
     ),
     "too_small": (
@@ -50,10 +51,29 @@ def on_loose_boxes(mistakes: WeightedErrors, by_kind: Mapping[str, Array]) -> It
     kind = max(texts, key=lambda kind: len(by_kind[kind]))
     if len(rows := by_kind[kind]):
         (todo, finding), loose = texts[kind], sum(map(len, by_kind.values()))
+        if kind == "neighbour" and mistakes.is_fn[rows].mean() > 1 / 2:
+            todo += f" Check too that NMS does not remove the {words.prediction} of the one behind."
         sides = ((mistakes.is_fp[rows].sum(), "false positive"), (mistakes.is_fn[rows].sum(), "miss"))
         errors = " and ".join(counted(count, noun) for count, noun in sides if count)
         share = f", of {loose:,} errors from loose {words.scored}" if loose > len(rows) else ""
         yield mistakes.advice("tighten_boxes", todo, f"{finding}: {errors}{share}.", rows)
+
+
+def on_misplaced_boxes(mistakes: WeightedErrors) -> Advice | None:
+    """Where hardly any box lies on an object, all other advice would have the user train against the objects."""
+    total, words = mistakes.total, mistakes.task.words
+    on_objects = total.tp + (mistakes.is_fp & mistakes.caused_by("wrong_class")).sum()
+    if min(total.fp, total.fn) < FEWEST_MISPLACED or on_objects > HARDLY_ANY * min(total.fp, total.fn):
+        return None
+    todo = (
+        "Check that the predictions are in the pixels of the labelled images, not of a resized or padded input, "
+        "and that each is given to the right image."
+    )
+    evidence = (
+        f"Of {amount(total.predicted)} {words.scored}, {amount(on_objects)} match an object of any class. "
+        "If the coordinates are right, the model has not learned these objects yet."
+    )
+    return mistakes.advice("check_coordinates", todo, evidence, mistakes.worst_first(mistakes.is_fp | mistakes.is_fn))
 
 
 def on_loose_poses(points: PointErrors) -> tuple[str, str]:

@@ -7,13 +7,12 @@ from msgspec.structs import replace
 
 from hitmiss._core.abilities import BoxTask
 from hitmiss._core.arrays import Array
-from hitmiss._core.boxes import corners
+from hitmiss._core.boxes import corners, overlaps
 from hitmiss._core.counts import pooled
 from hitmiss._core.messages import counted
 from hitmiss._explain.contacts import touching_pairs
 from hitmiss._explain.findings import Advice
 from hitmiss._explain.weighted_errors import WeightedErrors
-from hitmiss._labels.label_issues import overlaps
 
 LEVELS = (0.8, 0.7, 0.6, 0.5, 0.45, 0.4, 0.3)  # of IoU; the loosest wins a tie
 
@@ -42,7 +41,7 @@ def best_suppression(mistakes: WeightedErrors, across_classes: bool) -> Advice |
         scope, setting = (" across classes", ", agnostic_nms=True") if across_classes else ("", "")
         todo = f"Suppress duplicates{scope} above an IoU of {level} (NMS; Ultralytics: iou={level}{setting})."
         evidence = (
-            f"That removes {counted(fewer_fp, 'false positive')}, which are second {drawn} on an object, "
+            f"That removes {counted(fewer_fp, 'false positive')}, which overlap better {drawn} by that much, "
             f"and loses {counted(lost, 'true positive')}."
         )
         advice = mistakes.advice("suppress_duplicates", todo, evidence, removed, fewer_fp, net=fewer_fp - lost)

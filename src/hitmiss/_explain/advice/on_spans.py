@@ -19,14 +19,16 @@ SIGNIFICANCE = 0.01
 MOST_PHRASES = 3
 
 
-def on_spans(task: SpanTask, mistakes: WeightedErrors, training: TrainingSet | None) -> Iterator[Advice]:
+def on_spans(
+    task: SpanTask, mistakes: WeightedErrors, training: TrainingSet | None, is_judged: Array
+) -> Iterator[Advice]:
     if task.texts is None:
         return
     phrases = np.array(task.phrases(task.truth.image, corners(task.truth.xywh)), object)
     if training and training.phrases is not None:
         yield from on_unseen_phrases(task, mistakes, phrases, set(map(str.casefold, training.phrases)))
-    yield from on_two_labels(task, mistakes, phrases, training)
-    yield from on_boundaries(task, mistakes)
+    yield from on_two_labels(task, mistakes, phrases, training, is_judged)
+    yield from on_boundaries(task, mistakes, is_judged)
 
 
 def on_unseen_phrases(task: SpanTask, mistakes: WeightedErrors, phrases: Array, seen: set[str]) -> Iterator[Advice]:
@@ -54,7 +56,7 @@ def on_unseen_phrases(task: SpanTask, mistakes: WeightedErrors, phrases: Array, 
 
 
 def on_two_labels(
-    task: SpanTask, mistakes: WeightedErrors, phrases: Array, training: TrainingSet | None
+    task: SpanTask, mistakes: WeightedErrors, phrases: Array, training: TrainingSet | None, is_judged: Array
 ) -> Iterator[Advice]:
     """The errors in which the model gives a phrase the class that the labels give it elsewhere."""
     assert mistakes.table.boxes
@@ -65,7 +67,7 @@ def on_two_labels(
         for phrase, label in zip(training.phrases, training.label.tolist(), strict=True):
             uses[phrase][training.classes[label]] += 1
     by_phrase = defaultdict(list)
-    for row in np.flatnonzero(mistakes.caused_by("wrong_class")).tolist():
+    for row in np.flatnonzero(mistakes.caused_by("wrong_class") & ~is_judged).tolist():
         phrase = phrases[mistakes.table.boxes.truth_row[row]]
         if uses[phrase][task.classes[mistakes.pred[row]]]:
             by_phrase[phrase].append(row)
@@ -81,7 +83,7 @@ def on_two_labels(
     yield mistakes.advice("review_labels", todo, evidence, np.concatenate([by_phrase[phrase] for phrase in ranked]))
 
 
-def on_boundaries(task: SpanTask, mistakes: WeightedErrors) -> Iterator[Advice]:
+def on_boundaries(task: SpanTask, mistakes: WeightedErrors, is_judged: Array) -> Iterator[Advice]:
     boxes = mistakes.table.boxes
     assert boxes and task.texts
     alike = defaultdict(list)
@@ -98,5 +100,7 @@ def on_boundaries(task: SpanTask, mistakes: WeightedErrors) -> Iterator[Advice]:
     for (verb, word, side), rows in alike.items():
         if (count := int(mistakes.is_fp[rows].sum())) >= FEWEST_ALIKE:
             todo = f"Settle whether {quoted(word)} belongs at the {side} of a span, and label both splits that way."
+            if is_judged[rows].all():
+                todo = f"Make the training labels agree with the test labels on {quoted(word)} at the {side} of a span."
             evidence = f"In {counted(count, 'span')} the model {verb} just that, against the labels."
             yield mistakes.advice("fix_boundaries", todo, evidence, np.array(rows))

@@ -10,6 +10,7 @@ from hitmiss._io.spans.tags import TAG, are_tags
 from hitmiss._options import Option, Options
 
 ARTICLE = "-DOCSTART-"
+CHUNKS = {"NP", "VP"}
 FIELD = re.compile(r"[^ \t]+")  # a token may hold other spaces, such as a no-break one
 
 
@@ -63,7 +64,13 @@ class Conll:
         if stated is None and not holds_both and last and self.classes_in(last) & self.classes_in(last - 1):
             raise InputError(
                 f"The last two columns of {self.name} both hold such tags. "
-                f"Give the number of the true one, such as {Options.truth_column(last)}."
+                f"Give the number of the true one, such as {Options.truth_column(last)}. "
+                "In a training set, keep only that one."
+            )
+        if stated is None and holds_both and self.classes_in(last - 1) - self.classes_in(last) >= CHUNKS:
+            raise InputError(
+                f"{self.name} holds chunks and entities, as CoNLL-2003 does, and no predictions. "
+                "Give them too, last or in a second file."
             )
         return self.place_of(stated, Options.truth_column, last - holds_both)
 

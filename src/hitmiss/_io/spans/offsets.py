@@ -8,6 +8,7 @@ from hitmiss._core.labels import class_name
 from hitmiss._core.messages import InputError, counted, quoted
 from hitmiss._io.files import Reading
 from hitmiss._io.spans.side import Side
+from hitmiss._io.spans.tags import TAG
 from hitmiss._tasks.spans.documents import Span
 
 START, END = ("start", "start_offset", "start_char"), ("end", "end_offset", "end_char")
@@ -32,7 +33,7 @@ def stated_span(given: Any, names: Mapping[str, str]) -> Stated | str:
     label = quote = score = None
     if isinstance(given, Mapping):
         if "index" in given and "entity" in given:
-            return 'is one token, not a span. Run the pipeline with aggregation_strategy="simple" or "first"'
+            return 'is one token, not a span. Run the pipeline with aggregation_strategy="first"'
         fields = {**given, **given["value"]} if isinstance(given.get("value"), Mapping) else given
         start, end, label, score = (fields.get(key_among(fields, keys) or "") for keys in (START, END, LABEL, SCORE))
         quote = fields.get("text")
@@ -49,6 +50,10 @@ def stated_span(given: Any, names: Mapping[str, str]) -> Stated | str:
     if score is not None and not is_number(score, 1e38):
         return "has a score that is no number. Give a number, or no scores at all"
     span = Span(int(start), int(end), names.get(name, name), None if score is None else float(score))
+    if isinstance(given, Mapping) and "entity_group" in given and span.label != "O" and TAG.fullmatch(span.label):
+        return (
+            "has a tag for its class, so its tokens were not joined. Set the model's id2label before the pipeline runs"
+        )
     return Stated(span, quote if isinstance(quote, str) else None)
 
 
@@ -69,13 +74,16 @@ def offset_spans(
             found = stated_span(given, names)
             if isinstance(found, str):
                 raise InputError(f"{side.locate(row)}: {quoted(given)} {found}.")
-            stated.append((row, found))
+            if found.span.label != "O":  # a pipeline lists the words outside all entities, if its labels have no names
+                stated.append((row, found))
     if texts is not None:
         require_fit(side, stated, texts)
     spans: list[list[Span]] = [[] for _ in side.cells]
+    padded = 0
     for row, (span, _) in stated:
         spans[row].append(span if texts is None else trimmed(span, texts[row]))
-    if padded := sum(texts is not None and trimmed(span, texts[row]) != span for row, (span, _) in stated):
+        padded += spans[row][-1] != span
+    if padded:
         message = f"In {side.name}, the spaces at the ends of {counted(padded, 'span')} were left out."
         reading.note("trimmed_spans", message)
     return spans

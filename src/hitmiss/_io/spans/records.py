@@ -135,7 +135,14 @@ class Records(Frozen):
         record = self.rows[row]
         if is_truth and record.get("answer") in ("reject", "ignore"):  # Prodigy
             return None
+        if is_truth and record.get("_view_id") == "ner" and "answer" in record:
+            raise InputError(
+                f"{self.locate(row)} is Prodigy's yes or no on one span, and so lacks the document's others. "
+                "Give complete annotations, as ner.manual or ner.correct make them."
+            )
         value = as_list(record.get(key))
+        if isinstance(value, Mapping) and all(isinstance(group, list) for group in value.values()):
+            raise InputError(f"{self.locate(row)} has the groups of spans {some(value)}. Keep one of them.")
         if not isinstance(value, list):
             raise InputError(
                 f"{self.locate(row)}: {quoted(value)} is no list. Give each document a list of spans or tags."
@@ -178,7 +185,8 @@ def as_record(document: Any) -> Mapping[str, Any]:
         is_pair = len(document) == 2 and isinstance(document[0], str) and isinstance(document[1], Mapping)
         return {"text": document[0], **document[1]} if is_pair else {"spans": document}  # spaCy's training data
     if hasattr(document, "ents"):  # spaCy's Doc
-        return {"text": document.text, "spans": [(x.start_char, x.end_char, x.label_) for x in document.ents]}
+        groups = {name: offsets_of(group) for name, group in getattr(document, "spans", {}).items() if len(group)}
+        return {"text": document.text, "ents": offsets_of(document.ents), "spans": groups}
     if isinstance(document, Mapping):
         nested = {name: document[name] for name in ("meta", "data") if isinstance(document.get(name), Mapping)}
         if "data" in nested:  # its other fields are its own bookkeeping
@@ -188,14 +196,18 @@ def as_record(document: Any) -> Mapping[str, Any]:
     return {"spans": document}
 
 
+def offsets_of(spans: Iterable[Any]) -> list[tuple[int, int, str]]:
+    return [(span.start_char, span.end_char, span.label_) for span in spans]
+
+
 def as_list(value: Any) -> Any:
     """A cell as a list, if it is one in any form: an array, a printed list, or spaCy's one group of spans."""
     if isinstance(value, list):
         return value if not value or type(value[0]) in (str, int, dict) else list(map(plain, value))
     if value is None or (isinstance(value, float) and value != value):
         return []
-    if isinstance(value, Mapping) and len(value) == 1:
-        return as_list(*value.values())
+    if isinstance(value, Mapping) and len(groups := [group for group in value.values() if group != []]) <= 1:
+        return as_list(groups[0]) if groups else []
     if isinstance(value, str):
         return list_in(value.strip())
     if hasattr(value, "__array__"):
@@ -223,7 +235,7 @@ def list_in(text: str) -> Any:
 
 def holds_some(value: Any) -> bool:
     found = as_list(value)
-    return isinstance(found, list) and bool(found)
+    return isinstance(found, list | Mapping) and bool(found)
 
 
 def is_empty(record: Mapping[str, Any], key: str) -> bool:

@@ -28,7 +28,7 @@ from hitmiss._report.page.reproduction import asked, command_of, default_title, 
 from hitmiss._report.page.slider import slider_of, summary_of, tiles_of
 from hitmiss._report.page.slider_positions import SliderPositions
 from hitmiss._report.page.thumbnails import probe_pairs
-from hitmiss._report.recommendation import class_choices, recommendation
+from hitmiss._report.recommendation import class_choices, held_out_line, recommendation
 from hitmiss._report.sections import calibration_line
 from hitmiss._results.report_results import ReportResults
 from hitmiss._results.results import Results
@@ -99,6 +99,7 @@ def content_of(positions: SliderPositions, given: Results, choice: Results) -> d
         "requirements": requirements_of(results.document),
         "standing": positions.standing_text,
         "choice": recommendation(choice) if choice.decision else None,
+        "choice_held_out": held_out_line(x) if (x := choice.decision and choice.decision.held_out) else None,
         "choice_was_asked": choice is given,
         "class_choices": list(class_choices(given, decision)) if decision and decision.classes else [],
         "advice": explanation.advice if explanation else None,

@@ -4,8 +4,7 @@ import numpy as np
 
 from hitmiss._core.abilities import BoxTask
 from hitmiss._core.arrays import Array, ratio, spread
-from hitmiss._core.boxes import Boxes, corners
-from hitmiss._labels.label_issues import overlaps
+from hitmiss._core.boxes import Boxes, corners, overlaps
 
 MOST_OUTLINES, MOST_POINTS = 20_000, 80  # of a layer, and of a line
 PIXEL_DIGITS = 1

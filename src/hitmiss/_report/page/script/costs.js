@@ -54,7 +54,8 @@ export function startCosts(slider) {
     const totals = totalCosts(slider, costs ?? EQUAL_COSTS, prevalence);
     const best = cheapest(slider, costs ?? EQUAL_COSTS, prevalence);
     const [threshold, cost] = [slider.texts[best], amount(totals[best])].map((text) => element("strong", {}, text));
-    fill(byId("cheapest"), "The cheapest threshold is ", threshold, ", at a cost of ", cost, ".");
+    const lead = costs ? "The cheapest threshold is " : "If both errors cost 1, the cheapest threshold is ";
+    fill(byId("cheapest"), lead, threshold, ", at a cost of ", cost, ".");
     fill(byId("cost-here"), `At ${currentPlace()}, the errors cost ${amount(totals[stop])}.`);
     setAvailable(byId("go"), atStop(best).stop !== stop);
   }
