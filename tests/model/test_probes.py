@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.stats
 from PIL import Image
 
 import hitmiss
+from hitmiss._stats.significance import sign_flip_test
 from model import posts
 
 
@@ -144,3 +146,9 @@ def test_the_metrics_are_printed_before_the_slow_work_and_only_once(cli, capsys,
     data_set = posts.write_set("set", [None] * 2 + ["dark"] * 10)
     rest = cli("detect", data_set, "--model", "model.posts:watched", "--explain", "--embed", "simple").out
     assert "".join(printed).count("Found 4 of 24") == 1 and "What to do" in rest and "Found 4 of 24" not in rest
+
+
+def test_the_sign_flip_test_is_that_of_scipy():
+    leads = np.array([5, 4, 7, -1, -2, 0, 3, -1, 6])
+    exact = scipy.stats.permutation_test([leads], np.sum, permutation_type="samples", alternative="greater")
+    assert sign_flip_test(leads) == pytest.approx(exact.pvalue)

@@ -90,6 +90,7 @@ def test_a_summary_obeys_each_option_and_keeps_it_when_saved(cli, options, tmp_p
     table = table_of("binary").with_columns(score=(1 - pl.col("score")).round(1).cast(pl.Float32))
     command = ["classify", written(table, tmp_path), *options.split(), "--json"]
     whole, found = cli(*command).json, cli(*command, "--keep-rows", 0, "--save", "summary").json
+    whole.get("decision", {}).pop("held_out", None)  # it needs the rows
     assert_same(found, whole, but=("notes", "bounds", "intervals"))
     assert_same(cli("show", "summary", "--json").json["summary"], whole["summary"])
 

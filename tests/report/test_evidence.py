@@ -31,12 +31,9 @@ def test_an_entrys_link_has_the_count_of_its_evidence(visit):
     page = visit(hitmiss.detect(*samples.boxes(0, images=60)))
     page.locator("#advice details").evaluate_all("all => all.forEach(x => (x.open = true))")
     entry = page.locator('[data-action="tighten_boxes"]')
-    own, whole = entry.locator("[data-filter]").all()
-    own.click()
-    count = listed(page)
-    assert count == sum(map(int, re.findall(r"\d+", entry.locator(".evidence").inner_text())))
-    whole.click()
-    assert whole.inner_text() == f"See the {listed(page)} errors" and listed(page) > count
+    (link := entry.locator("[data-filter]")).click()
+    false_positives, misses, _ = map(int, re.findall(r"\d+", entry.locator(".evidence").inner_text()))
+    assert listed(page) == false_positives + misses and link.inner_text() == f"See the {listed(page)} errors"
 
 
 def test_a_pose_has_limbs_and_a_line_from_each_labelled_point(visit):

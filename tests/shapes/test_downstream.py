@@ -131,7 +131,7 @@ def test_a_loose_mask_is_judged_by_its_pixels():
     radius = np.hypot(*np.mgrid[-50:50, -50:50])
     truth = [{"masks": [radius < 30], "labels": [1]}]
     pred = [{"masks": [(radius > 20) & (radius < 40)], "labels": [1], "scores": [0.9]}]
-    assert "mask is shifted" in json.dumps(hitmiss.detect(truth, pred, shape="mask").to_dict(explain=True)["advice"])
+    assert "mask is shifted" in json.dumps(hitmiss.detect(truth * 4, pred * 4, shape="mask").explain().advice)
 
 
 def test_masks_and_label_maps_may_be_anything_that_numpy_converts():
@@ -146,14 +146,15 @@ def test_masks_and_label_maps_may_be_anything_that_numpy_converts():
 
 
 def test_advice_on_masks_speaks_of_masks():
-    def square(x):
-        return {"image_id": 1, "category_id": 1, "segmentation": [[x, 0, x + 20, 0, x + 20, 20, x, 20]]}
+    def squares(*places):
+        outlines = [[[x, 0, x + 20, 0, x + 20, 20, x, 20]] for x in places]
+        return [{"image_id": image, "category_id": 1, "segmentation": each} for image in range(4) for each in outlines]
 
-    images, categories = [{"id": 1, "width": 99, "height": 99}], [{"id": 1, "name": "cell"}]
-    truth = {"images": images, "categories": categories, "annotations": [square(0), square(30)]}
-    pred = [square(x) | {"score": 0.9} for x in (0, 1, 60)]
+    images, categories = [{"id": k, "width": 99, "height": 99} for k in range(4)], [{"id": 1, "name": "cell"}]
+    truth = {"images": images, "categories": categories, "annotations": squares(0, 30)}
+    pred = [square | {"score": 0.9} for square in squares(0, 1, 60)]
     advice = json.dumps(hitmiss.detect(truth, pred, shape="mask").to_dict(explain=True)["advice"])
-    for words in ("a better mask had", "1 mask lay where", "no matching mask", "weaker masks"):
+    for words in ("overlap better masks", "4 masks lay where", "no matching mask", "weaker masks"):
         assert words in advice
 
 

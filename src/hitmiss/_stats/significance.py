@@ -35,6 +35,14 @@ def sign_test(wins: int, losses: int) -> float:
     return float(bdtr(losses, wins + losses, 0.5)) if wins else 1.0
 
 
+def sign_flip_test(leads: Array) -> float:
+    """One-sided and exact: the chance of so high a sum, if each of these whole numbers were as likely negative."""
+    chances = np.ones(1)  # of each sum of the positive ones
+    for size in np.abs(leads[leads != 0]).tolist():
+        chances = (np.r_[chances, np.zeros(size)] + np.r_[np.zeros(size), chances]) / 2
+    return min(float(chances[leads[leads > 0].sum() :].sum()), 1)
+
+
 def mcnemar(fixed: int, broken: int) -> float:
     return min(2 * sign_test(max(fixed, broken), min(fixed, broken)), 1)
 

@@ -21,7 +21,7 @@ from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._models.changes import Change, moved_boxes, shifted
 from hitmiss._models.model import ModelFailure, opened
 from hitmiss._models.retrial import Retrial, runs_allowed
-from hitmiss._stats.significance import binomial_bound, holm, sign_test
+from hitmiss._stats.significance import binomial_bound, holm, sign_flip_test
 
 RISE = 0.1  # in the mean score of an image's objects, for it to count as cured
 LEAP = 0.4  # in the score of one object that comes back, which cures an image whatever the others do
@@ -81,17 +81,17 @@ class Effect:
             self.by_item(self.came_back & (self.scores >= self.nearest_before + LEAP)) > 0
         )
 
-    def against(self, control: "Effect") -> tuple[int, int]:
-        """The images that only this change cured, and those that only the control did."""
-        own, chance = self.is_cured, control.is_cured & self.tried
-        return int(np.count_nonzero(own & ~chance)), int(np.count_nonzero(chance & ~own))
+    @property
+    def cures(self) -> Array:
+        """By item: the misses that came back, if it is cured."""
+        return self.by_item(self.came_back) * self.is_cured
 
     def is_idle(self, control: "Effect") -> bool:
-        wins, losses = self.against(control)
-        return bool(self.tried.sum() >= FIRST_LOOK and wins - losses < LEAST_LEAD * self.tried.sum())
+        lead = self.is_cured.sum() - control.is_cured[self.tried].sum()
+        return bool(self.tried.sum() >= FIRST_LOOK and lead < LEAST_LEAD * self.tried.sum())
 
     def p_value(self, control: "Effect") -> float:
-        return max(sign_test(*self.against(control)), self.p_of_guessing())
+        return max(sign_flip_test((self.cures - control.cures)[self.tried]), self.p_of_guessing())
 
     def p_of_guessing(self) -> float:
         """A change that ruins an image makes a classifier guess, which puts some wrong answers right as well."""
@@ -265,7 +265,7 @@ def result_of(probe: Probe, effect: Effect, control: Effect, error_rows: Array, 
         tried=int(effect.tried.sum()),
         cured=cured,
         rows=error_rows[rows[effect.came_back[rows]]],
-        control=int(control.by_item(control.came_back)[control.is_cured & effect.tried].sum()),
+        control=int(control.cures[effect.tried].sum()),
         p=p,
         flagged=flagged,
         added_fp=int(added_fp[cured].sum()),
