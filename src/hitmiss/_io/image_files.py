@@ -47,7 +47,8 @@ def opened(path: PathLike) -> Iterator["Image"]:
             if image.width * image.height > limits.IMAGE_PIXELS:
                 raise UnreadableImage
             yield image
-    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
+    # Ultralytics patches Image.open to import a HEIF plugin for any file that Pillow cannot identify.
+    except (OSError, ValueError, SyntaxError, EOFError, ModuleNotFoundError, Image.DecompressionBombError) as error:
         raise UnreadableImage from error
 
 
