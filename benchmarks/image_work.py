@@ -18,9 +18,10 @@ from PIL import Image
 from racing import Contender, Record, run_once
 
 BOXES_AN_IMAGE = 4
+CLASSES = range(1, 7)  # as ppe-yolo's model numbers them
 
 
-def write_pool(source: Path, folder: Path, size: int, n_classes: int) -> None:
+def write_pool(source: Path, folder: Path, size: int) -> None:
     """Each image is a part of its source, so that hardly any is a near copy of another."""
     rng, sources = np.random.default_rng(0), sorted(source.iterdir())
     (folder / "images").mkdir(parents=True), (folder / "pred").mkdir()
@@ -29,7 +30,7 @@ def write_pool(source: Path, folder: Path, size: int, n_classes: int) -> None:
             corner = rng.uniform(0, 0.4, 2) * image.size
             image.crop((*corner, *(corner + 0.6 * np.array(image.size)))).save(folder / f"images/{number}.jpg")
         boxes = [
-            (rng.integers(n_classes), *rng.uniform(0.2, 0.8, 2), *rng.uniform(0.1, 0.3, 2), rng.random())
+            (rng.choice(CLASSES), *rng.uniform(0.2, 0.8, 2), *rng.uniform(0.1, 0.3, 2), rng.random())
             for _ in range(BOXES_AN_IMAGE)
         ]
         np.savetxt(folder / f"pred/{number}.txt", boxes, "%d" + 5 * " %.4f")
@@ -54,7 +55,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         for size in options.pool:
-            write_pool(Path("train/images"), scratch / str(size), size, n_classes=3)
+            write_pool(Path("train/images"), scratch / str(size), size)
         for place, command in enumerate(options.command):
             print(shlex.join(command), flush=True)
             os.environ["XDG_CACHE_HOME"], saved = str(scratch / f"cache-{place}"), scratch / f"{place}.hitmiss"

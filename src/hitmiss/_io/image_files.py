@@ -78,7 +78,8 @@ def decode(path: PathLike, longest: int) -> tuple["Image", tuple[int, int]]:
     with opened(path) as image:
         size = upright_size(image)
         image.draft("RGB", (longest, longest))
-        pixels = ImageOps.exif_transpose(image)
+        ImageOps.exif_transpose(image, in_place=True)
+        pixels = image
         if pixels.mode.startswith(("I", "F")):  # converting would clip everything above 255
             deep = np.asarray(pixels, np.float32)
             pixels = Image.fromarray((deep * (255 / max(deep.max(), 1))).clip(0).astype(np.uint8))
