@@ -15,7 +15,7 @@ from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._options import Options
 from hitmiss._picking.pool import Level, ModelOutputs, Pool
 from hitmiss._picking.spaces import embedding_space
-from hitmiss._picking.weaknesses import turn_detector, weaknesses_in, whole_images
+from hitmiss._picking.weaknesses import quarter_turned, turn_detector, weaknesses_in, whole_images
 from hitmiss._similarity.embedders import SIMPLE, Embedder, choose_embedder, require_usable
 from hitmiss._similarity.image_store import DecodedImage, ImageStore, crop_of
 
@@ -61,13 +61,16 @@ def with_appearance(pool: Pool, run: Run, options: AnalysisOptions, notes: list[
     lighting, vectors = np.split(seen[-1], [len(LIGHTING)], axis=1)
 
     def turned_first() -> Array:
-        scores = np.where(lighting[:, 0] >= np.log(MURKY), turn_detector(run, tested, quick)(vectors), 0)
-        items = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]
-        if embedder.is_pretrained and len(items):
-            images = whole_images(offered, items := items[: MAYBE_TURNED * options.n])
-            scores = turn_detector(run, tested, embedder)(embedder.images(list(images.values())))
-            items = items[list(images)][np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]]
-        return items
+        lit = np.flatnonzero(lighting[:, 0] >= np.log(MURKY))
+        items = positive_first(lit, turn_detector(run, tested, quick)(vectors[lit]))[: MAYBE_TURNED * options.n]
+        if not (images := whole_images(offered, items)):
+            return items
+        items, scenes, score = items[list(images)], list(images.values()), turn_detector(run, tested, embedder)
+        as_given = score(embedder.images(scenes))
+        # An unfamiliar scene may score high any way up. A turned one scores lower once it is turned back.
+        likely = np.argsort(-as_given, kind="stable")[: options.n]
+        back = [score(embedder.images([quarter_turned(scenes[x], way) for x in likely])) for way in (90, -90)]
+        return positive_first(items[likely], as_given[likely] - np.minimum(*back))
 
     def compare_closely(levels: Sequence[Level]) -> list[Level]:
         known = described(tested, [level.examples.outputs for level in levels], embedder, "test set")[0]
@@ -81,6 +84,11 @@ def with_appearance(pool: Pool, run: Run, options: AnalysisOptions, notes: list[
         weaknesses=list(weaknesses_in(run, tested, lighting, turned_first, options.level, options.seed)),
         compare_closely=compare_closely if embedder.is_pretrained else None,
     )
+
+
+def positive_first(items: Array, scores: Array) -> Array:
+    """Those with a score above 0, the highest first."""
+    return items[np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]]
 
 
 def with_space(level: Level, known: Array, offered: Array) -> Level:

@@ -53,20 +53,24 @@ def whole_images(store: ImageStore, items: Array) -> dict[int, "Image"]:
     return analyse_images(store, items, np.full((len(items), 4), np.nan), with_lighting=False).crops
 
 
+def quarter_turned(image: "Image", degrees: int) -> "Image":
+    """At the same size, or the shape of the frame would give it away."""
+    return image.rotate(degrees, expand=True).resize(image.size)
+
+
 def turn_detector(run: Run, tested: ImageStore, embedder: Embedder) -> Callable[[Array], Array]:
     """From embeddings to a score that is positive for a turned image.
 
-    It is a ridge regression on test images in which the model finds something, as they are and turned by a quarter.
+    It is a ridge regression on test images, as they are and turned by a quarter. Only those in which the model finds
+    at least half are taken, since the others may be turned already.
     """
     truths = ItemTask.require(run.task, "Picking").truths(run.threshold)
-    items = np.unique(truths.item[truths.found])
+    found, total = (np.bincount(x, minlength=len(tested.places)) for x in (truths.item[truths.found], truths.item))
+    items = np.flatnonzero((found > 0) & (2 * found >= total))
     upright = list(whole_images(tested, items[spread(len(items), PAIRS[embedder.is_pretrained])]).values())
     if not upright:
         return lambda vectors: np.zeros(len(vectors))
-    # At the same size, or the shape of the frame would give them away.
-    turned = [
-        image.rotate(90 if place % 2 else -90, expand=True).resize(image.size) for place, image in enumerate(upright)
-    ]
+    turned = [quarter_turned(image, 90 if place % 2 else -90) for place, image in enumerate(upright)]
     known, targets = embedder.images([*upright, *turned]), np.repeat([-1, 1], len(upright))
     centre = known.mean(axis=0)
     products = (known - centre) @ (known - centre).T
