@@ -68,3 +68,8 @@ def analyse_images(store: ImageStore, owners: Array, corners: Array, *, with_lig
     crops = {place: crop for _, cut in seen.values() for place, crop in cut.items()}
     notes = unseen(store, items, seen) + sampled("Lighting was measured", MOST_IMAGES, len(present), "images")
     return ImageAnalysis(lighting, crops, notes)
+
+
+def whole_images(store: ImageStore, items: Array) -> dict[int, "Image"]:
+    """By place among the items, where the image can be read."""
+    return analyse_images(store, items, np.full((len(items), 4), np.nan), with_lighting=False).crops

@@ -11,11 +11,12 @@ from hitmiss._core.messages import InputError, Note, counted, some
 from hitmiss._core.parallel import progress_listener, tracked
 from hitmiss._core.run import Run
 from hitmiss._explain.conditions import LIGHTING, MURKY, lighting_of
+from hitmiss._explain.image_analysis import whole_images
 from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._options import Options
 from hitmiss._picking.pool import Level, ModelOutputs, Pool
 from hitmiss._picking.spaces import embedding_space
-from hitmiss._picking.weaknesses import quarter_turned, turn_detector, weaknesses_in, whole_images
+from hitmiss._picking.weaknesses import quarter_turned, turn_detector, weaknesses_in
 from hitmiss._similarity.embedders import SIMPLE, Embedder, choose_embedder, require_usable
 from hitmiss._similarity.image_store import DecodedImage, ImageStore, crop_of
 

@@ -14,7 +14,7 @@ from hitmiss._core.messages import FALSE_POSITIVES
 from hitmiss._core.run import Run
 from hitmiss._explain.conditions import LIGHTING, errors_in
 from hitmiss._explain.data_analysis import analyse_data
-from hitmiss._explain.image_analysis import MOST_IMAGES, analyse_images, lighting_in
+from hitmiss._explain.image_analysis import MOST_IMAGES, lighting_in, whole_images
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._picking.pool import Weakness
 from hitmiss._similarity.embedders import Embedder
@@ -46,11 +46,6 @@ def weaknesses_in(
         else:
             continue
         yield Weakness(slicing.subjects[found.place], mistakes.worst_first(errors_in(found, mistakes)), items)
-
-
-def whole_images(store: ImageStore, items: Array) -> dict[int, "Image"]:
-    """By place among the items, where the image can be read."""
-    return analyse_images(store, items, np.full((len(items), 4), np.nan), with_lighting=False).crops
 
 
 def quarter_turned(image: "Image", degrees: int) -> "Image":

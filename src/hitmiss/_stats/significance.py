@@ -28,13 +28,6 @@ def fisher(errors: int, trials: int, all_errors: int, all_trials: int) -> float:
     return min(float(np.exp(exactly + np.r_[0, np.cumsum(one_more)]).sum()), 1)
 
 
-def sign_test(wins: int, losses: int) -> float:
-    """One-sided."""
-    from scipy.special import bdtr
-
-    return float(bdtr(losses, wins + losses, 0.5)) if wins else 1.0
-
-
 def sign_flip_test(leads: Array) -> float:
     """One-sided and exact: the chance of so high a sum, if each of these whole numbers were as likely negative."""
     chances = np.ones(1)  # of each sum of the positive ones
@@ -44,7 +37,9 @@ def sign_flip_test(leads: Array) -> float:
 
 
 def mcnemar(fixed: int, broken: int) -> float:
-    return min(2 * sign_test(max(fixed, broken), min(fixed, broken)), 1)
+    from scipy.special import bdtr
+
+    return min(2 * float(bdtr(min(fixed, broken), fixed + broken, 0.5)), 1) if fixed + broken else 1.0
 
 
 def normal_p(change: Array | float, variance: Array | float) -> Array:

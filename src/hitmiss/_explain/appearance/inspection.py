@@ -11,7 +11,7 @@ from hitmiss._explain.appearance.missed_groups import missed_groups
 from hitmiss._explain.appearance.recognition import judge_by_words
 from hitmiss._explain.appearance.vocabulary import Vocabulary, read_nouns
 from hitmiss._explain.findings import FalsePositives, MissedGroup
-from hitmiss._explain.image_analysis import analyse_images, sampled
+from hitmiss._explain.image_analysis import analyse_images, sampled, whole_images
 from hitmiss._explain.sources import SOURCE
 from hitmiss._explain.training import TrainingSet
 from hitmiss._explain.weak_spots import WeakSpot
@@ -86,7 +86,7 @@ class Inspection:
             return spot
         items = np.unique(self.mistakes.item[spot.rows])
         items = items[spread(len(items), SCENES)]
-        scenes = analyse_images(self.store, items, np.full((len(items), 4), np.nan), with_lighting=False).crops
+        scenes = whole_images(self.store, items)
         place = self.vocabulary.place_of(self.embedder.images(list(scenes.values()))) if scenes else None
         return replace(spot, subject=f"scenes taken {place}, like the {spot.subject}") if place else spot
 
