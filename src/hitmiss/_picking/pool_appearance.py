@@ -11,20 +11,19 @@ from hitmiss._core.messages import InputError, Note, counted, some
 from hitmiss._core.parallel import progress_listener, tracked
 from hitmiss._core.run import Run
 from hitmiss._explain.conditions import LIGHTING, MURKY, lighting_of
-from hitmiss._explain.image_analysis import whole_images
 from hitmiss._io.analysis_options import AnalysisOptions
 from hitmiss._options import Options
 from hitmiss._picking.pool import Level, ModelOutputs, Pool
 from hitmiss._picking.spaces import embedding_space
-from hitmiss._picking.weaknesses import quarter_turned, turn_detector, weaknesses_in
-from hitmiss._similarity.embedders import SIMPLE, Embedder, choose_embedder, require_usable
+from hitmiss._picking.weaknesses import turned_among, upright_scenes, weaknesses_in
+from hitmiss._similarity.embedders import Embedder, choose_embedder, quick_embedder, require_usable
 from hitmiss._similarity.image_store import DecodedImage, ImageStore, crop_of
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 IMAGES_AT_ONCE = 32
-NARROWED, MAYBE_TURNED = 2, 3  # for each pick: the things that a slow model compares, and checks for a turn
+NARROWED = 2  # for each pick: the things that a slow model compares
 SHARPNESS = 6  # unrelated images are far more alike than unrelated texts
 SCENE = "scene"  # the noun of the level whose lighting counts
 
@@ -52,7 +51,7 @@ def with_appearance(pool: Pool, run: Run, options: AnalysisOptions, notes: list[
     if embedder.is_simple and options.embed is None:
         message = "Images were compared by a simple descriptor of colour and shape, not by an embedding model."
         notes.append(Note("simple_descriptor", message))
-    quick = choose_embedder(SIMPLE)[0] if embedder.is_pretrained else embedder
+    quick = quick_embedder(embedder)
     known, unseen_tested = described(tested, [level.examples.outputs for level in pool.levels], quick, "test set")
     seen, unseen_pool = described(offered, [level.pool for level in pool.levels], quick, "pool")
     notes += unseen_note(tested, unseen_tested, "They attracted nothing.")
@@ -63,15 +62,7 @@ def with_appearance(pool: Pool, run: Run, options: AnalysisOptions, notes: list[
 
     def turned_first() -> Array:
         lit = np.flatnonzero(lighting[:, 0] >= np.log(MURKY))
-        items = positive_first(lit, turn_detector(run, tested, quick)(vectors[lit]))[: MAYBE_TURNED * options.n]
-        if not (images := whole_images(offered, items)):
-            return items
-        items, scenes, score = items[list(images)], list(images.values()), turn_detector(run, tested, embedder)
-        as_given = score(embedder.images(scenes))
-        # An unfamiliar scene may score high any way up. A turned one scores lower once it is turned back.
-        likely = np.argsort(-as_given, kind="stable")[: options.n]
-        back = [score(embedder.images([quarter_turned(scenes[x], way) for x in likely])) for way in (90, -90)]
-        return positive_first(items[likely], as_given[likely] - np.minimum(*back))
+        return turned_among(lit, offered, vectors[lit], upright_scenes(run, tested), embedder, options.n)
 
     def compare_closely(levels: Sequence[Level]) -> list[Level]:
         known = described(tested, [level.examples.outputs for level in levels], embedder, "test set")[0]
@@ -85,11 +76,6 @@ def with_appearance(pool: Pool, run: Run, options: AnalysisOptions, notes: list[
         weaknesses=list(weaknesses_in(run, tested, lighting, turned_first, options.level, options.seed)),
         compare_closely=compare_closely if embedder.is_pretrained else None,
     )
-
-
-def positive_first(items: Array, scores: Array) -> Array:
-    """Those with a score above 0, the highest first."""
-    return items[np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]]
 
 
 def with_space(level: Level, known: Array, offered: Array) -> Level:

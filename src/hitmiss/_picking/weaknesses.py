@@ -3,7 +3,7 @@
 Likeness to an error goes by what an image holds, so it would pass over a dark or turned image of another scene.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,7 +17,7 @@ from hitmiss._explain.data_analysis import analyse_data
 from hitmiss._explain.image_analysis import MOST_IMAGES, lighting_in, whole_images
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._picking.pool import Weakness
-from hitmiss._similarity.embedders import Embedder
+from hitmiss._similarity.embedders import Embedder, quick_embedder
 from hitmiss._similarity.image_store import ImageStore
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 PAIRS = {True: 24, False: 200}  # test images that are turned, by whether the embedder is a slow one
 HARMLESS = ("contrast", "high")  # no fault of an image, so only a mark of where it came from
 RIDGE = 0.3
+MAYBE_TURNED = 8  # for each pick: the images that the embedder checks for a turn
 
 
 def weaknesses_in(
@@ -53,20 +54,42 @@ def quarter_turned(image: "Image", degrees: int) -> "Image":
     return image.rotate(degrees, expand=True).resize(image.size)
 
 
-def turn_detector(run: Run, tested: ImageStore, embedder: Embedder) -> Callable[[Array], Array]:
-    """From embeddings to a score that is positive for a turned image.
+def turned_among(
+    items: Array, offered: ImageStore, quick_vectors: Array, upright: Sequence["Image"], embedder: Embedder, count: int
+) -> Array:
+    """Up to `count` of these items that seem to be turned, the surest first. Their quick vectors narrow the search."""
+    if not upright:
+        return items[:0]
+    quickly = turn_score(upright, quick_embedder(embedder).images)(quick_vectors)
+    items = items[np.argsort(-quickly, kind="stable")[: MAYBE_TURNED * count]]
+    if not (images := whole_images(offered, items)):
+        return items[:0]
+    items, scenes, embed = items[list(images)], list(images.values()), embedder.layouts or embedder.images
+    score = turn_score([upright[x] for x in spread(len(upright), PAIRS[embedder.is_pretrained])], embed)
+    as_given = score(embed(scenes))
+    likely = np.argsort(-as_given, kind="stable")[:count]
+    # An unfamiliar scene may score high any way up. A turned one scores lower once it is turned back.
+    back = [score(embed([quarter_turned(scenes[x], way) for x in likely])) for way in (90, -90)]
+    return positive_first(items[likely], as_given[likely] - np.minimum(*back))
 
-    It is a ridge regression on test images, as they are and turned by a quarter. Only those in which the model finds
-    at least half are taken, since the others may be turned already.
-    """
+
+def positive_first(items: Array, scores: Array) -> Array:
+    """Those with a score above 0, the highest first."""
+    return items[np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]]
+
+
+def upright_scenes(run: Run, tested: ImageStore) -> list["Image"]:
+    """Test images in which the model finds at least half. The others may be turned already."""
     truths = ItemTask.require(run.task, "Picking").truths(run.threshold)
     found, total = (np.bincount(x, minlength=len(tested.places)) for x in (truths.item[truths.found], truths.item))
     items = np.flatnonzero((found > 0) & (2 * found >= total))
-    upright = list(whole_images(tested, items[spread(len(items), PAIRS[embedder.is_pretrained])]).values())
-    if not upright:
-        return lambda vectors: np.zeros(len(vectors))
+    return list(whole_images(tested, items[spread(len(items), max(PAIRS.values()))]).values())
+
+
+def turn_score(upright: Sequence["Image"], embed: Callable[[Sequence["Image"]], Array]) -> Callable[[Array], Array]:
+    """From vectors to a score that is positive for a turned image: a ridge regression on these, as is and turned."""
     turned = [quarter_turned(image, 90 if place % 2 else -90) for place, image in enumerate(upright)]
-    known, targets = embedder.images([*upright, *turned]), np.repeat([-1, 1], len(upright))
+    known, targets = embed([*upright, *turned]), np.repeat([-1, 1], len(upright))
     centre = known.mean(axis=0)
     products = (known - centre) @ (known - centre).T
     damping = (RIDGE * products.diagonal().mean() + 1e-12) * np.eye(len(known))

@@ -94,6 +94,7 @@ class Embedder(Frozen):
 
     images: Callable[[Sequence["Image"]], Array]
     words: Callable[[Sequence[str]], Array] | None = None  # in the images' space; all rows then have unit length
+    layouts: Callable[[Sequence["Image"]], Array] | None = None  # better than `images` at telling which way is up
     is_simple: bool = False
     is_pretrained: bool = False  # and so slow enough to need small samples
 
@@ -121,7 +122,8 @@ def choose_embedder(choice: object) -> tuple[Embedder, list[Note]]:
     if choice != SIMPLE and has_extra():
         try:
             model = CachedModel(os.fspath(choice) if is_path(choice) else DEFAULT_MODEL)
-            return Embedder(model.images, model.words if model.knows_words() else None, is_pretrained=True), []
+            words = model.words if model.knows_words() else None
+            return Embedder(model.images, words, model.layouts, is_pretrained=True), []
         except InputError as refusal:
             if choice:
                 raise
@@ -129,6 +131,11 @@ def choose_embedder(choice: object) -> tuple[Embedder, list[Note]]:
     message = "Errors were grouped by a simple descriptor of colour and shape, which cannot tell what things are."
     simple = Embedder(lambda crops: checked_vectors(colour_and_shape, crops), is_simple=True)
     return simple, [Note("simple_descriptor", message + remedy)]
+
+
+def quick_embedder(embedder: Embedder) -> Embedder:
+    """One that can go through a whole pool."""
+    return choose_embedder(SIMPLE)[0] if embedder.is_pretrained else embedder
 
 
 def batches(things: Sequence[Thing], doing: str) -> Iterator[list[Thing]]:
@@ -177,6 +184,10 @@ class CachedModel:
     def images(self, crops: Sequence["Image"]) -> Array:
         keys = [self.key(crop.size, crop.tobytes()) for crop in crops]
         return cached(keys, crops, lambda batch: self.loaded.images(batch), "Comparing appearances")
+
+    def layouts(self, crops: Sequence["Image"]) -> Array:
+        keys = [self.key(("layout", crop.size), crop.tobytes()) for crop in crops]
+        return cached(keys, crops, lambda batch: self.loaded.layouts(batch), "Looking for turned images")
 
     def words(self, phrases: Sequence[str]) -> Array:
         keys = [self.key("phrase", phrase.encode()) for phrase in phrases]

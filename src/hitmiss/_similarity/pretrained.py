@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,10 @@ WEIGHTS = "model.safetensors"
 # Most crops are small, and enlarging them only costs time. These families take another size than their own.
 # SigLIP runs twice as fast at 160 pixels as at 224; at 128 it no longer recognises things.
 DINO_SIDE, SIGLIP_SIDE, USUAL_SIDE = 112, 160, 224
+
+
+class Halfway(Exception):
+    """Ends a model's run at its middle layer, and holds the states that had reached it."""
 
 
 class PretrainedModel:
@@ -60,6 +64,22 @@ class PretrainedModel:
         # A ViT's pooler is often untrained, and its first token serves instead.
         is_pooled = getattr(output, "pooler_output", None) is not None and config.model_type != "vit"
         return unit_rows(output if is_pooled else output.last_hidden_state[:, 0])
+
+    def layouts(self, crops: Sequence["Image"]) -> Array:
+        """The mean state halfway through the model. The later layers are trained to forget how things lie."""
+        import torch
+
+        def stop(_: object, arguments: tuple[Any, ...]) -> None:
+            raise Halfway(arguments[0])
+
+        parts = getattr(self.model, "vision_model", self.model).modules()
+        layers = next((part for part in parts if isinstance(part, torch.nn.ModuleList)), None)
+        try:
+            with layers[len(layers) // 2].register_forward_pre_hook(stop) if layers else nullcontext():
+                return self.images(crops)
+        except Halfway as halfway:
+            states = halfway.args[0]
+        return unit_rows(states.mean(dim=1 if states.ndim == 3 else (2, 3)))  # over tokens, or over a feature map
 
     def words(self, phrases: Sequence[str]) -> Array:
         import torch
