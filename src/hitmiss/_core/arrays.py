@@ -100,8 +100,8 @@ def inverse(partner: Array, count: int) -> Array:
 
 def pick(values: Array, rows: Array, blank: float) -> Array:
     """`values[rows]`, with `blank` for -1."""
-    picked = np.full((len(rows), *values.shape[1:]), blank, values.dtype)
-    picked[rows >= 0] = values[rows[rows >= 0]]
+    picked = take(values, rows) if len(values) else np.empty((len(rows), *values.shape[1:]), values.dtype)
+    picked[rows < 0] = blank
     return picked
 
 

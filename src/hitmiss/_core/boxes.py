@@ -18,14 +18,26 @@ CORNERS = ("x1", "y1", "x2", "y2")
 
 
 def corners(xywh: Array) -> Array:
-    return np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:]])
+    found = xywh.copy()
+    found[:, 2] += xywh[:, 0]
+    found[:, 3] += xywh[:, 1]
+    return found
+
+
+def areas_of(boxes: Array) -> Array:
+    """From their corners. Whole columns are several times as fast as a product along each row."""
+    left, top, right, bottom = boxes.T
+    return (right - left) * (bottom - top)
+
+
+def shared_areas(one: Array, other: Array) -> Array:
+    width, height = (np.minimum(one[:, x + 2], other[:, x + 2]) - np.maximum(one[:, x], other[:, x]) for x in (0, 1))
+    return np.maximum(width, 0) * np.maximum(height, 0)
 
 
 def overlaps(one: Array, other: Array) -> tuple[Array, Array]:
     """The IoU of each pair of boxes, given by their corners; and the share of the smaller that the larger covers."""
-    sides = np.minimum(one[:, 2:], other[:, 2:]) - np.maximum(one[:, :2], other[:, :2])
-    shared = np.maximum(sides, 0).prod(axis=1)
-    areas = [(box[:, 2:] - box[:, :2]).prod(axis=1) for box in (one, other)]
+    shared, areas = shared_areas(one, other), (areas_of(one), areas_of(other))
     iou, covered = ratio(shared, areas[0] + areas[1] - shared), ratio(shared, np.minimum(*areas))
     return np.nan_to_num(iou), np.nan_to_num(covered)
 

@@ -8,9 +8,10 @@ from hitmiss._core.boxes import Boxes, corners
 from hitmiss._core.counts import Counts, pooled
 from hitmiss._core.task import Task, Threshold
 from hitmiss._explain.advice.on_labels import labelled_twice
-from hitmiss._explain.contacts import WITHIN, share_inside, touching_pairs
+from hitmiss._explain.contacts import WITHIN, share_inside
 from hitmiss._explain.findings import Gain, Pair
 from hitmiss._explain.weighted_errors import WeightedErrors
+from hitmiss._tasks.detection.matching import touching_pairs
 
 MOST_PAIRS = 10
 MOVES_A_BOX = ("wrong_class", "loose_box")

@@ -7,10 +7,10 @@ from hitmiss._core.arrays import Array
 from hitmiss._core.boxes import corners, overlaps
 from hitmiss._explain.appearance.crop_sampling import FEWEST_FALSE_POSITIVES
 from hitmiss._explain.causes import lies_inside
-from hitmiss._explain.contacts import touching_pairs
 from hitmiss._explain.findings import FalsePositives, Group
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._labels.verdicts import Verdicts
+from hitmiss._tasks.detection.matching import touching_pairs
 
 ONE_OBJECT = 0.5  # the IoU from which two boxes lie on one object
 

@@ -133,7 +133,9 @@ def underlabelled_classes(run: Run, train_counts: Array | None = None) -> Array:
 
 def renames_an_object(boxes: ErrorBoxes) -> Array:
     """Whether each error is a second class for the very object that a label is drawn around, not for a neighbour."""
-    return (boxes.cause == "second_label") & (overlaps(boxes.own, boxes.other)[0] >= SAME_OBJECT)
+    renames = boxes.cause == "second_label"
+    renames[renames] = overlaps(boxes.own[renames], boxes.other[renames])[0] >= SAME_OBJECT
+    return renames
 
 
 def box_issues(task: BoxTask, errors: ErrorTable, boxes: ErrorBoxes, missing: Array) -> LabelIssues:
@@ -166,7 +168,7 @@ def repeated_labels(task: BoxTask, errors: ErrorTable, boxes: ErrorBoxes) -> Arr
     """For each error: for a missed label that lies on another of its class, from 0 at `SAME_OBJECT` to 1 for a copy."""
     rows = np.flatnonzero(errors.is_fn)
     missed = boxes.truth_row[rows]
-    found = np.setdiff1d(task.objects, missed)
+    found = np.setdiff1d(task.objects, missed, assume_unique=True)
     nearest = task.nearest(task.truth[missed], task.truth[found], SAME_OBJECT, same_class=True)
     twin = np.r_[found, -1][nearest]
     # Where the model missed both copies, the matcher pairs each with the last of equals, which is the one to keep.

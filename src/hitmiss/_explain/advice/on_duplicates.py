@@ -6,13 +6,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from hitmiss._core.abilities import BoxTask
-from hitmiss._core.arrays import Array
+from hitmiss._core.arrays import Array, is_among
 from hitmiss._core.boxes import corners, overlaps
 from hitmiss._core.counts import pooled
 from hitmiss._core.messages import counted
-from hitmiss._explain.contacts import touching_pairs
 from hitmiss._explain.findings import Advice
 from hitmiss._explain.weighted_errors import WeightedErrors
+from hitmiss._tasks.detection.matching import touching_pairs
 
 LEVELS = (0.8, 0.7, 0.6, 0.5, 0.45, 0.4, 0.3)  # of IoU; the loosest wins a tie
 
@@ -37,7 +37,7 @@ def best_suppression(mistakes: WeightedErrors, across_classes: bool) -> Advice |
         is_kept = survivors(len(rows), better[iou > level], worse[iou > level])
         then = pooled(task.keeping(np.sort(rows[is_kept])).counts(threshold))
         fewer_fp, lost = int(now.fp - then.fp), int(then.fn - now.fn)
-        removed = mistakes.worst_first(mistakes.is_fp & np.isin(boxes.pred_row, rows[~is_kept]))
+        removed = mistakes.worst_first(mistakes.is_fp & is_among(boxes.pred_row, rows[~is_kept], len(task.pred) + 1))
         scope, setting = (" across classes", ", agnostic_nms=True") if across_classes else ("", "")
         todo = f"Suppress duplicates{scope} above an IoU of {level} (NMS; Ultralytics: iou={level}{setting})."
         evidence = (

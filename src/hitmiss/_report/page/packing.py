@@ -15,7 +15,7 @@ Json: TypeAlias = dict[str, Any]
 def packed(data: Json) -> str:
     """Gzipped JSON in base64: smaller, and no text in it can end the element that holds it."""
     text = json.dumps(data, separators=(",", ":"), allow_nan=False)
-    return base64.b64encode(gzip.compress(text.encode(), compresslevel=5, mtime=0)).decode()
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=4, mtime=0)).decode()
 
 
 def numbers(values: Array) -> list[float | None]:

@@ -113,16 +113,21 @@ cdef class Matcher:
         const int32_t[::1] pair_places
         const double[::1] pair_overlaps
 
-    def __init__(self, pred, truth, kinds, ignored, levels, lanes_reached, margin, relation, best_only, results):
-        """`pred` and `truth` are (xywh, labels, rows by image, starts). `levels` rise, and `lanes_reached[i]` are
-        the lanes that ask for no more than `levels[i]`. `partner` is the truth taken in lane 0.
+    def __init__(self, pred, truth, kinds, ignored, margin, relation):
+        """`pred` and `truth` are (xywh, labels, rows by image, starts).
 
         Where an image has more than a FEW truths, its rows hold the crowds first, then the others from left to right.
         """
         self.pred_boxes, self.pred_labels, self.pred_rows, self.pred_starts = pred
         self.truth_boxes, self.truth_labels, self.truth_rows, self.truth_starts = truth
-        self.kinds, self.ignored, self.levels, self.lanes_reached = kinds, ignored, levels, lanes_reached
-        self.margin, self.relation, self.best_only = margin, relation, best_only
+        self.kinds, self.ignored, self.margin, self.relation = kinds, ignored, margin, relation
+
+    def use_rules(self, levels, lanes_reached, best_only, results):
+        """What `run` needs. `levels` rise, and `lanes_reached[i]` are the lanes that ask for no more than `levels[i]`.
+
+        Of the results, `partner` is the truth taken in lane 0.
+        """
+        self.levels, self.lanes_reached, self.best_only = levels, lanes_reached, best_only
         self.hit, self.absorbed, self.partner, self.rank = results
 
     def list_pairs(self, int first, int last, int64_t[::1] starts, int32_t[::1] places):

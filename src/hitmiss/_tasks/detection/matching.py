@@ -187,21 +187,16 @@ def run(
     found = Matches(np.zeros(n, np.uint64), np.zeros(n, np.uint64), np.full(n, -1, np.int32), np.zeros(n, np.int32))
     shapes = (pred.shapes, truth.shapes) if pred.shapes and truth.shapes else None
     pred_boxes, truth_boxes = shapes[0].reaches(shapes[1], levels[0]) if shapes else (pred.xywh, truth.xywh)
-    truth_rows, truth_starts = group(truth.image, images.size)
-    if (truth_starts[1:] - truth_starts[:-1]).max(initial=0) > FEW_TRUTHS:
-        order_by_falling(np.where(kinds & np.uint8(Kind.CROWD), np.inf, -truth_boxes[:, 0]), truth_rows, truth_starts)
+    truth_rows, truth_starts = in_search_order(truth.image, images.size, truth_boxes, kinds)
     matcher = Matcher(
         (pred_boxes, pred.label, pred_rows, starts),
         (truth_boxes, truth.label, truth_rows, truth_starts),
         kinds,
         ignored,
-        np.array(levels),
-        np.array(reached, np.uint64),
         margin=0 if shapes else images.pixel_margin,
         relation=relation,
-        best_only=best_only,
-        results=found,
     )
+    matcher.use_rules(np.array(levels), np.array(reached, np.uint64), best_only, found)
     if shapes:
         pair_starts, places = candidate_pairs(matcher, starts)
         own, others = np.repeat(pred_rows, np.diff(pair_starts)), truth_rows[places]
@@ -211,6 +206,31 @@ def run(
         matcher.record(every_partner)
     over_groups(matcher.run, starts)
     return found
+
+
+def in_search_order(image: Array, images: int, xywh: Array, kinds: Array) -> tuple[Array, Array]:
+    """Rows by image, and where each starts. In a full image the crowds come first, then the rest from the left."""
+    rows, starts = group(image, images)
+    if (starts[1:] - starts[:-1]).max(initial=0) > FEW_TRUTHS:
+        order_by_falling(np.where(kinds & np.uint8(Kind.CROWD), np.inf, -xywh[:, 0]), rows, starts)
+    return rows, starts
+
+
+def touching_pairs(boxes: Boxes, others: Boxes) -> tuple[Array, Array]:
+    """The rows of each two whose bounding boxes meet in one image."""
+    images, kinds = int(max(x.image.max(initial=0) for x in (boxes, others))) + 1, np.zeros(len(others), np.uint8)
+    rows, starts = group(boxes.image, images)
+    other_rows, other_starts = in_search_order(others.image, images, others.xywh, kinds)
+    matcher = Matcher(
+        (boxes.xywh, boxes.label.astype(np.int32), rows, starts),
+        (others.xywh, others.label.astype(np.int32), other_rows, other_starts),
+        kinds,
+        ignored=np.zeros(len(others), np.uint64),
+        margin=0,
+        relation=Relation.ANY_CLASS,
+    )
+    pair_starts, places = candidate_pairs(matcher, starts)
+    return np.repeat(rows, np.diff(pair_starts)), other_rows[places]
 
 
 def candidate_pairs(matcher: Matcher, starts: Array) -> tuple[Array, Array]:

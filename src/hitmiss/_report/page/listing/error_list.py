@@ -107,10 +107,11 @@ def places_among(keys: Array, wanted: Array) -> Array:
     return np.where(pick(keys, places, 0) == wanted, places, -1)
 
 
-def rows_by_stop(rows: Rows, standing: int) -> Array:
-    swept = rows[rows.first <= rows.last]
-    steps = np.bincount(swept.first, minlength=standing + 1) - np.bincount(swept.last + 1, minlength=standing + 1)
-    return np.r_[steps.cumsum()[:standing], rows.standing.sum()]
+def errors_by_stop(rows: Rows, standing: int) -> Array:
+    is_error = rows.is_error
+    swept = is_error & (rows.first <= rows.last)
+    starts, ends = (np.bincount(x[swept], minlength=standing + 1) for x in (rows.first, rows.last + 1))
+    return np.r_[(starts - ends).cumsum()[:standing], rows.standing[is_error].sum()]
 
 
 class ErrorList:
@@ -145,7 +146,7 @@ class ErrorList:
     def _errors_by_stop(self) -> Array:
         """As rows, whatever their weights."""
         if self.task is self.whole:
-            return rows_by_stop(self.rows[self.rows.is_error], self.positions.standing)
+            return errors_by_stop(self.rows, self.positions.standing)
         if not (grid := self.positions.grid):
             return np.array([len(self.errors)])
         curve = grid.curve
@@ -169,7 +170,7 @@ class ErrorList:
             {"family": family, "title": title, "rows": places[members][places[members] >= 0].tolist()}
             for family, title, members in self.sets
         ]
-        left_out = self._errors_by_stop() - rows_by_stop(rows[rows.is_error], self.positions.standing)
+        left_out = self._errors_by_stop() - errors_by_stop(rows, self.positions.standing)
         data = columns.as_json(self._suspicion(rows)) | {
             "slicings": list(slicings_of(self.results, columns, detector)),
             "sets": sets,

@@ -20,7 +20,7 @@ from hitmiss._results.results import Results
 from hitmiss._similarity.image_store import ImageStore
 
 HIT_SHARE = 0.15  # of the rows, kept for hits even where errors are left out
-BYTES_A_ROW = 54  # about, once packed, with its share of the items and the boxes
+BYTES_A_ROW = 62  # about, once packed, with its share of the items and the boxes
 FEWEST_ROWS = 100
 SLACK = 2000  # bytes, for the remarks on the images
 

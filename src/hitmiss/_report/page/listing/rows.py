@@ -122,7 +122,8 @@ class Rows(Frozen, kw_only=True):
         return len(self.item)
 
     def __getitem__(self, rows: Array) -> "Rows":
-        return Rows(**{name: getattr(self, name)[rows] for name in self.__struct_fields__})
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows  # once, and not for each column
+        return Rows(**{name: getattr(self, name).take(rows) for name in self.__struct_fields__})
 
     def changed(self, **columns: Array | int) -> "Rows":
         return replace(self, **{name: np.broadcast_to(column, len(self)) for name, column in columns.items()})

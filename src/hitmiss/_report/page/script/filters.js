@@ -129,36 +129,40 @@ function testsOf({ label, cause, slice, group, advice, verdict, search, cells })
   return tests;
 }
 
-const errorsAtStart = new Set(rows.filter((row) => row.id && holdsAt(row, START.stop)).map((row) => row.id));
-const isErrorAtStart = rows.map((row) => errorsAtStart.has(row.id));
+/** For each row: the index of the row that its error has at the start, or -1. Ids are slow to look up at each move. */
+const startingRow = (() => {
+  const byId = new Map(rows.filter((row) => row.id && holdsAt(row, START.stop)).map((row) => [row.id, row.index]));
+  return Int32Array.from(rows, (row) => byId.get(row.id) ?? -1);
+})();
 
 /**
- * The errors that the threshold's move has brought, and those that it has removed.
+ * The rows that hold at the current stop; the errors that the move there has brought, and those that it has removed.
  * @param {Row[]} ordered
  */
 function changesAmong(ordered) {
   const { stop } = decision.value;
-  if (stop === START.stop) return [[], []];
-  const now = ordered.filter((row) => row.id && holdsAt(row, stop));
-  const stayed = new Set(now.filter((row) => isErrorAtStart[row.index]).map((row) => row.id));
-  return [
-    now.filter((row) => !isErrorAtStart[row.index]),
-    ordered.filter((row) => row.id && holdsAt(row, START.stop) && !stayed.has(row.id)),
-  ];
+  const now = ordered.filter((row) => holdsAt(row, stop));
+  if (stop === START.stop) return [now, [], []];
+  const stayed = new Uint8Array(rows.length);
+  const came = [];
+  for (const row of now) {
+    if (startingRow[row.index] >= 0) stayed[startingRow[row.index]] = 1;
+    else if (row.id) came.push(row);
+  }
+  return [now, came, ordered.filter(({ index }) => startingRow[index] === index && !stayed[index])];
 }
 
 /** The rows to show at the current stop, how many each choice of kind would show, and what came and went. */
 export function filteredRows() {
   const { kind, cells, change } = filters.value;
-  const { stop } = decision.value;
   const ordered = rowsInOrder(layout.value.order || typedById("order", HTMLSelectElement).options[0].value);
   const tests = testsOf(filters.value);
   /** @param {Row[]} some */
   const filtered = (some) => tests.reduce((left, test) => left.filter(test), some);
-  const [came, went] = changesAmong(ordered).map(filtered);
+  const [now, came, went] = changesAmong(ordered).map(filtered);
   /** @type {Record<string, Row[]>} */
   const changes = { came, went };
-  const passing = change ? changes[change] : filtered(ordered.filter((row) => holdsAt(row, stop)));
+  const passing = change ? changes[change] : now;
 
   // A cell says by itself whether it holds errors or hits.
   const usual = cells ? passing : passing.filter((row) => row.kind.isError);
