@@ -7,8 +7,9 @@ import pytest
 from PIL import Image, ImageDraw
 
 import hitmiss
-from hitmiss._explain.appearance.vocabulary import Vocabulary
-from hitmiss._similarity.embedders import choose_embedder
+from hitmiss._explain.appearance.vocabulary import Vocabulary, usual_phrases
+from hitmiss._picking.weaknesses import quarter_turned, turn_score
+from hitmiss._similarity.embedders import DEFAULT_MODEL, CachedModel, choose_embedder
 from hitmiss._similarity.pretrained import announce_download
 from planted import is_mostly, largest_group, planted
 
@@ -35,13 +36,29 @@ def test_the_default_model_names_what_it_sees_and_its_vectors_are_cached(monkeyp
         embedder, notes = choose_embedder(None)
         assert notes == []
         vocabulary = Vocabulary(embedder.words, [])
-        vocabulary.nouns = ["bottle", "circle", "dog", "square", "triangle"]  # all of them would take a minute
+        vocabulary.nouns = ["bottle", "circle", "dog", "square", "triangle"]
         groups = [[shape(kind, colour) for colour in ("red", "blue")] for kind in ("circle", "triangle")]
         return [vocabulary.name_of(embedder.images(group)) for group in groups]
 
     assert names() == ["circle", "triangle"]
     monkeypatch.setattr(transformers.AutoModel, "from_pretrained", pytest.fail)
     assert names() == ["circle", "triangle"]
+
+
+def test_the_usual_phrases_come_with_the_package_as_the_default_model_embeds_them():
+    model, phrases = CachedModel(DEFAULT_MODEL), usual_phrases()
+    shipped = model.words(phrases)
+    assert "loaded" not in vars(model), "run scripts/embed_phrases.py"
+    assert ((shipped[::40] * model.loaded.words(phrases[::40])).sum(axis=1) > 0.995).all()
+
+
+@pytest.mark.parametrize("model", [None, "facebook/dinov2-small"])
+def test_turned_photographs_are_told_from_upright_ones(model, data):
+    files = sorted((data / "ppe-yolo/train/images").iterdir())[::20]
+    photographs, embed = [Image.open(file).convert("RGB") for file in files], choose_embedder(model)[0].layouts
+    score, unseen = turn_score(photographs[::3], embed), photographs[1::3]
+    upright, turned = (score(embed([quarter_turned(image, way) for image in unseen])) for way in (0, 90))
+    assert (turned[:, None] > upright).mean() > 0.9
 
 
 def test_a_model_of_images_alone_groups_the_planted_lookalikes_without_a_name(tmp_path):

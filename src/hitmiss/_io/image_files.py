@@ -70,19 +70,20 @@ def size_of(path: PathLike) -> tuple[int, int] | None:
         return None
 
 
-def decode(path: PathLike, longest: int) -> tuple["Image", tuple[int, int]]:
-    """Upright RGB pixels, shrunk to fit `longest`; and the full size."""
+def decode(path: PathLike, longest: int, mode: str = "RGB") -> tuple["Image", tuple[int, int]]:
+    """Upright pixels, shrunk to fit `longest`; and the full size."""
     import numpy as np
     from PIL import Image, ImageOps
 
     with opened(path) as image:
         size = upright_size(image)
-        image.draft("RGB", (longest, longest))
+        image.draft(mode, (longest, longest))
         ImageOps.exif_transpose(image, in_place=True)
         pixels = image
         if pixels.mode.startswith(("I", "F")):  # converting would clip everything above 255
             deep = np.asarray(pixels, np.float32)
             pixels = Image.fromarray((deep * (255 / max(deep.max(), 1))).clip(0).astype(np.uint8))
-        pixels = pixels.convert("RGB")
+        if pixels.mode != mode:
+            pixels = pixels.convert("RGB").convert(mode)
         pixels.thumbnail((longest, longest))
         return pixels, size

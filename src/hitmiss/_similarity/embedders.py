@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
@@ -37,6 +37,7 @@ SIMPLE = "simple"
 BATCH = 16
 RECIPE = 3  # raise it whenever the same crop would get another vector, so that the cached ones are left alone
 VECTORS = Cache("embeddings")
+SHIPPED = Path(__file__).with_name("phrases.npz")  # made by scripts/embed_phrases.py
 INSTALL = "Install the embed extra: pip install 'hitmiss[embed]'."
 
 
@@ -94,7 +95,7 @@ class Embedder(Frozen):
 
     images: Callable[[Sequence["Image"]], Array]
     words: Callable[[Sequence[str]], Array] | None = None  # in the images' space; all rows then have unit length
-    layouts: Callable[[Sequence["Image"]], Array] | None = None  # better than `images` at telling which way is up
+    layouts: Callable[[Sequence["Image"]], Array] | None = None  # a model's, for telling which way is up
     is_simple: bool = False
     is_pretrained: bool = False  # and so slow enough to need small samples
 
@@ -190,8 +191,20 @@ class CachedModel:
         return cached(keys, crops, lambda batch: self.loaded.layouts(batch), "Looking for turned images")
 
     def words(self, phrases: Sequence[str]) -> Array:
-        keys = [self.key("phrase", phrase.encode()) for phrase in phrases]
-        return cached(keys, phrases, lambda batch: self.loaded.words(batch), "Learning the nouns")
+        known = shipped_vectors(self.revision)
+        if new := [phrase for phrase in phrases if phrase not in known]:
+            keys = [self.key("phrase", phrase.encode()) for phrase in new]
+            vectors = cached(keys, new, lambda batch: self.loaded.words(batch), "Learning the nouns")
+            known = known | dict(zip(new, vectors, strict=True))
+        return np.stack([known[phrase] for phrase in phrases])
+
+
+@cache
+def shipped_vectors(revision: str | None) -> dict[str, Array]:
+    """Those of the phrases that every explanation needs, if they were made by this revision of the default model."""
+    with np.load(SHIPPED) as shipped:
+        vectors = dict(zip(shipped["phrases"].tolist(), shipped["vectors"].astype(np.float32), strict=True))
+        return vectors if revision == shipped["revision"].item() else {}
 
 
 def cached(keys: list[bytes], things: Sequence[Thing], embed: Callable[[list[Thing]], Array], doing: str) -> Array:

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -66,20 +66,19 @@ class PretrainedModel:
         return unit_rows(output if is_pooled else output.last_hidden_state[:, 0])
 
     def layouts(self, crops: Sequence["Image"]) -> Array:
-        """The mean state halfway through the model. The later layers are trained to forget how things lie."""
-        import torch
+        """Vectors that tell which way is up. SigLIP's later layers forget that, so it gives its middle one."""
 
         def stop(_: object, arguments: tuple[Any, ...]) -> None:
             raise Halfway(arguments[0])
 
-        parts = getattr(self.model, "vision_model", self.model).modules()
-        layers = next((part for part in parts if isinstance(part, torch.nn.ModuleList)), None)
+        if self.model.config.model_type != "siglip":  # for DINOv2 and ResNet, the last layer is the better one
+            return self.images(crops)
+        layers = self.model.vision_model.encoder.layers
         try:
-            with layers[len(layers) // 2].register_forward_pre_hook(stop) if layers else nullcontext():
+            with layers[len(layers) // 2].register_forward_pre_hook(stop):
                 return self.images(crops)
         except Halfway as halfway:
-            states = halfway.args[0]
-        return unit_rows(states.mean(dim=1 if states.ndim == 3 else (2, 3)))  # over tokens, or over a feature map
+            return unit_rows(halfway.args[0].mean(dim=1))
 
     def words(self, phrases: Sequence[str]) -> Array:
         import torch

@@ -27,10 +27,9 @@ def read_thumbnails(paths: Sequence[PathLike | None], doing: str) -> Array:
         if (path := paths[place]) is None:
             return
         try:
-            pixels, _ = decode(path, DECODED_SIDE)
+            grey, _ = decode(path, DECODED_SIDE, "L")
         except UnreadableImage:
             return
-        grey = pixels.convert("L")
         thumbnails[place] = np.asarray(grey.crop(within_margins(np.asarray(grey))).resize((SIDE, SIDE)))
 
     in_parallel(read, range(len(paths)), doing=doing)

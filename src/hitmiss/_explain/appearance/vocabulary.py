@@ -27,12 +27,21 @@ PLACES = (
 )
 # fmt: on
 CLEAR_PLACE = 0.5  # the mean chance that a place must have, over the scenes
-PHOTO = "a photo of a {}."
+PHOTO, TAKEN = "a photo of a {}.", "a photo taken {}."
 
 
 def nouns_in(text: str) -> list[str]:
     lines = (line for line in text.splitlines() if not line.lstrip().startswith("#"))
     return [noun.strip() for line in lines for noun in line.split(",") if noun.strip()]
+
+
+def usual_nouns() -> list[str]:
+    return nouns_in(resources.files(__package__).joinpath("nouns.txt").read_text(encoding="utf-8"))
+
+
+def usual_phrases() -> list[str]:
+    """Those that do not depend on the user's classes."""
+    return [*map(PHOTO.format, usual_nouns()), *map(TAKEN.format, PLACES)]
 
 
 def read_nouns(source: object) -> list[str]:
@@ -68,9 +77,11 @@ class Vocabulary:
         other_classes: Iterable[str] = (),
     ):
         """`other_classes` are known from training or from a filter, but have no label in the test set."""
-        usual = nouns_in(resources.files(__package__).joinpath("nouns.txt").read_text(encoding="utf-8"))
         self.other_classes = [noun for noun in map(spoken, other_classes) if not noun.isdecimal()][:MOST_CLASSES]
-        self.embed_words, self.nouns = embed_words, list(dict.fromkeys([*usual, *more_nouns, *self.other_classes]))
+        self.embed_words, self.nouns = (
+            embed_words,
+            list(dict.fromkeys([*usual_nouns(), *more_nouns, *self.other_classes])),
+        )
 
     @cached_property
     def noun_vectors(self) -> Array:
@@ -105,6 +116,6 @@ class Vocabulary:
         """Where whole images were taken, if most of them agree."""
         from scipy.special import softmax
 
-        phrases = self.embed_words([f"a photo taken {place}." for place in PLACES])
+        phrases = self.embed_words(list(map(TAKEN.format, PLACES)))
         chances = softmax(SHARPNESS * vectors @ phrases.T, axis=1).mean(axis=0)
         return PLACES[int(chances.argmax())] if chances.max() >= CLEAR_PLACE else None

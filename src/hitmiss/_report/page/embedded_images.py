@@ -17,7 +17,7 @@ from hitmiss._similarity.image_store import LONGEST, DecodedImage, ImageStore
 
 SHORTEST = 640  # pixels; below this, fewer images are better than smaller ones
 BYTES_A_PIXEL = 0.08  # of a typical photograph, as it is encoded here
-QUALITY, EFFORT = 72, 2
+QUALITY, EFFORT = 60, 0  # more effort saves a tenth of the bytes, and takes half as long again
 BATCH = 16
 ENTRY_BYTES = 80  # of the JSON around an image
 
