@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -23,6 +23,8 @@ from hitmiss._core.outcomes import Outcomes, Tallies
 from hitmiss._core.score_precision import ScorePrecision
 from hitmiss._core.task import MetricValues, Task, Threshold
 from hitmiss._options import Subject
+
+Entry = TypeVar("Entry")
 
 
 class Ability(Task):
@@ -299,3 +301,8 @@ class PixelTask(ItemTask):
     @abstractmethod
     def preview(self, item: int) -> Preview | None:
         """As classes, where their number stands for an ignored pixel. Only the worst images have one."""
+
+
+def entry_for(task: Task, entries: Mapping[Any, Entry]) -> Entry:
+    """That of the first ability which the task has. `Task` stands for any."""
+    return next(entry for ability, entry in entries.items() if isinstance(task, ability))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from msgspec import field
 
-from hitmiss._core.abilities import BoxTask, SpanTask
+from hitmiss._core.abilities import BoxTask, SpanTask, entry_for
 from hitmiss._core.arrays import Array
 from hitmiss._core.boxes import Boxes, corners
 from hitmiss._core.frozen import Frozen
@@ -17,6 +17,7 @@ from hitmiss._core.items import Column, Items
 from hitmiss._core.labels import Labels
 from hitmiss._core.messages import InputError, Note, some
 from hitmiss._core.run import Run
+from hitmiss._core.task import Task
 from hitmiss._explain.sources import names_of
 from hitmiss._io.class_folders import is_image_folder, read_class_folders
 from hitmiss._io.files import PathLike, Reading
@@ -55,8 +56,7 @@ def read_training(run: Run, source: Any, image_files: PathLike | None) -> Traini
     if source is None:
         return None
     reading = reading_of(run)
-    read = boxes_of if BoxTask.of(run.task) else spans_of if SpanTask.of(run.task) else labels_of
-    training = read(run, source, image_files, reading)
+    training = entry_for(run.task, READERS)(run, source, image_files, reading)
     by_class = training.by_class
     if not any(by_class.get(name) for name in run.task.classes):
         raise InputError(
@@ -165,3 +165,6 @@ def from_table(run: Run, source: Any, several: bool, reading: Reading) -> tuple[
     if flags:
         return items, sides.by_class(flags, table.flags)
     return items, listed(table, sides.truth_column(), choices.label_separator)
+
+
+READERS = {BoxTask: boxes_of, SpanTask: spans_of, Task: labels_of}

@@ -27,9 +27,10 @@ def text_copy_finder(pool: Texts, tested: Sequence[str]) -> CopyFinder:
 
 
 def image_copy_finder(pool: ImageStore, tested: ImageStore) -> CopyFinder:
+    others = read_thumbnails(tested.paths(), "Reading the test images")
+
     def groups(items: Array) -> Array:
         own = read_thumbnails(pool.paths(items), "Reading the shortlist")
-        others = read_thumbnails(tested.paths(), "Reading the test images")
         return np.where(image_copies.copies_among(own, others) >= 0, LEAKS, image_copies.copy_groups(own))
 
     return groups

@@ -1,14 +1,15 @@
 """Gathers the advice that the findings support into a short list: one entry for each kind of work, the best first."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from hitmiss._core.abilities import PixelTask, SpanTask
+from hitmiss._core.abilities import BoxTask, PixelTask, SpanTask, entry_for
 from hitmiss._core.arrays import Array, take
 from hitmiss._core.frozen import Frozen
+from hitmiss._core.task import Task
 from hitmiss._explain.advice.on_boxes import on_loose_boxes, on_misplaced_boxes
 from hitmiss._explain.advice.on_classes import on_pairs, on_unshared, unshared_classes
 from hitmiss._explain.advice.on_duplicates import on_duplicates
@@ -59,50 +60,74 @@ def training_counts(training: TrainingSet | None, classes: Sequence[str]) -> Arr
     return None if training is None else np.array([training.by_class.get(name, 0) for name in classes])
 
 
+class Accounts(NamedTuple):
+    """Masks over the errors: what is known of each before a task gives its own advice."""
+
+    unlabelled_class: Array
+    is_settled: Array  # by a verdict against its label, or by a probe
+    is_judged: Array
+    accounted_for: Array  # so that no slice needs to explain it
+
+
+def on_detections(found: Findings, known: Accounts) -> Iterator[Advice]:
+    mistakes, false_positives = found.mistakes, found.false_positives
+    yield from on_background(mistakes, false_positives, found.unlabelled, known.unlabelled_class | known.is_settled)
+    if (counts := training_counts(found.training, mistakes.task.classes)) is not None:
+        yield from on_underlabelled(mistakes, counts, false_positives.is_other | known.is_judged)
+    yield from on_repeats(mistakes, known.is_judged)
+    yield from on_duplicates(mistakes)
+    yield from on_loose_boxes(mistakes, found.loose_boxes)
+    if found.probing is None:  # which has tried a larger input
+        yield from on_tiny_objects(mistakes)
+    yield from on_unseen(mistakes, found.data.weak_spots, found.missed_groups, known.accounted_for)
+
+
+def on_extractions(found: Findings, known: Accounts) -> Iterator[Advice]:
+    return on_spans(SpanTask.require(found.mistakes.task, "Advice"), found.mistakes, found.training, known.is_judged)
+
+
+def on_items(found: Findings, known: Accounts) -> Iterator[Advice]:
+    yield from on_grouped_items(found.mistakes, found.false_positives)
+    yield from on_confident_errors(found.mistakes, known.accounted_for | known.is_judged)
+
+
+OWN_ADVICE = {BoxTask: on_detections, SpanTask: on_extractions, Task: on_items}
+
+
+def accounts_of(found: Findings, unlabelled_class: Array, unknown_class: Array) -> Accounts:
+    mistakes, verdicts = found.mistakes, found.verdicts
+    is_settled = verdicts.label_wrong.copy()
+    if found.probing:
+        is_settled[found.probing.explained] = True
+    accounted_for = unlabelled_class | unknown_class | labelled_twice(mistakes) | is_settled
+    for group in found.false_positives.groups:
+        accounted_for[group.rows] = True
+    for missed in found.missed_groups:
+        if missed.name:  # which says more than a slice that holds the same errors
+            accounted_for[missed.rows] = True
+    if mistakes.box_task:  # no slice may send the user after hard negatives that lie on objects, labelled or not
+        accounted_for |= mistakes.is_fp & ~found.false_positives.is_other
+    return Accounts(unlabelled_class, is_settled, verdicts.label_wrong | verdicts.model_wrong, accounted_for)
+
+
 def candidates(found: Findings, *, may_move_threshold: bool) -> Iterator[Advice]:
-    mistakes, false_positives, spots = found.mistakes, found.false_positives, found.data.weak_spots
-    if pixel_task := PixelTask.of(mistakes.task):
+    mistakes, spots = found.mistakes, found.data.weak_spots
+    if pixel_task := PixelTask.of(mistakes.task):  # it has no single errors to account for
         yield from on_pixels(pixel_task, mistakes, spots, found.pairs)
         return
     if mistakes.box_task and (misplaced := on_misplaced_boxes(mistakes)):
         yield misplaced
         return
     unlabelled_class, unknown_class = unshared_classes(mistakes, found.training)
+    known = accounts_of(found, unlabelled_class, unknown_class)
     yield from on_unshared(mistakes, unlabelled_class, unknown_class)
-
     yield from on_wrong_labels(mistakes, found.verdicts.label_wrong)
-    is_settled, is_judged = found.verdicts.label_wrong.copy(), found.verdicts.label_wrong | found.verdicts.model_wrong
-    if found.probing:
-        is_settled[found.probing.explained] = True
-    accounted_for = unlabelled_class | unknown_class | labelled_twice(mistakes) | is_settled
-    for group in false_positives.groups:
-        accounted_for[group.rows] = True
-    for missed in found.missed_groups:
-        if missed.name:  # which says more than a slice that holds the same errors
-            accounted_for[missed.rows] = True
-    if mistakes.box_task:
-        # No slice may send the user after hard negatives that lie on objects, labelled or not.
-        accounted_for |= mistakes.is_fp & ~false_positives.is_other
-        yield from on_background(mistakes, false_positives, found.unlabelled, unlabelled_class | is_settled)
-        if (counts := training_counts(found.training, mistakes.task.classes)) is not None:
-            yield from on_underlabelled(mistakes, counts, false_positives.is_other | is_judged)
-        yield from on_repeats(mistakes, is_judged)
-        yield from on_duplicates(mistakes)
-        yield from on_loose_boxes(mistakes, found.loose_boxes)
-        if found.probing is None:  # which has tried a larger input
-            yield from on_tiny_objects(mistakes)
-        yield from on_unseen(mistakes, spots, found.missed_groups, accounted_for)
-    elif span_task := SpanTask.of(mistakes.task):
-        yield from on_spans(span_task, mistakes, found.training, is_judged)
-    else:
-        yield from on_grouped_items(mistakes, false_positives)
-        yield from on_confident_errors(mistakes, accounted_for | is_judged)
-
-    yield from found.data.advice(mistakes, accounted_for, found.probing.settled if found.probing else ())
-    yield from on_missed_groups(mistakes, found.missed_groups, spots, is_settled)
+    yield from entry_for(mistakes.task, OWN_ADVICE)(found, known)
+    yield from found.data.advice(mistakes, known.accounted_for, found.probing.settled if found.probing else ())
+    yield from on_missed_groups(mistakes, found.missed_groups, spots, known.is_settled)
     yield from on_pairs(mistakes, found.pairs, unlabelled_class | unknown_class)
     if may_move_threshold:
-        yield from on_threshold(mistakes, false_positives)
+        yield from on_threshold(mistakes, found.false_positives)
 
 
 def priority(advice: Advice) -> float:
