@@ -56,6 +56,18 @@ def coco(boxes, size=(400, 300)):
     return {"images": images, "categories": [{"id": 1, "name": "car"}], "annotations": records}
 
 
+@pytest.mark.parametrize(("plain_misses", "is_weak"), [(3, True), (33, False)])
+def test_one_weakness_does_not_hide_another(plain_misses, is_weak):
+    """Cut-off objects are missed little more than all the others, but only since the small ones are all missed."""
+    small, cut_off, plain = [200, 150, 20, 20], [350, 150, 50, 50], [20, 20, 50, 50]
+    truth = [[small]] * 40 + [[cut_off]] * 20 + [[plain]] * 60
+    found = [[]] * 54 + [[cut_off]] * 6 + [[]] * plain_misses + [[plain]] * (60 - plain_misses)
+    pred = [box | {"score": 0.9} for box in coco(found)["annotations"]]
+    slices = hitmiss.detect(coco(truth), pred).explain()["slices"]
+    assert slices["object_size"]["small"]["flagged"]
+    assert slices["border"]["cut-off"]["flagged"] == is_weak
+
+
 @pytest.mark.parametrize(
     ("hard", "column", "value"),
     [

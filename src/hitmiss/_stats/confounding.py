@@ -42,9 +42,24 @@ def rule_out(confounder: Confounder, significant: Sequence[Weakness], tried: int
             test.mirrors = confounder.name
 
 
-def findings_among(significant: Sequence[Weakness], alpha: float) -> list[Weakness]:
+def unmasked(tests: Sequence[Weakness], findings: Sequence[Weakness], correction: int, alpha: float) -> list[Weakness]:
+    """Those that are significant when like is compared with like, with that p-value.
+
+    A finding among the rest raises the rest's error rate, and so can hide a second weakness.
+    """
+    revealed = []
+    for test in tests:
+        *_, (explanation, strata) = explanations(test, findings)
+        p = correction * test.trials.test_within(test.inside, strata)[0]
+        if isinstance(explanation, Weakness) and p <= alpha:
+            test.p = p
+            revealed.append(test)
+    return revealed
+
+
+def findings_among(significant: Sequence[Weakness], alpha: float, earlier: Sequence[Weakness] = ()) -> list[Weakness]:
     """Flags the strongest first. Of two slices that stand in for each other, the one that was listed first stays."""
-    findings: list[Weakness] = []
+    findings = list(earlier)
     undecided = [test for test in significant if test.mirrors is None]
 
     def judge(test: Weakness) -> None:

@@ -19,7 +19,7 @@ from hitmiss._core.outcomes import Outcomes
 from hitmiss._core.parallel import tracked
 from hitmiss._core.population import without_unknown
 from hitmiss._core.task import MetricValues, Threshold
-from hitmiss._stats.confounding import Confounder, findings_among, rule_out
+from hitmiss._stats.confounding import Confounder, findings_among, rule_out, unmasked
 from hitmiss._stats.interval_formulas import wilson
 from hitmiss._stats.intervals import pooled_evidence
 from hitmiss._stats.significance import holm
@@ -116,6 +116,7 @@ def slice_up(
 def flag_weak(tests: Sequence[Weakness], confounders: Sequence[Confounder], alpha: float) -> None:
     """Holm's correction over the slices that were listed. Each search brings its own, so it costs those no power."""
     listed = [test for test in tests if test.slicing.correction is None]
+    suggestive = [test for test in listed if test.p <= alpha and not test.slicing.is_named]
     for test, p in zip(listed, holm(np.array([test.p for test in listed])).tolist(), strict=True):
         test.p = p
     significant = []
@@ -126,10 +127,15 @@ def flag_weak(tests: Sequence[Weakness], confounders: Sequence[Confounder], alph
             test.flagged = test.p <= alpha
         elif test.p <= alpha:
             significant.append(test)
-    for confounder in confounders:
-        rule_out(confounder, significant, len(listed), alpha)
-    findings_among([test for test in significant if test.trials.kind != PRECISION], alpha)
-    findings_among([test for test in significant if test.trials.kind == PRECISION], alpha)
+
+    def stand(candidates: Sequence[Weakness], earlier: Sequence[Weakness] = ()) -> list[Weakness]:
+        for confounder in confounders:
+            rule_out(confounder, candidates, len(listed), alpha)
+        findings_among([test for test in candidates if test.trials.kind == PRECISION], alpha)
+        return findings_among([test for test in candidates if test.trials.kind != PRECISION], alpha, earlier)
+
+    findings = stand(significant)
+    stand(unmasked([test for test in suggestive if test.p > alpha], findings, 2 * len(listed), alpha), findings)
 
 
 def metrics_by_slice(
