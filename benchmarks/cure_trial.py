@@ -6,6 +6,7 @@ FOLDER holds YOLO `images` and `labels`, with a data.yaml beside it. Its images 
 has none of the gaps, an unlabelled pool in which each is rare, and two test sets in which each is common. hitmiss sees
 the first test set and the pool. Each way of choosing adds 60 labelled images; the detector is trained again, and
 judged on the second test set. A gain is the rise in AP at an overlap of 0.5. `planted` knows which images have a gap.
+So does `leak-free`, but like hitmiss it takes no near copy of a test image.
 
 With --model, hitmiss runs the detector itself, and only the naming is tried; with `--gaps ""` it must then blame
 neither light nor angle. --keep leaves each seed's files in DIR, with its detector in model.py. It needs what
@@ -105,9 +106,10 @@ def write(home, parts, names, model):
         for item in parts[part]:
             item["image"].save(home / part / "images" / f"{item['name']}.png")
             found = model.detect(item["features"])
-            sides = {"pred": ([names.index(name) for name in found["labels"]], found["boxes"], found["scores"])}
-            if part != "pool":
-                sides["labels"] = (item["labels"], item["boxes"], [""] * len(item["boxes"]))
+            sides = {
+                "pred": ([names.index(name) for name in found["labels"]], found["boxes"], found["scores"]),
+                "labels": (item["labels"], item["boxes"], [""] * len(item["boxes"])),
+            }
             for kind, rows in sides.items():
                 lines = (
                     " ".join(map(str, [label, *np.r_[(box[:2] + box[2:]) / 2, box[2:] - box[:2]] / SIDE, score]))
@@ -121,6 +123,17 @@ def ask(command, home, line):
     if done.returncode:
         sys.exit(f"hitmiss {line} failed: {' '.join(done.stderr.split())[-200:]}")
     return json.loads(done.stdout)
+
+
+def leaking(command, home):
+    """The pool's images that are near copies of those in the first test set."""
+    found = ask(
+        command,
+        home,
+        f"detect pool/labels pool/pred --images pool/images --names names.txt --threshold {THRESHOLD} "
+        "--train seen/labels --train-images seen/images --explain --embed simple",
+    )
+    return {copy["item"] for copy in found["leakage"]["copies"]}
 
 
 def trial(options, names, home, seed):
@@ -155,17 +168,15 @@ def trial(options, names, home, seed):
     if options.model:
         print(f"seed {seed}: named {named}", flush=True)
         return right
-    picks = {
-        pick["item"]
-        for pick in ask(options.command, home, f"pick run pool/pred --pool-images pool/images -n {BUDGET} {embed}")[
-            "picks"
-        ]
-    }
+    picked = ask(options.command, home, f"pick run pool/pred --pool-images pool/images -n {BUDGET} {embed}")
+    picks, leaks = {pick["item"] for pick in picked["picks"]}, leaking(options.command, home)
+    gaps_first = sorted(pool, key=lambda item: not item["gap"])
     doubt = [(scores * (1 - scores)).sum() for scores in (model.detect(item["features"])["scores"] for item in pool)]
     choices = {
         "random": pool[:BUDGET],
         "uncertain": [pool[i] for i in np.argsort(doubt)[-BUDGET:]],
-        "planted": sorted(pool, key=lambda item: not item["gap"])[:BUDGET],
+        "planted": gaps_first[:BUDGET],
+        "leak-free": [item for item in gaps_first if item["name"] not in leaks][:BUDGET],
         "hitmiss": [item for item in pool if item["name"] in picks],
     }
     before = quality(model)
