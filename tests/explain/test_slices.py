@@ -68,6 +68,19 @@ def test_one_weakness_does_not_hide_another(plain_misses, is_weak):
     assert slices["border"]["cut-off"]["flagged"] == is_weak
 
 
+def test_a_finding_does_not_make_sparse_images_seem_to_draw_false_positives():
+    """Every image has as many of them. Their precision is lower only where there is less to find."""
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        sides = [rng.choice([20, 45], count, p=[0.3, 0.7]).tolist() for count in [1, 4, 7] * 80]
+        truth = [[[10 + 52 * place, 20, side, side] for place, side in enumerate(own)] for own in sides]
+        found = [[box for box in own if box[2] == 45] + [[10, 200, 45, 45]] * rng.poisson(0.7) for own in truth]
+        pred = [box | {"score": 0.9} for box in coco(found)["annotations"]]
+        slices = hitmiss.detect(coco(truth), pred).explain()["slices"]
+        assert slices["object_size"]["small"]["flagged"]
+        assert not any(each["flagged"] for each in slices["crowding"].values())
+
+
 @pytest.mark.parametrize(
     ("hard", "column", "value"),
     [

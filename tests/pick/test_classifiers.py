@@ -81,7 +81,7 @@ def test_errors_of_the_labels_attract_nothing():
     certain = TESTED.with_columns(score=pl.when(topic=FALSE_POSITIVE).then(0.99).otherwise("score"))
     suspect = hitmiss.classify(certain, ids="id", text="text")
     assert topics_of(suspect.pick(POOL, 10)["item"]) == {MISSED: 10}
-    assert "15 attracted nothing" in notes_of(lambda: suspect.pick(POOL, 10))
+    assert "15 got no picks" in notes_of(lambda: suspect.pick(POOL, 10))
     cleared = suspect.pick(POOL, 10, verdicts=false_positives.with_columns(verdict=pl.lit("model_wrong")))
     assert FALSE_POSITIVE in topics_of(cleared["item"])
 

@@ -164,5 +164,5 @@ def test_picks_show_the_condition_in_which_the_model_is_weak(fault, tmp_path):
         pixels = np.asarray(posts.Image.open(file).crop((0, 4, 128, 92)).resize((128, 96), 0)) * shade
         posts.Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(file)
     picks = hitmiss.detect(tested, model=posts.detect).pick(pool, 8, embed="simple")
-    shown = picks.filter(picks["reason"].str.starts_with("shows a weakness"))["item"]
+    shown = picks.filter(picks["reason"].str.starts_with("for the weakness"))["item"]
     assert len(shown) >= 4 and np.mean([faults[int(item)] == fault for item in shown]) > 3 / 4

@@ -33,7 +33,7 @@ def targets_of(run: Run, options: AnalysisOptions, notes: list[Note]) -> Targets
     at_fault = labels_at_fault(run, options.verdicts, unlabelled)
     if at_fault.any():
         message = (
-            f"Of {counted(len(errors), 'known error')}, {at_fault.sum():,} attracted nothing, since a verdict or a "
+            f"Of {counted(len(errors), 'known error')}, {at_fault.sum():,} got no picks, since a verdict or a "
             f"strong suspicion blames the label. To clear one of suspicion, mark it model_wrong in {Options.verdicts}."
         )
         notes.append(Note("label_errors_ignored", message))

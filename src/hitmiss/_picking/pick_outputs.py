@@ -30,7 +30,7 @@ def reasons_of(picks: Picks) -> list[str]:
     learnt = bool(picks.chance.any())
     unmatched = "likely to be an error" if learnt else "the model is unsure of it"
     return [
-        f"shows a weakness: {weakness}" if weakness else unmatched if row < 0 else resemblance(picks, noun, row)
+        f"for the weakness on {weakness}" if weakness else unmatched if row < 0 else resemblance(picks, noun, row)
         for weakness, noun, row in zip(picks.weakness, picks.noun, picks.near.tolist(), strict=True)
     ]
 

@@ -54,7 +54,7 @@ def with_appearance(pool: Pool, run: Run, options: AnalysisOptions, notes: list[
     quick = quick_embedder(embedder)
     known, unseen_tested = described(tested, [level.examples.outputs for level in pool.levels], quick, "test set")
     seen, unseen_pool = described(offered, [level.pool for level in pool.levels], quick, "pool")
-    notes += unseen_note(tested, unseen_tested, "They attracted nothing.")
+    notes += unseen_note(tested, unseen_tested, "No pick was made for them.")
     notes += unseen_note(offered, unseen_pool, "They were left out of the pool.")
     if len(unseen_pool) == pool.items.count:
         raise InputError(f"No image in {offered.folder} can be read. Name the folder of the pool's images.")

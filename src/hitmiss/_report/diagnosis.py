@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 FIRST_ADVICE, FIRST_DETAILS = 5, 2
 MOST_PAIRS, MOST_GROUPS, MOST_EXAMPLES = 5, 8, 3
 LONGEST_EXAMPLES = 70  # characters
-P_VALUE = "A slice's p-value is the chance of so many errors if it were no worse, with Holm's correction."
+P_VALUE = "A slice's p-value is the chance of so many errors if it were no worse, corrected for all the tests."
 
 
 def leakage_blocks(data: "DataAnalysis") -> Iterator[Block]:

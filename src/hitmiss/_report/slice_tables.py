@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from hitmiss._core.messages import term_for
+from hitmiss._core.messages import quoted, term_for
 from hitmiss._core.metric import Metric
 from hitmiss._metrics.ratios import OBJECTS
 from hitmiss._options import Options
@@ -54,7 +54,7 @@ def fault(kinds: Sequence[str]) -> str:
 def slice_lines(slices: Mapping[str, Any]) -> Iterator[str]:
     for name, of in slices.items():
         if of["flagged"]:
-            yield f"Weak: {name} has {fault(of['worse_in'])} than the rest."
+            yield f"Weak: the slice {quoted(name)} has {fault(of['worse_in'])} than the rest."
         elif "unproven" in of:
             doubt = f"it may only mirror {of['mirrors']}" if "mirrors" in of else "it may be chance"
             yield f"Large but unproven: {name} has far {fault(of['unproven'])} than the rest, but {doubt}."

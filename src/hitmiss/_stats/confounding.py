@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hitmiss._core.arrays import Array
+from hitmiss._core.messages import FALSE_POSITIVES
 from hitmiss._stats.significance import deviance_z, score_test
 from hitmiss._stats.slice_tests import CLASS_MIX, Slicing, Weakness
 
@@ -49,6 +50,9 @@ def unmasked(tests: Sequence[Weakness], findings: Sequence[Weakness], correction
     """
     revealed = []
     for test in tests:
+        # False positives and pixels must also pass tests that know no strata.
+        if test.slicing.is_named or test.trials.kind == FALSE_POSITIVES or test.trials.are_pixels:
+            continue
         *_, (explanation, strata) = explanations(test, findings)
         p = correction * test.trials.test_within(test.inside, strata)[0]
         if isinstance(explanation, Weakness) and p <= alpha:

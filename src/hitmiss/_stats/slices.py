@@ -116,7 +116,7 @@ def slice_up(
 def flag_weak(tests: Sequence[Weakness], confounders: Sequence[Confounder], alpha: float) -> None:
     """Holm's correction over the slices that were listed. Each search brings its own, so it costs those no power."""
     listed = [test for test in tests if test.slicing.correction is None]
-    suggestive = [test for test in listed if test.p <= alpha and not test.slicing.is_named]
+    significant_alone = [test for test in listed if test.p <= alpha]
     for test, p in zip(listed, holm(np.array([test.p for test in listed])).tolist(), strict=True):
         test.p = p
     significant = []
@@ -128,14 +128,15 @@ def flag_weak(tests: Sequence[Weakness], confounders: Sequence[Confounder], alph
         elif test.p <= alpha:
             significant.append(test)
 
-    def stand(candidates: Sequence[Weakness], earlier: Sequence[Weakness] = ()) -> list[Weakness]:
+    def findings_of(candidates: Sequence[Weakness], earlier: Sequence[Weakness] = ()) -> list[Weakness]:
         for confounder in confounders:
             rule_out(confounder, candidates, len(listed), alpha)
         findings_among([test for test in candidates if test.trials.kind == PRECISION], alpha)
         return findings_among([test for test in candidates if test.trials.kind != PRECISION], alpha, earlier)
 
-    findings = stand(significant)
-    stand(unmasked([test for test in suggestive if test.p > alpha], findings, 2 * len(listed), alpha), findings)
+    findings = findings_of(significant)
+    borderline = [test for test in significant_alone if test.p > alpha]
+    findings_of(unmasked(borderline, findings, 2 * len(listed), alpha), findings)
 
 
 def metrics_by_slice(

@@ -9,7 +9,7 @@ import numpy as np
 
 from hitmiss._core.abilities import ItemTask
 from hitmiss._core.arrays import Array, rows_by_key, spread
-from hitmiss._core.boxes import corners
+from hitmiss._core.boxes import areas_of, corners
 from hitmiss._core.frozen import Frozen
 from hitmiss._explain.weighted_errors import WeightedErrors
 from hitmiss._options import Options
@@ -35,7 +35,7 @@ class Budget(NamedTuple):
     training_of_a_class: int
 
 
-# A pretrained model takes some 0.2 s a crop on two cores, and anything else next to nothing.
+# A pretrained model takes some 0.1 s a crop on two cores, and anything else next to nothing.
 SMALL = Budget(
     false_positives=500,
     true=300,
@@ -92,8 +92,7 @@ class CropSample(Frozen):
     @property
     def log_areas(self) -> Array:
         """0 for a whole image."""
-        areas = (self.corners[:, 2:] - self.corners[:, :2]).prod(axis=1)
-        return np.log(np.maximum(np.nan_to_num(areas, nan=1), 1e-12))
+        return np.log(np.maximum(np.nan_to_num(areas_of(self.corners), nan=1), 1e-12))
 
 
 def unexplained_false_positives(mistakes: WeightedErrors) -> Array:
