@@ -86,7 +86,7 @@ def test_precision_is_tested_though_recall_and_fpr_are_alike_and_leads_to_no_adv
     north = found["slices"]["site"]["north"]
     assert north["p"] == pytest.approx(6 * fisher_exact([[246, 256], [225, 400]], "greater").pvalue)
     assert north["worse_in"] == ["precision"] and not any("north" in each["todo"] for each in found["advice"])
-    assert "north has a lower precision than the rest" in cli("classify", "p.csv", "--by", "site").out
+    assert "'north' has a lower precision than the rest" in cli("classify", "p.csv", "--by", "site").out
 
 
 def test_a_column_whose_name_holds_a_plus_is_not_crossed_and_numbers_cross_by_their_ranges():
