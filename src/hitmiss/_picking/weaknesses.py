@@ -23,7 +23,7 @@ from hitmiss._similarity.image_store import ImageStore
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-PAIRS = {True: 24, False: 200}  # test images that are turned, by whether the embedder is a slow one
+PAIRS, FEW_PAIRS = 200, 24  # test images that are turned; and of those, for a slow model
 HARMLESS = ("contrast", "high")  # no fault of an image, so only a mark of where it came from
 RIDGE = 0.3
 MAYBE_TURNED = 8  # for each pick: the images that the embedder checks for a turn
@@ -60,12 +60,13 @@ def turned_among(
     """Up to `count` of these items that seem to be turned, the surest first. Their quick vectors narrow the search."""
     if not upright:
         return items[:0]
-    quickly = turn_score(upright, quick_embedder(embedder).images)(quick_vectors)
-    items = items[np.argsort(-quickly, kind="stable")[: MAYBE_TURNED * count]]
+    score = turn_score(upright, quick_embedder(embedder).images)
+    items = items[np.argsort(-score(quick_vectors), kind="stable")[: MAYBE_TURNED * count]]
     if not (images := whole_images(offered, items)):
         return items[:0]
     items, scenes, embed = items[list(images)], list(images.values()), embedder.layouts or embedder.images
-    score = turn_score([upright[x] for x in spread(len(upright), PAIRS[embedder.is_pretrained])], embed)
+    if embedder.is_pretrained:  # any other is its own quick one
+        score = turn_score([upright[x] for x in spread(len(upright), FEW_PAIRS)], embed)
     as_given = score(embed(scenes))
     likely = np.argsort(-as_given, kind="stable")[:count]
     # An unfamiliar scene may score high any way up. A turned one scores lower once it is turned back.
@@ -83,7 +84,7 @@ def upright_scenes(run: Run, tested: ImageStore) -> list["Image"]:
     truths = ItemTask.require(run.task, "Picking").truths(run.threshold)
     found, total = (np.bincount(x, minlength=len(tested.places)) for x in (truths.item[truths.found], truths.item))
     items = np.flatnonzero((found > 0) & (2 * found >= total))
-    return list(whole_images(tested, items[spread(len(items), max(PAIRS.values()))]).values())
+    return list(whole_images(tested, items[spread(len(items), PAIRS)]).values())
 
 
 def turn_score(upright: Sequence["Image"], embed: Callable[[Sequence["Image"]], Array]) -> Callable[[Array], Array]:

@@ -203,8 +203,9 @@ class CachedModel:
 def shipped_vectors(revision: str | None) -> dict[str, Array]:
     """Those of the phrases that every explanation needs, if they were made by this revision of the default model."""
     with np.load(SHIPPED) as shipped:
-        vectors = dict(zip(shipped["phrases"].tolist(), shipped["vectors"].astype(np.float32), strict=True))
-        return vectors if revision == shipped["revision"].item() else {}
+        if revision != shipped["revision"].item():
+            return {}
+        return dict(zip(shipped["phrases"].tolist(), shipped["vectors"].astype(np.float32), strict=True))
 
 
 def cached(keys: list[bytes], things: Sequence[Thing], embed: Callable[[list[Thing]], Array], doing: str) -> Array:

@@ -37,6 +37,7 @@ def best_suppression(mistakes: WeightedErrors, across_classes: bool) -> Advice |
         is_kept = survivors(len(rows), better[iou > level], worse[iou > level])
         then = pooled(task.keeping(np.sort(rows[is_kept])).counts(threshold))
         fewer_fp, lost = int(now.fp - then.fp), int(then.fn - now.fn)
+        # One place more than there are boxes, for the -1 of an error that has none.
         removed = mistakes.worst_first(mistakes.is_fp & is_among(boxes.pred_row, rows[~is_kept], len(task.pred) + 1))
         scope, setting = (" across classes", ", agnostic_nms=True") if across_classes else ("", "")
         todo = f"Suppress duplicates{scope} above an IoU of {level} (NMS; Ultralytics: iou={level}{setting})."

@@ -78,10 +78,8 @@ class Vocabulary:
     ):
         """`other_classes` are known from training or from a filter, but have no label in the test set."""
         self.other_classes = [noun for noun in map(spoken, other_classes) if not noun.isdecimal()][:MOST_CLASSES]
-        self.embed_words, self.nouns = (
-            embed_words,
-            list(dict.fromkeys([*usual_nouns(), *more_nouns, *self.other_classes])),
-        )
+        self.nouns = list(dict.fromkeys([*usual_nouns(), *more_nouns, *self.other_classes]))
+        self.embed_words = embed_words
 
     @cached_property
     def noun_vectors(self) -> Array:
